@@ -1,0 +1,3 @@
+from changeboard.cli.main import main
+
+main()

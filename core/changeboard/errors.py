@@ -1,0 +1,25 @@
+"""Errors that a user can act on. Each message is one line that ends with the remedy."""
+
+
+class ChangeboardError(Exception):
+    """A condition that the user can mend; shown without a traceback."""
+
+
+class WorkspaceError(ChangeboardError):
+    """The workspace is missing, damaged, busy or from a newer version."""
+
+
+class SettingsError(ChangeboardError):
+    """The settings or the taxonomy are invalid."""
+
+
+class ImageryError(ChangeboardError):
+    """A raster is missing, unreadable or does not fit its pair."""
+
+
+class ModelError(ChangeboardError):
+    """A model cannot be loaded or reached."""
+
+
+class RefusedError(ChangeboardError):
+    """A vote or an edit is invalid, and would be on every retry."""

@@ -1,0 +1,1 @@
+"""Rasters, pairs of files, footprints and crops."""

@@ -1,0 +1,73 @@
+"""Overlapping tiles, and the blend that hides their seams."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+from PIL import Image
+
+from changeboard.imagery.geometry import Box, Floats, Pixels
+from changeboard.imagery.raster import RasterFile
+
+
+def tile_grid(bounds: Box, *, size: int, overlap: int, align: int = 1) -> list[Box]:
+    """The fewest evenly spread tiles that cover `bounds`, at multiples of `align`.
+
+    A tile reaches past the edge only where the image is smaller than a tile or no multiple of `align`.
+    """
+
+    def starts(length: int) -> list[int]:
+        slack = math.ceil((length - size) / align)
+        if slack <= 0:
+            return [0]
+        steps = math.ceil(slack * align / (size - overlap))
+        return [round(step * slack / steps) * align for step in range(steps + 1)]
+
+    return [Box(x, y, size, size) for y in starts(bounds.height) for x in starts(bounds.width)]
+
+
+def read_tile(image: RasterFile, tile: Box) -> Pixels:
+    """A tile's pixels, mirrored where it reaches past the right or bottom edge."""
+    inside = tile.clipped(image.bounds)
+    padding = ((0, tile.height - inside.height), (0, tile.width - inside.width), (0, 0))
+    return np.pad(image.read(inside).pixels, padding, mode="symmetric")
+
+
+def blend(tiles: Iterable[tuple[Box, Floats]], window: Box, *, fade: int) -> Floats:
+    """Average (row, column, channel) tiles over a window that they cover.
+
+    Each tile's weight falls to zero over `fade` cells towards its edges.
+    """
+    total: Floats | None = None
+    weights = np.zeros((window.height, window.width, 1), dtype=np.float32)
+    for box, values in tiles:
+        if total is None:
+            total = np.zeros((window.height, window.width, values.shape[-1]), dtype=np.float32)
+        shared = box.clipped(window)
+        source, target = shared.relative_to(box).slices, shared.relative_to(window).slices
+        weight = np.outer(_ramp(box.height, fade), _ramp(box.width, fade))[source][..., None]
+        total[target] += values[source] * weight
+        weights[target] += weight
+    if total is None:
+        raise ValueError(f"No tile covers {window}")
+    return total / weights
+
+
+def _ramp(length: int, fade: int) -> Floats:
+    centres = np.arange(length, dtype=np.float32) + 0.5
+    return np.minimum(np.minimum(centres, length - centres), fade).astype(np.float32)
+
+
+def coarsened(box: Box, stride: int) -> Box:
+    """The cells of `stride` pixels that a box touches."""
+    x, y = box.x // stride, box.y // stride
+    return Box(x, y, math.ceil(box.right / stride) - x, math.ceil(box.bottom / stride) - y)
+
+
+def upsampled(cells: Floats, stride: int, bounds: Box) -> Floats:
+    """A map of cells, interpolated to the pixels of the image that it covers."""
+    size = (cells.shape[1] * stride, cells.shape[0] * stride)
+    resized = Image.fromarray(np.ascontiguousarray(cells, dtype=np.float32)).resize(
+        size, Image.Resampling.BILINEAR
+    )
+    return np.array(resized, dtype=np.float32)[bounds.slices]

@@ -1,0 +1,1 @@
+"""Words for places and changes."""

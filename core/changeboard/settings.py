@@ -1,0 +1,173 @@
+"""The settings of a workspace, from its changeboard.toml."""
+
+import json
+import textwrap
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from changeboard.resources import DATA
+from changeboard.textfiles import Section, read_toml, validate
+
+SIGLIP = "google/siglip2-base-patch16-224"
+
+
+class ModelSettings(Section):
+    device: Literal["auto", "cpu", "cuda", "mps"] = Field("auto", description="auto, cpu, cuda or mps.")
+    precision: Literal["auto", "float32"] = Field(
+        "auto", description="auto uses bfloat16 where the hardware has it, and float32 elsewhere."
+    )
+    backbone: str = Field(
+        "facebook/dinov2-small",
+        min_length=1,
+        description="The DINOv2 model behind retrieval, the judge and `learn`.",
+    )
+    outliner: str = Field(
+        "facebook/sam2.1-hiera-tiny",
+        min_length=1,
+        description="The SAM 2 model that fits outlines to objects.",
+    )
+    cache_gb: float = Field(10, gt=0, description="The size to which the feature cache is trimmed.")
+
+
+class SegmenterSettings(Section):
+    kind: Literal["open_vocabulary", "checkpoint", "class_maps"] = Field(
+        "open_vocabulary", description="open_vocabulary, checkpoint or class_maps."
+    )
+    model: str = Field(
+        SIGLIP,
+        min_length=1,
+        description="A SigLIP model, or the segmentation checkpoint: a name or a folder.",
+    )
+
+
+class RegionSettings(Section):
+    rule: Literal["difference", "paper"] = Field(
+        "difference",
+        description="difference: where a class's probability rose or fell. paper: components of both dates' union.",
+    )
+    threshold: float = Field(0.3, gt=0, lt=1, description="The rise or fall in probability that is a change.")
+    fit_outlines: bool = Field(
+        True, description="Give each object of a countable class its own tight outline."
+    )
+    min_area: int = Field(150, ge=1, description="In pixels. A class's own min_area applies too.")
+    min_changed: int = Field(0, ge=0, description="A region needs more changed pixels than this.")
+    max_iou: float = Field(
+        0.5, gt=0, le=1, description="The IoU of the class on the two dates must be under this."
+    )
+    min_changed_ratio: float = Field(
+        0.5, ge=0, le=1, description="The share of a region that must have changed."
+    )
+
+
+class ScreeningSettings(Section):
+    library: Literal["transformers", "open_clip"] = Field(
+        "transformers", description="transformers or open_clip."
+    )
+    model: str = Field(
+        SIGLIP, min_length=1, description="A name or folder; for open_clip also an architecture."
+    )
+    weights: str = Field("", description="For an open_clip architecture: a pretrained tag or a weights file.")
+    top_k: int = Field(6, ge=1, description="A region whose class is not in the top k is discarded.")
+    confidence: float = Field(
+        0.3,
+        ge=0,
+        le=1,
+        description="The lead in probability over the other date that a region needs to pass.",
+    )
+
+
+class JudgeSettings(Section):
+    kind: Literal["gallery", "gemini", "local"] = Field("gallery", description="gallery, gemini or local.")
+    n: int = Field(5, ge=1, le=20, description="The hypotheses for each region.")
+    k: int = Field(5, ge=1, le=20, description="The examples retrieved for each hypothesis.")
+    threshold: float = Field(4.0, gt=3, le=5, description="The score, of 5, that the winner must reach.")
+    margin: float = Field(0.5, ge=0, le=4, description="A win by less than this goes to a person.")
+    samples: int = Field(1, ge=1, le=10, description="How often a language model scores each hypothesis.")
+    judge_passed: bool = Field(
+        True, description="If false, regions that pass the screen are accepted unjudged."
+    )
+    min_examples: int = Field(
+        8,
+        ge=3,
+        description="The accepted and the rejected examples that the gallery judge needs for a class.",
+    )
+    retrieval: Literal["class", "all", "none"] = Field(
+        "class", description="Where examples come from: class, all (the whole gallery) or none."
+    )
+    local_model: str = Field(
+        "google/gemma-3-4b-it", min_length=1, description="The vision-language model of the local judge."
+    )
+
+
+class GeminiSettings(Section):
+    model: str = Field(
+        "gemini-3.5-flash-lite", min_length=1, description="The key comes from GEMINI_API_KEY."
+    )
+    max_requests: int = Field(
+        2000, ge=1, description="The most requests that one run sends, retries included."
+    )
+    concurrency: int = Field(4, ge=1, le=64, description="The requests in flight at once.")
+    timeout_seconds: float = Field(60, gt=0, description="For each request.")
+    retries: int = Field(4, ge=0, le=10, description="After a timeout, a rate limit or a server error.")
+
+
+class GallerySettings(Section):
+    teach_from_held_out: bool = Field(False, description="Let verdicts on val and test pairs teach too.")
+
+
+class Settings(Section):
+    preset: Literal["default", "paper"] = Field(
+        "default",
+        description="paper: RSRCC's classes, region rule and thresholds. Settings below override it.",
+    )
+    taxonomy: str = Field(
+        "taxonomy.toml", description="A file in the workspace, or a preset: default or paper."
+    )
+    models: ModelSettings = ModelSettings()
+    segmenter: SegmenterSettings = SegmenterSettings()
+    regions: RegionSettings = RegionSettings()
+    screening: ScreeningSettings = ScreeningSettings()
+    judge: JudgeSettings = JudgeSettings()
+    gemini: GeminiSettings = GeminiSettings()
+    gallery: GallerySettings = GallerySettings()
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.segmenter.kind == "checkpoint" and self.segmenter.model == SIGLIP:
+            raise ValueError("segmenter.model must name the segmentation checkpoint")
+        if self.screening.library == "open_clip" and self.screening.model == SIGLIP:
+            raise ValueError("screening.model must name the open_clip model")
+        return self
+
+
+def load_settings(path: Path) -> Settings:
+    values = read_toml(path)
+    if values.get("preset") == "paper":
+        values = _overlaid(read_toml(DATA / "paper_preset.toml"), values)
+    return validate(Settings, values, path)
+
+
+def settings_template(settings: Settings) -> str:
+    """A changeboard.toml that shows every setting; those at their default are commented out."""
+
+    def lines_of(section: Section) -> list[str]:
+        lines = []
+        for name, field in type(section).model_fields.items():
+            value = getattr(section, name)
+            if isinstance(value, Section):
+                lines += ["", f"[{name}]", *lines_of(value)]
+            else:
+                lines += textwrap.wrap(
+                    field.description or "", 100, initial_indent="## ", subsequent_indent="## "
+                )
+                lines.append(f"{'# ' if value == field.default else ''}{name} = {json.dumps(value)}")
+        return lines
+
+    return "\n".join(["## To change a setting, remove the # before it.", "", *lines_of(settings), ""])
+
+
+def _overlaid(base: dict[str, Any], top: dict[str, Any]) -> dict[str, Any]:
+    both = {key for key in top if isinstance(top[key], dict) and isinstance(base.get(key), dict)}
+    return {**base, **top, **{key: _overlaid(base[key], top[key]) for key in both}}

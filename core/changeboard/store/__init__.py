@@ -1,0 +1,1 @@
+"""The workspace's SQLite file: schema, migrations and queries."""

@@ -1,0 +1,92 @@
+"""What each stage said of a region."""
+
+import json
+import time
+from typing import Any
+
+from changeboard.files import digest
+from changeboard.store import regions
+from changeboard.store.database import Database
+from changeboard.store.records import Direction, Evidence, Region, Stage, State
+
+
+def key_of(stage: Stage) -> str:
+    return digest(stage.name, stage.model, stage.settings)
+
+
+def add(db: Database, region_id: int, stage: Stage, payload: dict[str, Any]) -> None:
+    key = key_of(stage)
+    db.execute("INSERT OR IGNORE INTO stage_settings VALUES (?, ?)", (key, json.dumps(stage.settings)))
+    db.insert(
+        "evidence",
+        region_id=region_id,
+        stage=stage.name,
+        model=stage.model,
+        settings_key=key,
+        created_at=time.time(),
+        payload=json.dumps(payload),
+    )
+
+
+def latest(db: Database, region_id: int, stage_name: str) -> Evidence | None:
+    row = db.row(
+        "SELECT * FROM evidence WHERE region_id = ? AND stage = ? ORDER BY id DESC LIMIT 1",
+        (region_id, stage_name),
+    )
+    return Evidence(row["id"], row["model"], json.loads(row["payload"])) if row else None
+
+
+def record_screening(
+    db: Database, region_id: int, stage: Stage, outcome: State, payload: dict[str, Any]
+) -> None:
+    """Store the screen's word, which voids the judge's: that rested on the earlier one."""
+    with db.transaction():
+        add(db, region_id, stage, payload)
+        db.execute(
+            """UPDATE standings SET screen = ?, screen_key = ?, judged = NULL, judge_key = NULL,
+                   judged_class = NULL, judged_direction = NULL, uncertainty = 1
+               WHERE region_id = ?""",
+            (outcome, key_of(stage), region_id),
+        )
+
+
+def record_judgement(
+    db: Database,
+    region: Region,
+    stage: Stage,
+    payload: dict[str, Any],
+    *,
+    outcome: str,
+    accepted_as: tuple[str, Direction] | None,
+    uncertainty: float,
+    judge_key: str | None,
+) -> None:
+    """Store the judge's word. A `judge_key` of None has it asked again on the next run.
+
+    The gallery judge speaks again after every verdict, so a word that repeats the outcome under the
+    same settings takes the place of the last one. Each vote keeps the scores that were on screen.
+    """
+    with db.transaction():
+        if region.judged == outcome:
+            db.execute(
+                """DELETE FROM evidence WHERE settings_key = ?
+                   AND id = (SELECT max(id) FROM evidence WHERE region_id = ? AND stage = ?)""",
+                (key_of(stage), region.id, stage.name),
+            )
+        add(db, region.id, stage, payload)
+        db.execute(
+            """UPDATE standings SET judged = ?, judge_key = ?, judged_class = ?, judged_direction = ?,
+                   uncertainty = ?
+               WHERE region_id = ?""",
+            (outcome, judge_key, *(accepted_as or (None, None)), uncertainty, region.id),
+        )
+
+
+def awaiting_judge(db: Database, judge_key: str) -> list[Region]:
+    """Current regions that got through the screen, have no verdict, and were not judged under this key."""
+    return regions.select(
+        db,
+        """is_current AND in_scene AND verdict IS NULL AND screen IN ('ambiguous', 'passed')
+           AND judge_key IS NOT ? ORDER BY id""",
+        (judge_key,),
+    )

@@ -1,0 +1,56 @@
+"""The learned heads of each class. The newest that was kept, and not rolled back, is in use."""
+
+import json
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from changeboard.store.database import Database
+
+
+@dataclass(frozen=True)
+class HeadRecord:
+    id: int
+    class_name: str
+    file: str
+    backbone: str
+    taught_by: str
+    state: str
+    report: dict[str, Any]
+
+
+def add(
+    db: Database,
+    *,
+    class_name: str,
+    file: str,
+    backbone: str,
+    taught_by: str,
+    kept: bool,
+    report: dict[str, Any],
+) -> None:
+    db.insert(
+        "heads",
+        class_name=class_name,
+        file=file,
+        backbone=backbone,
+        taught_by=taught_by,
+        state="kept" if kept else "refused",
+        report=json.dumps(report),
+        created_at=time.time(),
+    )
+
+
+def history(db: Database) -> list[HeadRecord]:
+    rows = db.rows("SELECT id, class_name, file, backbone, taught_by, state, report FROM heads ORDER BY id")
+    return [HeadRecord(**{**dict(row), "report": json.loads(row["report"])}) for row in rows]
+
+
+def in_use(db: Database, backbone: str) -> dict[str, HeadRecord]:
+    return {
+        head.class_name: head for head in history(db) if head.state == "kept" and head.backbone == backbone
+    }
+
+
+def roll_back(db: Database, head: HeadRecord) -> None:
+    db.execute("UPDATE heads SET state = 'rolled_back' WHERE id = ?", (head.id,))

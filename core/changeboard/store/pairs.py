@@ -1,0 +1,129 @@
+"""The pairs table. Paths inside the workspace are stored relative to it, so that it can be moved."""
+
+import sqlite3
+import time
+from pathlib import Path
+
+from changeboard.imagery.geometry import Box
+from changeboard.imagery.pairing import PairFiles
+from changeboard.store.database import Database
+from changeboard.store.records import Pair
+
+
+def add(
+    db: Database,
+    files: PairFiles,
+    *,
+    fingerprint: str,
+    bounds: Box,
+    synthetic: bool = False,
+    cut_from: str | None = None,
+    cut_at: tuple[int, int] = (0, 0),
+) -> Pair:
+    with db.transaction():
+        pair_id = db.insert(
+            "pairs",
+            name=_free_name(db, files),
+            source_name=files.name,
+            fingerprint=fingerprint,
+            split=files.split,
+            width=bounds.width,
+            height=bounds.height,
+            synthetic=synthetic,
+            cut_from=cut_from,
+            cut_x=cut_at[0],
+            cut_y=cut_at[1],
+            imported_at=time.time(),
+            **_paths(db, files),
+        )
+    return get(db, pair_id)
+
+
+def relink(db: Database, pair: Pair, files: PairFiles) -> None:
+    """Point a pair at the same images found again, and take any mask, map or split that it lacked."""
+    db.execute(
+        """UPDATE pairs SET before_path = :before_path, after_path = :after_path,
+               reference_path = coalesce(:reference_path, reference_path),
+               before_map_path = coalesce(:before_map_path, before_map_path),
+               after_map_path = coalesce(:after_map_path, after_map_path),
+               split = coalesce(split, :split)
+           WHERE id = :id""",
+        {**_paths(db, files), "split": files.split, "id": pair.id},
+    )
+
+
+def find(db: Database, *, fingerprint: str, source_name: str) -> Pair | None:
+    row = db.row("SELECT * FROM pairs WHERE fingerprint = ? AND source_name = ?", (fingerprint, source_name))
+    return _pair(db, row) if row else None
+
+
+def with_fingerprint(db: Database, fingerprint: str) -> list[Pair]:
+    return [_pair(db, row) for row in db.rows("SELECT * FROM pairs WHERE fingerprint = ?", (fingerprint,))]
+
+
+def get(db: Database, pair_id: int) -> Pair:
+    row = db.row("SELECT * FROM pairs WHERE id = ?", (pair_id,))
+    if row is None:
+        raise KeyError(pair_id)
+    return _pair(db, row)
+
+
+def scenes(db: Database, split: str | None = None) -> list[Pair]:
+    """The imported pairs, without the crops of imported gallery examples."""
+    return [pair for pair in every(db) if pair.cut_from is None and split in (None, pair.split)]
+
+
+def every(db: Database) -> list[Pair]:
+    return [_pair(db, row) for row in db.rows("SELECT * FROM pairs ORDER BY id")]
+
+
+def set_proposal_key(db: Database, pair_id: int, key: str) -> None:
+    db.execute("UPDATE pairs SET proposal_key = ? WHERE id = ?", (key, pair_id))
+
+
+def set_error(db: Database, pair_id: int, error: str | None) -> None:
+    db.execute("UPDATE pairs SET error = ? WHERE id = ? AND error IS NOT ?", (error, pair_id, error))
+
+
+def _free_name(db: Database, files: PairFiles) -> str:
+    name, attempt = files.name, 1
+    while db.row("SELECT 1 FROM pairs WHERE name = ?", (name,)):
+        attempt += 1
+        name = f"{files.split}_{files.name}" if files.split and attempt == 2 else f"{files.name}_{attempt}"
+    return name
+
+
+def _paths(db: Database, files: PairFiles) -> dict[str, str | None]:
+    def stored(path: Path | None) -> str | None:
+        if path is None:
+            return None
+        root = db.path.parent
+        return path.relative_to(root).as_posix() if path.is_relative_to(root) else str(path)
+
+    roles = ("before", "after", "reference", "before_map", "after_map")
+    return {f"{role}_path": stored(getattr(files, role)) for role in roles}
+
+
+def _pair(db: Database, row: sqlite3.Row) -> Pair:
+    root = db.path.parent
+
+    def optional(column: str) -> Path | None:
+        return root / row[column] if row[column] else None
+
+    return Pair(
+        id=row["id"],
+        name=row["name"],
+        fingerprint=row["fingerprint"],
+        split=row["split"],
+        bounds=Box(0, 0, row["width"], row["height"]),
+        before=root / row["before_path"],
+        after=root / row["after_path"],
+        reference=optional("reference_path"),
+        before_map=optional("before_map_path"),
+        after_map=optional("after_map_path"),
+        synthetic=bool(row["synthetic"]),
+        cut_from=row["cut_from"],
+        cut_at=(row["cut_x"], row["cut_y"]),
+        proposal_key=row["proposal_key"],
+        error=row["error"],
+    )

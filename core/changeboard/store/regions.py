@@ -1,0 +1,111 @@
+"""Add and read regions."""
+
+import sqlite3
+import time
+from collections.abc import Sequence
+from dataclasses import astuple
+
+from changeboard.files import digest
+from changeboard.imagery.geometry import Box, Footprint
+from changeboard.language.grid import cells_of
+from changeboard.store.database import Database, Parameters, marks
+from changeboard.store.records import Direction, Origin, Pair, Proposal, Region, Source, State
+
+
+def add(db: Database, pair: Pair, proposal: Proposal, origin: Origin) -> int:
+    """Store a region as current. The same footprint found again keeps its id, and so its votes."""
+    footprint = proposal.footprint
+    packed = footprint.pack()
+    # The key hashes the pixels, not `packed`, which depends on the zlib build.
+    pixels = footprint.mask.tobytes().hex()
+    key = digest(proposal.class_name, proposal.direction, origin, astuple(footprint.box), pixels)
+    with db.transaction():
+        if row := db.row("SELECT id FROM regions WHERE pair_id = ? AND key = ?", (pair.id, key)):
+            set_current(db, [row["id"]], True)
+            return int(row["id"])
+        region_id = db.insert(
+            "regions",
+            pair_id=pair.id,
+            key=key,
+            class_name=proposal.class_name,
+            direction=proposal.direction,
+            origin=origin,
+            x=footprint.box.x,
+            y=footprint.box.y,
+            width=footprint.box.width,
+            height=footprint.box.height,
+            cells=" ".join(cells_of(footprint, pair.bounds)),
+            created_at=time.time(),
+            mask=packed,
+        )
+        db.insert("standings", region_id=region_id)
+    return region_id
+
+
+def set_current(db: Database, region_ids: Sequence[int], is_current: bool) -> None:
+    for region_id in region_ids:
+        db.execute("UPDATE standings SET is_current = ? WHERE region_id = ?", (is_current, region_id))
+
+
+def get(db: Database, region_id: int) -> Region:
+    found = select(db, "id = ?", (region_id,))
+    if not found:
+        raise KeyError(region_id)
+    return found[0]
+
+
+def current(
+    db: Database, *, pair_id: int | None = None, class_name: str | None = None, states: Sequence[State] = ()
+) -> list[Region]:
+    """Current regions of the imported pairs; `class_name` is the class after any correction."""
+    where, parameters = current_filter(pair_id=pair_id, class_name=class_name, states=states)
+    return select(db, f"{where} ORDER BY id", parameters)
+
+
+def current_filter(
+    *, pair_id: int | None = None, class_name: str | None = None, states: Sequence[State] = ()
+) -> tuple[str, list[object]]:
+    clauses: list[str] = ["is_current", "in_scene"]
+    parameters: list[object] = []
+    for column, value in (("pair_id", pair_id), ("final_class", class_name)):
+        if value is not None:
+            clauses.append(f"{column} = ?")
+            parameters.append(value)
+    if states:
+        clauses.append(f"state IN ({marks(states)})")
+        parameters.extend(states)
+    return " AND ".join(clauses), parameters
+
+
+def in_use(db: Database, pair_id: int) -> list[Region]:
+    """A pair's current regions, and the superseded ones that hold a verdict."""
+    return select(db, "pair_id = ? AND (is_current OR verdict_of = id) ORDER BY id", (pair_id,))
+
+
+def select(db: Database, where: str, parameters: Parameters = ()) -> list[Region]:
+    """For the store's own modules, which alone write SQL."""
+    return [from_row(row) for row in db.rows(f"SELECT * FROM region_view WHERE {where}", parameters)]
+
+
+def from_row(row: sqlite3.Row) -> Region:
+    return Region(
+        id=row["id"],
+        pair_id=row["pair_id"],
+        class_name=row["class_name"],
+        direction=Direction(row["direction"]),
+        origin=Origin(row["origin"]),
+        footprint=Footprint.unpack(Box(row["x"], row["y"], row["width"], row["height"]), row["mask"]),
+        cells=tuple(row["cells"].split()),
+        is_current=bool(row["is_current"]),
+        state=State(row["state"]),
+        screen=State(row["screen"]) if row["screen"] else None,
+        screen_key=row["screen_key"],
+        judged=row["judged"],
+        uncertainty=row["uncertainty"],
+        final_class=row["final_class"],
+        final_direction=Direction(row["final_direction"]),
+        verdict_of=row["verdict_of"],
+        verdict_source=Source(row["verdict_source"]) if row["verdict_source"] else None,
+        wrong_outline=bool(row["wrong_outline"]),
+        retired=bool(row["retired"]),
+    )

@@ -1,0 +1,64 @@
+"""The vote log, and the verdicts that it comes to."""
+
+import json
+import sqlite3
+import time
+
+from changeboard.store import examples
+from changeboard.store.database import Database
+from changeboard.store.records import Answer, Direction, Source, Verdict, Vote
+
+_SELECT = "SELECT v.*, a.name, a.source FROM votes v JOIN annotators a ON a.id = v.annotator_id"
+
+
+def append(db: Database, vote: Vote) -> None:
+    annotator = (vote.annotator, vote.source)
+    db.execute("INSERT OR IGNORE INTO annotators (name, source) VALUES (?, ?)", annotator)
+    db.insert(
+        "votes",
+        event_id=vote.event_id,
+        region_id=vote.region_id,
+        annotator_id=db.rows("SELECT id FROM annotators WHERE name = ? AND source = ?", annotator)[0]["id"],
+        answer=vote.answer,
+        class_name=vote.class_name,
+        direction=vote.direction,
+        wrong_outline=vote.wrong_outline,
+        overrules=vote.overrules,
+        undoes=vote.undoes,
+        shown=json.dumps(vote.shown),
+        milliseconds=vote.milliseconds,
+        created_at=time.time(),
+    )
+
+
+def find(db: Database, event_id: str) -> Vote | None:
+    row = db.row(f"{_SELECT} WHERE event_id = ?", (event_id,))
+    return _vote(row) if row else None
+
+
+def on_region(db: Database, region_id: int) -> list[Vote]:
+    return [_vote(row) for row in db.rows(f"{_SELECT} WHERE region_id = ? ORDER BY v.id", (region_id,))]
+
+
+def set_verdict(db: Database, region_id: int, verdict: Verdict | None) -> None:
+    db.execute("DELETE FROM verdicts WHERE region_id = ?", (region_id,))
+    if verdict:
+        db.insert("verdicts", region_id=region_id, **vars(verdict))
+    examples.mark_changed(db)
+
+
+def _vote(row: sqlite3.Row) -> Vote:
+    return Vote(
+        event_id=row["event_id"],
+        region_id=row["region_id"],
+        annotator=row["name"],
+        answer=Answer(row["answer"]),
+        source=Source(row["source"]),
+        class_name=row["class_name"],
+        direction=Direction(row["direction"]) if row["direction"] else None,
+        wrong_outline=bool(row["wrong_outline"]),
+        overrules=bool(row["overrules"]),
+        undoes=row["undoes"],
+        shown=json.loads(row["shown"]),
+        milliseconds=row["milliseconds"],
+    )

@@ -1,0 +1,82 @@
+"""The classes of a project, from its taxonomy.toml."""
+
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import Field, StringConstraints, model_validator
+
+from changeboard.errors import RefusedError
+from changeboard.textfiles import Section, read_toml, validate
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=80)]
+Colour = Annotated[str, StringConstraints(pattern=r"^#[0-9a-fA-F]{6}$")]
+
+
+class LandClass(Section):
+    name: Text
+    prompts: tuple[Text, ...] = ()
+    colour: Colour = "#8a8f98"
+    background: bool = False
+    """Competes with the other classes, but its changes are not proposed."""
+    countable: bool = False
+    """Made of separate objects, each of which gets its own tight outline."""
+    noun: Text | None = None
+    min_area: int | None = Field(None, ge=1)
+    labels: tuple[Text, ...] = ()
+    """What a segmentation checkpoint calls it, besides its name and prompts."""
+    map_values: tuple[int | Colour, ...] = ()
+    """Its pixel values or colours in supplied class maps."""
+
+    @property
+    def phrases(self) -> tuple[str, ...]:
+        return self.prompts or (self.name,)
+
+
+class Taxonomy(Section):
+    templates: tuple[Text, ...] = Field(("an aerial image of {}.",), min_length=1)
+    classes: tuple[LandClass, ...] = Field(alias="class", min_length=2, max_length=250)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        names = [name.casefold() for name in self.names]
+        if repeated := next((name for name in names if names.count(name) > 1), None):
+            raise ValueError(f"the class {repeated} is listed twice")
+        if not self.targets:
+            raise ValueError("every class is background, so nothing could be proposed")
+        if bad := next((template for template in self.templates if "{}" not in template), None):
+            raise ValueError(f'the template "{bad}" has no {{}} for the class')
+        return self
+
+    @property
+    def names(self) -> list[str]:
+        return [land_class.name for land_class in self.classes]
+
+    @property
+    def targets(self) -> list[LandClass]:
+        return [land_class for land_class in self.classes if not land_class.background]
+
+    @property
+    def target_names(self) -> list[str]:
+        return [land_class.name for land_class in self.targets]
+
+    def get(self, name: str) -> LandClass:
+        """The class of that name; a plain one if it has left the taxonomy, since its regions remain."""
+        return next((found for found in self.classes if found.name == name), None) or LandClass(name=name)
+
+    def require(self, name: str) -> LandClass:
+        if name not in self.target_names:
+            raise RefusedError(
+                f"{name} is not a class of this project. Choose from: {', '.join(self.target_names)}."
+            )
+        return self.get(name)
+
+    def sentences(self) -> list[list[str]]:
+        """For each class, every prompt in every template."""
+        return [
+            [template.replace("{}", phrase) for phrase in land_class.phrases for template in self.templates]
+            for land_class in self.classes
+        ]
+
+
+def load_taxonomy(path: Path) -> Taxonomy:
+    return validate(Taxonomy, read_toml(path), path)

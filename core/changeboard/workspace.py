@@ -1,0 +1,95 @@
+"""One folder with everything about a project."""
+
+import shutil
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self
+
+from filelock import FileLock, Timeout
+
+from changeboard.errors import ImageryError, WorkspaceError
+from changeboard.imagery.raster import RasterFile
+from changeboard.resources import DATA
+from changeboard.settings import Settings, load_settings, settings_template
+from changeboard.store.database import Database
+from changeboard.store.records import Pair
+from changeboard.taxonomy import Taxonomy, load_taxonomy
+
+SETTINGS_FILE = "changeboard.toml"
+_DATABASE_FILE = "changeboard.db"
+_OPEN_IMAGES = 24
+
+
+class Workspace:
+    settings: Settings
+    taxonomy: Taxonomy
+
+    def __init__(self, root: Path) -> None:
+        self.root = root.resolve()
+        if not (self.root / _DATABASE_FILE).is_file():
+            raise WorkspaceError(
+                f"There is no workspace at {self.root}. Name one with -w, or make one with `changeboard import`."
+            )
+        self.db = Database(self.root / _DATABASE_FILE)
+        self.cache = self.root / "cache"
+        self._images: OrderedDict[tuple[Path, int], RasterFile] = OrderedDict()
+        self._images_lock = threading.Lock()
+        self.reload()
+
+    @classmethod
+    def create(cls, root: Path, settings: Settings | None = None) -> Self:
+        """Open the workspace at `root`, making whatever it lacks."""
+        if root.is_file():
+            raise WorkspaceError(f"{root} is a file. Name a folder with -w.")
+        root.mkdir(parents=True, exist_ok=True)
+        if not (root / SETTINGS_FILE).exists():
+            (root / SETTINGS_FILE).write_text(settings_template(settings or Settings()), encoding="utf-8")
+        if not (root / "taxonomy.toml").exists():
+            shutil.copyfile(DATA / "taxonomies" / "default.toml", root / "taxonomy.toml")
+        Database(root / _DATABASE_FILE)
+        return cls(root)
+
+    def reload(self) -> None:
+        """Read the settings and the taxonomy again; on an error the old ones stay."""
+        settings = load_settings(self.root / SETTINGS_FILE)
+        presets = {path.stem: path for path in (DATA / "taxonomies").glob("*.toml")}
+        self.taxonomy = load_taxonomy(presets.get(settings.taxonomy, self.root / settings.taxonomy))
+        self.settings = settings
+
+    def image(self, pair: Pair, date: str) -> RasterFile:
+        path = pair.image_path(date)
+        key = (path, path.stat().st_mtime_ns if path.exists() else 0)
+        with self._images_lock:
+            if key not in self._images:
+                self._images[key] = RasterFile(path)
+                if len(self._images) > _OPEN_IMAGES:
+                    self._images.popitem(last=False)
+            self._images.move_to_end(key)
+            image = self._images[key]
+        if image.bounds != pair.bounds:
+            raise ImageryError(f"{path} has changed size since it was imported. Put the original back.")
+        return image
+
+    def class_map_path(self, pair: Pair, date: str) -> Path:
+        return self.cache / "class_maps" / f"{pair.id}_{date}.png"
+
+    def model_name(self, name: str) -> str:
+        """A folder inside the workspace wins over a name on the Hub."""
+        return str(self.root / name) if name and (self.root / name).exists() else name
+
+    @contextmanager
+    def pipeline_lock(self, on_wait: Callable[[], None]) -> Iterator[None]:
+        """Let one process at a time change regions; a second waits its turn."""
+        lock = FileLock(self.root / "pipeline.lock")
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            on_wait()
+            lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()
