@@ -1,0 +1,186 @@
+"""What a head learns from, and the held-back part that examines it: verdicts, or reference masks."""
+
+import zlib
+from collections import Counter
+from collections.abc import Mapping
+from typing import Protocol
+
+import numpy as np
+
+from changeboard.change.best_of_n import Case, Hypothesis, open_trial
+from changeboard.change.gallery_judge import GalleryJudge
+from changeboard.change.regions import BOTH_WAYS, ClassChange, mean_within
+from changeboard.change.teaching_material import Labels, Marks, labels_from_marks, labels_from_mask
+from changeboard.gallery.index import Gallery, Place, load_gallery
+from changeboard.gallery.teaching import teaching
+from changeboard.imagery.geometry import Mask, paint
+from changeboard.imagery.tiles import tile_grid
+from changeboard.references import TRUE_SHARE, pairs_with_masks, reference_of
+from changeboard.store import examples, lineage, pairs, regions
+from changeboard.store.records import Direction, Origin, Pair, Region, State
+from changeboard.workspace import Workspace
+
+MIN_ACCEPTED = 10
+_SURE_SCORE = 4.2
+
+
+class Curriculum(Protocol):
+    source: str
+    measure: str
+    verdicts: int
+    pairs: list[Pair]
+    """The most instructive first."""
+
+    def lacks(self) -> str | None:
+        """Why there is too little to learn from, if so."""
+
+    def labels(self, pair: Pair, change: ClassChange) -> Mapping[Direction, Labels]: ...
+
+    def examine(self, pair: Pair, claimed: Mapping[Direction, Mask]) -> tuple[int, int]:
+        """Points scored, and points possible, on the pair's held-back part."""
+
+
+class VerdictCurriculum:
+    """Verdicts teach directly, and through the judge, which labels the unreviewed regions that it is sure of."""
+
+    source = "verdicts"
+    measure = "agreement with the held-back verdicts"
+
+    def __init__(self, workspace: Workspace, class_name: str) -> None:
+        self._workspace, self._class_name = workspace, class_name
+        held_out, self._replaced = teaching(workspace).held_out, lineage.replaced_by_people(workspace.db)
+        self._voted = [
+            region
+            for region in examples.decided(workspace.db)
+            if class_name in (region.class_name, region.final_class)
+            and region.final_direction is not Direction.MODIFIED
+            and not region.retired
+            and region.pair_id not in held_out
+        ]
+        self.verdicts = len(self._voted)
+        # Every fifth verdict of each kind; later verdicts leave the choice among the earlier ones as it was.
+        self._held_back = {
+            region.id for region in self._voted if zlib.crc32(str(region.id).encode()) % 5 == 0
+        }
+        taught = Gallery([e for e in load_gallery(workspace).examples if e.region_id not in self._held_back])
+        self._settings = workspace.settings.judge.model_copy(update={"n": 1})
+        self._gallery, self._judge = taught, GalleryJudge(taught, self._settings)
+        counts = Counter(region.pair_id for region in self._voted)
+        supplied = workspace.settings.segmenter.kind == "class_maps"
+        usable = [
+            pair
+            for pair in pairs.every(workspace.db)
+            if pair.id not in held_out
+            and not pair.error
+            and (pair.proposal_key or (pair.cut_from and counts[pair.id] and not supplied))
+        ]
+        self.pairs = sorted(usable, key=lambda pair: -counts[pair.id])
+
+    def lacks(self) -> str | None:
+        accepted = [region for region in self._voted if self._is_right(region)]
+        if len(accepted) < MIN_ACCEPTED:
+            return f"it has {len(accepted)} of the {MIN_ACCEPTED} accepted regions that learning needs"
+        if len({region.id in self._held_back for region in accepted}) < 2:
+            return "it needs a few more accepted regions, so that some can be held back"
+        return None
+
+    def labels(self, pair: Pair, change: ClassChange) -> dict[Direction, Labels]:
+        marks = {direction: Marks([], [], []) for direction in BOTH_WAYS}
+        voted = [region for region in self._voted if region.pair_id == pair.id]
+        held_back = paint([region.footprint for region in voted if region.id in self._held_back], pair.bounds)
+        for region in voted:
+            found = marks[region.final_direction]
+            if region.id in self._held_back:
+                continue
+            if not self._is_right(region):
+                found.wrong.append(region.footprint)
+            elif region.id not in self._replaced:
+                (found.unknown if region.wrong_outline else found.right).append(region.footprint)
+        answered = paint([region.footprint for region in voted], pair.bounds)
+        for region in regions.current(self._workspace.db, pair_id=pair.id):
+            if region.class_name != self._class_name or (
+                region.verdict_of == region.id
+                and not region.retired
+                and region.state in (State.ACCEPTED, State.REJECTED)
+                and region.direction in marks
+            ):
+                continue
+            if region.direction is Direction.MODIFIED:
+                for found in marks.values():
+                    found.unknown.append(region.footprint)
+            elif region.origin is not Origin.MACHINE and self._is_right(region) and not region.retired:
+                marks[region.direction].right.append(region.footprint)
+            elif mean_within(answered, region.footprint) < lineage.SAME_CHANGE:
+                found, score = marks[region.direction], self._score(pair, region)
+                (
+                    found.right
+                    if score > _SURE_SCORE
+                    else found.wrong
+                    if score < 6 - _SURE_SCORE
+                    else found.unknown
+                ).append(region.footprint)
+        labelled = {
+            direction: labels_from_marks(change, direction, found) for direction, found in marks.items()
+        }
+        return {
+            way: Labels(found.target & ~held_back, found.known & ~held_back)
+            for way, found in labelled.items()
+        }
+
+    def examine(self, pair: Pair, claimed: Mapping[Direction, Mask]) -> tuple[int, int]:
+        asked = [
+            region for region in self._voted if region.pair_id == pair.id and region.id in self._held_back
+        ]
+        agreed = sum(
+            (mean_within(claimed[r.final_direction], r.footprint) >= TRUE_SHARE) == self._is_right(r)
+            for r in asked
+        )
+        return agreed, len(asked)
+
+    def _is_right(self, region: Region) -> bool:
+        return region.state is State.ACCEPTED and region.final_class == self._class_name
+
+    def _score(self, pair: Pair, region: Region) -> float:
+        """The judge's score; 3 where it abstains, or a person could not tell."""
+        embedding = examples.embedding(
+            self._workspace.db, region.id, self._workspace.settings.models.backbone
+        )
+        if embedding is None or region.verdict_of is not None:
+            return 3
+        proposed = Hypothesis(region.class_name, region.direction)
+        case = Case(pair, Place.of(pair, region.footprint), proposed, embedding, {"before": {}, "after": {}})
+        trial = open_trial(case, self._gallery, [], self._settings, self._settings.k)
+        return self._judge.assess([trial])[0][0].score or 3
+
+
+class MaskCurriculum:
+    source = "reference masks"
+    measure = "pixel F1 on the held-back squares"
+    verdicts = 0
+
+    def __init__(self, workspace: Workspace) -> None:
+        held_out = teaching(workspace).held_out
+        self.pairs = [
+            pair for pair in pairs_with_masks(workspace, None) if pair.id not in held_out and not pair.error
+        ]
+
+    def lacks(self) -> str | None:
+        return None if self.pairs else "only held-out pairs have reference masks"
+
+    def labels(self, pair: Pair, change: ClassChange) -> dict[Direction, Labels]:
+        return labels_from_mask(change, reference_of(pair), ~self._held_back(pair))
+
+    def examine(self, pair: Pair, claimed: Mapping[Direction, Mask]) -> tuple[int, int]:
+        squares = self._held_back(pair)
+        reference, predicted = (
+            reference_of(pair)[squares],
+            np.logical_or.reduce(list(claimed.values()))[squares],
+        )
+        return 2 * int((reference & predicted).sum()), int(reference.sum() + predicted.sum())
+
+    def _held_back(self, pair: Pair) -> Mask:
+        """An eighth of the pair's 128 px squares."""
+        mask = np.zeros((pair.bounds.height, pair.bounds.width), dtype=bool)
+        for number, square in enumerate(tile_grid(pair.bounds, size=128, overlap=0)):
+            mask[square.slices] |= zlib.crc32(f"{pair.fingerprint} {number}".encode()) % 8 == 0
+        return mask

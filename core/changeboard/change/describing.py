@@ -1,0 +1,83 @@
+"""Run the encoders over stored regions: screening scores, and the embedding that retrieval uses."""
+
+from collections.abc import Sequence
+from dataclasses import astuple
+
+import numpy as np
+from scipy.special import softmax
+
+from changeboard.change.screening import Scores, screen
+from changeboard.change.toolkit import Toolkit
+from changeboard.files import digest
+from changeboard.imagery.crops import context_window
+from changeboard.imagery.geometry import Box, Floats, Footprint
+from changeboard.imagery.raster import RasterFile
+from changeboard.models.encoders import LOGIT_SCALE, class_vectors
+from changeboard.store import evidence, examples, regions
+from changeboard.store.records import DATES, Pair, Stage
+from changeboard.workspace import Workspace
+
+_BATCH = 4
+
+
+def describe(workspace: Workspace, toolkit: Toolkit, pair: Pair) -> bool:
+    """Embed and screen whichever of a pair's regions lack it; whether there were any."""
+    db, backbone = workspace.db, workspace.settings.models.backbone
+    unembedded = examples.lacking_embedding(db, backbone, pair.id)
+    vectors = embeddings(workspace, toolkit, pair, [region.footprint for region in unembedded])
+    settings = workspace.settings.screening
+    described = {
+        **settings.model_dump(),
+        "prompts": digest(workspace.taxonomy.names, workspace.taxonomy.sentences()),
+    }
+    stage = Stage("screen", settings.model, described)
+    key = evidence.key_of(stage)
+    unscreened = [region for region in regions.current(db, pair_id=pair.id) if region.screen_key != key]
+    scores = class_scores(workspace, toolkit, pair, [region.footprint.box for region in unscreened])
+    with db.transaction():
+        for region, vector in zip(unembedded, vectors, strict=True):
+            examples.set_embedding(db, region, backbone, vector)
+        for region, scored in zip(unscreened, scores, strict=True):
+            result = screen(scored, region.class_name, region.direction, settings)
+            payload = {"outcome": result.outcome, "reason": result.reason, "scores": scored}
+            evidence.record_screening(db, region.id, stage, result.outcome, payload)
+    return bool(unembedded or unscreened)
+
+
+def embeddings(
+    workspace: Workspace, toolkit: Toolkit, pair: Pair, footprints: Sequence[Footprint]
+) -> list[Floats]:
+    """For each footprint, the backbone's features pooled over it: a row for each date."""
+    return [
+        np.stack([toolkit.backbone.pooled(workspace.image(pair, date), footprint) for date in DATES])
+        for footprint in footprints
+    ]
+
+
+def class_scores(workspace: Workspace, toolkit: Toolkit, pair: Pair, boxes: Sequence[Box]) -> list[Scores]:
+    if not boxes:
+        return []
+    classes = class_vectors(toolkit.screener, workspace.taxonomy, toolkit.cache)
+    windows = [context_window(box, pair.bounds) for box in boxes]
+    probabilities = {
+        date: softmax(LOGIT_SCALE * _crops(toolkit, workspace.image(pair, date), windows) @ classes.T, axis=1)
+        for date in DATES
+    }
+    names = workspace.taxonomy.names
+    return [
+        {
+            date: {name: float(f"{p:.4g}") for name, p in zip(names, rows[index], strict=True)}
+            for date, rows in probabilities.items()
+        }
+        for index in range(len(boxes))
+    ]
+
+
+def _crops(toolkit: Toolkit, image: RasterFile, windows: Sequence[Box]) -> Floats:
+    def encode(missing: list[int]) -> list[Floats]:
+        batches = (missing[start : start + _BATCH] for start in range(0, len(missing), _BATCH))
+        crops = ([image.read(windows[index]).pixels for index in batch] for batch in batches)
+        return [row for batch in crops for row in toolkit.screener.embed_images(batch)]
+
+    keys = [("crop", toolkit.screener.name, image.digest, astuple(window)) for window in windows]
+    return np.stack(toolkit.cache.get_many(keys, encode))

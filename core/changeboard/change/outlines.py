@@ -1,0 +1,102 @@
+"""One tight outline for each changed object, chosen among those that SAM offers."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from changeboard.change.regions import BOTH_WAYS, ClassChange, filtered, mean_within, measured, smallest_area
+from changeboard.imagery.components import components
+from changeboard.imagery.geometry import Box, Floats, Footprint, Mask
+from changeboard.imagery.raster import RasterFile
+from changeboard.models.outliner import Outline, Outliner
+from changeboard.settings import RegionSettings
+from changeboard.store.records import Direction, Proposal
+
+_SEED_SPACING = 10
+_MIN_QUALITY, _MIN_STABILITY = 0.4, 0.6
+_MAX_RAGGEDNESS = 4.4
+_MAX_TAKEN = 0.2
+_MAX_LIKENESS = 0.7
+_UNOUTLINED_EXTRA = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """What outlining needs of a pair, whatever the class."""
+
+    images: Mapping[str, RasterFile]
+    outliner: Outliner
+    likeness: Floats
+    """For every pixel, the cosine between the two dates' features."""
+
+
+def by_outlines(change: ClassChange, scene: Scene, settings: RegionSettings) -> list[Proposal]:
+    proposals = [
+        measured(change, direction, footprint)
+        for direction in BOTH_WAYS
+        for footprint in _objects(change, direction, scene, settings)
+        if mean_within(scene.likeness, footprint) < _MAX_LIKENESS
+    ]
+    return filtered(proposals, change.land_class, settings)
+
+
+def fitted_to_box(outliner: Outliner, image: RasterFile, box: Box) -> Footprint | None:
+    """The object that a box was drawn around, if one fills a fair part of it."""
+    inside = Footprint.filling(box)
+    fitting = [
+        outline
+        for outline in outliner.in_box(image, box)
+        if outline.footprint.overlap(inside) >= max(0.2 * inside.area, 0.8 * outline.footprint.area)
+    ]
+    if not fitting:
+        return None
+    best = max(fitting, key=lambda outline: outline.quality + outline.footprint.area / inside.area / 2)
+    return Footprint.of(best.footprint.within(box), x=box.x, y=box.y)
+
+
+def is_clear(outline: Outline) -> bool:
+    """SAM is sure of it, and it is as compact as a built thing."""
+    if outline.quality < _MIN_QUALITY or outline.stability < _MIN_STABILITY:
+        return False
+    mask = outline.footprint.mask
+    perimeter = np.count_nonzero(mask & ~ndimage.binary_erosion(mask))
+    return bool(perimeter < _MAX_RAGGEDNESS * math.sqrt(outline.footprint.area))
+
+
+def _objects(
+    change: ClassChange, direction: Direction, scene: Scene, settings: RegionSettings
+) -> list[Footprint]:
+    gain = change.gain(direction)
+    min_area = smallest_area(change.land_class, settings)
+    offset = _SEED_SPACING // 2
+    rows, columns = np.nonzero(gain[offset::_SEED_SPACING, offset::_SEED_SPACING] > settings.threshold)
+    seeds = [
+        (int(x) * _SEED_SPACING + offset, int(y) * _SEED_SPACING + offset)
+        for x, y in zip(columns, rows, strict=True)
+    ]
+
+    ranked = []
+    for outline in scene.outliner.at_points(scene.images[direction.date], seeds):
+        area, mean_gain = outline.footprint.area, mean_within(gain, outline.footprint)
+        if area >= min_area and mean_gain > settings.threshold and is_clear(outline):
+            # The area term prefers a house to the row that it stands in.
+            merit = outline.quality + outline.stability + 2 * mean_gain - 0.1 * math.log(area)
+            ranked.append((merit, outline.footprint))
+
+    taken = np.zeros(gain.shape, dtype=bool)
+    objects = []
+    for _, footprint in sorted(ranked, key=lambda entry: -entry[0]):
+        if mean_within(taken, footprint) < _MAX_TAKEN:
+            box = footprint.box
+            objects.append(Footprint.of(footprint.mask & ~taken[box.slices], x=box.x, y=box.y))
+            taken[box.slices] |= footprint.mask
+    return objects + _unoutlined(gain > settings.threshold + _UNOUTLINED_EXTRA, taken, min_area)
+
+
+def _unoutlined(changed: Mask, taken: Mask, min_area: int) -> list[Footprint]:
+    """Solid changes for which SAM had no outline, such as a warehouse larger than its window."""
+    rest = changed & ~ndimage.binary_dilation(taken, iterations=3)
+    return components(ndimage.binary_opening(rest, iterations=4), min_area=max(min_area, 250))

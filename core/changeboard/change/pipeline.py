@@ -1,0 +1,148 @@
+"""The whole run: segment, propose, screen and judge every pair, skipping what is done."""
+
+from dataclasses import dataclass, field
+
+from changeboard.change.describing import describe
+from changeboard.change.drawn import fit_boxes
+from changeboard.change.importing import fingerprint_of
+from changeboard.change.judging import Docket, judge_by_gallery
+from changeboard.change.language_judge import LanguageJudge, Usage
+from changeboard.change.proposing import Proposer
+from changeboard.change.toolkit import Toolkit
+from changeboard.errors import ImageryError
+from changeboard.files import digest, file_digest
+from changeboard.gallery.index import load_gallery
+from changeboard.models.gemini import TOKENS_AN_IMAGE, GeminiScorer
+from changeboard.models.language import ScoringModel
+from changeboard.progress import Progress, silent
+from changeboard.store import evidence, heads, lineage, pairs
+from changeboard.store.records import DATES, Pair, Stage
+from changeboard.workspace import Workspace
+
+_TEXT_TOKENS = 250
+
+
+@dataclass
+class RunReport:
+    processed: int = 0
+    skipped: int = 0
+    problems: list[str] = field(default_factory=list)
+    estimate: str | None = None
+    usage: Usage | None = None
+
+    @property
+    def summary(self) -> str:
+        failed = f", {len(self.problems)} failed" if self.problems else ""
+        text = f"Pairs: {self.processed} processed, {self.skipped} done already{failed}."
+        if usage := self.usage:
+            text += (
+                f" Judge: {usage.requests} requests, {usage.cached} from the cache,"
+                f" {usage.input_tokens:,} tokens in and {usage.output_tokens:,} out."
+            )
+            if usage.unanswered:
+                text += f" {usage.unanswered} got no answer ({usage.last_failure}); the next run asks again."
+        return text
+
+
+def run(
+    workspace: Workspace, toolkit: Toolkit, progress: Progress = silent, *, estimate_only: bool = False
+) -> RunReport:
+    """With `estimate_only`, a language model's work is counted and not begun."""
+    # Made first, so that a missing key shows before the slow part.
+    model = _scoring_model(workspace, toolkit)
+    with workspace.pipeline_lock(lambda: progress("Waiting for another run to finish", 0, 0)):
+        report = _run_pairs(workspace, toolkit, progress)
+        if model is None:
+            judge_by_gallery(workspace, progress)
+            return report
+        judge = LanguageJudge(workspace, model)
+        docket = Docket(workspace, judge, load_gallery(workspace), judge.instructions)
+        report.estimate = _estimate(workspace, *judge.estimate([trial for _, trial in docket.trials()]))
+        if not estimate_only:
+            progress(report.estimate, 0, 0)
+            docket.hear(progress, batch=model.concurrency)
+            report.usage = judge.usage
+    return report
+
+
+def _scoring_model(workspace: Workspace, toolkit: Toolkit) -> ScoringModel | None:
+    kind = workspace.settings.judge.kind
+    if kind == "gemini":
+        return GeminiScorer(workspace.settings.gemini)
+    return toolkit.local_scorer if kind == "local" else None
+
+
+def _estimate(workspace: Workspace, requests: int, images: int) -> str:
+    text = f"The judge has {requests:,} requests to make, with {images:,} images."
+    if workspace.settings.judge.kind == "gemini" and requests:
+        least, most = (images * tokens + requests * _TEXT_TOKENS for tokens in TOKENS_AN_IMAGE)
+        cap = workspace.settings.gemini.max_requests
+        text += f" That is about {least:,} to {most:,} input tokens; the cap is {cap:,} requests."
+    return text
+
+
+def _run_pairs(workspace: Workspace, toolkit: Toolkit, progress: Progress) -> RunReport:
+    """Each pair is stored as it finishes, so review can begin at once and an interrupted run resumes."""
+    report = RunReport()
+    # Imported examples come first, so that the first scene is judged with them.
+    todo = sorted(pairs.every(workspace.db), key=lambda pair: pair.cut_from is None)
+    for done, pair in enumerate(todo):
+        progress(pair.name if pair.cut_from is None else "Imported examples", done, len(todo))
+        try:
+            fit_boxes(workspace, toolkit, pair)
+            worked = _propose(workspace, toolkit, pair) | describe(workspace, toolkit, pair)
+        except ImageryError as error:
+            pairs.set_error(workspace.db, pair.id, str(error))
+            report.problems.append(str(error))
+            continue
+        pairs.set_error(workspace.db, pair.id, None)
+        if pair.cut_from is not None:
+            continue
+        report.processed += worked
+        report.skipped += not worked
+        if worked:
+            toolkit.trim_cache()
+            if workspace.settings.judge.kind == "gallery":
+                judge_by_gallery(workspace)
+    return report
+
+
+def _propose(workspace: Workspace, toolkit: Toolkit, pair: Pair) -> bool:
+    if pair.cut_from is not None:
+        return False
+    stage = _proposal_stage(workspace)
+    maps = [file_digest(path) for path in (pair.before_map, pair.after_map) if path and path.is_file()]
+    key = digest(evidence.key_of(stage), maps)
+    if key == pair.proposal_key and all(workspace.class_map_path(pair, date).exists() for date in DATES):
+        return False
+    if fingerprint_of(*(workspace.image(pair, date) for date in DATES)) != pair.fingerprint:
+        raise ImageryError(
+            f"{pair.before} or {pair.after} has changed since it was imported. Put the original back."
+        )
+    proposer = Proposer(workspace, toolkit, pair)
+    proposer.save_class_maps()
+    if key == pair.proposal_key:
+        return True
+    proposals = [
+        proposal for land_class in workspace.taxonomy.targets for proposal in proposer.propose(land_class)
+    ]
+    with workspace.db.transaction():
+        for region_id, proposal in lineage.replace_proposals(workspace.db, pair, proposals):
+            evidence.add(workspace.db, region_id, stage, proposal.measures)
+        pairs.set_proposal_key(workspace.db, pair.id, key)
+    return True
+
+
+def _proposal_stage(workspace: Workspace) -> Stage:
+    settings = workspace.settings
+    learned = heads.in_use(workspace.db, settings.models.backbone)
+    described = {
+        "segmenter": settings.segmenter.model_dump(),
+        "regions": settings.regions.model_dump(),
+        "backbone": settings.models.backbone,
+        "outliner": settings.models.outliner,
+        "taxonomy": workspace.taxonomy.model_dump(exclude={"classes": {"__all__": {"colour", "noun"}}}),
+        "heads": {name: head.file for name, head in learned.items()},
+    }
+    supplied = settings.segmenter.kind == "class_maps"
+    return Stage("segment", "supplied class maps" if supplied else settings.segmenter.model, described)

@@ -1,0 +1,89 @@
+"""From a pair's two images to its proposals."""
+
+from functools import cached_property
+
+import numpy as np
+from PIL import Image
+
+from changeboard.change.learned_regions import by_head
+from changeboard.change.modified import with_modified
+from changeboard.change.outlines import Scene, by_outlines
+from changeboard.change.regions import ClassChange, by_difference, by_union, smallest_area
+from changeboard.change.toolkit import Toolkit
+from changeboard.files import replacing
+from changeboard.imagery.geometry import Floats
+from changeboard.imagery.raster import RasterFile
+from changeboard.imagery.tiles import blend, coarsened, upsampled
+from changeboard.models.backbone import OVERLAP, STRIDE
+from changeboard.models.head import ChangeHead
+from changeboard.store.records import DATES, Pair, Proposal
+from changeboard.taxonomy import LandClass
+from changeboard.workspace import Workspace
+
+
+class Proposer:
+    """One pair, segmented on both dates."""
+
+    def __init__(self, workspace: Workspace, toolkit: Toolkit, pair: Pair) -> None:
+        self._workspace, self._toolkit, self.pair = workspace, toolkit, pair
+        self._settings = workspace.settings.regions
+        self.images = {date: workspace.image(pair, date) for date in DATES}
+        self.valid = self.images["before"].read().valid & self.images["after"].read().valid
+        supplied = workspace.settings.segmenter.kind == "class_maps"
+        self._segmentations = {
+            date: toolkit.segmenter.segment(
+                self.images[date], RasterFile(path) if supplied and path else None
+            )
+            for date, path in zip(DATES, (pair.before_map, pair.after_map), strict=True)
+        }
+
+    def change(self, land_class: LandClass) -> ClassChange:
+        index = self._workspace.taxonomy.names.index(land_class.name)
+        before, after = (self._segmentations[date].probability(index) * self.valid for date in DATES)
+        return ClassChange(land_class, before, after)
+
+    def propose(self, land_class: LandClass) -> list[Proposal]:
+        change, head = self.change(land_class), self._toolkit.head(land_class.name)
+        loose = self._toolkit.segmenter.loose
+        fit = land_class.countable and self._settings.fit_outlines and loose
+        if head:
+            proposals = by_head(self.learned(change, head), self._settings)
+        elif self._settings.rule == "paper":
+            return by_union(change, self._settings)
+        elif fit:
+            proposals = by_outlines(change, self.scene, self._settings)
+        else:
+            proposals = by_difference(change, self._settings)
+        # Loose components join neighbours, and every new neighbour would look like an extension.
+        if land_class.countable and (fit or not loose):
+            return with_modified(
+                proposals, change, self.scene if fit else None, smallest_area(land_class, self._settings)
+            )
+        return proposals
+
+    def learned(self, change: ClassChange, head: ChangeHead) -> ClassChange:
+        """The head's view of a class: on each date, what is there on that date alone."""
+        alone = head.predict(
+            self._toolkit.backbone, list(self.images.values()), [change.before, change.after]
+        )
+        return ClassChange(change.land_class, *(probability * self.valid for probability in alone))
+
+    def save_class_maps(self) -> None:
+        for date, segmentation in self._segmentations.items():
+            with replacing(self._workspace.class_map_path(self.pair, date)) as partial:
+                Image.fromarray(segmentation.labels()).save(partial)
+
+    @cached_property
+    def scene(self) -> Scene:
+        return Scene(self.images, self._toolkit.outliner, self._likeness())
+
+    def _likeness(self) -> Floats:
+        backbone, bounds = self._toolkit.backbone, self.pair.bounds
+        cosines = []
+        for tile in backbone.tiles(self.images["before"]):
+            before, after = (backbone.tile_features(self.images[date], tile) for date in DATES)
+            lengths = np.linalg.norm(before, axis=-1) * np.linalg.norm(after, axis=-1)
+            cosines.append((coarsened(tile, STRIDE), ((before * after).sum(axis=-1) / lengths)[..., None]))
+        return upsampled(
+            blend(cosines, coarsened(bounds, STRIDE), fade=OVERLAP // STRIDE)[..., 0], STRIDE, bounds
+        )

@@ -1,0 +1,1 @@
+"""Regions with a verdict, and their retrieval."""

@@ -1,0 +1,144 @@
+"""The gallery at one moment, searchable within a class."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from changeboard.gallery.teaching import teaching
+from changeboard.gallery.vectors import VectorIndex
+from changeboard.imagery.geometry import Floats, Footprint
+from changeboard.store import examples, pairs
+from changeboard.store.records import Direction, Pair, Region, Source, State
+from changeboard.workspace import Workspace
+
+
+@dataclass(frozen=True, eq=False)
+class Place:
+    """A footprint in the imagery that it was first cut from."""
+
+    scene: str
+    footprint: Footprint
+
+    @classmethod
+    def of(cls, pair: Pair, footprint: Footprint) -> "Place":
+        return cls(pair.scene, footprint.shifted(*pair.cut_at))
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    region_id: int
+    class_name: str
+    direction: Direction
+    accepted: bool
+    source: Source
+    place: Place
+    embedding: Floats
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    example: Example
+    similarity: float
+
+
+def oriented(embedding: Floats, direction: Direction) -> Floats:
+    """A unit vector with the object's date first, so that a demolition resembles a construction reversed."""
+    dates = embedding if direction is Direction.DISAPPEARED else embedding[::-1]
+    unit = dates / np.maximum(np.linalg.norm(dates, axis=1, keepdims=True), 1e-6)
+    return np.asarray(unit.ravel() / np.sqrt(2), dtype=np.float32)
+
+
+class Gallery:
+    def __init__(self, members: Sequence[Example]) -> None:
+        self.examples = list(members)
+        self._groups: dict[tuple[str | None, bool | None], tuple[list[Example], VectorIndex | None]] = {}
+        self._by_scene: dict[str, list[Example]] = defaultdict(list)
+        for example in members:
+            self._by_scene[example.place.scene].append(example)
+
+    def of_kind(self, class_name: str, *, modified: bool) -> list[Example]:
+        """Alterations look nothing like arrivals and departures, so they are learned apart."""
+        members = self._group(class_name, None)[0]
+        return [example for example in members if (example.direction is Direction.MODIFIED) == modified]
+
+    def overlapping(self, place: Place) -> frozenset[int]:
+        """The regions that show the same ground, and so must not inform a judgement of it."""
+        nearby = self._by_scene.get(place.scene, [])
+        return frozenset(e.region_id for e in nearby if e.place.footprint.overlap(place.footprint))
+
+    def nearest(
+        self,
+        query: Floats,
+        *,
+        k: int,
+        class_name: str | None,
+        accepted: bool | None = None,
+        without: frozenset[int] = frozenset(),
+    ) -> list[Neighbour]:
+        """The k examples nearest to an oriented vector; None for the class or verdict means any."""
+        members, index = self._group(class_name, accepted)
+        if index is None:
+            return []
+        # A corrected region is in the gallery twice.
+        hits = index.search(query, k + 2 * len(without))
+        found = [Neighbour(members[row], similarity) for row, similarity in hits]
+        return [neighbour for neighbour in found if neighbour.example.region_id not in without][:k]
+
+    def _group(
+        self, class_name: str | None, accepted: bool | None
+    ) -> tuple[list[Example], VectorIndex | None]:
+        key = (class_name, accepted)
+        if key not in self._groups:
+            members = [
+                e
+                for e in self.examples
+                if class_name in (None, e.class_name) and accepted in (None, e.accepted)
+            ]
+            vectors = [oriented(example.embedding, example.direction) for example in members]
+            self._groups[key] = (members, VectorIndex(np.stack(vectors)) if members else None)
+        return self._groups[key]
+
+
+def load_gallery(workspace: Workspace) -> Gallery:
+    held_out = teaching(workspace).held_out
+    pair_of = {pair.id: pair for pair in pairs.every(workspace.db)}
+    members = []
+    for region in examples.decided(workspace.db):
+        if region.retired or region.pair_id in held_out:
+            continue
+        embedding = examples.embedding(workspace.db, region.id, workspace.settings.models.backbone)
+        if embedding is not None:
+            members += _examples_of(region, Place.of(pair_of[region.pair_id], region.footprint), embedding)
+    return Gallery(members)
+
+
+def _examples_of(region: Region, place: Place, embedding: Floats) -> list[Example]:
+    """An accepted region that was corrected to another class is also a rejected example of its first."""
+    source = region.verdict_source or Source.HUMAN
+    accepted = region.state is State.ACCEPTED
+    found = [
+        Example(region.id, region.final_class, region.final_direction, accepted, source, place, embedding)
+    ]
+    if accepted and region.final_class != region.class_name:
+        found.append(Example(region.id, region.class_name, region.direction, False, source, place, embedding))
+    return found
+
+
+class LiveGallery:
+    """The gallery as it is now, loaded again only after a change."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._lock = threading.Lock()
+        self._version: object = None
+        self._gallery = Gallery([])
+
+    def get(self) -> Gallery:
+        with self._lock:
+            version = (examples.revision(self._workspace.db), self._workspace.settings)
+            if version != self._version:
+                self._gallery, self._version = load_gallery(self._workspace), version
+            return self._gallery

@@ -1,0 +1,14 @@
+"""How far a class is from having enough examples for the gallery judge."""
+
+from changeboard.gallery.index import Gallery
+
+
+def shortfall(gallery: Gallery, class_name: str, needed: int, *, modified: bool = False) -> str | None:
+    """For example "3 more accepted and 8 more rejected tree examples"; None once there are enough."""
+    examples = gallery.of_kind(class_name, modified=modified)
+    accepted = sum(example.accepted for example in examples)
+    counts = {"accepted": accepted, "rejected": len(examples) - accepted}
+    missing = [f"{needed - count} more {kind}" for kind, count in counts.items() if count < needed]
+    return (
+        f"{' and '.join(missing)} {'modified ' if modified else ''}{class_name} examples" if missing else None
+    )

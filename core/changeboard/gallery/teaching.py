@@ -1,0 +1,29 @@
+"""Which pairs' verdicts teach."""
+
+from dataclasses import dataclass
+
+from changeboard.store import pairs
+from changeboard.store.records import HELD_OUT_SPLITS
+from changeboard.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Teaching:
+    held_out: frozenset[int]
+    """Pairs whose verdicts count but teach nothing."""
+    lifted: bool
+    """Every pair is `val` or `test`, so they teach after all."""
+
+
+def teaching(workspace: Workspace) -> Teaching:
+    everything = pairs.every(workspace.db)
+    scenes = [pair for pair in everything if pair.cut_from is None]
+    reserved = [pair for pair in scenes if pair.split in HELD_OUT_SPLITS]
+    if workspace.settings.gallery.teach_from_held_out or not reserved:
+        return Teaching(frozenset(), lifted=False)
+    if len(reserved) == len(everything):
+        return Teaching(frozenset(), lifted=True)
+    # An imported example that was cut from a held-out scene is held out with it.
+    imagery = {pair.scene for pair in reserved}
+    cut = [pair for pair in everything if pair.cut_from in imagery]
+    return Teaching(frozenset(pair.id for pair in reserved + cut), lifted=False)

@@ -1,0 +1,1 @@
+"""Segmenters, encoders and language models, each behind a small protocol."""

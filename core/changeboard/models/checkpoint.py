@@ -1,0 +1,104 @@
+"""Any Hugging Face semantic segmentation checkpoint, with its labels mapped to the taxonomy."""
+
+import re
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import torch
+from torch.nn import functional
+from transformers import (
+    AutoConfig,
+    AutoImageProcessor,
+    AutoModelForSemanticSegmentation,
+    AutoModelForUniversalSegmentation,
+)
+from transformers.models.auto.modeling_auto import MODEL_FOR_UNIVERSAL_SEGMENTATION_MAPPING_NAMES
+
+from changeboard.errors import SettingsError
+from changeboard.imagery.geometry import Box, Floats
+from changeboard.imagery.raster import RasterFile
+from changeboard.imagery.tiles import blend, coarsened, read_tile, tile_grid
+from changeboard.models.cache import FeatureCache
+from changeboard.models.runtime import Runtime, as_array, loading
+from changeboard.models.segmentation import SoftSegmentation
+from changeboard.taxonomy import Taxonomy
+
+_TILE, _OVERLAP, _STRIDE = 512, 64, 4
+
+
+def map_labels(labels: Mapping[int, str], taxonomy: Taxonomy) -> dict[int, int]:
+    """Label id to class index. A class's `labels` win over its name, and its name over its prompts."""
+
+    def plain(text: str) -> str:
+        return " ".join(re.split(r"[\s_-]+", text.strip().casefold()))
+
+    class_of: dict[str, int] = {}
+    for names_of in (lambda c: c.labels, lambda c: (c.name,), lambda c: c.prompts):
+        for index, land_class in enumerate(taxonomy.classes):
+            for name in names_of(land_class):  # type: ignore[no-untyped-call]
+                class_of.setdefault(plain(name), index)
+    mapping = {}
+    for label_id, label in labels.items():
+        # ADE20K labels list synonyms: "building, edifice".
+        if known := [
+            class_of[name] for name in map(plain, [label, *re.split("[,;]", label)]) if name in class_of
+        ]:
+            mapping[int(label_id)] = known[0]
+    return mapping
+
+
+class CheckpointSegmenter:
+    loose = False
+
+    def __init__(
+        self, name: str, source: str, taxonomy: Taxonomy, runtime: Runtime, cache: FeatureCache
+    ) -> None:
+        self.name = name
+        self._source, self._runtime, self._cache = source, runtime, cache
+        self._class_count = len(taxonomy.classes)
+        with loading(source):
+            self._config = AutoConfig.from_pretrained(source)
+        self._mapping = map_labels(self._config.id2label, taxonomy)
+        if all(taxonomy.classes[index].background for index in self._mapping.values()):
+            labels = ", ".join(list(self._config.id2label.values())[:12])
+            raise SettingsError(
+                f"No label of {name} ({labels}) matches a class. List them under `labels` in the taxonomy."
+            )
+
+    def segment(self, image: RasterFile, class_map: RasterFile | None) -> SoftSegmentation:
+        def compute() -> Floats:
+            tiles = tile_grid(image.bounds, size=_TILE, overlap=_OVERLAP, align=_STRIDE)
+            scored = ((coarsened(tile, _STRIDE), self._score(image, tile)) for tile in tiles)
+            return blend(scored, coarsened(image.bounds, _STRIDE), fade=_OVERLAP // _STRIDE)
+
+        key = ("checkpoint", self.name, image.digest, sorted(self._mapping.items()), self._class_count)
+        return SoftSegmentation(self._cache.get(key, compute), _STRIDE, image.bounds)
+
+    @cached_property
+    def _loaded(self) -> tuple[Any, Any]:
+        by_masks = self._config.model_type in MODEL_FOR_UNIVERSAL_SEGMENTATION_MAPPING_NAMES
+        auto_class = AutoModelForUniversalSegmentation if by_masks else AutoModelForSemanticSegmentation
+        with loading(self._source):
+            processor = AutoImageProcessor.from_pretrained(self._source)
+        return self._runtime.load(auto_class, self._source), processor
+
+    @torch.inference_mode()
+    def _score(self, image: RasterFile, tile: Box) -> Floats:
+        model, processor = self._loaded
+        pixels = processor(images=read_tile(image, tile), return_tensors="pt")["pixel_values"]
+        output = model(pixel_values=pixels.to(self._runtime.device, self._runtime.dtype))
+        if hasattr(output, "masks_queries_logits"):
+            # Mask2Former: each query has a mask and a class, whose last entry is "no object".
+            classes = output.class_queries_logits.float().softmax(dim=-1)[..., :-1]
+            scores = torch.einsum("bqc,bqhw->bchw", classes, output.masks_queries_logits.float().sigmoid())
+            scores = scores / scores.sum(dim=1, keepdim=True).clamp(min=1e-6)
+        else:
+            scores = output.logits.float().softmax(dim=1)
+        scores = functional.interpolate(scores.cpu(), size=_TILE // _STRIDE, mode="bilinear", antialias=True)[
+            0
+        ]
+        merged = torch.zeros(self._class_count, *scores.shape[1:])
+        for label_id, class_index in self._mapping.items():
+            merged[class_index] += scores[label_id]
+        return as_array(merged.permute(1, 2, 0))

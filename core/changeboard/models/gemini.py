@@ -1,0 +1,162 @@
+"""Gemini through google-genai, with the timeouts, retries and limits that the SDK leaves to its caller."""
+
+import os
+import threading
+import time
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+
+import httpx2
+from google import genai
+from google.genai import errors, types
+from pydantic import BaseModel, Field, ValidationError
+from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt, wait_exponential_jitter
+
+from changeboard.errors import ModelError
+from changeboard.imagery.crops import png_bytes
+from changeboard.models.language import Prompt, Reply
+from changeboard.settings import GeminiSettings
+
+TOKENS_AN_IMAGE = (258, 1120)
+"""What a small image costs, from the older models to the newer."""
+_KEY_VARIABLES = ("GEMINI_API_KEY", "GOOGLE_API_KEY")
+_TRANSIENT = {408, 429, 500, 502, 503, 504}
+_LONGEST_WAIT = 120
+_backoff = wait_exponential_jitter(initial=1, max=30, jitter=0.5)
+
+
+class _Scored(BaseModel):
+    reason: str
+    score: int = Field(ge=1, le=5)
+
+
+class _CapReachedError(Exception):
+    pass
+
+
+class GeminiScorer:
+    def __init__(self, settings: GeminiSettings) -> None:
+        self.name, self.concurrency = settings.model, settings.concurrency
+        self._settings = settings
+        self._key = next((key for name in _KEY_VARIABLES if (key := os.environ.get(name, "").strip())), "")
+        if not self._key.isascii() or not self._key.isprintable() or not self._key:
+            raise ModelError(
+                'The Gemini judge needs a valid key in GEMINI_API_KEY. Set it, or use judge.kind = "gallery".'
+            )
+        options = types.HttpOptions(timeout=max(1, round(settings.timeout_seconds * 1000)))
+        self._client = genai.Client(api_key=self._key, vertexai=False, http_options=options)
+        self._lock = threading.Lock()
+        self._sent = 0
+        self._fatal: ModelError | None = None
+        self._stopped = threading.Event()
+
+    def score(self, prompt: Prompt) -> Reply:
+        parts = [
+            types.Part.from_text(text=part)
+            if isinstance(part, str)
+            else types.Part.from_bytes(data=png_bytes(part), mime_type="image/png")
+            for part in prompt
+        ]
+        retrying = Retrying(
+            retry=retry_if_exception(_is_transient),
+            stop=stop_after_attempt(self._settings.retries + 1),
+            wait=_wait,
+            sleep=self._sleep,
+            reraise=True,
+        )
+        try:
+            return self._reply(retrying(self._send, parts))
+        except _CapReachedError:
+            return Reply(None, f"the cap of {self._settings.max_requests} requests was reached", self.name)
+        except errors.APIError as error:
+            self._stop_if_fatal(error)
+            return Reply(
+                None, self._without_key(f"Gemini answered {error.code}: {error.message}")[:300], self.name
+            )
+        except httpx2.TimeoutException:
+            return Reply(None, "the request timed out", self.name)
+        except httpx2.HTTPError as error:
+            return Reply(None, f"Gemini could not be reached ({type(error).__name__})", self.name)
+        except ValueError:
+            return Reply(None, "the reply was malformed", self.name)
+
+    def _send(self, parts: list[types.Part]) -> types.GenerateContentResponse:
+        with self._lock:
+            if self._fatal:
+                raise self._fatal
+            if self._sent >= self._settings.max_requests:
+                raise _CapReachedError
+            self._sent += 1
+        config = types.GenerateContentConfig(
+            response_mime_type="application/json",
+            response_schema=_Scored,
+            automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
+        )
+        content = types.Content(role="user", parts=parts)
+        return self._client.models.generate_content(model=self.name, contents=content, config=config)
+
+    def _sleep(self, seconds: float) -> None:
+        self._stopped.wait(seconds)
+
+    def _reply(self, response: types.GenerateContentResponse) -> Reply:
+        usage = response.usage_metadata or types.GenerateContentResponseUsageMetadata()
+        tokens = (
+            usage.prompt_token_count or 0,
+            (usage.candidates_token_count or 0) + (usage.thoughts_token_count or 0),
+        )
+        version = response.model_version or self.name
+        try:
+            scored = _Scored.model_validate_json(response.text or "")
+        except ValidationError:
+            blocked = response.prompt_feedback and response.prompt_feedback.block_reason
+            finish = response.candidates[0].finish_reason if response.candidates else None
+            cause = blocked or (finish if finish != types.FinishReason.STOP else None)
+            return Reply(
+                None,
+                f"the reply was stopped ({cause.name})" if cause else "the reply was empty or malformed",
+                version,
+                *tokens,
+            )
+        return Reply(scored.score, scored.reason[:1000], version, *tokens)
+
+    def _stop_if_fatal(self, error: errors.APIError) -> None:
+        if (
+            error.code in (401, 403)
+            or "API_KEY_INVALID" in str(error.details)
+            or "API key" in (error.message or "")
+        ):
+            self._fatal = ModelError(
+                "Gemini refused the API key. Put a valid one in GEMINI_API_KEY, and run again."
+            )
+        elif error.code == 404:
+            self._fatal = ModelError(
+                f"Gemini has no model named {self.name}. Correct gemini.model, and run again."
+            )
+        if self._fatal:
+            self._stopped.set()
+            raise self._fatal from None
+
+    def _without_key(self, text: str) -> str:
+        return text.replace(self._key, "[key]")
+
+
+def _is_transient(error: BaseException) -> bool:
+    if isinstance(error, errors.APIError):
+        return error.code in _TRANSIENT and (_retry_after(error) or 0) <= _LONGEST_WAIT
+    return isinstance(error, httpx2.TransportError)
+
+
+def _wait(state: RetryCallState) -> float:
+    error = state.outcome.exception() if state.outcome else None
+    asked = _retry_after(error) if isinstance(error, errors.APIError) else None
+    return _backoff(state) if asked is None else asked
+
+
+def _retry_after(error: errors.APIError) -> float | None:
+    """The Retry-After header in seconds, whether it gives seconds or a date."""
+    header = getattr(error.response, "headers", {}).get("retry-after", "")
+    with suppress(ValueError):
+        return max(0.0, float(header))
+    with suppress(ValueError):
+        return max(0.0, parsedate_to_datetime(header).timestamp() - time.time())
+    return None

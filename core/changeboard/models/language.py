@@ -1,0 +1,28 @@
+"""The protocol of language models that score a claim from text and images."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from changeboard.imagery.geometry import Pixels
+
+Prompt = Sequence[str | Pixels]
+
+
+@dataclass(frozen=True)
+class Reply:
+    score: float | None
+    """From 1 to 5. None is no answer, which is never a rejection."""
+    reason: str
+    model: str
+    """The version that answered."""
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+class ScoringModel(Protocol):
+    name: str
+    concurrency: int
+
+    def score(self, prompt: Prompt) -> Reply:
+        """Raises ModelError only when no later request could succeed either."""

@@ -1,0 +1,165 @@
+"""Outlines of objects at a point or in a box, from SAM 2."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple, dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from scipy import ndimage
+from torch.nn import functional
+from transformers import Sam2Model
+
+from changeboard.imagery.components import components
+from changeboard.imagery.geometry import Box, Floats, Footprint
+from changeboard.imagery.raster import RasterFile
+from changeboard.imagery.tiles import coarsened, read_tile, tile_grid
+from changeboard.models.cache import FeatureCache
+from changeboard.models.runtime import IMAGENET, Runtime, as_array
+
+_STRIDES = (4, 8, 16)
+_CELL = _STRIDES[-1]
+_TILE, _OVERLAP = 1024, 192
+# The decoder sees only this window around a point, which is fifteen times faster than the whole tile.
+_WINDOW = 256
+_BATCH = 16
+_MIN_QUALITY = 0.3
+
+Point = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Outline:
+    footprint: Footprint
+    quality: float
+    """The model's estimate of the outline's IoU with the object."""
+    stability: float
+    """How little the outline moves with the threshold, from 0 to 1."""
+
+
+class Outliner:
+    def __init__(self, name: str, source: str, runtime: Runtime, cache: FeatureCache) -> None:
+        self.name = name
+        self._source, self._runtime, self._cache = source, runtime, cache
+
+    def at_points(self, image: RasterFile, points: Sequence[Point]) -> list[Outline]:
+        """Up to three nested outlines for each (x, y). Objects that outgrow the window are left out."""
+        by_tile: dict[Box, list[Box]] = defaultdict(list)
+        for x, y in points:
+            by_tile[_most_central(self._tiles(image), Box(x, y, 1, 1))].append(Box(x, y, 1, 1))
+        outlines: list[Outline] = []
+        for tile, prompts in by_tile.items():
+            levels = self._levels(image, tile)
+            for start in range(0, len(prompts), _BATCH):
+                outlines += self._decode(image, tile, levels, prompts[start : start + _BATCH], _WINDOW)
+        return outlines
+
+    def in_box(self, image: RasterFile, box: Box) -> list[Outline]:
+        tile = _most_central(self._tiles(image), box)
+        if box.intersection(tile) != box:
+            return []
+        side = max(_WINDOW, math.ceil(2 * max(box.width, box.height) / _CELL) * _CELL)
+        return list(self._decode(image, tile, self._levels(image, tile), [box], min(side, tile.width)))
+
+    @cached_property
+    def _model(self) -> Any:
+        return self._runtime.load(Sam2Model, self._source)
+
+    @cached_property
+    def _positions(self) -> torch.Tensor:
+        return torch.as_tensor(self._model.get_image_wide_positional_embeddings())
+
+    def _tiles(self, image: RasterFile) -> list[Box]:
+        longest = max(image.bounds.width, image.bounds.height, _WINDOW)
+        size = min(_TILE, math.ceil(longest / 32) * 32)
+        return tile_grid(image.bounds, size=size, overlap=_OVERLAP, align=_CELL)
+
+    def _levels(self, image: RasterFile, tile: Box) -> list[torch.Tensor]:
+        def encode(missing: list[int]) -> list[Floats]:
+            levels = self._encode(image, tile)
+            return [levels[index] for index in missing]
+
+        keys = [("outliner", self.name, image.digest, astuple(tile), stride) for stride in _STRIDES]
+        levels = (
+            torch.from_numpy(level).permute(2, 0, 1)[None] for level in self._cache.get_many(keys, encode)
+        )
+        return [level.to(self._runtime.device, self._runtime.dtype) for level in levels]
+
+    @torch.inference_mode()
+    def _encode(self, image: RasterFile, tile: Box) -> list[Floats]:
+        pixels = self._runtime.batch([read_tile(image, tile)], tile.width, IMAGENET)
+        levels = list(self._model.get_image_features(pixels, return_dict=True).fpn_hidden_states)
+        levels[-1] = levels[-1] + self._model.no_memory_embedding
+        return [
+            as_array(level.reshape(tile.height // stride, tile.width // stride, -1))
+            for level, stride in zip(levels, _STRIDES, strict=True)
+        ]
+
+    @torch.inference_mode()
+    def _decode(
+        self, image: RasterFile, tile: Box, levels: list[torch.Tensor], prompts: Sequence[Box], side: int
+    ) -> Iterator[Outline]:
+        """Prompts are all points, given as boxes of one pixel, or all boxes."""
+        local = [prompt.relative_to(tile) for prompt in prompts]
+        grid = coarsened(tile.relative_to(tile), _CELL)
+        windows = [coarsened(prompt, _CELL).square_around(side // _CELL, grid) for prompt in local]
+
+        def cut(level: torch.Tensor, stride: int) -> torch.Tensor:
+            scaled = (window.scaled(_CELL // stride).slices for window in windows)
+            return torch.cat([level[:1, :, rows, columns] for rows, columns in scaled])
+
+        sparse, dense = self._encode_prompts(local)
+        logits, qualities, *_ = self._model.mask_decoder(
+            image_embeddings=cut(levels[2], _CELL),
+            image_positional_embeddings=cut(self._positions, _CELL),
+            sparse_prompt_embeddings=sparse,
+            dense_prompt_embeddings=cut(dense, _CELL),
+            multimask_output=True,
+            high_resolution_features=[cut(levels[0], _STRIDES[0]), cut(levels[1], _STRIDES[1])],
+        )
+        logits = as_array(functional.interpolate(logits[:, 0].float(), size=side, mode="bilinear"))
+        for window, masks, estimates in zip(windows, logits, as_array(qualities[:, 0]), strict=True):
+            placed = window.scaled(_CELL).shifted(tile.x, tile.y)
+            for mask, quality in zip(masks, estimates, strict=True):
+                if quality >= _MIN_QUALITY and (
+                    outline := _outline(mask, float(quality), placed, image.bounds)
+                ):
+                    yield outline
+
+    def _encode_prompts(self, prompts: Sequence[Box]) -> tuple[torch.Tensor, torch.Tensor]:
+        corners = torch.tensor(
+            [[[box.x, box.y, box.right, box.bottom]] for box in prompts], dtype=torch.float32
+        )
+        corners = corners.to(self._runtime.device)
+        as_points = all(box.width == box.height == 1 for box in prompts)
+        labels = torch.ones(len(prompts), 1, 1, dtype=torch.int, device=corners.device)
+        sparse, dense = self._model.prompt_encoder(
+            input_points=corners[:, :, None, :2] if as_points else None,
+            input_labels=labels if as_points else None,
+            input_boxes=None if as_points else corners,
+            input_masks=None,
+        )
+        return sparse, dense
+
+
+def _most_central(tiles: Sequence[Box], box: Box) -> Box:
+    """The tile in which a box lies furthest from the edges."""
+    return max(tiles, key=lambda t: min(box.x - t.x, box.y - t.y, t.right - box.right, t.bottom - box.bottom))
+
+
+def _outline(logits: Floats, quality: float, window: Box, bounds: Box) -> Outline | None:
+    window = window.clipped(bounds)
+    logits = logits[: window.height, : window.width]
+    mask = logits > 0
+    if not mask.any():
+        return None
+    rough = Footprint.of(mask, x=window.x, y=window.y)
+    body = max(components(rough.mask, x=rough.box.x, y=rough.box.y), key=lambda part: part.area)
+    surroundings = body.box.padded(1).clipped(bounds)
+    if surroundings.intersection(window) != surroundings:
+        return None
+    stability = float(np.count_nonzero(logits > 1) / np.count_nonzero(logits > -1))
+    return Outline(Footprint(body.box, ndimage.binary_fill_holes(body.mask)), quality, stability)

@@ -1,0 +1,62 @@
+"""The segmenter protocol, and what segmenters return."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from changeboard.imagery.geometry import Box, Floats
+from changeboard.imagery.raster import RasterFile
+from changeboard.imagery.tiles import upsampled
+
+NO_CLASS = 255
+Labels = NDArray[np.uint8]
+
+
+class Segmentation(Protocol):
+    def probability(self, class_index: int) -> Floats:
+        """For every pixel, from 0 to 1."""
+
+    def labels(self) -> Labels:
+        """For every pixel, the index of its class in the taxonomy, or NO_CLASS."""
+
+
+class Segmenter(Protocol):
+    name: str
+    loose: bool
+    """Its outlines follow a grid of patches rather than objects, and gain from being fitted."""
+
+    def segment(self, image: RasterFile, class_map: RasterFile | None) -> Segmentation: ...
+
+
+@dataclass(frozen=True, eq=False)
+class SoftSegmentation:
+    """Probabilities as (row, column, class) on cells of `stride` pixels; what they leave of 1 is no class."""
+
+    cells: Floats
+    stride: int
+    bounds: Box
+
+    def probability(self, class_index: int) -> Floats:
+        return upsampled(self.cells[..., class_index], self.stride, self.bounds)
+
+    def labels(self) -> Labels:
+        best = upsampled(1 - self.cells.sum(axis=-1), self.stride, self.bounds)
+        labels = np.full(best.shape, NO_CLASS, dtype=np.uint8)
+        for index in range(self.cells.shape[-1]):
+            probability = self.probability(index)
+            labels[probability > best] = index
+            np.maximum(best, probability, out=best)
+        return labels
+
+
+@dataclass(frozen=True, eq=False)
+class HardSegmentation:
+    classes: Labels
+
+    def probability(self, class_index: int) -> Floats:
+        return (self.classes == class_index).astype(np.float32)
+
+    def labels(self) -> Labels:
+        return self.classes

@@ -1,0 +1,62 @@
+"""Take a vote: check it, log it once, and bring the verdict up to date."""
+
+import unicodedata
+import uuid
+from dataclasses import replace
+
+from changeboard.errors import RefusedError
+from changeboard.review.verdicts import verdict_of
+from changeboard.store import lineage, regions, votes
+from changeboard.store.records import Answer, Region, Vote
+from changeboard.workspace import Workspace
+
+MAX_NAME_LENGTH = 60
+
+
+def new_event_id() -> str:
+    return uuid.uuid4().hex
+
+
+def clean_name(name: str) -> str:
+    name = unicodedata.normalize("NFC", " ".join(name.split()))
+    if not 0 < len(name) <= MAX_NAME_LENGTH or any(unicodedata.category(c) in ("Cc", "Cs") for c in name):
+        raise RefusedError(f"A name needs 1 to {MAX_NAME_LENGTH} printable characters. Give another.")
+    return name
+
+
+def cast(workspace: Workspace, vote: Vote) -> None:
+    """Store a vote. One whose event id is known is a resend, and changes nothing."""
+    db = workspace.db
+    vote = replace(vote, annotator=clean_name(vote.annotator))
+    with db.transaction():
+        if votes.find(db, vote.event_id):
+            return
+        region = existing_region(workspace, vote.region_id)
+        _check(workspace, region, vote)
+        votes.append(db, vote)
+        votes.set_verdict(db, region.id, verdict_of(region, votes.on_region(db, region.id)))
+        if not region.is_current:
+            lineage.inherit(db, region.pair_id)
+
+
+def existing_region(workspace: Workspace, region_id: int) -> Region:
+    try:
+        return regions.get(workspace.db, region_id)
+    except KeyError:
+        raise RefusedError(f"There is no region {region_id} in this workspace. Reload the page.") from None
+
+
+def _check(workspace: Workspace, region: Region, vote: Vote) -> None:
+    if vote.answer is not Answer.ACCEPT and (vote.class_name or vote.direction or vote.wrong_outline):
+        raise RefusedError("Only an accepting vote can correct a class, direction or outline. Vote again.")
+    if vote.class_name and vote.class_name not in (region.class_name, region.final_class):
+        workspace.taxonomy.require(vote.class_name)
+    if (vote.answer is Answer.UNDO) != (vote.undoes is not None):
+        raise RefusedError("An undo, and only an undo, names an earlier vote. Vote again.")
+    if vote.undoes is not None:
+        earlier = votes.find(workspace.db, vote.undoes)
+        mine = earlier and (earlier.annotator, earlier.source) == (vote.annotator, vote.source)
+        if not earlier or not mine or earlier.region_id != region.id or earlier.answer is Answer.UNDO:
+            raise RefusedError(
+                "You can undo only a vote of your own on this region. Vote on it again instead."
+            )
