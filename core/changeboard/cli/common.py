@@ -1,0 +1,103 @@
+"""Options and output that the commands share. Heavy modules are imported inside commands, so --help is quick."""
+
+import json
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich import progress as bars
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from changeboard.progress import Progress
+
+if TYPE_CHECKING:
+    from changeboard.workspace import Workspace
+
+DEFAULT_WORKSPACE = Path("workspace")
+
+WorkspaceOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--workspace",
+        "-w",
+        metavar="DIR",
+        help="The workspace. Default: this folder if it is one, else ./workspace.",
+    ),
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+ClassOption = Annotated[
+    str, typer.Option("--class", metavar="NAME", help="The class that the reference masks label.")
+]
+SplitOption = Annotated[
+    str | None, typer.Option("--split", metavar="NAME", help="Only the pairs of this split.")
+]
+OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace files that exist.")]
+
+
+def workspace_path(context: typer.Context, given: Path | None, default: Path | None = None) -> Path:
+    """-w may come before the command's name as well as after it."""
+    here = Path() if Path("changeboard.db").is_file() else DEFAULT_WORKSPACE
+    return given or context.find_root().obj or default or here
+
+
+def open_workspace(context: typer.Context, given: Path | None) -> "Workspace":
+    from changeboard.workspace import Workspace
+
+    return Workspace(workspace_path(context, given))
+
+
+def say(text: str) -> None:
+    print(_printable(text), flush=True)
+
+
+def warn(text: str) -> None:
+    print(_printable(text), file=sys.stderr, flush=True)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=2))
+
+
+def print_table(headers: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    table = Table(*headers, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*(Text(_printable(str(cell))) for cell in row))
+    Console().print(table)
+
+
+@contextmanager
+def showing_progress() -> Iterator[Progress]:
+    """A bar on a terminal; elsewhere a line for each new step. A step without a total is a notice."""
+    console = Console(stderr=True)
+    columns = (
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.MofNCompleteColumn(),
+        bars.TimeRemainingColumn(),
+    )
+    with bars.Progress(
+        *columns, console=console, transient=True, speed_estimate_period=600, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task("Starting", total=None)
+        last = ""
+
+        def report(message: str, done: int, total: int) -> None:
+            nonlocal last
+            if message != last and not (total and console.is_terminal):
+                warn(f"{message} ({done + 1} of {total})" if total else message)
+            if total:
+                bar.update(task, description=_printable(message), completed=done, total=total)
+            last = message
+
+        yield report
+
+
+def _printable(text: str) -> str:
+    """File and class names cannot send escape codes to the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", "?", text)

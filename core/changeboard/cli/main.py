@@ -1,0 +1,53 @@
+"""The changeboard command."""
+
+import sqlite3
+import sys
+from typing import Annotated
+
+import typer
+
+from changeboard import __version__
+from changeboard.cli import learning, pipeline, reports, serving, transfers
+from changeboard.cli.common import WorkspaceOption, say, warn
+from changeboard.errors import ChangeboardError
+
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+for commands in (
+    serving.commands,
+    pipeline.commands,
+    reports.commands,
+    learning.commands,
+    transfers.commands,
+):
+    app.add_typer(commands)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        say(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    context: typer.Context,
+    workspace: WorkspaceOption = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Build verified change datasets from before/after images."""
+    context.obj = workspace
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="changeboard")
+    except ChangeboardError as error:
+        warn(f"Error: {error}")
+        sys.exit(1)
+    except (OSError, sqlite3.OperationalError) as error:
+        warn(f"Error: {error}. Check the path, its permissions and the free disk space, and try again.")
+        sys.exit(1)

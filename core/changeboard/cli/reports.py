@@ -1,0 +1,90 @@
+"""status and score."""
+
+from dataclasses import asdict
+
+import typer
+
+from changeboard.cli.common import (
+    ClassOption,
+    JsonOption,
+    SplitOption,
+    WorkspaceOption,
+    open_workspace,
+    print_json,
+    print_table,
+    say,
+    warn,
+)
+
+commands = typer.Typer()
+_FIGURES = {
+    "pixel_f1": "pixel F1",
+    "true_regions": "true regions",
+    "objects_found": "objects found",
+    "found_alone": "found alone",
+}
+
+
+@commands.command()
+def status(context: typer.Context, workspace: WorkspaceOption = None, as_json: JsonOption = False) -> None:
+    """Show the pairs, regions, votes and jobs, and what to do next."""
+    from changeboard.gallery.index import load_gallery
+    from changeboard.status import ADVICE, status_of
+    from changeboard.store import jobs
+    from changeboard.store.records import ACCEPTED, WAITING
+
+    opened = open_workspace(context, workspace)
+    found = status_of(opened, load_gallery(opened))
+    active = [job for job in jobs.latest(opened.db) if job.active and job.kind != "refresh"]
+    if as_json:
+        print_json({**asdict(found), "jobs": [asdict(job) for job in active]})
+        return
+    say(
+        f"Pairs: {found.pairs} ({found.processed_pairs} processed, "
+        f"{found.held_out_pairs} held out, {found.synthetic_pairs} synthetic)"
+    )
+    say(f"Votes: {', '.join(f'{count} {source}' for source, count in found.votes.items())}")
+    rows = [
+        (
+            each.name,
+            sum(each.states.values()),
+            sum(each.states[state] for state in WAITING),
+            sum(each.states[state] for state in ACCEPTED),
+            f"needs {each.judge_needs}" if each.judge_needs else "at work",
+        )
+        for each in found.classes
+    ]
+    print_table(("class", "regions", "waiting", "accepted", "judge"), rows)
+    for name, error in found.failed_pairs.items():
+        warn(f"{name} failed: {error}")
+    for job in active:
+        say(f"Job {job.kind}: {job.state} {job.message}")
+    say(f"Next: {ADVICE[found.next_step]}")
+
+
+@commands.command()
+def score(
+    context: typer.Context,
+    split: SplitOption = None,
+    class_name: ClassOption = "building",
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Hold the proposed and the accepted regions against the reference masks."""
+    from changeboard.change import scoring
+
+    tallies = scoring.score(open_workspace(context, workspace), class_name, split)
+    figures = {stage: tally.figures() for stage, tally in tallies.items()}
+    if as_json:
+        print_json({"class": class_name, "split": split, **figures})
+        return
+    say(f"{class_name}: {tallies['proposed'].objects} objects in {tallies['proposed'].pairs} processed pairs")
+    rows = [
+        (
+            stage,
+            found["regions"],
+            *("-" if found[name] is None else f"{found[name]:.3f}" for name in _FIGURES),
+        )
+        for stage, found in figures.items()
+    ]
+    print_table(("stage", "regions", *_FIGURES.values()), rows)

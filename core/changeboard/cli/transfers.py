@@ -1,0 +1,106 @@
+"""download, export and gallery."""
+
+import shlex
+from dataclasses import asdict, replace
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from changeboard.cli.common import (
+    JsonOption,
+    OverwriteOption,
+    WorkspaceOption,
+    open_workspace,
+    print_json,
+    say,
+    showing_progress,
+    warn,
+    workspace_path,
+)
+
+commands = typer.Typer()
+exports = typer.Typer(no_args_is_help=True, help="Write results to files.")
+gallery = typer.Typer(no_args_is_help=True, help="Carry the gallery to another workspace.")
+commands.add_typer(exports, name="export")
+commands.add_typer(gallery, name="gallery")
+
+
+class MaskStage(StrEnum):
+    PROPOSED = "proposed"
+    ACCEPTED = "accepted"
+
+
+@commands.command()
+def download(
+    name: Annotated[str, typer.Argument(help="levir-sample")],
+    to: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: ./NAME.")] = None,
+    mirror: Annotated[
+        str | None, typer.Option("--from", metavar="URL", help="A mirror with the same files.")
+    ] = None,
+) -> None:
+    """Show a sample's licence, and fetch it by checksum."""
+    from changeboard.imagery.download import fetch, find_download
+
+    found, folder = find_download(name), to or Path(name)
+    say(found.description)
+    say(f"Licence: {found.licence}")
+    with showing_progress() as progress:
+        fetch(replace(found, url=mirror or found.url), folder, progress)
+    say(f"{len(found.files)} files are in {folder}. Next: changeboard import {shlex.quote(str(folder))}")
+
+
+@exports.command()
+def masks(
+    context: typer.Context,
+    out: Annotated[Path, typer.Argument(help="The folder for the PNGs.")],
+    class_name: Annotated[str, typer.Option("--class", metavar="NAME")] = "building",
+    stage: Annotated[
+        MaskStage, typer.Option(help="Every current region, or those that the judge or a person accepted.")
+    ] = MaskStage.ACCEPTED,
+    overwrite: OverwriteOption = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """One 0/255 PNG for every pair, named after it."""
+    from changeboard.change.mask_export import export_masks
+
+    written, failed = export_masks(
+        open_workspace(context, workspace), out, class_name, stage, overwrite=overwrite
+    )
+    for name in failed:
+        warn(f"{name} has no mask, because it could not be processed. `changeboard status` says why.")
+    say(f"Wrote {written} masks to {out}.")
+
+
+@gallery.command("export")
+def export_gallery(
+    context: typer.Context, file: Path, overwrite: OverwriteOption = False, workspace: WorkspaceOption = None
+) -> None:
+    """Write the examples that teach, with their crops, to one Parquet file."""
+    from changeboard.gallery import exchange
+
+    count = exchange.export_gallery(open_workspace(context, workspace), file, overwrite=overwrite)
+    say(f"Wrote {count} examples to {file}.")
+
+
+@gallery.command("import")
+def import_gallery(
+    context: typer.Context, file: Path, workspace: WorkspaceOption = None, as_json: JsonOption = False
+) -> None:
+    """Add a file's examples, and embed them with this workspace's backbone."""
+    from changeboard.gallery import exchange
+    from changeboard.jobs.tasks import Tasks
+    from changeboard.workspace import Workspace
+
+    rows = exchange.read_gallery(file)
+    opened = Workspace.create(workspace_path(context, workspace))
+    report = exchange.import_gallery(opened, rows)
+    with showing_progress() as progress:
+        Tasks(opened).refresh(progress)
+    if as_json:
+        print_json(asdict(report))
+        return
+    for name, count in report.unknown_classes.items():
+        warn(f"{count} examples of {name} were left out. Add that class to the taxonomy, and import again.")
+    say(f"Examples: {report.added} added, {report.already_there} there already.")

@@ -1,0 +1,1 @@
+"""The demo: synthetic scenes, put through the real pipeline."""

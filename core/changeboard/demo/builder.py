@@ -1,0 +1,92 @@
+"""Build the demo workspace."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from changeboard.change.importing import import_pairs, scan
+from changeboard.demo.layout import AFTER, BEFORE, BOTH, Suburb, lay_out
+from changeboard.demo.painter import Painter
+from changeboard.errors import WorkspaceError
+from changeboard.files import replacing
+from changeboard.imagery.components import components
+from changeboard.imagery.geometry import Footprint, Mask
+from changeboard.jobs.tasks import Tasks
+from changeboard.progress import Progress, silent
+from changeboard.review.voting import cast
+from changeboard.settings import JudgeSettings, Settings
+from changeboard.store import pairs, regions, votes
+from changeboard.store.records import DATES, Answer, Direction, Origin, Proposal, Source, Vote
+from changeboard.workspace import Workspace
+
+SEEDS = (5, 3, 8, 11)
+_ANNOTATOR = "known changes"
+_MIN_EXAMPLE_AREA = 200
+_PIECE = 64
+
+
+def build_demo(root: Path, progress: Progress = silent) -> Workspace:
+    """Running it again changes nothing that is there, votes included."""
+    # One scene has only a few changes of each class.
+    workspace = Workspace.create(root, Settings(judge=JudgeSettings(min_examples=3)))
+    scenes = pairs.scenes(workspace.db)
+    if scenes and not any(pair.synthetic for pair in scenes):
+        raise WorkspaceError(f"{root} holds real pairs. Give the demo a folder of its own with -w.")
+    suburbs = [lay_out(seed) for seed in SEEDS]
+    for number, suburb in enumerate(suburbs, start=1):
+        progress("Painting synthetic scenes", number - 1, len(suburbs))
+        write_scene(suburb, workspace.root / "imagery", f"synthetic_{number}")
+    import_pairs(workspace, scan(workspace.root / "imagery"), synthetic=True)
+    _seed_gallery(workspace, suburbs[0])
+    Tasks(workspace).run(progress)
+    return workspace
+
+
+def write_scene(suburb: Suburb, folder: Path, name: str) -> None:
+    """Both dates and the mask of changed buildings, in LEVIR-CD's layout."""
+    paths = [folder / part / f"{name}.png" for part in ("A", "B", "label")]
+    if all(path.exists() for path in paths):
+        return
+    changed = _cover(suburb, "building", BEFORE) | _cover(suburb, "building", AFTER)
+    pictures = [*(Painter(suburb, date).paint() for date in DATES), changed.astype(np.uint8) * 255]
+    for path, pixels in zip(paths, pictures, strict=True):
+        with replacing(path) as partial:
+            Image.fromarray(pixels).save(partial)
+
+
+def _seed_gallery(workspace: Workspace, suburb: Suburb) -> None:
+    """The first scene's known changes are accepted, and its things that did not change are rejected.
+
+    They are stored as superseded, so the pipeline's own regions there inherit their verdicts.
+    """
+    db = workspace.db
+    pair = next(pair for pair in pairs.scenes(db) if pair.synthetic)
+    with db.transaction():
+        for number, (proposal, answer) in enumerate(_known_answers(suburb)):
+            if not votes.find(db, event_id := f"demo-{number}"):
+                region_id = regions.add(db, pair, proposal, Origin.MACHINE)
+                regions.set_current(db, [region_id], False)
+                cast(workspace, Vote(event_id, region_id, _ANNOTATOR, answer, Source.SIMULATED))
+
+
+def _known_answers(suburb: Suburb) -> Iterator[tuple[Proposal, Answer]]:
+    for kind in ("building", "tree", "swimming pool", "road"):
+        for dates, direction in ((AFTER, Direction.APPEARED), (BEFORE, Direction.DISAPPEARED)):
+            for footprint in _objects(suburb, kind, dates):
+                yield Proposal(kind, direction, footprint), Answer.ACCEPT
+        for footprint in _objects(suburb, kind, BOTH)[:14]:
+            yield Proposal(kind, Direction.APPEARED, footprint), Answer.REJECT
+
+
+def _objects(suburb: Suburb, kind: str, dates: tuple[str, ...]) -> list[Footprint]:
+    cover = _cover(suburb, kind, dates)
+    if kind in ("road", "tree"):  # one road and one wood give several examples each
+        cover[::_PIECE] = cover[:, ::_PIECE] = False
+    return components(cover, min_area=_MIN_EXAMPLE_AREA)
+
+
+def _cover(suburb: Suburb, kind: str, dates: tuple[str, ...]) -> Mask:
+    things = [thing for thing in suburb.things if thing.kind == kind and thing.dates == dates]
+    return Painter(suburb, dates[-1]).footprint(things)

@@ -1,0 +1,62 @@
+"""The work behind each kind of job, shared by the worker and the command line.
+
+Modules that need torch are imported on use: judging again after a vote should not wait for it.
+"""
+
+from typing import TYPE_CHECKING
+
+from changeboard.change.judging import judge_by_gallery
+from changeboard.errors import ImageryError
+from changeboard.progress import Progress
+from changeboard.store import examples, pairs, summary
+from changeboard.workspace import Workspace
+
+if TYPE_CHECKING:
+    from changeboard.change.learning import Lesson
+    from changeboard.change.pipeline import RunReport
+    from changeboard.change.toolkit import Toolkit
+
+
+class Tasks:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._toolkit: Toolkit | None = None
+
+    @property
+    def toolkit(self) -> "Toolkit":
+        from changeboard.change.toolkit import Toolkit
+
+        if self._toolkit is None or self._toolkit.outdated:
+            self._toolkit = Toolkit(self._workspace)
+        return self._toolkit
+
+    def run(self, progress: Progress, *, estimate_only: bool = False) -> "RunReport":
+        from changeboard.change.pipeline import run
+
+        return run(self._workspace, self.toolkit, progress, estimate_only=estimate_only)
+
+    def learn(self, progress: Progress) -> list["Lesson"]:
+        from changeboard.change.learning import learn
+
+        return learn(self._workspace, self.toolkit, progress)
+
+    def refresh(self, progress: Progress) -> None:
+        """Catch up with people: finish what they drew, and judge again with their verdicts."""
+        db = self._workspace.db
+        unfinished = summary.drawn_and_unscreened(db) + examples.decided_without_embedding(
+            db, self._workspace.settings.models.backbone
+        )
+        pair_ids = sorted({region.pair_id for region in unfinished})
+        for done, pair_id in enumerate(pair_ids):
+            from changeboard.change.describing import describe
+            from changeboard.change.drawn import fit_boxes
+
+            pair = pairs.get(db, pair_id)
+            progress("Embedding new examples", done, len(pair_ids))
+            try:
+                fit_boxes(self._workspace, self.toolkit, pair)
+                describe(self._workspace, self.toolkit, pair)
+            except ImageryError as error:
+                pairs.set_error(db, pair.id, str(error))
+        if self._workspace.settings.judge.kind == "gallery":
+            judge_by_gallery(self._workspace)

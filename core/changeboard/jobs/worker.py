@@ -1,0 +1,73 @@
+"""The worker process: takes jobs from the table, and keeps the models loaded between them."""
+
+import logging
+import os
+import signal
+import sys
+import threading
+import time
+from functools import partial
+from pathlib import Path
+
+from filelock import FileLock
+
+from changeboard.errors import ChangeboardError
+from changeboard.jobs.tasks import Tasks
+from changeboard.store import jobs
+from changeboard.store.jobs import Job
+from changeboard.workspace import Workspace
+
+_POLL_SECONDS = 0.3
+_logger = logging.getLogger(__name__)
+
+
+def work_once(workspace: Workspace, tasks: Tasks) -> bool:
+    """Do the oldest queued job; whether there was one."""
+    job = jobs.claim(workspace.db)
+    if job is None:
+        return False
+    try:
+        workspace.reload()
+        jobs.finish(workspace.db, job, _perform(workspace, tasks, job))
+    except ChangeboardError as error:
+        jobs.finish(workspace.db, job, str(error), failed=True)
+    except Exception as error:
+        _logger.exception("The %s job failed", job.kind)
+        jobs.finish(
+            workspace.db, job, f"{type(error).__name__}: {error}. See the server's output.", failed=True
+        )
+    return True
+
+
+def _perform(workspace: Workspace, tasks: Tasks, job: Job) -> str:
+    progress = partial(jobs.report, workspace.db, job.id)
+    if job.kind == "refresh":
+        tasks.refresh(progress)
+        return ""
+    lessons = tasks.learn(progress) if job.kind == "learn" else []
+    return " ".join([*(lesson.summary for lesson in lessons), tasks.run(progress).summary])
+
+
+def _exit_with_server() -> None:
+    # The server holds our standard input open, so it closes even when the server is killed.
+    while os.read(sys.stdin.fileno(), 1):
+        pass
+    os._exit(0)
+
+
+def main(root: Path) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_exit_with_server, daemon=True).start()
+    if hasattr(os, "nice"):
+        os.nice(10)  # key presses come first
+    workspace = Workspace(root)
+    with FileLock(workspace.root / "worker.lock"):
+        jobs.requeue_interrupted(workspace.db)
+        tasks = Tasks(workspace)
+        while True:
+            work_once(workspace, tasks)
+            time.sleep(_POLL_SECONDS)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,84 @@
+"""Turn plain functions into routes: validated input, work off the event loop, errors as JSON."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from changeboard.errors import ChangeboardError, RefusedError
+from changeboard.store import pairs
+from changeboard.store.records import Pair
+from changeboard.web.site import Site
+
+MAX_BODY_BYTES = 2_000_000
+
+Id = Annotated[int, Field(ge=0, lt=2**63)]
+
+
+class Message(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+
+MessageType = TypeVar("MessageType", bound=Message)
+
+
+def route(
+    site: Site, method: str, path: str, shape: type[MessageType], handler: Callable[[Site, MessageType], Any]
+) -> Route:
+    """A POST reads its JSON body and a GET its path and query. A handler returns a response, or data."""
+
+    async def endpoint(request: Request) -> Response:
+        try:
+            if method == "POST":
+                message = shape.model_validate_json(await _json_body(request))
+            else:
+                message = shape.model_validate({**request.query_params, **request.path_params})
+            result = await run_in_threadpool(handler, site, message)
+        except ValidationError as error:
+            return JSONResponse({"error": explained(error)}, 400)
+        except ChangeboardError as error:
+            return JSONResponse({"error": str(error)}, 400)
+        return (
+            result
+            if isinstance(result, Response)
+            else JSONResponse(result, headers={"Cache-Control": "no-store"})
+        )
+
+    return Route(f"/api/{path}", endpoint, methods=[method])
+
+
+def explained(error: ValidationError) -> str:
+    first = error.errors()[0]
+    return f"The request is malformed at {'.'.join(map(str, first['loc'])) or 'its top'}: {first['msg']}."
+
+
+def existing_pair(site: Site, pair_id: int) -> Pair:
+    try:
+        return pairs.get(site.workspace.db, pair_id)
+    except KeyError:
+        raise RefusedError(f"There is no pair {pair_id} in this workspace. Reload the page.") from None
+
+
+async def _json_body(request: Request) -> bytes:
+    if request.headers.get("content-type", "").split(";")[0] != "application/json":
+        raise RefusedError("Send the request as application/json.")
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_BODY_BYTES:
+            raise RefusedError(f"The request is over {MAX_BODY_BYTES} bytes. Send less at once.")
+    return bytes(body)
+
+
+class Addressed(Message):
+    """A write names its workspace: a tab left open must not write into the next one served at this address."""
+
+    workspace: str
+
+    def check(self, site: Site) -> None:
+        if self.workspace != site.identity:
+            raise RefusedError("Another workspace is now served at this address. Reload the page.")

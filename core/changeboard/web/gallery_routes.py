@@ -1,0 +1,81 @@
+"""The routes of the Gallery page. Corrections are votes, and go through the outbox."""
+
+from typing import Literal
+
+from starlette.routing import Route
+
+from changeboard.gallery.teaching import teaching
+from changeboard.review.voting import existing_region
+from changeboard.store import examples, jobs
+from changeboard.store.records import Region
+from changeboard.web.endpoints import Addressed, Id, Message, existing_pair, route
+from changeboard.web.site import Site
+from changeboard.web.views import Json, neighbours, region_view, thumbnail_url
+
+PAGE_SIZE = 48
+
+
+class Browse(Message):
+    class_name: str | None = None
+    verdict: Literal["accepted", "rejected"] | None = None
+    shelf: Literal["teaching", "held_out", "retired"] = "teaching"
+    similar_to: Id | None = None
+    page: Id = 0
+
+
+class Retire(Addressed):
+    region_id: Id
+    retired: bool
+
+
+def routes(site: Site) -> list[Route]:
+    return [
+        route(site, "GET", "gallery", Browse, _browse),
+        route(site, "POST", "gallery/retire", Retire, _retire),
+    ]
+
+
+def _browse(site: Site, request: Browse) -> Json:
+    workspace = site.workspace
+    held_out = teaching(workspace).held_out
+
+    def shelf(region: Region) -> str:
+        return "retired" if region.retired else "held_out" if region.pair_id in held_out else "teaching"
+
+    decided = examples.decided(workspace.db)[::-1]
+    similarity: dict[int, float] = {}
+    if request.similar_to is None:
+        found = [
+            r for r in decided if shelf(r) == request.shelf and request.class_name in (None, r.final_class)
+        ]
+    else:
+        query = existing_region(workspace, request.similar_to)
+        nearest = neighbours(site, existing_pair(site, query.pair_id), query, PAGE_SIZE)
+        similarity = {neighbour.example.region_id: round(neighbour.similarity, 2) for neighbour in nearest}
+        found = sorted(
+            (region for region in decided if region.id in similarity), key=lambda r: -similarity[r.id]
+        )
+    found = [region for region in found if request.verdict in (None, region.state)]
+    return {
+        "total": len(found),
+        "page_size": PAGE_SIZE,
+        "shelves": {
+            name: sum(shelf(r) == name for r in decided) for name in ("teaching", "held_out", "retired")
+        },
+        "examples": [
+            {
+                **region_view(site, region),
+                "thumbnail": thumbnail_url(site, region.id),
+                "similarity": similarity.get(region.id),
+            }
+            for region in found[request.page * PAGE_SIZE :][:PAGE_SIZE]
+        ],
+    }
+
+
+def _retire(site: Site, request: Retire) -> Json:
+    request.check(site)
+    region = existing_region(site.workspace, request.region_id)
+    examples.set_retired(site.workspace.db, region.id, request.retired)
+    jobs.enqueue(site.workspace.db, "refresh")
+    return {}

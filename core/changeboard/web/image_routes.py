@@ -1,0 +1,86 @@
+"""Lossless pictures of pairs, class maps and regions."""
+
+from typing import Literal
+
+import numpy as np
+from PIL import Image, ImageColor
+from pydantic import Field
+from starlette.responses import Response
+from starlette.routing import Route
+
+from changeboard.errors import ImageryError, RefusedError
+from changeboard.files import replacing
+from changeboard.imagery.crops import both_dates, png_bytes
+from changeboard.imagery.geometry import Box, Pixels
+from changeboard.review.voting import existing_region
+from changeboard.store.records import DATES, Pair
+from changeboard.web.endpoints import Id, Message, existing_pair, route
+from changeboard.web.site import Site
+
+_THUMBNAIL = 112
+# The addresses name the workspace, and a pair's pixels and a region's outline never change.
+_FOREVER = {"Cache-Control": "private, max-age=31536000, immutable"}
+
+
+class PairImage(Message):
+    pair_id: Id
+    layer: Literal["before", "after", "before_map", "after_map"]
+    x: Id = 0
+    y: Id = 0
+    width: Id = 2**31
+    height: Id = 2**31
+    size: int | None = Field(None, ge=16, le=4096)
+
+
+class RegionImage(Message):
+    region_id: Id
+
+
+def routes(site: Site) -> list[Route]:
+    return [
+        route(site, "GET", "pairs/{pair_id}/{layer}.png", PairImage, _pair_image),
+        route(site, "GET", "regions/{region_id}/thumbnail.png", RegionImage, _thumbnail),
+    ]
+
+
+def _pair_image(site: Site, request: PairImage) -> Response:
+    pair = existing_pair(site, request.pair_id)
+    window = Box(request.x, request.y, request.width, request.height).intersection(pair.bounds)
+    if window is None:
+        raise RefusedError("The window lies outside the image. Ask for one inside it.")
+    if request.layer in DATES:
+        pixels, headers = site.workspace.image(pair, request.layer).read(window).pixels, _FOREVER
+    else:
+        pixels = _class_map(site, pair, request.layer.removesuffix("_map"))[window.slices]
+        headers = {"Cache-Control": "no-store"}
+    if request.size:
+        image = Image.fromarray(pixels)
+        image.thumbnail((request.size, request.size))
+        pixels = np.asarray(image)
+    return Response(png_bytes(pixels), media_type="image/png", headers=headers)
+
+
+def _class_map(site: Site, pair: Pair, date: str) -> Pixels:
+    palette = np.zeros((256, 3), dtype=np.uint8)
+    for index, land_class in enumerate(site.workspace.taxonomy.classes):
+        palette[index] = ImageColor.getrgb(land_class.colour)
+    try:
+        with Image.open(site.workspace.class_map_path(pair, date)) as labels:
+            return np.asarray(palette[np.asarray(labels)])
+    except OSError as error:
+        raise ImageryError(f"{pair.name} has no class maps yet. Run `changeboard run`.") from error
+
+
+def _thumbnail(site: Site, request: RegionImage) -> Response:
+    path = site.workspace.cache / "thumbnails" / f"{request.region_id}.png"
+    try:
+        content = path.read_bytes()
+    except OSError:
+        region = existing_region(site.workspace, request.region_id)
+        pair = existing_pair(site, region.pair_id)
+        content = png_bytes(
+            both_dates([site.workspace.image(pair, date) for date in DATES], region.footprint, _THUMBNAIL)
+        )
+        with replacing(path) as partial:
+            partial.write_bytes(content)
+    return Response(content, media_type="image/png", headers=_FOREVER)

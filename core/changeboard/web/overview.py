@@ -1,0 +1,119 @@
+"""The charts and panels of the Overview page."""
+
+import html
+from typing import Literal
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from changeboard.status import ADVICE, Status
+from changeboard.store import heads, jobs
+from changeboard.store.records import State
+from changeboard.web.widgets import plain
+from changeboard.workspace import Workspace
+
+_FUNNEL = {
+    "proposed": "Proposed",
+    "through_screen": "Through the screen",
+    "not_rejected": "Not rejected",
+    "accepted": "Accepted",
+}
+# The colours of components.css.
+_GROUPS = {
+    "Accepted by vote": ("#1fa463", [State.ACCEPTED]),
+    "Accepted by the judge": ("#35c4c9", [State.MACHINE_ACCEPTED]),
+    "Waiting": ("#f5b800", [State.PROPOSED, State.AMBIGUOUS, State.PASSED]),
+    "Unsure": ("#a56ef0", [State.UNSURE, State.BAD_IMAGERY]),
+    "Rejected": ("#e5484d", [State.REJECTED, State.MACHINE_REJECTED]),
+    "Discarded": ("#98a0ab", [State.DISCARDED]),
+}
+_LAYOUT = {"height": 270, "margin": {"l": 0, "r": 0, "t": 8, "b": 0}, "dragmode": False}
+
+
+def funnel_chart(status: Status) -> go.Figure:
+    counts = [status.funnel[stage] for stage in _FUNNEL]
+    colours = ["#8fb4e3", "#5b93da", "#1d6fd1", "#1fa463"]
+    labels = [f"Proposed in {status.processed_pairs} pairs", *list(_FUNNEL.values())[1:]]
+    return go.Figure(
+        go.Funnel(y=labels, x=counts, textinfo="value+percent initial", marker_color=colours), _LAYOUT
+    )
+
+
+def class_chart(status: Status) -> go.Figure:
+    names = [html.escape(found.name) for found in status.classes]
+    bars = [
+        go.Bar(
+            name=label,
+            y=names,
+            x=[sum(found.states[state] for state in states) for found in status.classes],
+            orientation="h",
+            marker_color=colour,
+        )
+        for label, (colour, states) in _GROUPS.items()
+    ]
+    axis = {"autorange": "reversed", "type": "category"}
+    return go.Figure(bars, {**_LAYOUT, "barmode": "stack", "yaxis": axis, "legend": {"traceorder": "normal"}})
+
+
+def class_table(status: Status) -> list[dict[str, object]]:
+    return [
+        {
+            "Class": found.name,
+            "Accepted examples": found.accepted_examples,
+            "Rejected examples": found.rejected_examples,
+            "Judge": f"Needs {found.judge_needs}" if found.judge_needs else "At work",
+            "Proposals": f"Learned from {found.learned_from}" if found.learned_from else "From the segmenter",
+        }
+        for found in status.classes
+    ]
+
+
+def next_step(workspace: Workspace, status: Status, review_page: str) -> None:
+    with st.container(border=True):
+        st.markdown(f"**Next step.** {ADVICE[status.next_step]}")
+        busy = any(job.active for job in jobs.latest(workspace.db) if job.kind != "refresh")
+
+        def kind(step: str) -> Literal["primary", "secondary"]:
+            return "primary" if status.next_step == step else "secondary"
+
+        with st.container(horizontal=True):
+            if st.button("Review", type=kind("review"), disabled=not status.regions):
+                st.switch_page(review_page)
+            for label, step, possible in (("Run", "run", status.pairs), ("Learn", "learn", status.regions)):
+                st.button(
+                    label,
+                    type=kind(step),
+                    disabled=busy or not possible,
+                    on_click=jobs.enqueue,
+                    args=(workspace.db, step),
+                )
+            in_use = heads.in_use(workspace.db, workspace.settings.models.backbone)
+            for head in in_use.values():
+                label = f"Roll back {plain(head.class_name)}"
+                st.button(
+                    label,
+                    disabled=busy,
+                    on_click=_roll_back,
+                    args=(workspace, head),
+                    help="Drop the newest head.",
+                )
+        _job_lines(workspace)
+
+
+def _roll_back(workspace: Workspace, head: heads.HeadRecord) -> None:
+    heads.roll_back(workspace.db, head)
+    jobs.enqueue(workspace.db, "run")
+
+
+def _job_lines(workspace: Workspace) -> None:
+    for job in jobs.latest(workspace.db):
+        if job.state == "failed":
+            st.error(f"The {job.kind} job failed. {plain(job.message)}")
+        elif job.kind == "refresh":
+            continue
+        elif job.active:
+            st.progress(
+                job.done / max(job.total, 1), f"{job.kind.capitalize()}: {plain(job.message or 'starting')}"
+            )
+        else:
+            st.caption(f"Last {job.kind}: {plain(job.message)}")

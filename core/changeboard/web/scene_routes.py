@@ -1,0 +1,99 @@
+"""The routes of the Scenes page: a whole pair, and edits to its outlines."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+from pydantic import Field
+from starlette.routing import Route
+
+from changeboard.imagery.geometry import Box
+from changeboard.review import editing
+from changeboard.store import jobs, regions, summary
+from changeboard.store.records import DATES, Direction
+from changeboard.web.endpoints import Addressed, Id, Message, existing_pair, route
+from changeboard.web.site import Site
+from changeboard.web.views import Json, image_url, outline, region_view
+
+Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
+Point = tuple[Coordinate, Coordinate]
+_LARGEST_PICTURE = 4096
+
+
+class SceneRequest(Message):
+    pair_id: Id
+
+
+class DrawBox(Addressed):
+    pair_id: Id
+    corners: tuple[Point, Point]
+    class_name: str
+    direction: Direction
+    annotator: str
+    fit: bool = True
+
+
+class Redraw(Addressed):
+    region_id: Id
+    points: list[Point] = Field(min_length=3, max_length=20_000)
+    annotator: str
+
+
+class Split(Addressed):
+    region_id: Id
+    points: list[Point] = Field(min_length=2, max_length=20_000)
+
+
+class Merge(Addressed):
+    region_ids: list[Id] = Field(min_length=2, max_length=500)
+
+
+def routes(site: Site) -> list[Route]:
+    return [
+        route(site, "GET", "scenes/{pair_id}", SceneRequest, _scene),
+        route(site, "POST", "edits/box", DrawBox, _edit),
+        route(site, "POST", "edits/redraw", Redraw, _edit),
+        route(site, "POST", "edits/split", Split, _edit),
+        route(site, "POST", "edits/merge", Merge, _edit),
+    ]
+
+
+def _scene(site: Site, request: SceneRequest) -> Json:
+    db, pair = site.workspace.db, existing_pair(site, request.pair_id)
+    return {
+        "bounds": asdict(pair.bounds),
+        "synthetic": pair.synthetic,
+        "processed": bool(pair.proposal_key),
+        "error": pair.error,
+        "images": [image_url(site, pair, date, size=_LARGEST_PICTURE) for date in DATES],
+        "maps": [image_url(site, pair, f"{date}_map", size=_LARGEST_PICTURE) for date in DATES],
+        "regions": [
+            {**region_view(site, region), "outline": outline(region.footprint)}
+            for region in regions.current(db, pair_id=pair.id)
+        ],
+        "fitting": any(region.pair_id == pair.id for region in summary.drawn_and_unscreened(db)),
+        "wrong_outlines": [region_view(site, region) for region in summary.with_wrong_outline(db)],
+    }
+
+
+def _edit(site: Site, edit: DrawBox | Redraw | Split | Merge) -> Json:
+    edit.check(site)
+    workspace = site.workspace
+    match edit:
+        case DrawBox():
+            (left, right), (top, bottom) = (
+                sorted(map(round, axis)) for axis in zip(*edit.corners, strict=True)
+            )
+            pair, box = existing_pair(site, edit.pair_id), Box(left, top, right - left, bottom - top)
+            made = [
+                editing.draw_box(
+                    workspace, pair, box, edit.class_name, edit.direction, edit.annotator, fit=edit.fit
+                )
+            ]
+        case Redraw():
+            made = [editing.redraw(workspace, edit.region_id, edit.points, edit.annotator)]
+        case Split():
+            made = editing.split(workspace, edit.region_id, edit.points)
+        case Merge():
+            made = [editing.merge(workspace, edit.region_ids)]
+    jobs.enqueue(workspace.db, "refresh")
+    return {"region_ids": made}

@@ -1,0 +1,94 @@
+"""Serve a workspace: Streamlit's pages and our routes behind one gate, with a worker beside them."""
+
+import socket
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+import uvicorn
+from starlette.middleware import Middleware
+from starlette.responses import Response
+from starlette.routing import BaseRoute, Mount
+from starlette.staticfiles import StaticFiles
+from streamlit.web.bootstrap import load_config_options
+
+from changeboard.errors import ChangeboardError
+from changeboard.jobs.supervisor import worker_running
+from changeboard.resources import APP_ROOT
+from changeboard.web import gallery_routes, image_routes, review_routes, scene_routes
+from changeboard.web.gate import Gate, is_loopback
+from changeboard.web.site import Site, serve_site
+from changeboard.workspace import Workspace
+
+_STREAMLIT_OPTIONS = {
+    "browser.gatherUsageStats": False,
+    "client.showErrorDetails": "none",
+    "client.toolbarMode": "viewer",
+    "logger.level": "warning",
+    "server.fileWatcherType": "none",
+    "server.headless": True,
+    "theme.light.primaryColor": "#1d6fd1",
+    "theme.dark.primaryColor": "#4b94ee",
+}
+
+
+class _Assets(StaticFiles):
+    def file_response(self, *arguments: Any, **options: Any) -> Response:
+        response = super().file_response(*arguments, **options)
+        # Otherwise a browser may run the previous version's scripts after an upgrade.
+        response.headers["Cache-Control"] = "no-cache"
+        if response.headers.get("content-type", "").startswith("text/plain"):
+            # The Windows registry often calls .js plain text, which browsers refuse as a module.
+            response.headers["content-type"] = "text/javascript"
+        return response
+
+
+def api_routes(site: Site) -> list[BaseRoute]:
+    modules = (review_routes, image_routes, scene_routes, gallery_routes)
+    assets = Mount("/api/assets", _Assets(directory=Path(__file__).parent / "static"))
+    return [*(found for module in modules for found in module.routes(site)), assets]
+
+
+def listen(host: str, port: int) -> socket.socket:
+    if not is_loopback(host):
+        raise ChangeboardError(
+            f"Changeboard has no sign-in, so it will not serve on {host}. Use 127.0.0.1, and an SSH tunnel from afar."
+        )
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+    except OSError as error:
+        raise ChangeboardError(
+            f"Port {port} on {host} is in use or not allowed. Choose another with --port."
+        ) from error
+    # Accepted connections inherit this; without it, small replies wait 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def serve(workspace: Workspace, listener: socket.socket, on_ready: Callable[[str], None]) -> None:
+    site = Site(workspace)
+    serve_site(site)
+    host, port = listener.getsockname()[:2]
+    load_config_options({**_STREAMLIT_OPTIONS, "server.address": host, "server.port": port})
+
+    @asynccontextmanager
+    async def lifespan(app: object) -> AsyncIterator[None]:
+        with worker_running(workspace):
+            on_ready(f"http://{f'[{host}]' if ':' in host else host}:{port}")
+            yield
+
+    # Given a function, Streamlit does not serve pages/ by itself, so every visit goes through app.py.
+    app = st.App(_run_app, routes=api_routes(site), middleware=[Middleware(Gate)], lifespan=lifespan)
+    uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=3)).run(
+        sockets=[listener]
+    )
+
+
+def _run_app() -> None:
+    path = APP_ROOT / "app.py"
+    # Not runpy, which swaps entries of sys.modules and sys.argv under the other sessions' threads.
+    exec(compile(path.read_text(encoding="utf-8"), path, "exec"), {"__file__": str(path)})

@@ -1,0 +1,20 @@
+import { button, el, openDialog } from "./dom.js";
+
+const KEY = "changeboard.annotator";
+
+export const annotator = () => localStorage.getItem(KEY);
+
+/** The annotator's name, asked for if it is not known yet; null if they decline. */
+export async function requireName(root, again = false) {
+  if (annotator() && !again) return annotator();
+  const input = el("input", { required: true, maxLength: 60, pattern: ".*\\S.*", value: annotator() ?? "", "aria-label": "Your name" });
+  const onsubmit = () => localStorage.setItem(KEY, input.value.replace(/[\s\p{Cc}]+/gu, " ").trim());
+  const dialog = openDialog(root, el("form", { method: "dialog", onsubmit },
+    el("h2", {}, "Who is reviewing?"),
+    el("p.quiet", {}, "Your name is stored with your votes, and this browser remembers it."),
+    input,
+    el("div.row", {}, el("button.primary", {}, "Start"), button("Not now", "", () => dialog.close())),
+  ));
+  await new Promise((resolve) => dialog.addEventListener("close", resolve));
+  return annotator();
+}

@@ -1,0 +1,29 @@
+const TIMEOUT = 20000;
+
+/** The server answered, and would answer the same again. */
+export class Refusal extends Error {}
+
+async function request(path, options = {}) {
+  const response = await fetch(path, { ...options, signal: AbortSignal.timeout(TIMEOUT) });
+  if (response.status === 400) throw new Refusal((await response.json()).error);
+  if (!response.ok) throw new Error(`The server answered ${response.status}.`);
+  return response;
+}
+
+export async function get(path, query = {}) {
+  const given = Object.entries(query).filter(([, value]) => value !== null && value !== "");
+  return (await request(`api/${path}?${new URLSearchParams(given)}`)).json();
+}
+
+export async function post(path, body) {
+  const options = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+  return (await request(`api/${path}`, options)).json();
+}
+
+export async function bitmap(url) {
+  return createImageBitmap(await (await request(url)).blob(), { colorSpaceConversion: "none" });
+}
+
+export function explain(error) {
+  return error instanceof Refusal ? error.message : "The server cannot be reached. Is it still running?";
+}

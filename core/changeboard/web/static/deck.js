@@ -1,0 +1,228 @@
+// The Review page. The browser owns the cursor, so a key always votes on the region that is on screen.
+import { annotator, requireName } from "./annotator.js";
+import { explain } from "./api.js";
+import { Cards } from "./cards.js";
+import { askCorrection } from "./correction.js";
+import { bindKeys, button, el, every, fill, notify, openDialog, segmented, select } from "./dom.js";
+import { evidencePanel, showReasons } from "./evidence.js";
+import { Outbox } from "./outbox.js";
+import { pathOf, stroke, Viewer, viewOf } from "./viewer.js";
+import { classOptions, stateChip, STATES } from "./words.js";
+
+const FILTERS = {
+  open: ["Not reviewed", ["ambiguous", "passed", "machine_accepted", "machine_rejected"]],
+  waiting: ["Waiting for a person", ["ambiguous", "passed"]],
+  ...Object.fromEntries(Object.entries(STATES).map(([state, [label]]) => [state, [label, [state]]])),
+};
+const KEYS = [
+  ["A", "Accept"], ["R", "Reject"], ["U", "Unsure"], ["B", "Bad imagery"],
+  ["C", "Correct the class or direction"], ["W", "Right change, wrong outline"],
+  ["S or →", "Skip"], ["←", "Back"], ["Z", "Undo your last vote"],
+  ["O", "Outline on or off"], ["1 2 3", "Side by side, swipe, flicker"],
+  ["+ − 0", "Zoom in, out, reset; or use the wheel, and drag to pan"], ["J", "The judge's reasons and examples"], ["?", "These keys"],
+];
+const UNDO_DEPTH = 100;
+const SETTLED = 150;
+
+class Deck {
+  /** The card whose images are on the canvas: the only one that can be voted on. */
+  #shown = null;
+  #shownAt = 0; #drawnEvidence = ""; #outlined = true; #refreshTimer = 0;
+
+  constructor(root, data, signal) {
+    Object.assign(this, { root, data });
+    this.viewer = new Viewer(signal);
+    this.outbox = new Outbox(root, data.workspace, signal, () => this.#refreshSoon());
+    this.#build();
+    this.#bind(signal);
+    this.#restart(Number(new URLSearchParams(location.search).get("region")));
+    every(1500, signal, () => {
+      if (document.hidden) return;
+      this.cards.replenish();
+      this.cards.refresh();
+    });
+    this.#askName(false);
+  }
+
+  #build() {
+    const restart = () => this.#restart();
+    this.classFilter = select("Class", [["", "All classes"], ...classOptions(this.data.classes)], sessionStorage.getItem("changeboard.class"), restart);
+    this.stateFilter = select("State", Object.entries(FILTERS).map(([key, [label]]) => [key, label]), sessionStorage.getItem("changeboard.state"), restart);
+    this.modes = segmented([["side", "Side by side", "1"], ["swipe", "Swipe", "2"], ["flicker", "Flicker", "3"]], (mode) => this.viewer.setMode(mode));
+    this.modes.choose("side");
+    this.outlineButton = button("Outline", "O", () => this.#toggleOutline());
+    this.outlineButton.setAttribute("aria-pressed", true);
+    this.nameButton = button("", "", () => this.#askName(true), "person");
+    this.heading = el("div.heading");
+    this.progress = el("div.progress");
+    this.message = el("div.message");
+    this.panel = el("aside");
+    this.viewer.element.append(this.message);
+    fill(this.root, el("div.layout", {},
+      el("main", {},
+        el("div.row", {}, this.classFilter, this.stateFilter, this.progress, this.outbox.badge, this.nameButton),
+        el("div.row", {}, this.heading, this.modes.element, this.outlineButton),
+        this.viewer.element,
+        el("div.row.actions", {},
+          button("Accept", "A", () => this.#vote("accept"), "accept"),
+          button("Reject", "R", () => this.#vote("reject"), "reject"),
+          button("Unsure", "U", () => this.#vote("unsure")),
+          button("Bad imagery", "B", () => this.#vote("bad_imagery")),
+          button("Correct", "C", () => this.#correct()),
+          button("Wrong outline", "W", () => this.#vote("accept", { wrong_outline: true })),
+          button("Skip", "S", () => this.cards.move(1)),
+          button("Undo", "Z", () => this.#undo()),
+          button("Keys", "?", () => this.#showKeys()))),
+      this.panel));
+  }
+
+  #bind(signal) {
+    bindKeys(this.root, signal, {
+      a: () => this.#vote("accept"),
+      r: () => this.#vote("reject"),
+      u: () => this.#vote("unsure"),
+      b: () => this.#vote("bad_imagery"),
+      w: () => this.#vote("accept", { wrong_outline: true }),
+      c: () => this.#correct(),
+      s: () => this.cards.move(1),
+      arrowright: () => this.cards.move(1),
+      arrowleft: () => this.cards.move(-1),
+      z: () => this.#undo(),
+      o: () => this.#toggleOutline(),
+      j: () => this.#shown && showReasons(this.#shown, this.root),
+      1: () => this.modes.choose("side"),
+      2: () => this.modes.choose("swipe"),
+      3: () => this.modes.choose("flicker"),
+      "+": () => this.viewer.zoom(1.5),
+      "=": () => this.viewer.zoom(1.5),
+      "-": () => this.viewer.zoom(1 / 1.5),
+      0: () => this.viewer.lookAt(),
+      "?": () => this.#showKeys(),
+    });
+  }
+
+  async #askName(again) {
+    this.nameButton.textContent = annotator() ?? "Give your name";
+    this.nameButton.textContent = (await requireName(this.root, again)) ?? "Give your name";
+  }
+
+  async #restart(firstRegion) {
+    sessionStorage.setItem("changeboard.class", this.classFilter.value);
+    sessionStorage.setItem("changeboard.state", this.stateFilter.value);
+    const filter = { class_name: this.classFilter.value || null, states: FILTERS[this.stateFilter.value][1] };
+    const pendingIds = () => this.outbox.pending.map((event) => event.region_id);
+    const cards = new Cards(filter, pendingIds, () => cards === this.cards && this.#render());
+    this.cards = cards;
+    this.#render();
+    if (firstRegion) {
+      history.replaceState(history.state, "", location.pathname);
+      await cards.open(firstRegion).catch((error) => notify(this.root, explain(error)));
+    }
+    cards.replenish();
+  }
+
+  #render() {
+    const card = this.cards.current?.bitmaps ? this.cards.current : null;
+    if (card !== this.#shown) this.#showImages(card);
+    const evidence = JSON.stringify([card?.id, card?.state, card?.claim, card?.wrong_outline, card?.evidence]);
+    if (evidence !== this.#drawnEvidence) {
+      this.#drawnEvidence = evidence;
+      fill(this.heading, card && [el("h1", { title: card.claim }, card.claim), stateChip(card), !card.is_current && el("span.chip.discarded", {}, "Superseded")]);
+      fill(this.panel, card && evidencePanel(card, this.root));
+    }
+    this.message.hidden = Boolean(card);
+    if (!card) fill(this.message, this.#whyEmpty());
+    if (this.cards.progress) {
+      const { reviewed, waiting, by_judge } = this.cards.progress;
+      fill(this.progress,
+        el("progress", { value: reviewed + by_judge, max: reviewed + by_judge + waiting || 1 }),
+        el("span.quiet.name", {}, `${reviewed} reviewed · ${by_judge} judged · ${waiting} waiting`));
+    }
+  }
+
+  #showImages(card) {
+    [this.#shown, this.#shownAt] = [card, performance.now()];
+    this.root.dataset.region = card?.id ?? "";
+    if (!card) return this.viewer.show(null, null, null);
+    const path = pathOf(card.outline);
+    this.viewer.overlay = (context, scale) => this.#outlined && stroke(context, path, scale, "#ffdd00");
+    this.viewer.show(card.bitmaps, card.window, viewOf(card.box, 150, Math.max(card.window.width, card.window.height)));
+    this.#refreshSoon();
+  }
+
+  #whyEmpty() {
+    const { current, error, drained, skipped } = this.cards;
+    if (current?.error || (!current && error)) return el("p", {}, explain(current?.error ?? error));
+    if (current || !drained) return el("p.quiet", {}, "Loading…");
+    return [
+      el("h2", {}, "Nothing more under this filter"),
+      el("p.quiet", {}, "Regions appear here as a run finishes each pair. Choose another class or state, or see the Overview for the next step."),
+      skipped > 0 && button(`Show the ${skipped} skipped again`, "", () => this.#restart()),
+    ];
+  }
+
+  #refreshSoon() {
+    clearTimeout(this.#refreshTimer);
+    this.#refreshTimer = setTimeout(() => this.cards.refresh(), SETTLED);
+  }
+
+  #vote(answer, details = {}, card = this.#shown) {
+    if (!card) return;
+    if (!annotator()) return this.#askName(false);
+    const { screen, judge, neighbours } = card.evidence;
+    const event = this.outbox.add({
+      region_id: card.id,
+      annotator: annotator(),
+      answer,
+      // The claim on screen may be the judge's reading and not the region's own.
+      ...(answer === "accept" && { class_name: card.class_name, direction: card.direction }),
+      ...details,
+      milliseconds: Math.round(performance.now() - this.#shownAt),
+      shown: {
+        mode: "assisted",
+        claim: [card.class_name, card.direction],
+        screen: screen?.outcome,
+        judge: judge && [judge.outcome, judge.hypotheses.map((h) => [h.real ? h.claim : null, h.score])],
+        neighbours: neighbours.map((neighbour) => neighbour.id),
+      },
+    });
+    card.voted = true;
+    this.#undoable = [...this.#undoable, event].map(({ event_id, region_id, annotator }) => ({ event_id, region_id, annotator }));
+    if (card === this.cards.current) this.cards.move(1);
+  }
+
+  get #undoable() {
+    return JSON.parse(sessionStorage.getItem(`changeboard.undo.${this.data.workspace}`) ?? "[]");
+  }
+
+  set #undoable(events) {
+    sessionStorage.setItem(`changeboard.undo.${this.data.workspace}`, JSON.stringify(events.slice(-UNDO_DEPTH)));
+  }
+
+  #undo() {
+    const last = this.#undoable.at(-1);
+    if (!last) return notify(this.root, "There is no vote to undo in this tab.");
+    this.#undoable = this.#undoable.slice(0, -1);
+    this.outbox.add({ region_id: last.region_id, annotator: last.annotator, answer: "undo", undoes: last.event_id });
+    this.cards.open(last.region_id).then(() => (this.cards.current.voted = false), (error) => notify(this.root, explain(error)));
+  }
+
+  #correct() {
+    const card = this.#shown;
+    if (card) askCorrection(this.root, this.data.classes, card, (correction) => this.#vote("accept", correction, card));
+  }
+
+  #toggleOutline() {
+    this.#outlined = !this.#outlined;
+    this.outlineButton.setAttribute("aria-pressed", this.#outlined);
+    this.viewer.draw();
+  }
+
+  #showKeys() {
+    const dialog = openDialog(this.root, el("h2", {}, "Keys"),
+      el("div.keys", {}, KEYS.flatMap(([key, meaning]) => [el("kbd", {}, key), el("span", {}, meaning)])),
+      button("Close", "Esc", () => dialog.close()));
+  }
+}
+
+export const start = (root, data, signal) => new Deck(root, data, signal);

@@ -1,0 +1,85 @@
+// The panel beside the images: the encoder's scores, the judge's hypotheses, the neighbours and the map.
+import { button, el, openDialog } from "./dom.js";
+import { STATES } from "./words.js";
+
+const RULINGS = { accepted: ["Accepts", "accepted"], rejected: ["Rejects", "rejected"], undecided: ["Asks you", "waiting"] };
+
+const bar = (share, text) =>
+  el("div.bar", {}, el("i", { style: { width: `${100 * share}%` } }), el("span", {}, text));
+
+const section = (title, aside, ...body) => el(`section.${title.toLowerCase()}`, {}, el("h3", {}, title, aside), ...body);
+
+function encoder(screen) {
+  if (!screen) return section("Encoder", null, el("p.quiet", {}, "Not screened yet."));
+  const title = `${screen.reason} (${screen.model})`;
+  return section("Encoder", el(`span.chip.${STATES[screen.outcome][1]}`, { title }, STATES[screen.outcome][0]),
+    el("div.scores", {},
+      el("span"), el("span.quiet", {}, "before"), el("span.quiet", {}, "after"),
+      screen.rows.flatMap((row) => [
+        el("span.name", { title: row.class_name }, row.class_name),
+        bar(row.before, row.before.toFixed(2)),
+        bar(row.after, row.after.toFixed(2)),
+      ])));
+}
+
+function judge(card, root) {
+  const ruling = card.evidence.judge;
+  if (!ruling) {
+    const why = card.state === "discarded" ? "The screen discarded it before the judge." : "Not judged.";
+    return section("Judge", null, el("p.quiet", {}, why));
+  }
+  const [label, tone] = RULINGS[ruling.outcome];
+  return section("Judge", el(`span.chip.${tone}`, { title: ruling.model }, label),
+    el("div.hypotheses", {}, ruling.hypotheses.map((hypothesis) =>
+      el(`div.hypothesis${hypothesis.winner ? ".winner" : ""}`, { title: hypothesis.reason, onclick: () => showReasons(card, root) },
+        el("span.name", {}, hypothesis.claim),
+        hypothesis.score === null ? el("span.quiet", {}, "no score") : bar((hypothesis.score - 1) / 4, hypothesis.score.toFixed(1))))),
+    el("p.quiet.reason", {}, ruling.reason));
+}
+
+function example(found) {
+  const verdict = found.accepted ? "accepted" : "rejected";
+  const source = found.source && found.source !== "human" ? found.source : "";
+  return el(`figure.example.${verdict}`, { title: `${found.claim ?? "Example"}: ${verdict} ${source}`, "data-region": found.id },
+    el("img", { src: found.thumbnail, alt: "Before and after" }),
+    el("figcaption", {}, el("b", {}, `${found.accepted ? "✓" : "✗"} ${found.similarity.toFixed(2)}`), el("span.quiet", {}, source || verdict)));
+}
+
+function neighbours(found) {
+  return section("Neighbours", el("span.quiet", {}, "verdict, similarity"),
+    found.length ? el("div.examples", {}, found.map(example)) : el("p.quiet", {}, "None of this class yet. Your verdicts appear here."));
+}
+
+function place({ pair, box, cells, area, held_out, held_out_lifted, pair_id, id }) {
+  const percent = (value, whole) => `${(100 * value) / whole}%`;
+  const { width, height } = pair.bounds;
+  const marker = { left: percent(box.x + box.width / 2, width), top: percent(box.y + box.height / 2, height), width: percent(box.width, width), height: percent(box.height, height) };
+  return el("section.place", {},
+    el("a.map", { href: `scenes?pair=${pair_id}&region=${id}`, title: "Open in Scenes" }, el("img", { src: pair.map, alt: "The whole scene" }), el("i", { style: marker })),
+    el("div", {},
+      el("div.name", { title: pair.name }, el("b", {}, pair.name)),
+      el("div.quiet", {}, `${cells.length > 4 ? `${cells.length} cells` : `Cell ${cells.join(", ")}`} · ${area.toLocaleString("en")} px`),
+      pair.synthetic && el("span.chip.unsure", {}, "Synthetic scene"),
+      held_out && el("div.quiet", {}, `Held out (${pair.split}): verdicts count, but teach nothing.`),
+      held_out_lifted && el("div.quiet", {}, "Every pair is val or test, so verdicts teach after all.")));
+}
+
+export function evidencePanel(card, root) {
+  return [encoder(card.evidence.screen), judge(card, root), neighbours(card.evidence.neighbours), place(card)];
+}
+
+export function showReasons(card, root) {
+  const ruling = card.evidence.judge;
+  if (!ruling) return;
+  const dialog = openDialog(root,
+    el("h2", {}, "The judge's reasons"),
+    el("p.quiet", {}, `${ruling.model}. ${ruling.reason}`),
+    ruling.hypotheses.map((hypothesis) => el("section.reasons", {},
+      el("h3", {}, hypothesis.claim, el("span", {}, hypothesis.score === null ? "no score" : `${hypothesis.score.toFixed(1)} of 5`)),
+      hypothesis.samples.length
+        ? hypothesis.samples.map((sample) => el("p", {}, `${sample.score?.toFixed(1) ?? "No answer"}: ${sample.reason} `, el("span.quiet", {}, `(${sample.model}, ${sample.examples.length} examples)`)))
+        : el("p", {}, hypothesis.reason),
+      el("div.examples", {}, hypothesis.examples.map(example)))),
+    button("Close", "Esc", () => dialog.close()));
+  dialog.scrollTop = 0;
+}

@@ -1,0 +1,70 @@
+// Votes wait in localStorage until the server has committed them, so a cut link or a reload loses none.
+// Each has its own entry, so that two tabs cannot overwrite each other's.
+import { post, Refusal } from "./api.js";
+import { el, every, notify } from "./dom.js";
+
+const BATCH = 50;
+
+function newEventId() {
+  // crypto.randomUUID is missing on plain-http addresses.
+  return Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, "0")).join("");
+}
+
+export class Outbox {
+  #prefix; #workspace; #root; #onSaved;
+  #sending = false;
+  #failing = false;
+
+  constructor(root, workspace, signal, onSaved) {
+    this.#prefix = `changeboard.outbox.${workspace}.`;
+    this.#workspace = workspace;
+    this.#root = root;
+    this.#onSaved = onSaved;
+    this.badge = el("span.saved", { role: "status" });
+    every(1000, signal, () => this.#flush());
+    this.#flush();
+  }
+
+  get pending() {
+    return Object.keys(localStorage)
+      .filter((key) => key.startsWith(this.#prefix))
+      .map((key) => JSON.parse(localStorage.getItem(key)))
+      .filter(Boolean)
+      .sort((a, b) => a.order - b.order);
+  }
+
+  add(fields) {
+    const event = { ...fields, event_id: newEventId(), order: (this.pending.at(-1)?.order ?? 0) + 1 };
+    localStorage.setItem(this.#prefix + event.event_id, JSON.stringify(event));
+    this.#flush();
+    return event;
+  }
+
+  async #flush() {
+    this.#show();
+    const events = this.pending.slice(0, BATCH);
+    if (this.#sending || !events.length) return;
+    this.#sending = true;
+    try {
+      const { results } = await post("votes", { workspace: this.#workspace, events });
+      events.forEach((event, index) => {
+        localStorage.removeItem(this.#prefix + event.event_id);
+        if (!results[index].stored) notify(this.#root, `A vote was not stored. ${results[index].error}`);
+      });
+      this.#failing = false;
+    } catch (error) {
+      if (error instanceof Refusal) notify(this.#root, error.message);
+      this.#failing = true;
+    }
+    this.#sending = false;
+    if (this.#failing) return this.#show();
+    this.#onSaved();
+    this.#flush();
+  }
+
+  #show() {
+    const count = this.pending.length;
+    this.badge.textContent = count ? `${count} not saved yet${this.#failing ? ", retrying" : ""}` : "All saved";
+    this.badge.dataset.state = !count ? "saved" : this.#failing ? "failing" : "saving";
+  }
+}

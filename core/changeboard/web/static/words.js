@@ -1,0 +1,24 @@
+import { el } from "./dom.js";
+
+export const STATES = {
+  ambiguous: ["Ambiguous", "waiting"],
+  passed: ["Passed the screen", "waiting"],
+  proposed: ["Not screened yet", "waiting"],
+  machine_accepted: ["Accepted by the judge", "judged"],
+  machine_rejected: ["Rejected by the judge", "doubted"],
+  discarded: ["Discarded by the screen", "discarded"],
+  accepted: ["Accepted", "accepted"],
+  rejected: ["Rejected", "rejected"],
+  unsure: ["Unsure", "unsure"],
+  bad_imagery: ["Bad imagery", "unsure"],
+};
+
+export const DIRECTIONS = [["appeared", "appeared"], ["disappeared", "disappeared"], ["modified", "modified"]];
+
+export const classOptions = (classes) => classes.filter((entry) => !entry.background).map(({ name }) => [name, name]);
+
+export function stateChip(region) {
+  const [label, tone] = STATES[region.state];
+  const notes = [region.source !== "human" && region.source, region.inherited && "inherited", region.wrong_outline && "wrong outline"];
+  return el(`span.chip.${tone}`, {}, [label, ...notes.filter(Boolean)].join(" · "));
+}

@@ -1,0 +1,156 @@
+"""Regions and their evidence, as the browser draws them."""
+
+from dataclasses import asdict
+from typing import Any
+from urllib.parse import urlencode
+
+import numpy as np
+from skimage import measure
+
+from changeboard.gallery.index import Neighbour, Place, oriented
+from changeboard.imagery.geometry import Box, Footprint
+from changeboard.language.claims import NO_CHANGE, claim
+from changeboard.store import evidence, examples
+from changeboard.store.records import DATES, Direction, Pair, Region
+from changeboard.web.site import Site
+
+Json = dict[str, Any]
+_MIN_CONTEXT = 384
+_SCORES_SHOWN = 4
+
+
+def outline(footprint: Footprint) -> list[list[list[float]]]:
+    """Closed rings of (x, y) along the footprint's edge."""
+    corner = np.array([footprint.box.x, footprint.box.y]) - 0.5
+    rings = measure.find_contours(np.pad(footprint.mask, 1), 0.5)
+    return [(measure.approximate_polygon(ring, 0.6)[:, ::-1] + corner).tolist() for ring in rings]
+
+
+def image_url(site: Site, pair: Pair, layer: str, window: Box | None = None, size: int | None = None) -> str:
+    query = {"v": site.identity, **(asdict(window) if window else {}), **({"size": size} if size else {})}
+    return f"api/pairs/{pair.id}/{layer}.png?{urlencode(query)}"
+
+
+def thumbnail_url(site: Site, region_id: int) -> str:
+    return f"api/regions/{region_id}/thumbnail.png?v={site.identity}"
+
+
+def region_view(site: Site, region: Region) -> Json:
+    taxonomy = site.workspace.taxonomy
+    return {
+        "id": region.id,
+        "pair_id": region.pair_id,
+        "class_name": region.final_class,
+        "direction": region.final_direction,
+        "claim": claim(taxonomy.get(region.final_class), region.final_direction),
+        "state": region.state,
+        "source": region.verdict_source,
+        "inherited": region.inherited,
+        "wrong_outline": region.wrong_outline,
+        "is_current": region.is_current,
+        "retired": region.retired,
+        "origin": region.origin,
+        "cells": region.cells,
+        "area": region.footprint.area,
+        "box": asdict(region.footprint.box),
+    }
+
+
+def picture_view(site: Site, pair: Pair, region: Region) -> Json:
+    """A region with its surroundings on both dates."""
+    box = region.footprint.box
+    window = box.square_around(max(_MIN_CONTEXT, 2 * max(box.width, box.height)), pair.bounds)
+    return {
+        **region_view(site, region),
+        "outline": outline(region.footprint),
+        "window": asdict(window),
+        "images": [image_url(site, pair, date, window) for date in DATES],
+        "pair": {
+            "name": pair.name,
+            "split": pair.split,
+            "synthetic": pair.synthetic,
+            "bounds": asdict(pair.bounds),
+            "map": image_url(site, pair, region.direction.date, size=160),
+        },
+    }
+
+
+def evidence_view(site: Site, pair: Pair, region: Region) -> Json:
+    return {
+        "screen": _screen_view(site, region),
+        "judge": _judge_view(site, region),
+        "neighbours": [neighbour_view(site, found) for found in neighbours(site, pair, region)],
+    }
+
+
+def neighbours(site: Site, pair: Pair, region: Region, k: int | None = None) -> list[Neighbour]:
+    """Searched now, so that a verdict given a moment ago is among them."""
+    settings, gallery = site.workspace.settings, site.gallery.get()
+    embedding = examples.embedding(site.workspace.db, region.id, settings.models.backbone)
+    if embedding is None:
+        return []
+    return gallery.nearest(
+        oriented(embedding, region.final_direction),
+        k=k or settings.judge.k,
+        class_name=region.final_class,
+        without=gallery.overlapping(Place.of(pair, region.footprint)),
+    )
+
+
+def neighbour_view(site: Site, neighbour: Neighbour) -> Json:
+    example = neighbour.example
+    return {
+        "id": example.region_id,
+        "accepted": example.accepted,
+        "source": example.source,
+        "claim": claim(site.workspace.taxonomy.get(example.class_name), example.direction),
+        "similarity": round(neighbour.similarity, 2),
+        "thumbnail": thumbnail_url(site, example.region_id),
+    }
+
+
+def _screen_view(site: Site, region: Region) -> Json | None:
+    found = evidence.latest(site.workspace.db, region.id, "screen")
+    if found is None:
+        return None
+    before, after = (found.payload["scores"][date] for date in DATES)
+    ranked = sorted(before, key=lambda name: (name != region.class_name, -max(before[name], after[name])))
+    return {
+        "model": found.model,
+        "outcome": found.payload["outcome"],
+        "reason": found.payload["reason"],
+        "rows": [
+            {"class_name": name, "before": before[name], "after": after[name]}
+            for name in ranked[:_SCORES_SHOWN]
+        ],
+    }
+
+
+def _judge_view(site: Site, region: Region) -> Json | None:
+    found = evidence.latest(site.workspace.db, region.id, "judge") if region.judged else None
+    if found is None:
+        return None
+
+    def hypothesis_view(hypothesis: Json) -> Json:
+        land_class = site.workspace.taxonomy.get(hypothesis["class_name"])
+        return {
+            **hypothesis,
+            "claim": claim(land_class, Direction(hypothesis["direction"]))
+            if hypothesis["real"]
+            else NO_CHANGE,
+            "examples": [
+                {
+                    "id": region_id,
+                    "accepted": accepted,
+                    "similarity": similarity,
+                    "thumbnail": thumbnail_url(site, region_id),
+                }
+                for region_id, accepted, similarity in hypothesis["examples"]
+            ],
+        }
+
+    return {
+        **found.payload,
+        "model": found.model,
+        "hypotheses": list(map(hypothesis_view, found.payload["hypotheses"])),
+    }

@@ -1,0 +1,53 @@
+from pathlib import Path
+
+import streamlit as st
+
+from changeboard.status import status_of
+from changeboard.store.records import WAITING
+from changeboard.web import overview
+from changeboard.web.site import current_site
+from changeboard.web.widgets import plain
+
+site = current_site()
+
+
+@st.fragment(run_every=3)
+def dashboard() -> None:
+    status = status_of(site.workspace, site.gallery.get())
+    if status.synthetic_pairs:
+        st.info(
+            "These scenes are **synthetic**, and the first verdicts are **simulated** from their known changes. "
+            "For real imagery, run `changeboard download levir-sample`."
+        )
+    if status.held_out_lifted:
+        st.info("Every pair is in the val or test split, so their verdicts teach the judge after all.")
+    for name, error in list(status.failed_pairs.items())[:5]:
+        st.warning(f"{plain(name)} was not processed. {plain(error)}")
+
+    figures, step = st.columns([5, 4], gap="medium")
+    with figures, st.container(horizontal=True, border=True, height="stretch"):
+        st.metric(
+            "Pairs", f"{status.processed_pairs} of {status.pairs}", help="Processed, of those imported."
+        )
+        st.metric(
+            "Waiting",
+            sum(status.states[state] for state in WAITING),
+            help="Regions that nothing has decided.",
+        )
+        st.metric("Accepted", status.funnel["accepted"])
+        for source, count in status.votes.items():
+            if count or source == "human":
+                st.metric(f"{source.capitalize()} votes", count)
+    with step:
+        overview.next_step(site.workspace, status, str(Path(__file__).with_name("review.py")))
+
+    if status.regions:
+        left, right = st.columns(2, gap="medium")
+        left.markdown("**From pairs to accepted regions**")
+        left.plotly_chart(overview.funnel_chart(status), config={"displayModeBar": False})
+        right.markdown("**Regions by class**")
+        right.plotly_chart(overview.class_chart(status), config={"displayModeBar": False})
+        st.dataframe(overview.class_table(status), hide_index=True)
+
+
+dashboard()
