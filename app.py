@@ -6,7 +6,7 @@ import streamlit as st
 
 from changeboard.errors import ChangeboardError
 from changeboard.web.site import current_site
-from changeboard.web.widgets import page_style, plain
+from changeboard.web.widgets import notice, page_style
 
 PAGES = Path(__file__).parent / "pages"
 
@@ -26,4 +26,4 @@ try:
     current_site().workspace.reload()
     page.run()
 except ChangeboardError as error:
-    st.error(plain(str(error)))
+    notice(str(error))

@@ -6,7 +6,7 @@ from changeboard.status import status_of
 from changeboard.store.records import WAITING
 from changeboard.web import overview
 from changeboard.web.site import current_site
-from changeboard.web.widgets import plain
+from changeboard.web.widgets import notice
 
 site = current_site()
 
@@ -22,7 +22,7 @@ def dashboard() -> None:
     if status.held_out_lifted:
         st.info("Every pair is in the val or test split, so their verdicts teach the judge after all.")
     for name, error in list(status.failed_pairs.items())[:5]:
-        st.warning(f"{plain(name)} was not processed. {plain(error)}")
+        notice(f"{name} was not processed. {error}")
 
     figures, step = st.columns([5, 4], gap="medium")
     with figures, st.container(horizontal=True, border=True, height="stretch"):

@@ -82,7 +82,7 @@ class JudgeSettings(Section):
     kind: Literal["gallery", "gemini", "local"] = Field("gallery", description="gallery, gemini or local.")
     n: int = Field(5, ge=1, le=20, description="The hypotheses for each region.")
     k: int = Field(5, ge=1, le=20, description="The examples retrieved for each hypothesis.")
-    threshold: float = Field(4.0, gt=3, le=5, description="The score, of 5, that the winner must reach.")
+    threshold: float = Field(4.5, gt=3, le=5, description="The score, of 5, that the winner must reach.")
     margin: float = Field(0.5, ge=0, le=4, description="A win by less than this goes to a person.")
     samples: int = Field(1, ge=1, le=10, description="How often a language model scores each hypothesis.")
     judge_passed: bool = Field(

@@ -29,6 +29,7 @@ class Case:
     proposed: Hypothesis
     embedding: Floats
     scores: Scores
+    prior: float = 0.0
 
 
 @dataclass(frozen=True)

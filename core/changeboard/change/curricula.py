@@ -148,7 +148,14 @@ class VerdictCurriculum:
         if embedding is None or region.verdict_of is not None:
             return 3
         proposed = Hypothesis(region.class_name, region.direction)
-        case = Case(pair, Place.of(pair, region.footprint), proposed, embedding, {"before": {}, "after": {}})
+        case = Case(
+            pair,
+            Place.of(pair, region.footprint),
+            proposed,
+            embedding,
+            {"before": {}, "after": {}},
+            region.prior,
+        )
         trial = open_trial(case, self._gallery, [], self._settings, self._settings.k)
         return self._judge.assess([trial])[0][0].score or 3
 

@@ -73,7 +73,14 @@ class Docket:
         if pair is None or embedding is None or screening is None:
             return None
         proposed = Hypothesis(region.class_name, region.direction)
-        return Case(pair, Place.of(pair, region.footprint), proposed, embedding, screening.payload["scores"])
+        return Case(
+            pair,
+            Place.of(pair, region.footprint),
+            proposed,
+            embedding,
+            screening.payload["scores"],
+            region.prior,
+        )
 
     def _record(
         self, region: Region, ruling: Ruling, hypotheses: list[dict[str, Any]], *, ask_again: bool = False

@@ -11,7 +11,7 @@ from changeboard.imagery.geometry import Floats, Footprint
 from changeboard.settings import RegionSettings
 from changeboard.store.records import Proposal
 
-HEAD_THRESHOLD = 0.5
+HEAD_THRESHOLD = 0.25
 _NECK_DEPTH = 2.0
 
 

@@ -1,5 +1,6 @@
 """The whole run: segment, propose, screen and judge every pair, skipping what is done."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from changeboard.change.describing import describe
@@ -45,13 +46,18 @@ class RunReport:
 
 
 def run(
-    workspace: Workspace, toolkit: Toolkit, progress: Progress = silent, *, estimate_only: bool = False
+    workspace: Workspace,
+    toolkit: Toolkit,
+    progress: Progress = silent,
+    *,
+    estimate_only: bool = False,
+    only: Sequence[Pair] | None = None,
 ) -> RunReport:
     """With `estimate_only`, a language model's work is counted and not begun."""
     # Made first, so that a missing key shows before the slow part.
     model = _scoring_model(workspace, toolkit)
     with workspace.pipeline_lock(lambda: progress("Waiting for another run to finish", 0, 0)):
-        report = _run_pairs(workspace, toolkit, progress)
+        report = _run_pairs(workspace, toolkit, pairs.every(workspace.db) if only is None else only, progress)
         if model is None:
             judge_by_gallery(workspace, progress)
             return report
@@ -81,11 +87,13 @@ def _estimate(workspace: Workspace, requests: int, images: int) -> str:
     return text
 
 
-def _run_pairs(workspace: Workspace, toolkit: Toolkit, progress: Progress) -> RunReport:
+def _run_pairs(
+    workspace: Workspace, toolkit: Toolkit, chosen: Sequence[Pair], progress: Progress
+) -> RunReport:
     """Each pair is stored as it finishes, so review can begin at once and an interrupted run resumes."""
     report = RunReport()
     # Imported examples come first, so that the first scene is judged with them.
-    todo = sorted(pairs.every(workspace.db), key=lambda pair: pair.cut_from is None)
+    todo = sorted(chosen, key=lambda pair: pair.cut_from is None)
     for done, pair in enumerate(todo):
         progress(pair.name if pair.cut_from is None else "Imported examples", done, len(todo))
         try:

@@ -1,5 +1,6 @@
 """From a pair's two images to its proposals."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -16,6 +17,7 @@ from changeboard.imagery.raster import RasterFile
 from changeboard.imagery.tiles import blend, coarsened, upsampled
 from changeboard.models.backbone import OVERLAP, STRIDE
 from changeboard.models.head import ChangeHead
+from changeboard.store import heads
 from changeboard.store.records import DATES, Pair, Proposal
 from changeboard.taxonomy import LandClass
 from changeboard.workspace import Workspace
@@ -47,7 +49,10 @@ class Proposer:
         loose = self._toolkit.segmenter.loose
         fit = land_class.countable and self._settings.fit_outlines and loose
         if head:
-            proposals = by_head(self.learned(change, head), self._settings)
+            prior = heads.in_use(self._workspace.db, self._toolkit.backbone.name)[land_class.name].prior
+            proposals = [
+                replace(found, prior=prior) for found in by_head(self.learned(change, head), self._settings)
+            ]
         elif self._settings.rule == "paper":
             return by_union(change, self._settings)
         elif fit:

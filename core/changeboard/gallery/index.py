@@ -3,7 +3,7 @@
 import threading
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -36,6 +36,7 @@ class Example:
     source: Source
     place: Place
     embedding: Floats
+    prior: float
 
 
 @dataclass(frozen=True)
@@ -117,14 +118,23 @@ def load_gallery(workspace: Workspace) -> Gallery:
 
 def _examples_of(region: Region, place: Place, embedding: Floats) -> list[Example]:
     """An accepted region that was corrected to another class is also a rejected example of its first."""
-    source = region.verdict_source or Source.HUMAN
-    accepted = region.state is State.ACCEPTED
-    found = [
-        Example(region.id, region.final_class, region.final_direction, accepted, source, place, embedding)
-    ]
+    source, accepted = region.verdict_source or Source.HUMAN, region.state is State.ACCEPTED
+    example = Example(
+        region.id,
+        region.final_class,
+        region.final_direction,
+        accepted,
+        source,
+        place,
+        embedding,
+        region.prior,
+    )
     if accepted and region.final_class != region.class_name:
-        found.append(Example(region.id, region.class_name, region.direction, False, source, place, embedding))
-    return found
+        return [
+            example,
+            replace(example, class_name=region.class_name, direction=region.direction, accepted=False),
+        ]
+    return [example]
 
 
 class LiveGallery:

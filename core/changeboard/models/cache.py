@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from changeboard.errors import ModelError
 from changeboard.files import digest, replacing
 from changeboard.imagery.geometry import Floats
 
@@ -32,6 +33,10 @@ class FeatureCache:
         if missing := [position for position in range(len(keys)) if position not in found]:
             for position, array in zip(missing, compute(missing), strict=True):
                 found[position] = array.astype(np.float16)
+                if not np.isfinite(found[position]).all():
+                    raise ModelError(
+                        'A model gave values that are not numbers. Set models.precision to "float32".'
+                    )
                 with replacing(paths[position]) as partial:
                     np.save(partial, found[position])
         return [found[position].astype(np.float32) for position in range(len(keys))]

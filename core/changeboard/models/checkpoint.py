@@ -36,7 +36,7 @@ def map_labels(labels: Mapping[int, str], taxonomy: Taxonomy) -> dict[int, int]:
     class_of: dict[str, int] = {}
     for names_of in (lambda c: c.labels, lambda c: (c.name,), lambda c: c.prompts):
         for index, land_class in enumerate(taxonomy.classes):
-            for name in names_of(land_class):  # type: ignore[no-untyped-call]
+            for name in names_of(land_class):
                 class_of.setdefault(plain(name), index)
     mapping = {}
     for label_id, label in labels.items():
@@ -55,7 +55,9 @@ class CheckpointSegmenter:
         self, name: str, source: str, taxonomy: Taxonomy, runtime: Runtime, cache: FeatureCache
     ) -> None:
         self.name = name
-        self._source, self._runtime, self._cache = source, runtime, cache
+        self._source, self._cache = source, cache
+        # Mask2Former gives NaN at random in bfloat16 on the CPU, and any architecture may come here.
+        self._runtime = Runtime(runtime.device, torch.float32)
         self._class_count = len(taxonomy.classes)
         with loading(source):
             self._config = AutoConfig.from_pretrained(source)
@@ -91,8 +93,9 @@ class CheckpointSegmenter:
         if hasattr(output, "masks_queries_logits"):
             # Mask2Former: each query has a mask and a class, whose last entry is "no object".
             classes = output.class_queries_logits.float().softmax(dim=-1)[..., :-1]
-            scores = torch.einsum("bqc,bqhw->bchw", classes, output.masks_queries_logits.float().sigmoid())
-            scores = scores / scores.sum(dim=1, keepdim=True).clamp(min=1e-6)
+            masks = functional.logsigmoid(output.masks_queries_logits.float()).softmax(dim=1)
+            scores = torch.einsum("bqc,bqhw->bchw", classes, masks)
+            scores = scores / scores.sum(dim=1, keepdim=True).clamp(min=1e-30)
         else:
             scores = output.logits.float().softmax(dim=1)
         scores = functional.interpolate(scores.cpu(), size=_TILE // _STRIDE, mode="bilinear", antialias=True)[

@@ -56,7 +56,7 @@ class HardSegmentation:
     classes: Labels
 
     def probability(self, class_index: int) -> Floats:
-        return (self.classes == class_index).astype(np.float32)
+        return np.asarray(self.classes == class_index, dtype=np.float32)
 
     def labels(self) -> Labels:
         return self.classes

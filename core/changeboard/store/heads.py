@@ -1,11 +1,14 @@
 """The learned heads of each class. The newest that was kept, and not rolled back, is in use."""
 
 import json
+import math
 import time
 from dataclasses import dataclass
 from typing import Any
 
 from changeboard.store.database import Database
+
+_BEST_MARK = 0.8
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,12 @@ class HeadRecord:
     taught_by: str
     state: str
     report: dict[str, Any]
+
+    @property
+    def prior(self) -> float:
+        """The log-odds of its mark on the held-back data, bounded because that data is small."""
+        mark = min(max(float(self.report["after"]), 0.5), _BEST_MARK)
+        return math.log(mark / (1 - mark))
 
 
 def add(

@@ -105,6 +105,8 @@ class Proposal:
     direction: Direction
     footprint: Footprint
     measures: dict[str, float] = field(default_factory=dict)
+    prior: float = 0.0
+    """In log-odds: how much its maker vouches for it, beyond an untrained segmenter."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,6 +125,7 @@ class Region:
     screen: State | None
     screen_key: str | None
     judged: str | None
+    prior: float
     uncertainty: float
     final_class: str
     final_direction: Direction

@@ -38,7 +38,7 @@ def add(db: Database, pair: Pair, proposal: Proposal, origin: Origin) -> int:
             created_at=time.time(),
             mask=packed,
         )
-        db.insert("standings", region_id=region_id)
+        db.insert("standings", region_id=region_id, prior=proposal.prior)
     return region_id
 
 
@@ -101,6 +101,7 @@ def from_row(row: sqlite3.Row) -> Region:
         screen=State(row["screen"]) if row["screen"] else None,
         screen_key=row["screen_key"],
         judged=row["judged"],
+        prior=row["prior"],
         uncertainty=row["uncertainty"],
         final_class=row["final_class"],
         final_direction=Direction(row["final_direction"]),

@@ -9,7 +9,7 @@ import streamlit as st
 from changeboard.status import ADVICE, Status
 from changeboard.store import heads, jobs
 from changeboard.store.records import State
-from changeboard.web.widgets import plain
+from changeboard.web.widgets import notice
 from changeboard.workspace import Workspace
 
 _FUNNEL = {
@@ -87,15 +87,11 @@ def next_step(workspace: Workspace, status: Status, review_page: str) -> None:
                     on_click=jobs.enqueue,
                     args=(workspace.db, step),
                 )
-            in_use = heads.in_use(workspace.db, workspace.settings.models.backbone)
-            for head in in_use.values():
-                label = f"Roll back {plain(head.class_name)}"
+            if in_use := heads.in_use(workspace.db, workspace.settings.models.backbone):
+                newest = max(in_use.values(), key=lambda head: head.id)
+                hint = "Drop the newest learned head, and propose as before it."
                 st.button(
-                    label,
-                    disabled=busy,
-                    on_click=_roll_back,
-                    args=(workspace, head),
-                    help="Drop the newest head.",
+                    "Roll back", disabled=busy, on_click=_roll_back, args=(workspace, newest), help=hint
                 )
         _job_lines(workspace)
 
@@ -108,12 +104,11 @@ def _roll_back(workspace: Workspace, head: heads.HeadRecord) -> None:
 def _job_lines(workspace: Workspace) -> None:
     for job in jobs.latest(workspace.db):
         if job.state == "failed":
-            st.error(f"The {job.kind} job failed. {plain(job.message)}")
+            notice(f"The {job.kind} job failed. {job.message}")
         elif job.kind == "refresh":
             continue
         elif job.active:
-            st.progress(
-                job.done / max(job.total, 1), f"{job.kind.capitalize()}: {plain(job.message or 'starting')}"
-            )
+            st.progress(job.done / max(job.total, 1))
+            notice(f"{job.kind.capitalize()}: {job.message or 'starting'}", "quiet")
         else:
-            st.caption(f"Last {job.kind}: {plain(job.message)}")
+            notice(f"Last {job.kind}: {job.message}", "quiet")

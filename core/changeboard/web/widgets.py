@@ -1,9 +1,9 @@
-"""What pages share. Streamlit renders Markdown in most places, so users' text goes through `plain`."""
+"""What pages share. Streamlit renders Markdown in most places, so users' text goes through `notice`."""
 
-import re
+import html
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import streamlit as st
 
@@ -13,14 +13,8 @@ from changeboard.web.site import Site
 _STATIC = Path(__file__).parent / "static"
 
 
-def plain(text: str) -> str:
-    """Text that Markdown shows as it is, apart from `commands` in our own messages."""
-    pieces = re.split(r"(`changeboard [\w -]+`)", " ".join(text.split()))
-    # The word joiner keeps Streamlit from making links and emoji of what is left.
-    return "".join(
-        piece if index % 2 else re.sub(r"[!-/:-@\[-`{-~]", lambda mark: f"\\{mark[0]}\u2060", piece)
-        for index, piece in enumerate(pieces)
-    )
+def notice(text: str, kind: Literal["quiet", "warning"] = "warning") -> None:
+    st.html(f'<p class="changeboard-{kind}" role="status">{html.escape(text)}</p>')
 
 
 def page_style() -> None:

@@ -54,6 +54,8 @@ CREATE TABLE standings (
     is_current INTEGER NOT NULL DEFAULT 1,
     inherits_from INTEGER REFERENCES regions,
     retired INTEGER NOT NULL DEFAULT 0,
+    -- In log-odds: how much a learned head, by proposing the region, vouches for it.
+    prior REAL NOT NULL DEFAULT 0,
     screen TEXT,
     screen_key TEXT,
     judged TEXT,
@@ -154,7 +156,7 @@ CREATE INDEX jobs_by_state ON jobs (state);
 CREATE VIEW region_view AS
 SELECT
     r.id, r.pair_id, r.key, r.class_name, r.direction, r.origin, r.x, r.y, r.width, r.height, r.cells, r.mask,
-    s.is_current, s.retired, s.screen, s.screen_key, s.judged, s.judge_key, s.uncertainty,
+    s.is_current, s.retired, s.prior, s.screen, s.screen_key, s.judged, s.judge_key, s.uncertainty,
     v.region_id AS verdict_of, v.outcome AS verdict, v.source AS verdict_source,
     coalesce(v.wrong_outline AND v.region_id = r.id, 0) AS wrong_outline,
     coalesce(v.class_name, s.judged_class, r.class_name) AS final_class,

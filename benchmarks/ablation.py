@@ -1,0 +1,100 @@
+"""The paper's ablation, on the untrained segmenter's proposals. Run through benchmarks.learning."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from benchmarks.common import accepted_in_test, adjust, fork, give_verdicts, mean_of, row
+from changeboard.change.describing import class_scores
+from changeboard.change.judging import judge_by_gallery
+from changeboard.change.proposing import Proposer
+from changeboard.change.regions import BOTH_WAYS
+from changeboard.change.scoring import Tally, regions_at, score, tally
+from changeboard.change.screening import screen
+from changeboard.change.toolkit import Toolkit
+from changeboard.imagery.geometry import Footprint, paint
+from changeboard.imagery.tiles import tile_grid
+from changeboard.references import reference_of
+from changeboard.review.voting import cast, new_event_id
+from changeboard.store import pairs, regions
+from changeboard.store.records import WAITING, Answer, Source, State, Vote
+from changeboard.workspace import Workspace
+
+WINDOW = 128
+OTHER_SEGMENTER = "google/siglip-base-patch16-224"
+
+
+def report(base: Workspace, seeds: Sequence[int], verdicts: int) -> None:
+    row("segmentation only", score(base, "building", "test")["proposed"])
+    row(f"encoder only, {WINDOW} px grid", _encoder_only(base))
+    row("both: not discarded", _screened(base, WAITING))
+    row("both: passed", _screened(base, [State.PASSED]))
+    tallies: dict[str, list[Tally]] = defaultdict(list)
+    for seed in seeds:
+        workspace = fork(base, "ablation")
+        give_verdicts(workspace, verdicts, seed)
+        for n in (1, 5):
+            adjust(workspace, "judge", n=n)
+            judge_by_gallery(workspace)
+            tallies[f"with Best-of-N, N = {n}"].append(accepted_in_test(workspace))
+        _add_other_classes(workspace)
+        for retrieval in ("class", "all", "none"):
+            adjust(workspace, "judge", retrieval=retrieval)
+            judge_by_gallery(workspace)
+            tallies[f"mixed gallery, retrieval = {retrieval}"].append(accepted_in_test(workspace))
+    for label, found in tallies.items():
+        row(label, mean_of(found))
+
+
+def compare_segmenters(base: Workspace) -> None:
+    other = fork(base, "other_segmenter")
+    adjust(other, "segmenter", model=OTHER_SEGMENTER)
+    toolkit, total, shared, either = Toolkit(other), Tally(), 0, 0
+    for pair in pairs.scenes(base.db, "test"):
+        theirs = [
+            found.footprint
+            for found in Proposer(other, toolkit, pair).propose(other.taxonomy.get("building"))
+        ]
+        ours = [region.footprint for region in regions_at(base, pair, "building", "proposed")]
+        first, second = paint(ours, pair.bounds), paint(theirs, pair.bounds)
+        shared, either = shared + int((first & second).sum()), either + int((first | second).sum())
+        total += tally(theirs, reference_of(pair))
+    row(OTHER_SEGMENTER, total)
+    row("between the two segmenters", {"iou": shared / either})
+
+
+def _encoder_only(base: Workspace) -> Tally:
+    toolkit, total = Toolkit(base), Tally()
+    for pair in pairs.scenes(base.db, "test"):
+        windows = tile_grid(pair.bounds, size=WINDOW, overlap=0)
+        # The screen doubles a box for context, so the middle of a window makes it see the window itself.
+        scored = class_scores(base, toolkit, pair, [window.padded(-WINDOW // 4) for window in windows])
+        passed = [
+            Footprint.filling(window)
+            for window, scores in zip(windows, scored, strict=True)
+            if any(
+                screen(scores, "building", way, base.settings.screening).outcome is State.PASSED
+                for way in BOTH_WAYS
+            )
+        ]
+        total += tally(passed, reference_of(pair))
+    return total
+
+
+def _screened(base: Workspace, outcomes: Sequence[State]) -> Tally:
+    total = Tally()
+    for pair in pairs.scenes(base.db, "test"):
+        kept = [r.footprint for r in regions_at(base, pair, "building", "proposed") if r.screen in outcomes]
+        total += tally(kept, reference_of(pair))
+    return total
+
+
+def _add_other_classes(workspace: Workspace) -> None:
+    """The masks label buildings alone, so the screen's word stands in for verdicts on the other classes.
+
+    Without them, the whole gallery and the building class would be the same thing.
+    """
+    for pair in pairs.scenes(workspace.db, "train"):
+        for region in regions.current(workspace.db, pair_id=pair.id):
+            if region.class_name != "building":
+                answer = Answer.REJECT if region.screen is State.DISCARDED else Answer.ACCEPT
+                cast(workspace, Vote(new_event_id(), region.id, "the screen", answer, Source.SIMULATED))

@@ -1,0 +1,123 @@
+"""What taught workspaces make of things that are no change. Run through benchmarks.learning."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from PIL import Image
+from scipy.stats import beta
+
+from benchmarks.common import fork
+from changeboard.change.best_of_n import Case, Hypothesis, open_trial, rule
+from changeboard.change.describing import class_scores, embeddings
+from changeboard.change.gallery_judge import GalleryJudge
+from changeboard.change.importing import import_pairs, scan
+from changeboard.change.pipeline import run
+from changeboard.change.regions import BOTH_WAYS
+from changeboard.change.screening import screen
+from changeboard.change.toolkit import Toolkit
+from changeboard.gallery.index import Place, load_gallery
+from changeboard.imagery.geometry import Box, Footprint, Pixels
+from changeboard.references import reference_of
+from changeboard.store import pairs, regions
+from changeboard.store.records import ACCEPTED, Pair, State
+from changeboard.workspace import Workspace
+
+BOXES, SIDE = 1500, 64
+SHIFTED_PAIRS, SWAPPED_PAIRS = 5, 3
+
+
+def report(taught: Sequence[Workspace]) -> None:
+    for seed, workspace in enumerate(taught):
+        accepted = sum(_accepted_boxes(workspace))
+        bound = beta.ppf(0.95, accepted + 1, BOXES - accepted)
+        print(f"random boxes, seed {seed}: {accepted} of {BOXES} accepted; one-sided 95% bound {bound:.2%}")
+        _shifted(fork(workspace, "shifted"))
+    _swapped(fork(taught[0], "swapped"))
+
+
+def _accepted_boxes(workspace: Workspace) -> Iterator[bool]:
+    """Each box is proposed in both directions, and counts if either is accepted."""
+    random, scenes = np.random.default_rng(0), pairs.scenes(workspace.db, "test")
+    toolkit, gallery, settings = Toolkit(workspace), load_gallery(workspace), workspace.settings
+    judge = GalleryJudge(gallery, settings.judge)
+
+    def is_accepted(case: Case) -> bool:
+        if (
+            screen(case.scores, "building", case.proposed.direction, settings.screening).outcome
+            is State.DISCARDED
+        ):
+            return False
+        trial = open_trial(case, gallery, workspace.taxonomy.target_names, settings.judge, settings.judge.k)
+        ruling = rule(trial, judge.assess([trial])[0], settings.judge)
+        return (
+            ruling.outcome == "accepted"
+            and ruling.winner is not None
+            and ruling.winner.class_name == "building"
+        )
+
+    for pair, share in zip(scenes, np.array_split(range(BOXES), len(scenes)), strict=True):
+        reference, boxes = reference_of(pair), list[Box]()
+        while len(boxes) < len(share):
+            x, y = (int(random.integers(length - SIDE)) for length in (pair.bounds.width, pair.bounds.height))
+            if not reference[(box := Box(x, y, SIDE, SIDE)).slices].any():
+                boxes.append(box)
+        footprints = [Footprint.filling(box) for box in boxes]
+        described = (
+            embeddings(workspace, toolkit, pair, footprints),
+            class_scores(workspace, toolkit, pair, boxes),
+        )
+        for footprint, vector, scores in zip(footprints, *described, strict=True):
+            place = Place.of(pair, footprint)
+            yield any(
+                is_accepted(Case(pair, place, Hypothesis("building", way), vector, scores))
+                for way in BOTH_WAYS
+            )
+
+
+def _shifted(workspace: Workspace) -> None:
+    made = []
+    for pair in pairs.scenes(workspace.db, "test")[:SHIFTED_PAIRS]:
+        image = workspace.image(pair, "after").read().pixels
+        moved = np.pad(image, ((2, 0), (2, 0), (0, 0)), mode="edge")[:-2, :-2]
+        recoloured = (255 * (moved / 255) ** 0.85 * (1.1, 1.0, 0.85)).clip(0, 255).astype(np.uint8)
+        made.append(_add_and_run(workspace, f"shifted_{pair.name}", image, recoloured))
+    found = [region for pair in made for region in regions.current(workspace.db, pair_id=pair.id)]
+    accepted = sum(region.state in ACCEPTED for region in found)
+    print(
+        f"  {len(made)} shifted and recoloured pairs: {len(found)} regions proposed, {accepted} accepted",
+        flush=True,
+    )
+
+
+def _swapped(workspace: Workspace) -> None:
+    matched = total = 0
+    for pair in pairs.scenes(workspace.db, "test")[:SWAPPED_PAIRS]:
+        images = [workspace.image(pair, date).read().pixels for date in ("after", "before")]
+        swapped = _add_and_run(workspace, f"swapped_{pair.name}", *images)
+        expected, found = (
+            {
+                (
+                    r.final_class,
+                    r.final_direction.opposite if turn else r.final_direction,
+                    r.state,
+                    r.footprint.box,
+                )
+                for r in regions.current(workspace.db, pair_id=each.id)
+            }
+            for each, turn in ((pair, True), (swapped, False))
+        )
+        matched, total = matched + len(expected & found), total + len(expected | found)
+    print(
+        f"{SWAPPED_PAIRS} swapped pairs: {matched} of {total} regions have the same box and state, reversed"
+    )
+
+
+def _add_and_run(workspace: Workspace, name: str, before: Pixels, after: Pixels) -> Pair:
+    folder = workspace.root / name
+    folder.mkdir()
+    for date, pixels in (("before", before), ("after", after)):
+        Image.fromarray(pixels).save(folder / f"{name}_{date}.png")
+    import_pairs(workspace, scan(folder, "test"))
+    pair = pairs.scenes(workspace.db)[-1]
+    run(workspace, Toolkit(workspace), only=[pair])
+    return pair

@@ -1,0 +1,120 @@
+import pytest
+from playwright.sync_api import expect
+
+from changeboard.gallery.index import load_gallery
+from changeboard.store import pairs, regions
+from changeboard.store.records import State
+from tests.support.building import add_region, proposal, propose, state_of, teach, vote
+from tests.support.driving import give_name, on_screen, saved
+from tests.support.serving import eventually, served
+
+pytestmark = pytest.mark.browser
+
+
+def at(page, x, y):
+    """Where a point of a 256 px scene is in the left pane."""
+    canvas = page.locator("canvas").bounding_box()
+    pane = (canvas["width"] - 6) / 2
+    scale = min(pane, canvas["height"]) / 256
+    return canvas["x"] + pane / 2 + (x - 128) * scale, canvas["y"] + canvas["height"] / 2 + (y - 128) * scale
+
+
+def drag(page, *points):
+    page.mouse.move(*at(page, *points[0]))
+    page.mouse.down()
+    for point in points[1:]:
+        page.mouse.move(*at(page, *point), steps=3)
+    page.mouse.up()
+
+
+def open_scene(page, url):
+    page.goto(f"{url}/scenes")
+    expect(page.locator(".root")).to_have_attribute("data-pair", "1")
+
+
+def test_empty_pages_say_what_fills_them(page, workspace):
+    with served(workspace.root) as server:
+        for path, text in (
+            ("review", "Regions to accept"),
+            ("scenes", "Whole pairs"),
+            ("gallery", "joins the gallery"),
+            ("", "Import a folder"),
+        ):
+            page.goto(f"{server.url}/{path}")
+            expect(page.get_by_text(text)).to_be_visible()
+
+
+def test_the_overview_shows_the_funnel_and_errors_as_plain_text(page, workspace, pair):
+    teach(workspace, pair, each=2)
+    error = "![x](http://127.0.0.1:1/x.png) **b** :red[c] :smile: <b>www.example.org</b>"
+    pairs.set_error(workspace.db, pair.id, error)
+    with served(workspace.root) as server:
+        page.goto(server.url)
+        expect(page.locator(".funnellayer")).to_contain_text("50%")
+        alert = page.locator(".changeboard-warning")
+        assert error in alert.inner_text()
+        expect(alert.locator("*")).to_have_count(0)
+
+
+@pytest.mark.models
+def test_scenes_draws_splits_merges_redraws_and_opens_review(page, workspace, pair):
+    propose(workspace, pair, proposal(20, 20, 100, 40))
+
+    def areas():
+        return sorted(region.footprint.area for region in regions.current(workspace.db))
+
+    with served(workspace.root) as server:
+        open_scene(page, server.url)
+        page.keyboard.press("x")
+        page.mouse.click(*at(page, 40, 40))
+        drag(page, (70, 5), (70, 80))
+        give_name(page)
+        expect(page.locator(".chosen")).to_have_count(2)
+        assert areas() == pytest.approx([2000, 2000], abs=90)
+        page.keyboard.press("m")
+        expect(page.locator(".chosen")).to_have_count(1)
+        assert areas() == [4000]
+        page.keyboard.press("d")
+        drag(page, (20, 20), (60, 20), (60, 60), (20, 60))
+        eventually(lambda: areas() == pytest.approx([1681], abs=90))
+
+        page.keyboard.press("a")
+        page.get_by_label("Fit the box").uncheck()
+        drag(page, (200, 220), (150, 180))
+        eventually(lambda: len(areas()) == 2)
+        drawn = regions.current(workspace.db)[-1]
+        assert (drawn.state, drawn.footprint.box.x, drawn.footprint.box.y) == (State.ACCEPTED, 150, 180)
+        expect(page.locator(".chosen a")).to_have_attribute("href", f"review?region={drawn.id}")
+        page.keyboard.press("v")
+        page.mouse.click(*at(page, 170, 200))
+        assert on_screen(page) == drawn.id
+
+
+def test_scenes_lists_wrong_outlines(page, workspace, pair):
+    vote(workspace, add_region(workspace, pair, 0), wrong_outline=True)
+    with served(workspace.root) as server:
+        open_scene(page, server.url)
+        page.get_by_role("button", name="A building appeared: first, a1").click()
+        expect(page.locator(".chosen")).to_contain_text("wrong outline")
+
+
+def test_the_gallery_filters_finds_similar_corrects_and_retires(page, workspace, pair):
+    teach(workspace, pair, each=3)
+    with served(workspace.root) as server:
+        page.goto(f"{server.url}/gallery")
+        page.get_by_label("Verdict").select_option("accepted")
+        expect(page.locator(".tile")).to_have_count(3)
+        page.locator('.tile[data-region="1"]').click()
+        expect(page.locator(".root aside")).to_have_attribute("data-region", "1")
+        page.get_by_label("Verdict").select_option("")
+        page.get_by_role("button", name="Find similar").click()
+        expect(page.locator(".tile .chip")).to_have_text(["Accepted"] * 2 + ["Rejected"] * 3)
+
+        page.get_by_role("button", name="Reject instead").click()
+        give_name(page, "second")
+        expect(page.get_by_role("button", name="Accept instead")).to_be_visible()
+        saved(page)
+        assert state_of(workspace, 1) is State.REJECTED
+        page.get_by_role("button", name="Retire").click()
+        expect(page.get_by_role("button", name="Restore")).to_be_visible()
+    assert 1 not in [example.region_id for example in load_gallery(workspace).examples]

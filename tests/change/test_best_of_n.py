@@ -1,0 +1,102 @@
+import pytest
+
+from changeboard.change.best_of_n import Assessment, Hypothesis, Trial, rule
+from changeboard.change.judging import judge_by_gallery
+from changeboard.settings import JudgeSettings
+from changeboard.store import evidence, regions
+from changeboard.store.records import Answer, Direction, State
+from tests.support.building import GROUND, ROOF, SHADE, add_pair, add_region, configure, state_of, teach, vote
+
+READINGS = [
+    Hypothesis("building", Direction.APPEARED),
+    Hypothesis("building", Direction.APPEARED, real=False),
+    Hypothesis("road", Direction.APPEARED),
+]
+
+
+def judgement(workspace, region_id):
+    return evidence.latest(workspace.db, region_id, "judge").payload
+
+
+@pytest.mark.parametrize(
+    ("scores", "outcome", "winner"),
+    [
+        ([4.5, 1.5, 2], "accepted", 0),
+        ([2, 1.5, 4.5], "accepted", 2),
+        ([1.5, 4.5, None], "rejected", 1),
+        ([3.9, 2.1, 1], "undecided", 0),
+        ([4.5, 1.5, 4.3], "undecided", 0),
+        ([None, None, 5], "undecided", None),
+        ([1.5], "rejected", None),
+        ([4.5], "accepted", 0),
+    ],
+)
+def test_the_best_hypothesis_must_win_clearly(scores, outcome, winner):
+    trial = Trial(None, {reading: [] for reading in READINGS[: len(scores)]})
+    ruling = rule(trial, [Assessment(score, "") for score in scores], JudgeSettings(threshold=4))
+    assert (ruling.outcome, ruling.winner) == (outcome, None if winner is None else READINGS[winner])
+
+
+def test_a_taught_judge_accepts_rejects_and_corrects_the_direction(workspace, pair):
+    teach(workspace, pair)
+    looks = [(GROUND, ROOF), (GROUND, SHADE), (ROOF, ROOF), (ROOF, GROUND)]
+    ids = [add_region(workspace, pair, 50 + place, look) for place, look in enumerate(looks)]
+    judge_by_gallery(workspace)
+    accepted, rejected = State.MACHINE_ACCEPTED, State.MACHINE_REJECTED
+    new_roof, shadow, old_roof, demolition = (state_of(workspace, region_id) for region_id in ids)
+    assert (new_roof, shadow, demolition) == (accepted, rejected, accepted)
+    assert old_roof is not accepted
+    assert regions.get(workspace.db, ids[3]).final_direction is Direction.DISAPPEARED
+
+    hypotheses = judgement(workspace, ids[0])["hypotheses"]
+    assert [(h["class_name"], h["direction"], h["real"]) for h in hypotheses] == [
+        ("building", "appeared", True),
+        ("building", "appeared", False),
+        ("building", "disappeared", True),
+        ("tree", "disappeared", True),
+        ("road", "appeared", True),
+    ]
+    assert [accepted for _, accepted, _ in hypotheses[0]["examples"]] == [True] * 5
+    assert [accepted for _, accepted, _ in hypotheses[1]["examples"]] == [False] * 5
+    assert hypotheses[3]["examples"] == [] and hypotheses[3]["score"] is None
+
+
+def test_with_one_kind_of_verdict_it_abstains_and_says_what_it_needs(workspace, pair):
+    for place in range(12):
+        vote(workspace, add_region(workspace, pair, place))
+    waiting = add_region(workspace, pair, 50, screen=State.PASSED)
+    judge_by_gallery(workspace)
+    assert state_of(workspace, waiting) is State.PASSED
+    assert "8 more rejected building examples" in judgement(workspace, waiting)["reason"]
+
+
+def test_verdicts_that_make_no_sense_accept_nothing(workspace, pair):
+    for place in range(30):
+        vote(workspace, add_region(workspace, pair, place), Answer.ACCEPT if place % 2 else Answer.REJECT)
+    waiting = [add_region(workspace, pair, place) for place in range(50, 70)]
+    judge_by_gallery(workspace)
+    assert {state_of(workspace, region_id) for region_id in waiting} == {State.AMBIGUOUS}
+
+
+def test_it_judges_again_only_after_the_gallery_changes_and_held_out_verdicts_teach_nothing(workspace, pair):
+    waiting = add_region(workspace, pair, 50)
+    teach(workspace, add_pair(workspace, "exam", "test"))
+    assert (judge_by_gallery(workspace), judge_by_gallery(workspace)) == (1, 0)
+    assert state_of(workspace, waiting) is State.AMBIGUOUS
+    configure(workspace, "[gallery]\nteach_from_held_out = true")
+    judge_by_gallery(workspace)
+    assert state_of(workspace, waiting) is State.MACHINE_ACCEPTED
+
+
+def test_passed_regions_can_skip_the_judge(workspace, pair):
+    configure(workspace, "[judge]\njudge_passed = false")
+    ids = [
+        add_region(workspace, pair, place, screen=screen)
+        for place, screen in enumerate((State.PASSED, State.AMBIGUOUS, State.DISCARDED))
+    ]
+    judge_by_gallery(workspace)
+    assert [state_of(workspace, region_id) for region_id in ids] == [
+        State.MACHINE_ACCEPTED,
+        State.AMBIGUOUS,
+        State.DISCARDED,
+    ]

@@ -1,0 +1,148 @@
+"""The real google-genai SDK against a loopback server, and a real local model."""
+
+import pytest
+
+from changeboard.change.judging import Docket
+from changeboard.change.language_judge import LanguageJudge
+from changeboard.change.toolkit import Toolkit
+from changeboard.errors import ModelError
+from changeboard.gallery.index import load_gallery
+from changeboard.models.gemini import GeminiScorer
+from changeboard.progress import silent
+from changeboard.store import evidence
+from changeboard.store.records import State
+from tests.support.building import add_region, configure, state_of, teach
+from tests.support.gemini_server import GeminiServer, answer, failure, scored, texts_of
+
+KEY = "test-key-3141"
+
+
+@pytest.fixture
+def gemini(monkeypatch):
+    server = GeminiServer()
+    monkeypatch.setenv("GOOGLE_GEMINI_BASE_URL", server.url)
+    monkeypatch.setenv("GEMINI_API_KEY", KEY)
+    monkeypatch.delenv("GOOGLE_API_KEY", raising=False)
+    yield server
+    server.shutdown()
+
+
+def hear(workspace, judge="", gemini="", model=None):
+    configure(workspace, f'[judge]\nkind = "gemini"\n{judge}\n[gemini]\n{gemini}')
+    asked = LanguageJudge(workspace, model or GeminiScorer(workspace.settings.gemini))
+    Docket(workspace, asked, load_gallery(workspace)).hear(silent, batch=4)
+    return asked.usage
+
+
+def judgement(workspace, region_id):
+    return evidence.latest(workspace.db, region_id, "judge").payload
+
+
+def test_it_sends_examples_and_both_dates_and_stores_everything_but_the_key(workspace, pair, gemini):
+    teach(workspace, pair)
+    region_id = add_region(workspace, pair, 50)
+    usage = hear(workspace, "n = 2\nk = 3\nsamples = 3")
+    assert state_of(workspace, region_id) is State.MACHINE_ACCEPTED
+    assert (usage.requests, usage.input_tokens, usage.output_tokens) == (6, 4200, 120)
+    for request in gemini.requests:
+        assert sum("inlineData" in part for part in request["contents"][0]["parts"]) == 3 + 2
+        assert request["generationConfig"]["responseMimeType"] == "application/json"
+    captions = {text for request in gemini.requests for text in texts_of(request) if "Score: " in text}
+    assert captions == {
+        "Claim: A building appeared inside the line. Score: 5",
+        "Claim: Nothing really changed inside the line. Score: 5",
+    }
+    samples = judgement(workspace, region_id)["hypotheses"][0]["samples"]
+    assert len({tuple(sample["examples"]) for sample in samples}) == 3
+    assert {(sample["model"], sample["reason"]) for sample in samples} == {
+        ("gemini-test-001", "as the test says")
+    }
+    assert gemini.keys == {KEY}
+    assert not any(KEY.encode() in path.read_bytes() for path in workspace.root.rglob("*") if path.is_file())
+
+
+def test_a_rerun_with_another_threshold_pays_nothing(workspace, pair, gemini):
+    add_region(workspace, pair, 0)
+    hear(workspace)
+    usage = hear(workspace, "threshold = 4.9")
+    assert (len(gemini.requests), usage.requests, usage.cached) == (5, 0, 5)
+
+
+@pytest.mark.parametrize(
+    ("reply", "said"),
+    [
+        ((200, {"promptFeedback": {"blockReason": "SAFETY"}}, {}), "SAFETY"),
+        ((200, {"candidates": []}, {}), "empty"),
+        ((200, b"<html>", {}), "malformed"),
+        (answer('{"reason": "cut of', "MAX_TOKENS"), "MAX_TOKENS"),
+        (scored(9), "malformed"),
+        (failure(503, f"overloaded for {KEY}"), "503: overloaded for [key]"),
+    ],
+)
+def test_a_failure_is_no_answer_and_is_asked_again(workspace, pair, gemini, reply, said):
+    region_id = add_region(workspace, pair, 0)
+    gemini.respond = lambda request: reply
+    assert hear(workspace, "n = 1", "retries = 0").unanswered == 1
+    assert state_of(workspace, region_id) is State.AMBIGUOUS
+    assert said in judgement(workspace, region_id)["reason"]
+    gemini.respond = lambda request: scored(5)
+    hear(workspace, "n = 1", "retries = 0")
+    assert state_of(workspace, region_id) is State.MACHINE_ACCEPTED
+
+
+def test_it_waits_as_long_as_retry_after_says(workspace, pair, gemini):
+    region_id = add_region(workspace, pair, 0)
+    replies = iter([failure(429, "slow down", "RESOURCE_EXHAUSTED", {"Retry-After": "2"}), scored(5)])
+    gemini.respond = lambda request: next(replies)
+    hear(workspace, "n = 1")
+    assert gemini.times[1] - gemini.times[0] >= 2
+    assert state_of(workspace, region_id) is State.MACHINE_ACCEPTED
+
+
+def test_a_timeout_is_retried_and_then_no_answer(workspace, pair, gemini):
+    add_region(workspace, pair, 0)
+    gemini.delay = 2
+    assert (
+        hear(workspace, "n = 1", "timeout_seconds = 0.3\nretries = 1").last_failure == "the request timed out"
+    )
+    assert len(gemini.requests) == 2
+
+
+def test_concurrency_and_requests_are_capped(workspace, pair, gemini):
+    ids = [add_region(workspace, pair, place) for place in range(4)]
+    gemini.delay = 0.2
+    hear(workspace, gemini="concurrency = 2\nmax_requests = 8")
+    assert (len(gemini.requests), gemini.most_in_flight) == (8, 2)
+    assert "cap of 8" in judgement(workspace, ids[-1])["reason"]
+
+
+def test_a_bad_key_stops_the_run_at_once(workspace, pair, gemini):
+    for place in range(6):
+        add_region(workspace, pair, place)
+    gemini.respond = lambda request: failure(400, "API key not valid.", "INVALID_ARGUMENT")
+    with pytest.raises(ModelError, match="refused the API key"):
+        hear(workspace, gemini="concurrency = 1")
+    assert len(gemini.requests) == 1
+
+
+@pytest.mark.models
+def test_the_estimate_comes_first_and_is_what_is_then_sent(demo, gemini, cli, monkeypatch):
+    configure(demo, '[judge]\nkind = "gemini"\nn = 1\nk = 1')
+    estimate = cli("run", "-w", demo.root, "--estimate").out
+    assert gemini.requests == []
+    result = cli("run", "-w", demo.root)
+    assert f"has {len(gemini.requests)} requests to make" in estimate
+    assert f"{700 * len(gemini.requests):,} tokens in" in result.out
+    monkeypatch.delenv("GEMINI_API_KEY")
+    assert "needs a valid key in GEMINI_API_KEY" in cli("run", "-w", demo.root).err
+
+
+@pytest.mark.models
+def test_a_local_model_scores_from_its_digit_logits(workspace, pair):
+    teach(workspace, pair, each=1)
+    region_id = add_region(workspace, pair, 50)
+    configure(workspace, '[judge]\nlocal_model = "HuggingFaceTB/SmolVLM-256M-Instruct"')
+    hear(workspace, "n = 2\nk = 1", model=Toolkit(workspace).local_scorer)
+    first, second = judgement(workspace, region_id)["hypotheses"]
+    assert 1 < first["score"] < 5 and first["score"] != second["score"]
+    assert first["samples"][0]["model"].startswith("HuggingFaceTB/SmolVLM-256M-Instruct")

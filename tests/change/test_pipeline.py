@@ -1,0 +1,158 @@
+"""The real models, on the demo's synthetic scenes and on real ones."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from changeboard.change.pipeline import run
+from changeboard.change.scoring import score
+from changeboard.change.toolkit import Toolkit
+from changeboard.gallery.index import load_gallery
+from changeboard.imagery.geometry import Box, paint
+from changeboard.jobs.tasks import Tasks
+from changeboard.models.runtime import Runtime
+from changeboard.progress import silent
+from changeboard.review import editing
+from changeboard.review.queue import next_regions
+from changeboard.store import evidence, pairs, regions, summary
+from changeboard.store.records import ACCEPTED, Origin, State
+from tests.support.building import add_pair, configure, noise, rectangle, vote
+
+pytestmark = pytest.mark.models
+
+
+def pixels_of(workspace, number):
+    pair = pairs.scenes(workspace.db)[number]
+    return [workspace.image(pair, date).read().pixels for date in ("before", "after")]
+
+
+def test_the_demo_finds_its_changes_and_opens_with_the_judge_at_work(demo):
+    figures = score(demo, "building", None)["accepted"].figures()
+    assert figures["objects_found"] > 0.8 and figures["true_regions"] > 0.9
+    assert summary.vote_counts(demo.db)["human"] == 0
+    [first] = next_regions(demo, load_gallery(demo), count=1)
+    proposed = evidence.latest(demo.db, first.id, "judge").payload["hypotheses"][0]
+    assert proposed["score"] is not None and proposed["examples"]
+
+
+def test_a_second_run_does_nothing_and_loads_no_model(demo, monkeypatch):
+    monkeypatch.delattr(Runtime, "load")
+    report = run(demo, Toolkit(demo))
+    assert (report.processed, report.skipped) == (0, 4)
+
+
+def test_other_settings_lose_no_vote_and_the_old_ones_bring_back_the_same_regions(demo):
+    before = [region.id for region in regions.current(demo.db)]
+    voted = regions.current(demo.db, pair_id=2, class_name="building")[0]
+    vote(demo, voted.id)
+    configure(demo, "[regions]\nmin_area = 100000")
+    run(demo, Toolkit(demo))
+    assert [region.id for region in regions.current(demo.db, pair_id=2)] == [voted.id]
+    configure(demo, "")
+    run(demo, Toolkit(demo))
+    assert [region.id for region in regions.current(demo.db)] == before
+
+
+def test_an_interrupted_run_resumes_and_a_missing_image_fails_alone(demo):
+    configure(demo, "[regions]\nmin_area = 300")
+
+    def interrupt(message, done, total):
+        if done == 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        run(demo, Toolkit(demo), interrupt)
+    pairs.scenes(demo.db)[2].after.unlink()
+    report = run(demo, Toolkit(demo))
+    assert (report.processed, report.skipped) == (1, 2)
+    assert "synthetic_3.png is missing" in report.problems[0]
+
+
+def test_swapped_dates_swap_directions_and_a_shifted_recoloured_copy_gives_nothing(demo):
+    before, after = pixels_of(demo, 1)
+    swapped = add_pair(demo, "swapped", A=after, B=before)
+    recoloured = (np.roll(after, 2, axis=1) * (1.1, 1.0, 0.85)).clip(0, 255).astype(np.uint8)
+    same = add_pair(demo, "same", A=after, B=recoloured)
+    run(demo, Toolkit(demo))
+
+    def claims(pair_id, turn):
+        return {
+            (r.class_name, turn(r.direction), r.footprint.pack())
+            for r in regions.current(demo.db, pair_id=pair_id)
+        }
+
+    assert claims(swapped.id, lambda direction: direction.opposite) == claims(2, lambda direction: direction)
+    assert regions.current(demo.db, pair_id=same.id, states=ACCEPTED) == []
+    assert pairs.get(demo.db, same.id).proposal_key
+
+
+def test_transparent_pixels_are_no_change_and_any_size_works(workspace):
+    after = np.dstack([noise(97)[:45], np.zeros((45, 97), np.uint8)])
+    add_pair(workspace, "odd", A=noise(97)[:45], B=after)
+    assert run(workspace, Toolkit(workspace)).processed == 1
+    assert regions.current(workspace.db) == []
+
+
+def test_supplied_class_maps_give_their_exact_regions(workspace):
+    old, new = rectangle(10, 10, 30, 30), rectangle(100, 150, 40, 20)
+    maps = [paint(things, Box(0, 0, 256, 256)).astype(np.uint8) * 3 for things in ([old], [old, new])]
+    add_pair(workspace, "mapped", A_map=maps[0], B_map=maps[1])
+    (workspace.root / "taxonomy.toml").write_text(
+        '[[class]]\nname = "shed"\nmap_values = [3]\n[[class]]\nname = "grass"'
+    )
+    configure(workspace, '[segmenter]\nkind = "class_maps"')
+    run(workspace, Toolkit(workspace))
+    [region] = regions.current(workspace.db)
+    assert (region.class_name, region.direction, region.footprint.box, region.cells) == (
+        "shed",
+        "appeared",
+        new.box,
+        ("b3", "c3"),
+    )
+
+
+def test_a_drawn_box_is_fitted_to_its_house_and_joins_the_gallery(demo):
+    house = regions.current(demo.db, pair_id=2, class_name="building", states=[State.MACHINE_ACCEPTED])[5]
+    pair, box = pairs.get(demo.db, 2), house.footprint.box.padded(5)
+    drawn = editing.draw_box(demo, pair, box, "building", house.direction, "first", fit=True)
+    Tasks(demo).refresh(silent)
+    [fitted] = [region for region in regions.current(demo.db) if region.origin is not Origin.MACHINE]
+    assert (fitted.origin, fitted.state) == (Origin.FITTED, State.ACCEPTED)
+    assert fitted.footprint.overlap(house.footprint) > 0.75 * max(fitted.footprint.area, house.footprint.area)
+    assert drawn in [example.region_id for example in load_gallery(demo).examples]
+
+
+def test_masks_are_exported_for_every_pair_and_never_overwritten_unasked(demo, tmp_path, cli):
+    command = (
+        "export",
+        "masks",
+        tmp_path / "out",
+        "--class",
+        "building",
+        "--stage",
+        "proposed",
+        "-w",
+        demo.root,
+    )
+    assert cli(*command).code == 0
+    mask = np.asarray(Image.open(tmp_path / "out" / "synthetic_2.png"))
+    footprints = [r.footprint for r in regions.current(demo.db, pair_id=2) if r.class_name == "building"]
+    assert (mask == paint(footprints, Box(0, 0, 512, 512)) * 255).all()
+    assert len(list((tmp_path / "out").iterdir())) == 4
+    assert "--overwrite" in cli(*command).err
+
+
+def test_real_pairs_from_import_to_score(real_data, tmp_path, cli):
+    folder = shutil.copytree(real_data / "levir-sample", tmp_path / "sample", copy_function=shutil.copyfile)
+    assert cli("import", folder, "-w", tmp_path / "w").code == 0
+    labels = {path: path.read_bytes() for path in (folder / "label").iterdir()}
+    for path in labels:
+        path.write_bytes(b"the pipeline must not read this")
+    assert cli("run", "-w", tmp_path / "w").code == 0
+    for path, content in labels.items():
+        path.write_bytes(content)
+    figures = json.loads(cli("score", "-w", tmp_path / "w", "--json").out)["proposed"]
+    assert figures["pixel_f1"] > 0.65 and figures["objects_found"] > 0.75

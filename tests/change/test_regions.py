@@ -1,0 +1,92 @@
+import numpy as np
+import pytest
+
+from changeboard.change.learned_regions import by_head
+from changeboard.change.modified import with_modified
+from changeboard.change.regions import ClassChange, by_difference, by_union
+from changeboard.change.scoring import tally
+from changeboard.change.screening import screen
+from changeboard.imagery.geometry import Box, paint
+from changeboard.settings import RegionSettings, ScreeningSettings
+from changeboard.store.records import Direction, State
+from changeboard.taxonomy import LandClass
+from tests.support.building import rectangle
+
+BOUNDS = Box(0, 0, 200, 200)
+DEFAULT = RegionSettings()
+PAPER = RegionSettings(rule="paper", min_area=500, min_changed=550, max_iou=0.18, min_changed_ratio=0)
+
+
+def change(before, after):
+    maps = (paint([rectangle(*box) for box in boxes], BOUNDS).astype(np.float32) for boxes in (before, after))
+    return ClassChange(LandClass(name="building", countable=True), *maps)
+
+
+def found(proposals):
+    return [(proposal.direction.value, proposal.footprint.area) for proposal in proposals]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "expected"),
+    [
+        ([], [(0, 0, 29, 19)], [("appeared", 551)]),
+        ([], [(0, 0, 25, 22)], []),
+        ([(0, 0, 30, 30)], [], [("disappeared", 900)]),
+        ([(0, 0, 17, 10)], [(0, 0, 100, 10)], [("appeared", 1000)]),
+        ([(0, 0, 18, 10)], [(0, 0, 100, 10)], []),
+    ],
+)
+def test_the_papers_rule_at_its_thresholds(before, after, expected):
+    assert found(by_union(change(before, after), PAPER)) == expected
+
+
+def test_the_default_rule_keeps_a_new_house_that_touches_an_old_one():
+    touching = change([(0, 0, 30, 30)], [(0, 0, 60, 30)])
+    assert found(by_difference(touching, DEFAULT)) == [("appeared", 900)]
+    assert by_union(touching, PAPER) == []
+
+
+@pytest.mark.parametrize("shift", [1, 2])
+def test_a_shift_leaves_no_slivers(shift):
+    assert by_difference(change([(20, 20, 150, 150)], [(20 + shift, 20, 150, 150)]), DEFAULT) == []
+
+
+def test_an_extended_object_is_modified_and_a_separate_one_appears():
+    extended = change([(0, 0, 30, 30)], [(0, 0, 60, 30), (100, 100, 20, 20)])
+    proposals = with_modified(by_difference(extended, DEFAULT), extended, None, 150)
+    assert found(proposals) == [("appeared", 400), ("modified", 1800)]
+
+
+def test_houses_joined_by_a_neck_are_split_and_a_long_one_is_not():
+    joined = change([], [(10, 10, 30, 30), (40, 20, 4, 8), (44, 10, 30, 30), (10, 100, 90, 24)])
+    areas = sorted(proposal.footprint.area for proposal in by_head(joined, DEFAULT))
+    assert areas == pytest.approx([916, 916, 2160], abs=20)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "direction", "outcome"),
+    [
+        (0.01, 0.8, Direction.APPEARED, State.PASSED),
+        (0.7, 0.8, Direction.APPEARED, State.AMBIGUOUS),
+        (0.01, 0.8, Direction.DISAPPEARED, State.DISCARDED),
+        (0.01, 0.8, Direction.MODIFIED, State.AMBIGUOUS),
+    ],
+)
+def test_screening(before, after, direction, outcome):
+    scores = {
+        date: {"building": p, "tree": 0.1, "road": 0.05} for date, p in (("before", before), ("after", after))
+    }
+    assert screen(scores, "building", direction, ScreeningSettings(top_k=2)).outcome is outcome
+
+
+def test_the_figures_of_score():
+    reference = paint([rectangle(x, 0, 10, 10) for x in (0, 20, 40, 60)], BOUNDS)
+    over_two, half_of_one, false = rectangle(0, 0, 30, 10), rectangle(40, 0, 5, 10), rectangle(68, 0, 10, 10)
+    figures = tally([over_two, half_of_one, false], reference).figures()
+    assert figures["pixel_f1"] == pytest.approx(2 * 270 / (450 + 400))
+    assert (figures["true_regions"], figures["objects_found"], figures["found_alone"]) == (
+        2 / 3,
+        3 / 4,
+        1 / 3,
+    )
+    assert tally([], np.zeros((5, 5), bool)).figures()["pixel_f1"] is None

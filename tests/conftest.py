@@ -1,0 +1,62 @@
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from changeboard.cli.main import main
+from changeboard.demo.builder import build_demo
+from changeboard.workspace import Workspace
+from tests.support.building import add_pair
+
+settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    return Workspace.create(tmp_path / "workspace")
+
+
+@pytest.fixture
+def pair(workspace):
+    return add_pair(workspace, "first")
+
+
+@pytest.fixture(scope="session")
+def built_demo(tmp_path_factory):
+    return build_demo(tmp_path_factory.mktemp("demo") / "workspace").root
+
+
+@pytest.fixture
+def demo(built_demo, tmp_path):
+    """A copy of the demo workspace, which is also a test that a workspace can be moved."""
+    return Workspace(shutil.copytree(built_demo, tmp_path / "demo"))
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = os.environ.get("CHANGEBOARD_DATA", "")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("needs real imagery: set CHANGEBOARD_DATA to the data folder (see docs/figures.md)")
+    return Path(folder)
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(capsys):
+    def invoke(*arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stopped:
+            main([str(argument) for argument in arguments])
+        return Result(stopped.value.code, *capsys.readouterr())
+
+    return invoke

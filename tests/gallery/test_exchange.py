@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+
+from changeboard.errors import ChangeboardError
+from changeboard.gallery.exchange import export_gallery, import_gallery, read_gallery
+from changeboard.gallery.index import Place, load_gallery
+from changeboard.gallery.teaching import teaching
+from changeboard.store import examples, pairs, regions
+from changeboard.store.records import Answer, Source
+from changeboard.workspace import Workspace
+from tests.support.building import add_pair, add_region, vote
+
+
+@pytest.fixture
+def exported(workspace, tmp_path):
+    pair = add_pair(workspace, "big", size=600)
+    vote(workspace, add_region(workspace, pair, 99))
+    vote(workspace, add_region(workspace, pair, 1, class_name="tree"), Answer.REJECT, source=Source.SIMULATED)
+    vote(workspace, add_region(workspace, add_pair(workspace, "exam", "test"), 0))
+    path = tmp_path / "it's [a] gallery.parquet"
+    assert export_gallery(workspace, path) == 2
+    return path
+
+
+def test_examples_arrive_once_with_their_pixels_and_origin_and_are_no_scenes(workspace, exported, tmp_path):
+    other = Workspace.create(tmp_path / "other")
+    assert import_gallery(other, read_gallery(exported)).added == 2
+    assert import_gallery(other, read_gallery(exported)).already_there == 2
+    assert import_gallery(workspace, read_gallery(exported)).already_there == 2
+    assert pairs.scenes(other.db) == [] and regions.current(other.db) == []
+    assert [(r.state, r.verdict_source) for r in examples.decided(other.db)] == [
+        ("accepted", "imported"),
+        ("rejected", "simulated"),
+    ]
+
+    original, copy = examples.decided(workspace.db)[0], examples.decided(other.db)[0]
+    source, crop = pairs.get(workspace.db, original.pair_id), pairs.get(other.db, copy.pair_id)
+    assert Place.of(crop, copy.footprint).footprint.box == original.footprint.box
+    np.testing.assert_array_equal(
+        other.image(crop, "after").read(copy.footprint.box).pixels,
+        workspace.image(source, "after").read(original.footprint.box).pixels,
+    )
+
+
+def test_examples_cut_from_a_held_out_scene_teach_nothing(workspace, exported, tmp_path, cli):
+    other = Workspace.create(tmp_path / "other")
+    cli("import", pairs.scenes(workspace.db)[0].before.parents[1], "--split", "test", "-w", other.root)
+    import_gallery(other, read_gallery(exported))
+    assert len(teaching(other).held_out) == 3
+
+
+def test_a_damaged_file_and_an_existing_one_are_refused(workspace, exported):
+    with pytest.raises(ChangeboardError, match="--overwrite"):
+        export_gallery(workspace, exported)
+    exported.write_bytes(exported.read_bytes()[:-50])
+    with pytest.raises(ChangeboardError, match="damaged"):
+        read_gallery(exported)
+
+
+@pytest.mark.models
+def test_a_gallery_from_another_encoder_is_embedded_anew(exported, tmp_path, cli):
+    assert cli("gallery", "import", exported, "-w", tmp_path / "other").code == 0
+    assert [example.embedding.shape for example in load_gallery(Workspace(tmp_path / "other")).examples] == [
+        (2, 384)
+    ] * 2

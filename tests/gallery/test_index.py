@@ -1,0 +1,63 @@
+import sys
+
+import numpy as np
+
+from changeboard.gallery.index import LiveGallery, Place, load_gallery, oriented
+from changeboard.gallery.teaching import teaching
+from changeboard.gallery.vectors import VectorIndex
+from changeboard.store import examples
+from changeboard.store.records import Answer, Direction
+from tests.support.building import GROUND, ROOF, SHADE, add_pair, add_region, configure, rectangle, vote
+
+NEW_ROOF = oriented(np.stack([GROUND, ROOF]), Direction.APPEARED)
+
+
+def nearest(gallery, class_name="building", **options):
+    return [
+        found.example.region_id for found in gallery.nearest(NEW_ROOF, k=5, class_name=class_name, **options)
+    ]
+
+
+def test_neighbours_are_of_the_class_and_never_overlap_the_query(workspace, pair):
+    shadow = add_region(workspace, pair, 0, (GROUND, SHADE))
+    demolition = add_region(workspace, pair, 1, (ROOF, GROUND), direction=Direction.DISAPPEARED)
+    for region_id in (shadow, demolition, add_region(workspace, pair, 2, class_name="tree")):
+        vote(workspace, region_id)
+    gallery = load_gallery(workspace)
+    assert nearest(gallery) == [demolition, shadow]
+    assert nearest(gallery, without=gallery.overlapping(Place.of(pair, rectangle(40, 15)))) == [shadow]
+    assert nearest(gallery, "road") == []
+
+
+def test_the_gallery_follows_votes_corrections_retirement_and_undo(workspace, pair):
+    live, region_id = LiveGallery(workspace), add_region(workspace, pair, 0)
+    assert nearest(live.get()) == []
+    cast = vote(workspace, region_id, class_name="road")
+    assert [(e.class_name, e.accepted) for e in live.get().examples] == [("road", True), ("building", False)]
+    examples.set_retired(workspace.db, region_id, True)
+    assert live.get().examples == []
+    examples.set_retired(workspace.db, region_id, False)
+    assert nearest(live.get(), "road") == [region_id]
+    vote(workspace, region_id, Answer.UNDO, undoes=cast.event_id)
+    assert live.get().examples == []
+
+
+def test_held_out_pairs_teach_only_when_there_are_no_others(workspace):
+    vote(workspace, region_id := add_region(workspace, add_pair(workspace, "exam", "test"), 0))
+    assert teaching(workspace).lifted
+    assert nearest(load_gallery(workspace)) == [region_id]
+    add_pair(workspace, "lesson", "train")
+    assert nearest(load_gallery(workspace)) == []
+
+
+def test_vectors_of_another_backbone_are_not_used(workspace, pair):
+    vote(workspace, add_region(workspace, pair, 0))
+    configure(workspace, '[models]\nbackbone = "facebook/dinov2-base"')
+    assert load_gallery(workspace).examples == []
+
+
+def test_the_numpy_search_of_macos_agrees_with_faiss(monkeypatch):
+    vectors = np.random.default_rng(0).normal(size=(7, 4)).astype(np.float32)
+    by_faiss = VectorIndex(vectors).search(vectors[0], 10)
+    monkeypatch.setattr(sys, "platform", "darwin")
+    np.testing.assert_allclose(VectorIndex(vectors).search(vectors[0], 10), by_faiss, rtol=1e-5)

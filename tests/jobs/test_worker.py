@@ -1,0 +1,53 @@
+import json
+import subprocess
+
+import pytest
+from filelock import FileLock, Timeout
+
+from changeboard.jobs.tasks import Tasks
+from changeboard.jobs.worker import work_once
+from changeboard.store import jobs
+from changeboard.store.records import State
+from tests.support.building import add_region, configure, state_of, teach
+from tests.support.serving import COMMAND, eventually, served
+
+
+def worker_alive(workspace):
+    try:
+        with FileLock(workspace.root / "worker.lock", blocking=False):
+            return False
+    except Timeout:
+        return True
+
+
+def test_like_jobs_coalesce_and_a_failure_keeps_its_reason(workspace):
+    for kind in ("refresh", "refresh", "learn"):
+        jobs.enqueue(workspace.db, kind)
+    assert [work_once(workspace, Tasks(workspace)) for _ in range(3)] == [True, True, False]
+    learn, refresh = jobs.latest(workspace.db)
+    assert (refresh.state, learn.state) == ("done", "failed")
+    assert "Review more regions first" in learn.message
+
+
+@pytest.mark.parametrize("stop", ["terminate", "kill"])
+def test_the_worker_resumes_interrupted_jobs_and_stops_with_the_server(workspace, pair, stop):
+    teach(workspace, pair)
+    waiting = add_region(workspace, pair, 50)
+    jobs.enqueue(workspace.db, "refresh")
+    jobs.claim(workspace.db)
+    with served(workspace.root) as server:
+        eventually(lambda: state_of(workspace, waiting) is State.MACHINE_ACCEPTED)
+        assert worker_alive(workspace)
+        getattr(server, stop)()
+        eventually(lambda: not worker_alive(workspace))
+
+
+@pytest.mark.models
+def test_run_and_status_work_from_a_terminal_while_serving(demo):
+    configure(demo, "[regions]\nmin_area = 300")
+    with served(demo.root):
+        report, status = (
+            json.loads(subprocess.check_output([*COMMAND, name, "-w", demo.root, "--json"]))
+            for name in ("run", "status")
+        )
+    assert report["processed"] == status["processed_pairs"] == 4

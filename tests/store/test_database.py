@@ -1,0 +1,38 @@
+import sqlite3
+
+import pytest
+
+from changeboard.errors import WorkspaceError
+from changeboard.store import regions
+from changeboard.workspace import Workspace
+from tests.support.building import add_region, vote
+
+
+def test_a_newer_workspace_is_refused_untouched(workspace):
+    workspace.db.execute("PRAGMA user_version = 999")
+    before = workspace.db.path.read_bytes()
+    with pytest.raises(WorkspaceError, match="newer Changeboard"):
+        Workspace(workspace.root)
+    assert workspace.db.path.read_bytes() == before
+
+
+def test_a_damaged_file_gets_a_message(workspace):
+    workspace.db.path.write_bytes(b"rubbish" * 100)
+    with pytest.raises(WorkspaceError, match="cannot be opened"):
+        Workspace(workspace.root)
+
+
+@pytest.mark.parametrize(
+    "sql", ["UPDATE regions SET x = 1", "UPDATE votes SET answer = 'reject'", "DELETE FROM votes"]
+)
+def test_regions_and_votes_cannot_be_changed(workspace, pair, sql):
+    vote(workspace, add_region(workspace, pair, 0))
+    with pytest.raises(sqlite3.IntegrityError):
+        workspace.db.execute(sql)
+
+
+def test_a_failed_transaction_leaves_nothing(workspace, pair):
+    with pytest.raises(ZeroDivisionError), workspace.db.transaction():
+        add_region(workspace, pair, 0)
+        raise ZeroDivisionError
+    assert regions.current(workspace.db) == []

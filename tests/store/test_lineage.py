@@ -1,0 +1,63 @@
+from changeboard.store import regions, votes
+from changeboard.store.records import Answer, Direction, State
+from tests.support.building import proposal, propose, state_of, vote
+
+
+def current_ids(workspace):
+    return [region.id for region in regions.current(workspace.db)]
+
+
+def test_the_same_footprint_keeps_its_id_even_after_an_absence(workspace, pair):
+    [first] = propose(workspace, pair, proposal(0, 0))
+    vote(workspace, first, Answer.REJECT)
+    assert propose(workspace, pair) == current_ids(workspace) == []
+    assert propose(workspace, pair, proposal(0, 0)) == [first]
+    assert state_of(workspace, first) is State.REJECTED
+
+
+def test_parts_inherit_and_follow_an_undo(workspace, pair):
+    [row] = propose(workspace, pair, proposal(0, 0, 60, 20))
+    cast = vote(workspace, row)
+    left, right, elsewhere = propose(workspace, pair, proposal(0, 0), proposal(30, 0), proposal(55, 0))
+    assert current_ids(workspace) == [left, right, elsewhere]
+    assert [regions.get(workspace.db, part).inherited for part in (left, right, elsewhere)] == [
+        True,
+        True,
+        False,
+    ]
+    assert len(votes.on_region(workspace.db, row)) == 1
+    vote(workspace, row, Answer.UNDO, undoes=cast.event_id)
+    assert state_of(workspace, left) is State.PROPOSED
+
+
+def test_a_vote_that_arrives_after_a_rerun_reaches_the_successor_whose_own_vote_wins(workspace, pair):
+    [old] = propose(workspace, pair, proposal(0, 0))
+    [new] = propose(workspace, pair, proposal(1, 1))
+    vote(workspace, old, Answer.REJECT)
+    assert state_of(workspace, new) is State.REJECTED
+    vote(workspace, new)
+    assert state_of(workspace, new) is State.ACCEPTED
+
+
+def test_another_claim_on_the_same_ground_inherits_nothing(workspace, pair):
+    vote(workspace, *propose(workspace, pair, proposal(0, 0)), Answer.REJECT)
+    others = propose(
+        workspace, pair, proposal(0, 0, class_name="tree"), proposal(0, 0, direction=Direction.DISAPPEARED)
+    )
+    assert [state_of(workspace, region_id) for region_id in others] == [State.PROPOSED] * 2
+
+
+def test_an_accepted_change_outlives_a_rerun_that_misses_most_of_it(workspace, pair):
+    [accepted] = propose(workspace, pair, proposal(0, 0, 100, 20))
+    vote(workspace, accepted)
+    for proposals in ([], [proposal(0, 0)]):
+        propose(workspace, pair, *proposals)
+        assert current_ids(workspace) == [accepted]
+
+
+def test_an_inherited_acceptance_outlives_it_too(workspace, pair):
+    vote(workspace, *propose(workspace, pair, proposal(0, 0)))
+    [heir] = propose(workspace, pair, proposal(1, 0))
+    propose(workspace, pair)
+    assert current_ids(workspace) == [heir]
+    assert state_of(workspace, heir) is State.ACCEPTED
