@@ -35,7 +35,14 @@ def funnel_chart(status: Status) -> go.Figure:
     colours = ["#8fb4e3", "#5b93da", "#1d6fd1", "#1fa463"]
     labels = [f"Proposed in {status.processed_pairs} pairs", *list(_FUNNEL.values())[1:]]
     return go.Figure(
-        go.Funnel(y=labels, x=counts, textinfo="value+percent initial", marker_color=colours), _LAYOUT
+        go.Funnel(
+            y=labels,
+            x=counts,
+            textinfo="value+percent initial",
+            marker_color=colours,
+            connector_fillcolor="rgba(128, 128, 128, 0.15)",
+        ),
+        _LAYOUT,
     )
 
 

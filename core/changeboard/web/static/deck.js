@@ -136,7 +136,7 @@ class Deck {
       const { reviewed, waiting, by_judge } = this.cards.progress;
       fill(this.progress,
         el("progress", { value: reviewed + by_judge, max: reviewed + by_judge + waiting || 1 }),
-        el("span.quiet.name", {}, `${reviewed} reviewed · ${by_judge} judged · ${waiting} waiting`));
+        el("span.quiet.name", {}, `${reviewed} with a verdict · ${by_judge} judged · ${waiting} waiting`));
     }
   }
 
