@@ -104,9 +104,10 @@ def test_the_gallery_filters_finds_similar_corrects_and_retires(page, workspace,
         page.goto(f"{server.url}/gallery")
         page.get_by_label("Verdict").select_option("accepted")
         expect(page.locator(".tile")).to_have_count(3)
+        page.get_by_label("Verdict").select_option("")
+        expect(page.locator(".tile")).to_have_count(6)
         page.locator('.tile[data-region="1"]').click()
         expect(page.locator(".root aside")).to_have_attribute("data-region", "1")
-        page.get_by_label("Verdict").select_option("")
         page.get_by_role("button", name="Find similar").click()
         expect(page.locator(".tile .chip")).to_have_text(["Accepted"] * 2 + ["Rejected"] * 3)
 

@@ -7,7 +7,17 @@ from changeboard.gallery.teaching import teaching
 from changeboard.gallery.vectors import VectorIndex
 from changeboard.store import examples
 from changeboard.store.records import Answer, Direction
-from tests.support.building import GROUND, ROOF, SHADE, add_pair, add_region, configure, rectangle, vote
+from tests.support.building import (
+    GROUND,
+    ROOF,
+    SHADE,
+    add_pair,
+    add_region,
+    configure,
+    noise,
+    rectangle,
+    vote,
+)
 
 NEW_ROOF = oriented(np.stack([GROUND, ROOF]), Direction.APPEARED)
 
@@ -61,3 +71,9 @@ def test_the_numpy_search_of_macos_agrees_with_faiss(monkeypatch):
     by_faiss = VectorIndex(vectors).search(vectors[0], 10)
     monkeypatch.setattr(sys, "platform", "darwin")
     np.testing.assert_allclose(VectorIndex(vectors).search(vectors[0], 10), by_faiss, rtol=1e-5)
+
+
+def test_a_copy_of_a_held_out_scene_teaches_nothing(workspace):
+    images = {"A": noise(), "B": noise()}
+    copies = {add_pair(workspace, split, split, **images).id for split in ("train", "test")}
+    assert teaching(workspace).held_out == copies

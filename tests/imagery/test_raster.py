@@ -63,3 +63,17 @@ def test_masks_in_their_usual_codes(tmp_path, unchanged, changed):
     truth = np.eye(8, dtype=bool)
     path = save(tmp_path / "m.png", np.where(truth, changed, unchanged).astype(np.uint8))
     assert (read_reference_mask(path) == truth).all()
+
+
+@pytest.mark.parametrize(
+    ("values", "nodata", "expected"),
+    [([0, 1, 255], 255, [0, 1, 0]), ([0, 255, 255], 255, [0, 1, 1]), ([0, 1, np.nan], None, [0, 1, 0])],
+)
+def test_holes_in_a_mask_are_no_change(tmp_path, values, nodata, expected):
+    path = save_tiff(tmp_path / "m.tif", np.array([[values]], np.float32), nodata=nodata)
+    assert read_reference_mask(path)[0].tolist() == expected
+
+
+def test_a_mask_of_ones_is_ambiguous(tmp_path):
+    with pytest.raises(ImageryError, match="all or nothing"):
+        read_reference_mask(save(tmp_path / "m.png", np.ones((4, 4), np.uint8)))

@@ -3,8 +3,8 @@ import pytest
 from changeboard.errors import RefusedError
 from changeboard.imagery.geometry import Box
 from changeboard.review import editing
-from changeboard.store import regions, summary
-from changeboard.store.records import Direction, State
+from changeboard.store import examples, regions, summary
+from changeboard.store.records import Answer, Direction, State
 from tests.support.building import proposal, propose, vote
 
 
@@ -18,7 +18,7 @@ def test_split_and_merge_lose_no_pixel_and_keep_the_verdict(workspace, pair):
     parts = editing.split(workspace, row, [(30, 0), (50, 40)])
     assert sum(area for area, _ in current(workspace)) == 1200
     assert [state for _, state in current(workspace)] == [State.ACCEPTED] * 2
-    editing.merge(workspace, parts)
+    editing.merge(workspace, parts, "first")
     assert current(workspace) == [(1200, State.ACCEPTED)]
 
 
@@ -41,7 +41,7 @@ def test_edits_that_make_no_sense_change_nothing(workspace, pair):
     house, tree = propose(workspace, pair, proposal(0, 0), proposal(40, 0, class_name="tree"))
     for edit in (
         lambda: editing.split(workspace, house, [(5, 5), (10, 10)]),
-        lambda: editing.merge(workspace, [house, tree]),
+        lambda: editing.merge(workspace, [house, tree], "first"),
         lambda: editing.redraw(workspace, house, [(-9, -9), (-5, -9), (-5, -5)], "first"),
         lambda: editing.redraw(workspace, house, [(0, 0), (50, 0), (50, 50)], ""),
         lambda: editing.draw_box(
@@ -51,3 +51,33 @@ def test_edits_that_make_no_sense_change_nothing(workspace, pair):
         with pytest.raises(RefusedError):
             edit()
     assert current(workspace) == [(400, State.PROPOSED)] * 2
+
+
+def test_a_replaced_outline_stops_teaching_once_its_successor_has_its_own_verdict(workspace, pair):
+    [row] = propose(workspace, pair, proposal(10, 10, 60, 20))
+    vote(workspace, row)
+    left, right = editing.split(workspace, row, [(40, 0), (40, 40)])
+    vote(workspace, left)
+    assert [region.id for region in examples.decided(workspace.db)] == [row, left]
+    vote(workspace, right, Answer.REJECT)
+    assert [region.id for region in examples.decided(workspace.db)] == [left, right]
+
+
+def test_a_box_replaces_the_region_that_it_was_drawn_around_and_suppresses_no_other_change(workspace, pair):
+    propose(workspace, pair, proposal(5, 5))
+    for _ in range(2):
+        editing.draw_box(
+            workspace, pair, Box(0, 0, 30, 30), "building", Direction.APPEARED, "first", fit=False
+        )
+    propose(workspace, pair, proposal(5, 5), proposal(5, 5, direction=Direction.DISAPPEARED))
+    assert current(workspace) == [(900, State.ACCEPTED), (400, State.PROPOSED)]
+
+
+def test_a_merge_keeps_an_acceptance_and_hides_no_rejection(workspace, pair):
+    small, large, rejected = propose(workspace, pair, proposal(0, 0), proposal(20, 0, 50), proposal(70, 0))
+    vote(workspace, small)
+    vote(workspace, rejected, Answer.REJECT)
+    whole = editing.merge(workspace, [small, large], "first")
+    with pytest.raises(RefusedError, match="another rejected"):
+        editing.merge(workspace, [whole, rejected], "first")
+    assert current(workspace) == [(400, State.REJECTED), (1400, State.ACCEPTED)]

@@ -1,5 +1,7 @@
-from changeboard.store import regions, votes
-from changeboard.store.records import Answer, Direction, State
+import pytest
+
+from changeboard.store import examples, regions, votes
+from changeboard.store.records import Answer, Direction, Source, State
 from tests.support.building import proposal, propose, state_of, vote
 
 
@@ -61,3 +63,44 @@ def test_an_inherited_acceptance_outlives_it_too(workspace, pair):
     propose(workspace, pair)
     assert current_ids(workspace) == [heir]
     assert state_of(workspace, heir) is State.ACCEPTED
+
+
+@pytest.mark.parametrize("back_at", [0, 1])
+@pytest.mark.parametrize("source", list(Source))
+def test_a_later_correction_holds_whichever_outline_comes_back(workspace, pair, back_at, source):
+    vote(workspace, *propose(workspace, pair, proposal(0, 0)), source=source)
+    [heir] = propose(workspace, pair, proposal(4, 0))
+    correction = vote(workspace, heir, Answer.REJECT)
+    [back] = propose(workspace, pair, proposal(back_at, 0))
+    assert (current_ids(workspace), state_of(workspace, back)) == ([back], State.REJECTED)
+    assert [region.id for region in examples.decided(workspace.db)] == [heir]
+    vote(workspace, heir, Answer.UNDO, undoes=correction.event_id)
+    assert state_of(workspace, back) is State.ACCEPTED
+
+
+def test_a_simulation_does_not_overrule_a_person_on_an_earlier_outline(workspace, pair):
+    vote(workspace, *propose(workspace, pair, proposal(0, 0)), Answer.REJECT)
+    [heir] = propose(workspace, pair, proposal(1, 0))
+    vote(workspace, heir, source=Source.SIMULATED)
+    assert state_of(workspace, heir) is State.REJECTED
+
+
+def test_accepting_a_card_that_a_run_has_dropped_brings_it_back(workspace, pair):
+    [dropped] = propose(workspace, pair, proposal(0, 0))
+    propose(workspace, pair)
+    vote(workspace, dropped)
+    assert current_ids(workspace) == [dropped]
+
+
+def test_one_accepted_change_stays_one_region(workspace, pair):
+    vote(workspace, *propose(workspace, pair, proposal(0, 0)), class_name="road")
+    _, road = propose(workspace, pair, proposal(1, 0), proposal(0, 1, class_name="road"))
+    assert current_ids(workspace) == [road]
+    propose(workspace, pair, proposal(0, 0, class_name="road", direction=Direction.MODIFIED))
+    assert current_ids(workspace) == [road]
+
+
+def test_a_wrong_outline_stays_wrong_until_it_really_changes(workspace, pair):
+    vote(workspace, *propose(workspace, pair, proposal(0, 0)), wrong_outline=True)
+    for new, still_wrong in ((proposal(1, 0), True), (proposal(0, 0, 12, 20), False)):
+        assert regions.get(workspace.db, *propose(workspace, pair, new)).wrong_outline is still_wrong

@@ -9,11 +9,12 @@ from starlette.routing import WebSocketRoute
 from starlette.testclient import TestClient
 from starlette.websockets import WebSocketDisconnect
 
+from changeboard.change.judging import judge_by_gallery
 from changeboard.store import votes
 from changeboard.web.gate import Gate
 from changeboard.web.server import api_routes
 from changeboard.web.site import Site
-from tests.support.building import add_region
+from tests.support.building import GROUND, ROOF, add_region, teach
 
 
 @pytest.fixture
@@ -112,3 +113,11 @@ def test_a_bad_address_gets_a_reason(client, pair, path):
 )
 def test_a_bad_body_is_refused(client, body, kind):
     assert client.post("/api/queue", content=body, headers={"Content-Type": kind}).status_code == 400
+
+
+def test_a_card_asks_about_the_regions_own_claim_when_the_judge_reads_it_otherwise(client, workspace, pair):
+    teach(workspace, pair)
+    region_id = add_region(workspace, pair, 50, (ROOF, GROUND))
+    judge_by_gallery(workspace)
+    card = client.get(f"/api/cards/{region_id}").json()["card"]
+    assert (card["claim"], card["judged_claim"]) == ("A building appeared", "A building disappeared")

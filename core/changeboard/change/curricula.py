@@ -2,7 +2,7 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -10,13 +10,14 @@ import numpy as np
 from changeboard.change.best_of_n import Case, Hypothesis, open_trial
 from changeboard.change.gallery_judge import GalleryJudge
 from changeboard.change.regions import BOTH_WAYS, ClassChange, mean_within
-from changeboard.change.teaching_material import Labels, Marks, labels_from_marks, labels_from_mask
+from changeboard.change.teaching_material import Labels, Mark, labels_from_marks, labels_from_mask
 from changeboard.gallery.index import Gallery, Place, load_gallery
 from changeboard.gallery.teaching import teaching
 from changeboard.imagery.geometry import Mask, paint
 from changeboard.imagery.tiles import tile_grid
 from changeboard.references import TRUE_SHARE, pairs_with_masks, reference_of
 from changeboard.store import examples, lineage, pairs, regions
+from changeboard.store.inheritance import SAME_CHANGE
 from changeboard.store.records import Direction, Origin, Pair, Region, State
 from changeboard.workspace import Workspace
 
@@ -58,7 +59,7 @@ class VerdictCurriculum:
             and region.pair_id not in held_out
         ]
         self.verdicts = len(self._voted)
-        # Every fifth verdict of each kind; later verdicts leave the choice among the earlier ones as it was.
+        # A fifth, chosen by id, so that no earlier head has learned from them either.
         self._held_back = {
             region.id for region in self._voted if zlib.crc32(str(region.id).encode()) % 5 == 0
         }
@@ -85,47 +86,40 @@ class VerdictCurriculum:
         return None
 
     def labels(self, pair: Pair, change: ClassChange) -> dict[Direction, Labels]:
-        marks = {direction: Marks([], [], []) for direction in BOTH_WAYS}
         voted = [region for region in self._voted if region.pair_id == pair.id]
         held_back = paint([region.footprint for region in voted if region.id in self._held_back], pair.bounds)
+        marked = [*self._voted_marks(voted), *self._other_marks(pair, voted)]
+        labels = {}
+        for direction in BOTH_WAYS:
+            marks = [
+                (r.footprint, mark)
+                for r, mark in marked
+                if r.final_direction in (direction, Direction.MODIFIED)
+            ]
+            found = labels_from_marks(change, direction, marks)
+            labels[direction] = Labels(found.target & ~held_back, found.known & ~held_back)
+        return labels
+
+    def _voted_marks(self, voted: Sequence[Region]) -> Iterator[tuple[Region, Mark]]:
         for region in voted:
-            found = marks[region.final_direction]
             if region.id in self._held_back:
                 continue
             if not self._is_right(region):
-                found.wrong.append(region.footprint)
+                yield region, Mark.WRONG
             elif region.id not in self._replaced:
-                (found.unknown if region.wrong_outline else found.right).append(region.footprint)
+                yield region, Mark.UNKNOWN if region.wrong_outline else Mark.RIGHT
+
+    def _other_marks(self, pair: Pair, voted: Sequence[Region]) -> Iterator[tuple[Region, Mark]]:
         answered = paint([region.footprint for region in voted], pair.bounds)
-        for region in regions.current(self._workspace.db, pair_id=pair.id):
-            if region.class_name != self._class_name or (
-                region.verdict_of == region.id
-                and not region.retired
-                and region.state in (State.ACCEPTED, State.REJECTED)
-                and region.direction in marks
-            ):
+        for region in regions.current(self._workspace.db, pair_id=pair.id, class_name=self._class_name):
+            if any(region.id == other.id for other in voted):
                 continue
-            if region.direction is Direction.MODIFIED:
-                for found in marks.values():
-                    found.unknown.append(region.footprint)
-            elif region.origin is not Origin.MACHINE and self._is_right(region) and not region.retired:
-                marks[region.direction].right.append(region.footprint)
-            elif mean_within(answered, region.footprint) < lineage.SAME_CHANGE:
-                found, score = marks[region.direction], self._score(pair, region)
-                (
-                    found.right
-                    if score > _SURE_SCORE
-                    else found.wrong
-                    if score < 6 - _SURE_SCORE
-                    else found.unknown
-                ).append(region.footprint)
-        labelled = {
-            direction: labels_from_marks(change, direction, found) for direction, found in marks.items()
-        }
-        return {
-            way: Labels(found.target & ~held_back, found.known & ~held_back)
-            for way, found in labelled.items()
-        }
+            if region.final_direction is Direction.MODIFIED or region.retired:
+                yield region, Mark.UNKNOWN
+            elif region.origin is not Origin.MACHINE and self._is_right(region):
+                yield region, Mark.RIGHT
+            elif mean_within(answered, region.footprint) < SAME_CHANGE:
+                yield region, self._judged_mark(pair, region)
 
     def examine(self, pair: Pair, claimed: Mapping[Direction, Mask]) -> tuple[int, int]:
         asked = [
@@ -140,14 +134,13 @@ class VerdictCurriculum:
     def _is_right(self, region: Region) -> bool:
         return region.state is State.ACCEPTED and region.final_class == self._class_name
 
-    def _score(self, pair: Pair, region: Region) -> float:
-        """The judge's score; 3 where it abstains, or a person could not tell."""
+    def _judged_mark(self, pair: Pair, region: Region) -> Mark:
         embedding = examples.embedding(
             self._workspace.db, region.id, self._workspace.settings.models.backbone
         )
         if embedding is None or region.verdict_of is not None:
-            return 3
-        proposed = Hypothesis(region.class_name, region.direction)
+            return Mark.UNKNOWN
+        proposed = Hypothesis(region.final_class, region.final_direction)
         case = Case(
             pair,
             Place.of(pair, region.footprint),
@@ -157,7 +150,8 @@ class VerdictCurriculum:
             region.prior,
         )
         trial = open_trial(case, self._gallery, [], self._settings, self._settings.k)
-        return self._judge.assess([trial])[0][0].score or 3
+        score = self._judge.assess([trial])[0][0].score or 3
+        return Mark.RIGHT if score > _SURE_SCORE else Mark.WRONG if score < 6 - _SURE_SCORE else Mark.UNKNOWN
 
 
 class MaskCurriculum:

@@ -49,6 +49,8 @@ def import_pairs(
             _import_pair(workspace, files, synthetic, report)
         except ImageryError as error:
             report.problems.append(str(error))
+    for split in {files.split for files in pairing.pairs if files.split and not standard_split(files.split)}:
+        report.notes.append(f"Verdicts on the split {split} will teach. Only val and test are held out.")
     # New pairs and splits change which verdicts are held out.
     examples.mark_changed(workspace.db)
     return report
@@ -88,6 +90,9 @@ def _import_pair(workspace: Workspace, files: PairFiles, synthetic: bool, report
         image.read()  # a truncated file opens, and fails only when decoded
     pair = pairs.add(workspace.db, files, fingerprint=fingerprint, bounds=before.bounds, synthetic=synthetic)
     report.added += 1
+    twin = pairs.with_fingerprint(workspace.db, fingerprint)[0]
+    if twin.split != pair.split:
+        report.notes.append(f"{pair.name} has the same images as {twin.name}, which is in another split.")
     if pair.name != files.name:
         report.notes.append(f"Another pair is named {files.name}, so {files.before} came in as {pair.name}.")
 

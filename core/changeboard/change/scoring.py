@@ -10,7 +10,7 @@ from changeboard.errors import ChangeboardError
 from changeboard.imagery.components import components
 from changeboard.imagery.geometry import Box, Footprint, Mask, paint
 from changeboard.references import is_true, pairs_with_masks, reference_of
-from changeboard.store import regions
+from changeboard.store import heads, regions
 from changeboard.store.records import ACCEPTED, Pair, Region
 from changeboard.workspace import Workspace
 
@@ -95,3 +95,10 @@ def score(workspace: Workspace, class_name: str, split: str | None) -> dict[str,
                     [r.footprint for r in regions_at(workspace, pair, class_name, stage)], reference
                 )
     return totals
+
+
+def pairs_that_taught(workspace: Workspace, class_name: str, split: str | None) -> int:
+    head = heads.in_use(workspace.db, workspace.settings.models.backbone).get(class_name)
+    return (
+        sum(pair.name in head.report["pairs"] for pair in pairs_with_masks(workspace, split)) if head else 0
+    )

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 
 import numpy as np
 import torch
@@ -29,26 +30,26 @@ class Labels:
     known: Mask
 
 
-@dataclass(frozen=True)
-class Marks:
-    """The footprints of one class and direction in a pair."""
-
-    right: list[Footprint]
-    wrong: list[Footprint]
-    unknown: list[Footprint]
+class Mark(Enum):
+    RIGHT = auto()
+    WRONG = auto()
+    UNKNOWN = auto()
 
 
-def labels_from_marks(change: ClassChange, direction: Direction, marks: Marks) -> Labels:
+def labels_from_marks(
+    change: ClassChange, direction: Direction, marks: Sequence[tuple[Footprint, Mark]]
+) -> Labels:
     """A rim around each right outline, the gaps between them and the quiet rest of the pair count as unchanged."""
+    marked = {kind: [footprint for footprint, mark in marks if mark is kind] for kind in Mark}
     numbers = np.zeros(change.before.shape, dtype=np.int32)
-    for number, footprint in enumerate(marks.right, start=1):
+    for number, footprint in enumerate(marked[Mark.RIGHT], start=1):
         numbers[footprint.box.slices][footprint.mask] = number
     right = numbers > 0
-    lowest = ndimage.minimum_filter(np.where(right, numbers, len(marks.right) + 1), size=5)
+    lowest = ndimage.minimum_filter(np.where(right, numbers, len(marks) + 1), size=5)
     apart = ndimage.maximum_filter(numbers, size=5) == lowest
     known = (change.gain(direction) < _QUIET) | ndimage.maximum_filter(right, size=2 * _RIM + 1)
-    known &= ~paint(marks.unknown, change.bounds)
-    return Labels(right & apart, known | right | paint(marks.wrong, change.bounds))
+    known &= ~paint(marked[Mark.UNKNOWN], change.bounds)
+    return Labels(right & apart, known | right | paint(marked[Mark.WRONG], change.bounds))
 
 
 def labels_from_mask(change: ClassChange, reference: Mask, known: Mask) -> dict[Direction, Labels]:

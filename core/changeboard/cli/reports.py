@@ -73,7 +73,10 @@ def score(
     """Hold the proposed and the accepted regions against the reference masks."""
     from changeboard.change import scoring
 
-    tallies = scoring.score(open_workspace(context, workspace), class_name, split)
+    opened = open_workspace(context, workspace)
+    tallies = scoring.score(opened, class_name, split)
+    if taught := scoring.pairs_that_taught(opened, class_name, split):
+        warn(f"{taught} of these pairs taught the head in use, which flatters the figures.")
     figures = {stage: tally.figures() for stage, tally in tallies.items()}
     if as_json:
         print_json({"class": class_name, "split": split, **figures})

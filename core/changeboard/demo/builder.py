@@ -57,7 +57,7 @@ def write_scene(suburb: Suburb, folder: Path, name: str) -> None:
 
 
 def _seed_gallery(workspace: Workspace, suburb: Suburb) -> None:
-    """The first scene's known changes are accepted, and its things that did not change are rejected.
+    """The first scene's known changes are accepted, and its unchanged things and driveways are rejected.
 
     They are stored as superseded, so the pipeline's own regions there inherit their verdicts.
     """
@@ -66,7 +66,7 @@ def _seed_gallery(workspace: Workspace, suburb: Suburb) -> None:
     with db.transaction():
         for number, (proposal, answer) in enumerate(_known_answers(suburb)):
             if not votes.find(db, event_id := f"demo-{number}"):
-                region_id = regions.add(db, pair, proposal, Origin.MACHINE)
+                region_id = regions.add(db, pair, proposal, Origin.KNOWN)
                 regions.set_current(db, [region_id], False)
                 cast(workspace, Vote(event_id, region_id, _ANNOTATOR, answer, Source.SIMULATED))
 
@@ -78,6 +78,10 @@ def _known_answers(suburb: Suburb) -> Iterator[tuple[Proposal, Answer]]:
                 yield Proposal(kind, direction, footprint), Answer.ACCEPT
         for footprint in _objects(suburb, kind, BOTH)[:14]:
             yield Proposal(kind, Direction.APPEARED, footprint), Answer.REJECT
+    for footprint in components(
+        _cover(suburb, "driveway", AFTER) & ~_cover(suburb, "building", AFTER), min_area=100
+    )[:10]:
+        yield Proposal("building", Direction.APPEARED, footprint), Answer.REJECT
 
 
 def _objects(suburb: Suburb, kind: str, dates: tuple[str, ...]) -> list[Footprint]:

@@ -23,7 +23,6 @@ def teaching(workspace: Workspace) -> Teaching:
         return Teaching(frozenset(), lifted=False)
     if len(reserved) == len(everything):
         return Teaching(frozenset(), lifted=True)
-    # An imported example that was cut from a held-out scene is held out with it.
+    # A copy of a held-out scene, or an imported example cut from one, is held out with it.
     imagery = {pair.scene for pair in reserved}
-    cut = [pair for pair in everything if pair.cut_from in imagery]
-    return Teaching(frozenset(pair.id for pair in reserved + cut), lifted=False)
+    return Teaching(frozenset(pair.id for pair in everything if pair.scene in imagery), lifted=False)

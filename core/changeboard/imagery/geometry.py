@@ -116,6 +116,14 @@ class Footprint:
         shared = self.box.intersection(other.box)
         return int(np.count_nonzero(self.within(shared) & other.within(shared))) if shared else 0
 
+    def iou(self, other: "Footprint") -> float:
+        shared = self.overlap(other)
+        return shared / (self.area + other.area - shared) if shared else 0.0
+
+    def share_in(self, others: Sequence["Footprint"]) -> float:
+        """The share of this footprint that lies in any of the others."""
+        return np.count_nonzero(paint(others, self.box) & self.mask) / self.area
+
 
 def paint(footprints: Sequence[Footprint], window: Box) -> Mask:
     """The union of the footprints, as a mask of the window's size."""

@@ -78,10 +78,10 @@ class RasterFile:
             return self._whole.crop(window)
         return self._read(window)
 
-    def read_values(self) -> NDArray[Any]:
-        """The stored numbers, as (band, row, column), without an alpha band: for masks and class maps."""
+    def read_values(self) -> tuple[NDArray[Any], float | None]:
+        """For masks and class maps: the stored numbers as (band, row, column), NaN as 0, and the nodata value."""
         with self._open() as dataset:
-            return np.asarray(dataset.read(_colour_bands(dataset)))
+            return np.nan_to_num(dataset.read(_colour_bands(dataset))), dataset.nodata
 
     @cached_property
     def _whole(self) -> Raster:
@@ -124,6 +124,8 @@ class RasterFile:
                 DatasetReader(str(self.path.resolve()), driver=_DRIVERS) as dataset,
             ):
                 yield dataset
+        except UnicodeEncodeError as error:
+            raise ImageryError(f"{self.path} has a name that is not valid UTF-8. Rename it.") from error
         except RasterioError as error:
             raise ImageryError(
                 f"{self.path} is damaged or not an image. Save it again as PNG, JPEG or TIFF."

@@ -10,8 +10,8 @@ from changeboard.errors import RefusedError
 from changeboard.imagery.components import labelled_footprints
 from changeboard.imagery.geometry import Box, Footprint, enclosing, paint
 from changeboard.review.voting import cast, existing_region, new_event_id
-from changeboard.store import lineage, pairs
-from changeboard.store.records import Answer, Direction, Origin, Pair, Proposal, Region, Vote
+from changeboard.store import lineage, pairs, regions
+from changeboard.store.records import Answer, Direction, Origin, Pair, Proposal, Region, State, Vote
 from changeboard.workspace import Workspace
 
 Path = Sequence[tuple[float, float]]
@@ -35,8 +35,16 @@ def draw_box(
         raise RefusedError("The box is too small, or outside the image. Draw it again.")
     proposal = Proposal(class_name, direction, Footprint.filling(inside))
     with workspace.db.transaction():
+        # A region that fills a fair part of the box is what the box was drawn around.
+        boxed = [
+            region
+            for region in regions.current(workspace.db, pair_id=pair.id)
+            if (class_name, direction) in region.claims
+            and region.footprint.overlap(proposal.footprint)
+            >= max(region.footprint.area / 2, proposal.footprint.area / 4)
+        ]
         [region_id] = lineage.supersede(
-            workspace.db, pair, [], [proposal], Origin.BOX if fit else Origin.PERSON
+            workspace.db, pair, boxed, [proposal], Origin.BOX if fit else Origin.PERSON
         )
         cast(workspace, Vote(new_event_id(), region_id, annotator, Answer.ACCEPT))
     return region_id
@@ -75,14 +83,23 @@ def split(workspace: Workspace, region_id: int, line: Path) -> list[int]:
         return _replace(workspace, pair, [old], parts)
 
 
-def merge(workspace: Workspace, region_ids: Sequence[int]) -> int:
+def merge(workspace: Workspace, region_ids: Sequence[int], annotator: str) -> int:
+    """Whoever merges an accepted region with others accepts the whole."""
     with workspace.db.transaction():
         pair, old = _editable(workspace, list(dict.fromkeys(region_ids)))
         if len(old) < 2 or len({(r.pair_id, r.final_class, r.final_direction) for r in old}) > 1:
             raise RefusedError("Choose two or more regions of one pair, class and direction to merge.")
+        states = {region.state for region in old}
+        if {State.ACCEPTED, State.REJECTED} <= states:
+            raise RefusedError(
+                "One of these is accepted and another rejected. Change a verdict in Review first."
+            )
         window = enclosing([region.footprint.box for region in old])
         whole = Footprint.of(paint([region.footprint for region in old], window), x=window.x, y=window.y)
-        return _replace(workspace, pair, old, [whole])[0]
+        [new_id] = _replace(workspace, pair, old, [whole])
+        if State.ACCEPTED in states:
+            cast(workspace, Vote(new_event_id(), new_id, annotator, Answer.ACCEPT))
+    return new_id
 
 
 def _editable(workspace: Workspace, region_ids: Sequence[int]) -> tuple[Pair, list[Region]]:

@@ -41,13 +41,25 @@ def simulate(
     chance = random.Random(seed)
 
     def batch(count: int) -> list[Region]:
+        waiting = [
+            r
+            for r in regions.current(workspace.db, class_name=class_name, states=UNREVIEWED)
+            if r.pair_id in labelled
+        ]
+        # The masks cannot answer for a region of another class that the judge reads as this one.
+        foreign = [region.id for region in waiting if region.class_name != class_name]
         if active:
             gallery = load_gallery(workspace)
             return next_regions(
-                workspace, gallery, count=count, class_name=class_name, pair_ids=labelled, seed=seed
+                workspace,
+                gallery,
+                count=count,
+                class_name=class_name,
+                pair_ids=labelled,
+                without=foreign,
+                seed=seed,
             )
-        waiting = regions.current(workspace.db, class_name=class_name, states=UNREVIEWED)
-        waiting = [region for region in waiting if region.pair_id in labelled]
+        waiting = [region for region in waiting if region.class_name == class_name]
         return chance.sample(waiting, min(count, len(waiting)))
 
     given: Counter[Answer] = Counter()
@@ -59,10 +71,9 @@ def simulate(
         for region in asked:
             yes = is_true(region.footprint, reference(region.pair_id)) != (chance.random() < error_rate)
             answer = Answer.ACCEPT if yes else Answer.REJECT
-            claimed = class_name if yes else None
             cast(
                 workspace,
-                Vote(new_event_id(), region.id, ANNOTATOR, answer, Source.SIMULATED, class_name=claimed),
+                Vote(new_event_id(), region.id, ANNOTATOR, answer, Source.SIMULATED),
             )
             given[answer] += 1
         rejudge()

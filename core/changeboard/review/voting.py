@@ -35,8 +35,7 @@ def cast(workspace: Workspace, vote: Vote) -> None:
         _check(workspace, region, vote)
         votes.append(db, vote)
         votes.set_verdict(db, region.id, verdict_of(region, votes.on_region(db, region.id)))
-        if not region.is_current:
-            lineage.inherit(db, region.pair_id)
+        lineage.follow_vote(db, region)
 
 
 def existing_region(workspace: Workspace, region_id: int) -> Region:

@@ -7,7 +7,11 @@ from changeboard.store import regions
 from changeboard.store.database import Database
 from changeboard.store.records import Region
 
-_DECIDED = "id IN (SELECT region_id FROM verdicts WHERE outcome IN ('accepted', 'rejected'))"
+# An outline that a person replaced stops teaching once each of its successors has a verdict of its own.
+_DECIDED = """id IN (SELECT region_id FROM verdicts WHERE outcome IN ('accepted', 'rejected'))
+    AND verdict_of = id AND (is_current OR id NOT IN (
+        SELECT old_id FROM supersessions LEFT JOIN verdicts ON region_id = new_id
+        WHERE by_person GROUP BY old_id HAVING count(outcome) = count(*)))"""
 _UNEMBEDDED = "NOT EXISTS (SELECT 1 FROM embeddings WHERE region_id = id AND model = ?)"
 
 
@@ -49,7 +53,7 @@ def set_embedding(db: Database, region: Region, model: str, vector: Floats) -> N
 
 def lacking_embedding(db: Database, model: str, pair_id: int) -> list[Region]:
     return regions.select(
-        db, f"pair_id = ? AND (is_current OR verdict_of = id) AND {_UNEMBEDDED}", (pair_id, model)
+        db, f"pair_id = ? AND (is_current OR verdict_of IS NOT NULL) AND {_UNEMBEDDED}", (pair_id, model)
     )
 
 

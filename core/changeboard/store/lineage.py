@@ -1,34 +1,42 @@
-"""How regions supersede each other, and which verdicts their successors inherit."""
+"""How regions supersede each other."""
 
 from collections.abc import Sequence
 
-from changeboard.imagery.geometry import Footprint, paint
+from changeboard.imagery.geometry import Footprint
 from changeboard.store import regions
 from changeboard.store.database import Database
-from changeboard.store.records import Origin, Pair, Proposal, Region, State
-
-SAME_CHANGE = 0.5
-"""The share of a region that must lie in others for it to be the same change."""
+from changeboard.store.inheritance import SAME_CHANGE, inherit
+from changeboard.store.records import Direction, Origin, Pair, Proposal, Region, State
 
 KEPT_BY_HEIRS = 1 / 3
 """The share of an accepted region that its heirs must cover before they may replace it."""
+
+_BY_PEOPLE = "SELECT old_id FROM supersessions WHERE by_person"
 
 
 def replace_proposals(db: Database, pair: Pair, proposals: Sequence[Proposal]) -> list[tuple[int, Proposal]]:
     """Make these the machine's current regions of a pair, and return those taken, with their ids."""
     with db.transaction():
-        before = [r for r in regions.current(db, pair_id=pair.id) if r.origin is Origin.MACHINE]
-        settled = _settled_by_people(db, pair.id)
+        present = regions.current(db, pair_id=pair.id)
+        drawn = [r for r in present if r.origin is not Origin.MACHINE and r.state is not State.REJECTED]
+        replaced = regions.select(
+            db, f"pair_id = ? AND origin = 'machine' AND id IN ({_BY_PEOPLE})", (pair.id,)
+        )
         taken = [
             (regions.add(db, pair, proposal, Origin.MACHINE), proposal)
             for proposal in proposals
-            if _share(proposal.footprint, _of_class(settled, proposal.class_name)) < SAME_CHANGE
+            if proposal.footprint.share_in(_claiming(proposal, drawn)) < SAME_CHANGE
+            and all(proposal.footprint.iou(old) < SAME_CHANGE for old in _claiming(proposal, replaced))
         ]
         taken_ids = {region_id for region_id, _ in taken}
-        outgoing = [region for region in before if region.id not in taken_ids]
+        outgoing = [
+            region for region in present if region.origin is Origin.MACHINE and region.id not in taken_ids
+        ]
         regions.set_current(db, [region.id for region in outgoing], False)
         inherit(db, pair.id)
-        successors = [region for region in regions.current(db, pair_id=pair.id) if region.id in taken_ids]
+        successors = _without_twins(
+            db, [r for r in regions.current(db, pair_id=pair.id) if r.id in taken_ids]
+        )
         for old in outgoing:
             if old.state is State.ACCEPTED and _stays(db, old, successors):
                 continue
@@ -53,77 +61,68 @@ def supersede(
     return new_ids
 
 
-def inherit(db: Database, pair_id: int) -> None:
-    """Point each current region at the superseded one, if any, whose verdict it takes.
-
-    It inherits when half of it lies in superseded regions of its class and direction that share one
-    verdict. A box passes its verdict to the outline fitted to it in the same way.
-    """
-    in_use = regions.in_use(db, pair_id)
-    elders = [region for region in in_use if not region.is_current]
-    for region in in_use:
-        if region.is_current:
-            elder = _elder(region, elders)
-            db.execute(
-                "UPDATE standings SET inherits_from = ? WHERE region_id = ?",
-                (elder.id if elder else None, region.id),
-            )
+def follow_vote(db: Database, region: Region) -> None:
+    """Pass a new verdict on. A card can be accepted after a run has dropped it, which brings it back."""
+    box = region.footprint.box
+    inherit(db, region.pair_id, near=box.padded(max(box.width, box.height)))
+    if not region.is_current and region.origin is Origin.MACHINE and region.id not in replaced_by_people(db):
+        voted = regions.get(db, region.id)
+        if voted.state is State.ACCEPTED:
+            _stays(db, voted, regions.current(db, pair_id=region.pair_id))
 
 
-def _elder(region: Region, elders: Sequence[Region]) -> Region | None:
-    claim = (region.class_name, region.direction)
-    overlaps = {
-        elder: shared
-        for elder in elders
-        if claim in ((elder.class_name, elder.direction), (elder.final_class, elder.final_direction))
-        and (shared := region.footprint.overlap(elder.footprint))
-    }
-    if not overlaps:
-        return None
-    closest = max(overlaps, key=lambda elder: (overlaps[elder], elder.id))
-    agreeing = [elder.footprint for elder in overlaps if elder.state is closest.state]
-    return closest if _share(region.footprint, agreeing) >= SAME_CHANGE else None
+def replaced_by_people(db: Database) -> set[int]:
+    return {row["old_id"] for row in db.rows(_BY_PEOPLE)}
 
 
 def _stays(db: Database, accepted: Region, successors: Sequence[Region]) -> bool:
     """Keep an accepted change in the dataset when the new proposals miss most of it."""
-    heirs = [
+    alike = [
         region
         for region in successors
-        if region.state is State.ACCEPTED
-        and region.final_class == accepted.final_class
+        if region.final_class == accepted.final_class
+        and region.final_direction in (accepted.final_direction, Direction.MODIFIED)
         and region.footprint.overlap(accepted.footprint)
     ]
-    if _share(accepted.footprint, [heir.footprint for heir in heirs]) >= KEPT_BY_HEIRS:
+    if (
+        accepted.footprint.share_in([r.footprint for r in alike if r.state is State.ACCEPTED])
+        >= KEPT_BY_HEIRS
+    ):
         return False
-    inside = [heir for heir in heirs if _share(heir.footprint, [accepted.footprint]) >= SAME_CHANGE]
-    regions.set_current(db, [heir.id for heir in inside], False)
+    inside = [
+        r
+        for r in alike
+        if r.origin is Origin.MACHINE and r.footprint.share_in([accepted.footprint]) >= SAME_CHANGE
+    ]
+    regions.set_current(db, [region.id for region in inside], False)
     regions.set_current(db, [accepted.id], True)
     return True
 
 
-def replaced_by_people(db: Database) -> set[int]:
-    return {row["old_id"] for row in db.rows("SELECT old_id FROM supersessions WHERE by_person")}
-
-
-def _settled_by_people(db: Database, pair_id: int) -> list[Region]:
-    """Outlines that people drew, and those that they replaced: the machine proposes neither again."""
-    return regions.select(
-        db,
-        """pair_id = ? AND ((is_current AND origin != 'machine' AND state != 'rejected')
-           OR (origin = 'machine' AND id IN (SELECT old_id FROM supersessions WHERE by_person)))""",
-        (pair_id,),
-    )
-
-
-def _of_class(candidates: Sequence[Region], class_name: str) -> list[Footprint]:
-    return [
-        region.footprint for region in candidates if class_name in (region.class_name, region.final_class)
+def _without_twins(db: Database, successors: Sequence[Region]) -> list[Region]:
+    """A building that was corrected to a road may be proposed as both again; only the road goes on."""
+    twins = [
+        region
+        for region in successors
+        if region.state is State.ACCEPTED
+        and (region.class_name, region.direction) != (region.final_class, region.final_direction)
+        and any(
+            (other.class_name, other.direction, other.state)
+            == (region.final_class, region.final_direction, region.state)
+            and region.footprint.share_in([other.footprint]) >= SAME_CHANGE
+            for other in successors
+        )
     ]
+    regions.set_current(db, [region.id for region in twins], False)
+    return [region for region in successors if region not in twins]
 
 
-def _share(footprint: Footprint, others: Sequence[Footprint]) -> float:
-    return float((paint(others, footprint.box) & footprint.mask).sum() / footprint.area)
+def _claiming(proposal: Proposal, candidates: Sequence[Region]) -> list[Footprint]:
+    return [
+        region.footprint
+        for region in candidates
+        if (proposal.class_name, proposal.direction) in region.claims
+    ]
 
 
 def _link(db: Database, old_id: int, new_id: int, *, by_person: bool) -> None:

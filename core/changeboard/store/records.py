@@ -33,6 +33,7 @@ class Origin(StrEnum):
     BOX = "box"  # drawn by a person, who asked for it to be fitted to the object
     FITTED = "fitted"
     PERSON = "person"
+    KNOWN = "known"  # from the layout of a synthetic scene
 
 
 class State(StrEnum):
@@ -129,6 +130,7 @@ class Region:
     uncertainty: float
     final_class: str
     final_direction: Direction
+    inherits_from: int | None
     verdict_of: int | None
     verdict_source: Source | None
     wrong_outline: bool
@@ -137,6 +139,11 @@ class Region:
     @property
     def inherited(self) -> bool:
         return self.verdict_of not in (None, self.id)
+
+    @property
+    def claims(self) -> set[tuple[str, Direction]]:
+        """The class and direction as proposed, and as corrected."""
+        return {(self.class_name, self.direction), (self.final_class, self.final_direction)}
 
 
 @dataclass(frozen=True)

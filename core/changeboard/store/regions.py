@@ -105,6 +105,7 @@ def from_row(row: sqlite3.Row) -> Region:
         uncertainty=row["uncertainty"],
         final_class=row["final_class"],
         final_direction=Direction(row["final_direction"]),
+        inherits_from=row["inherits_from"],
         verdict_of=row["verdict_of"],
         verdict_source=Source(row["verdict_source"]) if row["verdict_source"] else None,
         wrong_outline=bool(row["wrong_outline"]),

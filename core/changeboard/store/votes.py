@@ -43,7 +43,12 @@ def on_region(db: Database, region_id: int) -> list[Vote]:
 def set_verdict(db: Database, region_id: int, verdict: Verdict | None) -> None:
     db.execute("DELETE FROM verdicts WHERE region_id = ?", (region_id,))
     if verdict:
-        db.insert("verdicts", region_id=region_id, **vars(verdict))
+        last_vote = db.rows(
+            """SELECT max(id) FROM votes WHERE region_id = :id AND answer != 'undo'
+               AND event_id NOT IN (SELECT undoes FROM votes WHERE region_id = :id AND undoes IS NOT NULL)""",
+            {"id": region_id},
+        )[0][0]
+        db.insert("verdicts", region_id=region_id, last_vote=last_vote, **vars(verdict))
     examples.mark_changed(db)
 
 

@@ -20,8 +20,8 @@ _FUNNEL = {
 }
 # The colours of components.css.
 _GROUPS = {
-    "Accepted by vote": ("#1fa463", [State.ACCEPTED]),
-    "Accepted by the judge": ("#35c4c9", [State.MACHINE_ACCEPTED]),
+    "Accepted by vote": ("#2ecc71", [State.ACCEPTED]),
+    "Accepted by the judge": ("#38b6ff", [State.MACHINE_ACCEPTED]),
     "Waiting": ("#f5b800", [State.PROPOSED, State.AMBIGUOUS, State.PASSED]),
     "Unsure": ("#a56ef0", [State.UNSURE, State.BAD_IMAGERY]),
     "Rejected": ("#e5484d", [State.REJECTED, State.MACHINE_REJECTED]),
@@ -32,7 +32,7 @@ _LAYOUT = {"height": 270, "margin": {"l": 0, "r": 0, "t": 8, "b": 0}, "dragmode"
 
 def funnel_chart(status: Status) -> go.Figure:
     counts = [status.funnel[stage] for stage in _FUNNEL]
-    colours = ["#8fb4e3", "#5b93da", "#1d6fd1", "#1fa463"]
+    colours = ["#8fb4e3", "#5b93da", "#1d6fd1", "#2ecc71"]
     labels = [f"Proposed in {status.processed_pairs} pairs", *list(_FUNNEL.values())[1:]]
     return go.Figure(
         go.Funnel(

@@ -1,6 +1,7 @@
 """The review deck's routes: cards out, votes in."""
 
 import json
+from dataclasses import replace
 from typing import Annotated, Any
 
 from pydantic import Field, ValidationError
@@ -14,7 +15,7 @@ from changeboard.store import jobs, summary
 from changeboard.store.records import WAITING, Answer, Direction, Region, State, Vote
 from changeboard.web.endpoints import Addressed, Id, Message, existing_pair, explained, route
 from changeboard.web.site import Site
-from changeboard.web.views import Json, evidence_view, picture_view
+from changeboard.web.views import Json, evidence_view, picture_view, region_view
 
 _REVIEWED = (State.ACCEPTED, State.REJECTED, State.UNSURE, State.BAD_IMAGERY)
 _MAX_SHOWN_BYTES = 10_000
@@ -78,8 +79,14 @@ def _one_card(site: Site, request: CardRequest) -> Json:
 
 def _card(site: Site, region: Region, taught: Teaching) -> Json:
     pair = existing_pair(site, region.pair_id)
+    judged_claim = None
+    if region.verdict_of is None and len(region.claims) > 1:
+        # A vote answers the region's own claim, which must not change on screen as the judge changes its mind.
+        judged_claim = region_view(site, region)["claim"]
+        region = replace(region, final_class=region.class_name, final_direction=region.direction)
     return {
         **picture_view(site, pair, region),
+        "judged_claim": judged_claim,
         "held_out": pair.id in taught.held_out,
         "held_out_lifted": taught.lifted,
         "evidence": evidence_view(site, pair, region),

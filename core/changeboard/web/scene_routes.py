@@ -45,6 +45,7 @@ class Split(Addressed):
 
 class Merge(Addressed):
     region_ids: list[Id] = Field(min_length=2, max_length=500)
+    annotator: str
 
 
 def routes(site: Site) -> list[Route]:
@@ -94,6 +95,6 @@ def _edit(site: Site, edit: DrawBox | Redraw | Split | Merge) -> Json:
         case Split():
             made = editing.split(workspace, edit.region_id, edit.points)
         case Merge():
-            made = [editing.merge(workspace, edit.region_ids)]
+            made = [editing.merge(workspace, edit.region_ids, edit.annotator)]
     jobs.enqueue(workspace.db, "refresh")
     return {"region_ids": made}

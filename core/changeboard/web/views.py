@@ -23,7 +23,7 @@ def outline(footprint: Footprint) -> list[list[list[float]]]:
     """Closed rings of (x, y) along the footprint's edge."""
     corner = np.array([footprint.box.x, footprint.box.y]) - 0.5
     rings = measure.find_contours(np.pad(footprint.mask, 1), 0.5)
-    return [(measure.approximate_polygon(ring, 0.6)[:, ::-1] + corner).tolist() for ring in rings]
+    return [(measure.approximate_polygon(ring, 0.8)[:, ::-1] + corner).tolist() for ring in rings]
 
 
 def image_url(site: Site, pair: Pair, layer: str, window: Box | None = None, size: int | None = None) -> str:

@@ -52,7 +52,9 @@ CREATE TABLE supersessions (
 CREATE TABLE standings (
     region_id INTEGER PRIMARY KEY REFERENCES regions,
     is_current INTEGER NOT NULL DEFAULT 1,
+    -- The region whose verdict it has in place of its own, and whether their outlines are nearly the same.
     inherits_from INTEGER REFERENCES regions,
+    same_outline INTEGER NOT NULL DEFAULT 0,
     retired INTEGER NOT NULL DEFAULT 0,
     -- In log-odds: how much a learned head, by proposing the region, vouches for it.
     prior REAL NOT NULL DEFAULT 0,
@@ -119,7 +121,8 @@ CREATE TABLE verdicts (
     class_name TEXT NOT NULL,
     direction TEXT NOT NULL,
     wrong_outline INTEGER NOT NULL,
-    source TEXT NOT NULL
+    source TEXT NOT NULL,
+    last_vote INTEGER NOT NULL REFERENCES votes
 );
 
 CREATE TABLE counters (name TEXT PRIMARY KEY, value INTEGER NOT NULL) WITHOUT ROWID;
@@ -156,9 +159,9 @@ CREATE INDEX jobs_by_state ON jobs (state);
 CREATE VIEW region_view AS
 SELECT
     r.id, r.pair_id, r.key, r.class_name, r.direction, r.origin, r.x, r.y, r.width, r.height, r.cells, r.mask,
-    s.is_current, s.retired, s.prior, s.screen, s.screen_key, s.judged, s.judge_key, s.uncertainty,
+    s.is_current, s.inherits_from, s.retired, s.prior, s.screen, s.screen_key, s.judged, s.judge_key, s.uncertainty,
     v.region_id AS verdict_of, v.outcome AS verdict, v.source AS verdict_source,
-    coalesce(v.wrong_outline AND v.region_id = r.id, 0) AS wrong_outline,
+    coalesce(v.wrong_outline AND (v.region_id = r.id OR s.same_outline), 0) AS wrong_outline,
     coalesce(v.class_name, s.judged_class, r.class_name) AS final_class,
     coalesce(v.direction, s.judged_direction, r.direction) AS final_direction,
     CASE
@@ -172,4 +175,4 @@ SELECT
 FROM regions r
 JOIN standings s ON s.region_id = r.id
 JOIN pairs p ON p.id = r.pair_id
-LEFT JOIN verdicts v ON v.region_id = coalesce((SELECT region_id FROM verdicts WHERE region_id = r.id), s.inherits_from);
+LEFT JOIN verdicts v ON v.region_id = coalesce(s.inherits_from, r.id);

@@ -124,7 +124,7 @@ class Deck {
   #render() {
     const card = this.cards.current?.bitmaps ? this.cards.current : null;
     if (card !== this.#shown) this.#showImages(card);
-    const evidence = JSON.stringify([card?.id, card?.state, card?.claim, card?.wrong_outline, card?.evidence]);
+    const evidence = JSON.stringify([card?.id, card?.state, card?.claim, card?.wrong_outline, card?.is_current, card?.evidence]);
     if (evidence !== this.#drawnEvidence) {
       this.#drawnEvidence = evidence;
       fill(this.heading, card && [el("h1", { title: card.claim }, card.claim), stateChip(card), !card.is_current && el("span.chip.discarded", {}, "Superseded")]);
@@ -174,7 +174,7 @@ class Deck {
       region_id: card.id,
       annotator: annotator(),
       answer,
-      // The claim on screen may be the judge's reading and not the region's own.
+      // The claim on screen may be an earlier vote's correction.
       ...(answer === "accept" && { class_name: card.class_name, direction: card.direction }),
       ...details,
       milliseconds: Math.round(performance.now() - this.#shownAt),

@@ -37,6 +37,8 @@ class Gallery {
 
   #browse(similarTo, page = 0) {
     [this.#similarTo, this.#page] = [similarTo, page];
+    this.#chosenId = similarTo;
+    this.panel.hidden = !similarTo;
     this.grid.scrollTop = 0;
     this.#load();
   }

@@ -136,7 +136,11 @@ class Scene {
   #drawRegions(context, scale) {
     const style = getComputedStyle(this.root);
     for (const region of this.#outlined ? this.#visible : []) {
-      stroke(context, region.path, scale, style.getPropertyValue(`--${STATES[region.state][1]}`), 1.5);
+      const colour = style.getPropertyValue(`--${STATES[region.state][1]}`);
+      Object.assign(context, { fillStyle: colour, globalAlpha: 0.16 });
+      context.fill(region.path, "evenodd");
+      context.globalAlpha = 1;
+      stroke(context, region.path, scale, colour, 1.5);
     }
     for (const region of this.#chosen) stroke(context, region.path, scale, "#fff", 2.5);
     if (!this.#drawn) return;

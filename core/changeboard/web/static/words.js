@@ -19,6 +19,6 @@ export const classOptions = (classes) => classes.filter((entry) => !entry.backgr
 
 export function stateChip(region) {
   const [label, tone] = STATES[region.state];
-  const notes = [region.source !== "human" && region.source, region.inherited && "inherited", region.wrong_outline && "wrong outline"];
+  const notes = [region.judged_claim && `as “${region.judged_claim}”`, region.source !== "human" && region.source, region.inherited && "inherited", region.wrong_outline && "wrong outline"];
   return el(`span.chip.${tone}`, {}, [label, ...notes.filter(Boolean)].join(" · "));
 }

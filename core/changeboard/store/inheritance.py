@@ -1,0 +1,105 @@
+"""Whose verdict a region has, when several outlines of one change have been voted on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from changeboard.imagery.geometry import Box
+from changeboard.store import examples, regions
+from changeboard.store.database import Database
+from changeboard.store.records import Region, Source
+
+SAME_CHANGE = 0.5
+"""The share of a region that must lie in others for it to be the same change."""
+
+_SAME_OUTLINE = 0.8
+
+
+@dataclass(frozen=True)
+class _Voted:
+    """A region with the verdict of its own votes."""
+
+    region: Region
+    outcome: str
+    claim: tuple[str, str]
+    authority: tuple[int, int]
+    """People before simulations, then the later vote."""
+
+    def speaks_of(self, other: Region) -> bool:
+        about = (self.claim, (self.region.class_name, self.region.direction))
+        return (other.class_name, other.direction) in about and bool(
+            other.footprint.overlap(self.region.footprint)
+        )
+
+
+def inherit(db: Database, pair_id: int, near: Box | None = None) -> None:
+    """Point each region of a pair, or those `near` a place, at the region whose verdict it takes.
+
+    A region without votes inherits when half of it lies in superseded regions of its class and direction
+    that share one verdict. A region with votes keeps their verdict, unless another outline of the same
+    change got a different one with more authority.
+    """
+    rows = db.rows(
+        "SELECT v.* FROM verdicts v JOIN regions r ON r.id = region_id WHERE pair_id = ?", (pair_id,)
+    )
+    members = regions.select(
+        db, "pair_id = ? AND (is_current OR id IN (SELECT region_id FROM verdicts))", (pair_id,)
+    )
+    by_id = {region.id: region for region in members}
+    voted = {
+        row["region_id"]: _Voted(
+            by_id[row["region_id"]],
+            row["outcome"],
+            (row["class_name"], row["direction"]),
+            (-list(Source).index(Source(row["source"])), row["last_vote"]),
+        )
+        for row in rows
+    }
+    overruled = {
+        region_id: found
+        for region_id, own in voted.items()
+        if (found := _overruling(own, list(voted.values())))
+    }
+    elders = [
+        own for region_id, own in voted.items() if not own.region.is_current and region_id not in overruled
+    ]
+    for region in members:
+        if region.id in voted:
+            elder = overruled.get(region.id)
+        elif near is None or near.intersection(region.footprint.box):
+            elder = _elder(region, elders)
+        else:
+            continue
+        elder_id = elder.region.id if elder else None
+        if elder_id != region.inherits_from:
+            same_outline = elder is not None and region.footprint.iou(elder.region.footprint) >= _SAME_OUTLINE
+            db.execute(
+                "UPDATE standings SET inherits_from = ?, same_outline = ? WHERE region_id = ?",
+                (elder_id, same_outline, region.id),
+            )
+            examples.mark_changed(db)
+
+
+def _overruling(own: _Voted, voted: Sequence[_Voted]) -> _Voted | None:
+    footprint = own.region.footprint
+    same = [
+        other
+        for other in voted
+        if other.authority > own.authority
+        and not (own.region.is_current and other.region.is_current)
+        and other.speaks_of(own.region)
+        and footprint.overlap(other.region.footprint)
+        >= SAME_CHANGE * max(footprint.area, other.region.footprint.area)
+    ]
+    last = max(same, key=lambda other: other.authority, default=own)
+    return last if (last.outcome, last.claim) != (own.outcome, own.claim) else None
+
+
+def _elder(region: Region, elders: Sequence[_Voted]) -> _Voted | None:
+    nearby = [elder for elder in elders if elder.speaks_of(region)]
+    if not nearby:
+        return None
+    closest = max(
+        nearby, key=lambda elder: (region.footprint.overlap(elder.region.footprint), elder.authority)
+    )
+    agreeing = [elder.region.footprint for elder in nearby if elder.outcome == closest.outcome]
+    return closest if region.footprint.share_in(agreeing) >= SAME_CHANGE else None
