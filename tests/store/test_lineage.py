@@ -104,3 +104,11 @@ def test_a_wrong_outline_stays_wrong_until_it_really_changes(workspace, pair):
     vote(workspace, *propose(workspace, pair, proposal(0, 0)), wrong_outline=True)
     for new, still_wrong in ((proposal(1, 0), True), (proposal(0, 0, 12, 20), False)):
         assert regions.get(workspace.db, *propose(workspace, pair, new)).wrong_outline is still_wrong
+
+
+@pytest.mark.parametrize(
+    ("answer", "state"), [(Answer.ACCEPT, State.ACCEPTED), (Answer.REJECT, State.PROPOSED)]
+)
+def test_a_much_looser_outline_inherits_only_an_acceptance(workspace, pair, answer, state):
+    vote(workspace, *propose(workspace, pair, proposal(5, 5)), answer)
+    assert state_of(workspace, *propose(workspace, pair, proposal(0, 0, 32, 32))) is state

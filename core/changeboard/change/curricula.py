@@ -16,7 +16,7 @@ from changeboard.gallery.teaching import teaching
 from changeboard.imagery.geometry import Mask, paint
 from changeboard.imagery.tiles import tile_grid
 from changeboard.references import TRUE_SHARE, pairs_with_masks, reference_of
-from changeboard.store import examples, lineage, pairs, regions
+from changeboard.store import examples, heads, lineage, pairs, regions
 from changeboard.store.inheritance import SAME_CHANGE
 from changeboard.store.records import Direction, Origin, Pair, Region, State
 from changeboard.workspace import Workspace
@@ -44,7 +44,7 @@ class Curriculum(Protocol):
 class VerdictCurriculum:
     """Verdicts teach directly, and through the judge, which labels the unreviewed regions that it is sure of."""
 
-    source = "verdicts"
+    source = heads.VERDICTS
     measure = "agreement with the held-back verdicts"
 
     def __init__(self, workspace: Workspace, class_name: str) -> None:
@@ -155,7 +155,7 @@ class VerdictCurriculum:
 
 
 class MaskCurriculum:
-    source = "reference masks"
+    source = heads.MASKS
     measure = "pixel F1 on the held-back squares"
     verdicts = 0
 

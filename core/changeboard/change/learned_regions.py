@@ -1,17 +1,21 @@
 """Regions from a learned head's probabilities, with objects that touch split apart."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import ndimage
+from scipy.special import expit, logit
 from skimage.morphology import h_maxima
 from skimage.segmentation import watershed
 
 from changeboard.change.regions import BOTH_WAYS, ClassChange, filtered, measured
 from changeboard.imagery.components import components, labelled_footprints
-from changeboard.imagery.geometry import Floats, Footprint
+from changeboard.imagery.geometry import Floats, Footprint, paint
 from changeboard.settings import RegionSettings
-from changeboard.store.records import Proposal
+from changeboard.store.records import Direction, Proposal
 
 HEAD_THRESHOLD = 0.25
+_SNAP = 1.5
 _NECK_DEPTH = 2.0
 
 
@@ -25,7 +29,21 @@ def by_head(learned: ClassChange, settings: RegionSettings) -> list[Proposal]:
     return filtered(proposals, learned.land_class, settings)
 
 
+def snapped(learned: ClassChange, outlines: Sequence[Proposal]) -> ClassChange:
+    """Raise the head's odds inside SAM's outlines and lower them outside, which moves its edges onto the image's."""
+
+    def on(direction: Direction) -> Floats:
+        inside = paint(
+            [found.footprint for found in outlines if found.direction is direction], learned.bounds
+        )
+        odds = logit(learned.on(direction.date).clip(1e-4, 1 - 1e-4))
+        return np.asarray(expit(odds + np.where(inside, _SNAP, -_SNAP)), dtype=np.float32)
+
+    return ClassChange(learned.land_class, before=on(Direction.DISAPPEARED), after=on(Direction.APPEARED))
+
+
 def split_at_necks(whole: Footprint, gain: Floats) -> list[Footprint]:
+    """One part for each bulge. Where the head is less sure, a neck counts as narrower."""
     mask = np.pad(whole.mask, 1)
     sure = mask & np.pad(gain[whole.box.slices] > 0.9, 1)
     depth = ndimage.distance_transform_edt(mask) + ndimage.distance_transform_edt(sure)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from PIL import Image
 
-from changeboard.change.learned_regions import by_head
+from changeboard.change.learned_regions import by_head, snapped
 from changeboard.change.modified import with_modified
 from changeboard.change.outlines import Scene, by_outlines
 from changeboard.change.regions import ClassChange, by_difference, by_union, smallest_area
@@ -49,10 +49,7 @@ class Proposer:
         loose = self._toolkit.segmenter.loose
         fit = land_class.countable and self._settings.fit_outlines and loose
         if head:
-            prior = heads.in_use(self._workspace.db, self._toolkit.backbone.name)[land_class.name].prior
-            proposals = [
-                replace(found, prior=prior) for found in by_head(self.learned(change, head), self._settings)
-            ]
+            proposals = self._by_head(change, head, fit=fit)
         elif self._settings.rule == "paper":
             return by_union(change, self._settings)
         elif fit:
@@ -77,6 +74,14 @@ class Proposer:
         for date, segmentation in self._segmentations.items():
             with replacing(self._workspace.class_map_path(self.pair, date)) as partial:
                 Image.fromarray(segmentation.labels()).save(partial)
+
+    def _by_head(self, change: ClassChange, head: ChangeHead, *, fit: bool) -> list[Proposal]:
+        record = heads.in_use(self._workspace.db, self._toolkit.backbone.name)[change.land_class.name]
+        learned = self.learned(change, head)
+        # A head that has seen reference masks outlines better than SAM does.
+        if fit and record.taught_by == heads.VERDICTS:
+            learned = snapped(learned, by_outlines(change, self.scene, self._settings))
+        return [replace(found, prior=record.prior) for found in by_head(learned, self._settings)]
 
     @cached_property
     def scene(self) -> Scene:

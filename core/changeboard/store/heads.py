@@ -8,6 +8,7 @@ from typing import Any
 
 from changeboard.store.database import Database
 
+VERDICTS, MASKS = "verdicts", "reference masks"
 _BEST_MARK = 0.8
 
 

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from changeboard.imagery.geometry import Box
 from changeboard.store import examples, regions
 from changeboard.store.database import Database
-from changeboard.store.records import Region, Source
+from changeboard.store.records import Region, Source, State
 
 SAME_CHANGE = 0.5
 """The share of a region that must lie in others for it to be the same change."""
 
 _SAME_OUTLINE = 0.8
+_ENCLOSING = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -102,4 +103,10 @@ def _elder(region: Region, elders: Sequence[_Voted]) -> _Voted | None:
         nearby, key=lambda elder: (region.footprint.overlap(elder.region.footprint), elder.authority)
     )
     agreeing = [elder.region.footprint for elder in nearby if elder.outcome == closest.outcome]
-    return closest if region.footprint.share_in(agreeing) >= SAME_CHANGE else None
+    share = region.footprint.share_in(agreeing)
+    # A looser outline around an accepted object is still that object; one around a rejected speck is not the speck.
+    enclosed = (
+        closest.outcome == State.ACCEPTED
+        and closest.region.footprint.share_in([region.footprint]) >= _SAME_OUTLINE
+    )
+    return closest if share >= (_ENCLOSING if enclosed else SAME_CHANGE) else None
