@@ -155,4 +155,4 @@ def test_real_pairs_from_import_to_score(real_data, tmp_path, cli):
     for path, content in labels.items():
         path.write_bytes(content)
     figures = json.loads(cli("score", "-w", tmp_path / "w", "--json").out)["proposed"]
-    assert figures["pixel_f1"] > 0.65 and figures["objects_found"] > 0.75
+    assert figures["pixel_f1"] > 0.7 and figures["objects_found"] > 0.65

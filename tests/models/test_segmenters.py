@@ -1,19 +1,23 @@
 """Checkpoints are real architectures with small random weights, saved to a folder."""
 
+import json
+
 import numpy as np
+import open_clip
 import pytest
 import torch
 import transformers
+from PIL import Image
 
 from changeboard.change.describing import class_scores
 from changeboard.change.toolkit import Toolkit
 from changeboard.errors import ImageryError, ModelError, SettingsError
+from changeboard.imagery.geometry import Box
 from changeboard.imagery.raster import RasterFile
 from changeboard.models.cache import FeatureCache
 from changeboard.models.checkpoint import map_labels
 from changeboard.models.segmentation import NO_CLASS
 from changeboard.models.supplied_maps import SuppliedMaps
-from changeboard.store import pairs, regions
 from changeboard.taxonomy import Taxonomy
 from tests.support.building import configure, noise, save
 
@@ -106,15 +110,28 @@ def test_the_cache_computes_once_mends_itself_and_keeps_to_its_limit(tmp_path):
     assert len(list(tmp_path.glob("*/*.npy"))) == 1
 
 
-@pytest.mark.models
-def test_open_clip_screens_too(demo):
-    pool = regions.current(demo.db, class_name="swimming pool")[0]
-    configure(demo, '[screening]\nlibrary = "open_clip"\nmodel = "hf-hub:timm/ViT-B-16-SigLIP"')
-    (demo.root / "taxonomy.toml").write_text('[[class]]\nname = "swimming pool"\n[[class]]\nname = "grass"')
-    demo.reload()
-    [scores] = class_scores(demo, Toolkit(demo), pairs.get(demo.db, pool.pair_id), [pool.footprint.box])
-    assert (
-        scores[pool.direction.date]["swimming pool"]
-        > 0.5
-        > scores[pool.direction.opposite.date]["swimming pool"]
+def test_an_open_clip_architecture_with_a_weights_file_screens_as_open_clip_itself_would(
+    workspace, pair, tmp_path
+):
+    towers = {
+        "vision_cfg": {"image_size": 32, "patch_size": 16, "width": 64, "layers": 1},
+        "text_cfg": {"width": 64, "heads": 1, "layers": 1},
+    }
+    (tmp_path / "Tiny.json").write_text(json.dumps({"embed_dim": 16, **towers}))
+    open_clip.add_model_config(tmp_path / "Tiny.json")
+    torch.manual_seed(0)
+    model, _, transform = open_clip.create_model_and_transforms("Tiny")
+    torch.save(model.state_dict(), workspace.root / "tiny.pt")
+    (workspace.root / "taxonomy.toml").write_text('[[class]]\nname = "pool"\n[[class]]\nname = "grass"')
+    configure(
+        workspace,
+        '[models]\nprecision = "float32"\n[screening]\nlibrary = "open_clip"\nmodel = "Tiny"\nweights = "tiny.pt"',
+    )
+    [scores] = class_scores(workspace, Toolkit(workspace), pair, [Box(25, 25, 50, 50)])
+
+    texts = open_clip.tokenize(["an aerial image of pool.", "an aerial image of grass."])
+    crop = transform(Image.open(pair.after).crop((0, 0, 100, 100)))[None]
+    cosines = model.encode_image(crop, normalize=True) @ model.encode_text(texts, normalize=True).T
+    assert np.log(scores["after"]["pool"] / scores["after"]["grass"]) == pytest.approx(
+        100 * (cosines[0, 0] - cosines[0, 1]).item(), abs=0.1
     )

@@ -73,9 +73,8 @@ class Outliner:
         return torch.as_tensor(self._model.get_image_wide_positional_embeddings())
 
     def _tiles(self, image: RasterFile) -> list[Box]:
-        longest = max(image.bounds.width, image.bounds.height, _WINDOW)
-        size = min(_TILE, math.ceil(longest / 32) * 32)
-        return tile_grid(image.bounds, size=size, overlap=_OVERLAP, align=_CELL)
+        # Small images are mirrored to a whole tile: at any other input size SAM's outlines turn to blobs.
+        return tile_grid(image.bounds, size=_TILE, overlap=_OVERLAP, align=_CELL)
 
     def _levels(self, image: RasterFile, tile: Box) -> list[torch.Tensor]:
         def encode(missing: list[int]) -> list[Floats]:
