@@ -56,7 +56,7 @@ class Workspace:
         """Read the settings and the taxonomy again; on an error the old ones stay."""
         settings = load_settings(self.root / SETTINGS_FILE)
         presets = {path.stem: path for path in (DATA / "taxonomies").glob("*.toml")}
-        self.taxonomy = load_taxonomy(presets.get(settings.taxonomy, self.root / settings.taxonomy))
+        self.taxonomy = load_taxonomy(presets.get(settings.taxonomy.lower(), self.root / settings.taxonomy))
         self.settings = settings
 
     def image(self, pair: Pair, date: str) -> RasterFile:

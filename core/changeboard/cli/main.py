@@ -1,5 +1,6 @@
 """The changeboard command."""
 
+import io
 import sqlite3
 import sys
 from typing import Annotated
@@ -43,6 +44,8 @@ def _root(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # names need not fit the terminal's encoding
     try:
         app(arguments, prog_name="changeboard")
     except ChangeboardError as error:
