@@ -122,7 +122,8 @@ class Settings(Section):
         "default",
         description="paper: RSRCC's classes, region rule and thresholds. Settings below override it.",
     )
-    taxonomy: str = Field("taxonomy.toml", min_length=1, description="A file in the workspace, or a preset: default or paper."
+    taxonomy: str = Field(
+        "taxonomy.toml", min_length=1, description="A file in the workspace, or a preset: default or paper."
     )
     models: ModelSettings = ModelSettings()
     segmenter: SegmenterSettings = SegmenterSettings()

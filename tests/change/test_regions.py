@@ -90,3 +90,11 @@ def test_the_figures_of_score():
         1 / 3,
     )
     assert tally([], np.zeros((5, 5), bool)).figures()["pixel_f1"] is None
+
+
+def test_the_screen_does_not_discard_what_a_head_proposed():
+    scores = {date: {"building": 0.1, "tree": 0.9} for date in ("before", "after")}
+    assert (
+        screen(scores, "building", Direction.APPEARED, ScreeningSettings(top_k=1), vouched=True).outcome
+        is State.AMBIGUOUS
+    )

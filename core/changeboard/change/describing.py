@@ -38,7 +38,7 @@ def describe(workspace: Workspace, toolkit: Toolkit, pair: Pair) -> bool:
         for region, vector in zip(unembedded, vectors, strict=True):
             examples.set_embedding(db, region, backbone, vector)
         for region, scored in zip(unscreened, scores, strict=True):
-            result = screen(scored, region.class_name, region.direction, settings)
+            result = screen(scored, region.class_name, region.direction, settings, vouched=region.prior > 0)
             payload = {"outcome": result.outcome, "reason": result.reason, "scores": scored}
             evidence.record_screening(db, region.id, stage, result.outcome, payload)
     return bool(unembedded or unscreened)

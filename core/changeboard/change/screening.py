@@ -16,12 +16,25 @@ class Screening:
     reason: str
 
 
-def screen(scores: Scores, class_name: str, direction: Direction, settings: ScreeningSettings) -> Screening:
-    """Discard a region whose class the encoder does not see, and pass one that it sees on one date only."""
+def screen(
+    scores: Scores,
+    class_name: str,
+    direction: Direction,
+    settings: ScreeningSettings,
+    *,
+    vouched: bool = False,
+) -> Screening:
+    """Discard a region whose class the encoder does not see, and pass one that it sees on one date only.
+
+    The encoder never learns, so it may not overrule a learned head that has `vouched` for the region.
+    """
     dates = list(scores) if direction is Direction.MODIFIED else [direction.date]
     rank = min(rank_of(scores[date], class_name) for date in dates)
     if rank > settings.top_k:
-        return Screening(State.DISCARDED, f"not in the top {settings.top_k} {' or '.join(dates)}")
+        return Screening(
+            State.AMBIGUOUS if vouched else State.DISCARDED,
+            f"not in the top {settings.top_k} {' or '.join(dates)}",
+        )
     if direction is Direction.MODIFIED:
         return Screening(State.AMBIGUOUS, "class scores cannot show an alteration")
     lead = scores[direction.date].get(class_name, 0) - scores[direction.opposite.date].get(class_name, 0)
