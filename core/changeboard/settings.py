@@ -69,6 +69,10 @@ class ScreeningSettings(Section):
         SIGLIP, min_length=1, description="A name or folder; for open_clip also an architecture."
     )
     weights: str = Field("", description="For an open_clip architecture: a pretrained tag or a weights file.")
+    reuse_patches: bool = Field(
+        True,
+        description="If the segmenter runs the same model, score its patches under a region instead of encoding crops.",
+    )
     top_k: int = Field(6, ge=1, description="A region whose class is not in the top k is discarded.")
     confidence: float = Field(
         0.3,

@@ -13,6 +13,7 @@ from changeboard.imagery.crops import context_window
 from changeboard.imagery.geometry import Box, Floats, Footprint
 from changeboard.imagery.raster import RasterFile
 from changeboard.models.encoders import LOGIT_SCALE, class_vectors
+from changeboard.models.open_vocabulary import OpenVocabularySegmenter
 from changeboard.store import evidence, examples, regions
 from changeboard.store.records import DATES, Pair, Stage
 from changeboard.workspace import Workspace
@@ -58,9 +59,10 @@ def class_scores(workspace: Workspace, toolkit: Toolkit, pair: Pair, boxes: Sequ
     if not boxes:
         return []
     classes = class_vectors(toolkit.screener, workspace.taxonomy, toolkit.cache)
-    windows = [context_window(box, pair.bounds) for box in boxes]
     probabilities = {
-        date: softmax(LOGIT_SCALE * _crops(toolkit, workspace.image(pair, date), windows) @ classes.T, axis=1)
+        date: softmax(
+            LOGIT_SCALE * _seen(workspace, toolkit, workspace.image(pair, date), boxes) @ classes.T, axis=1
+        )
         for date in DATES
     }
     names = workspace.taxonomy.names
@@ -71,6 +73,14 @@ def class_scores(workspace: Workspace, toolkit: Toolkit, pair: Pair, boxes: Sequ
         }
         for index in range(len(boxes))
     ]
+
+
+def _seen(workspace: Workspace, toolkit: Toolkit, image: RasterFile, boxes: Sequence[Box]) -> Floats:
+    screening, segmenter = workspace.settings.screening, toolkit.segmenter
+    same_model = screening.library == "transformers" and screening.model == workspace.settings.segmenter.model
+    if screening.reuse_patches and same_model and isinstance(segmenter, OpenVocabularySegmenter):
+        return segmenter.embed_boxes(image, boxes)
+    return _crops(toolkit, image, [context_window(box, image.bounds) for box in boxes])
 
 
 def _crops(toolkit: Toolkit, image: RasterFile, windows: Sequence[Box]) -> Floats:

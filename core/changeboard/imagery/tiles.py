@@ -50,7 +50,7 @@ def blend(tiles: Iterable[tuple[Box, Floats]], window: Box, *, fade: int) -> Flo
         weights[target] += weight
     if total is None:
         raise ValueError(f"No tile covers {window}")
-    return np.asarray(total / weights)
+    return np.asarray(total / weights, dtype=np.float32)
 
 
 def _ramp(length: int, fade: int) -> Floats:

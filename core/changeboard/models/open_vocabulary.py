@@ -1,5 +1,6 @@
 """Segmentation without training: SigLIP says what a patch is, and DINOv2 which patches belong together."""
 
+from collections.abc import Sequence
 from dataclasses import astuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from torch.nn import functional
 from changeboard.imagery.geometry import Box, Floats
 from changeboard.imagery.raster import RasterFile
 from changeboard.imagery.tiles import blend, coarsened, read_tile
-from changeboard.models.backbone import CELLS, OVERLAP, STRIDE, Backbone
+from changeboard.models.backbone import CELLS, OVERLAP, STRIDE, TILE, Backbone
 from changeboard.models.cache import FeatureCache
 from changeboard.models.encoders import LOGIT_SCALE, TransformersEncoder, class_vectors
 from changeboard.models.runtime import as_array
@@ -37,6 +38,20 @@ class OpenVocabularySegmenter:
             self._cache.get(key, lambda: self._probabilities(image)), STRIDE, image.bounds
         )
 
+    def embed_boxes(self, image: RasterFile, boxes: Sequence[Box]) -> Floats:
+        """For each box, the unit mean of the patches that it touches, from the pass that segmented the image."""
+        sums = []
+        for tile in self._backbone.tiles(image):
+            shared = [box.intersection(tile) for box in boxes]
+            if any(shared):
+                patches = self._patches(image, tile)
+                under = [part and coarsened(part.relative_to(tile), TILE // len(patches)) for part in shared]
+                sums.append(
+                    [(patches[part.slices] if part else patches[:0]).sum(axis=(0, 1)) for part in under]
+                )
+        totals = np.sum(sums, axis=0)
+        return np.asarray(totals / np.linalg.norm(totals, axis=1, keepdims=True), dtype=np.float32)
+
     def _probabilities(self, image: RasterFile) -> Floats:
         classes = class_vectors(self._encoder, self._taxonomy, self._cache)
         tiles = self._backbone.tiles(image)
@@ -47,10 +62,7 @@ class OpenVocabularySegmenter:
 
     def _similarities(self, image: RasterFile, tile: Box, classes: Floats) -> Floats:
         """Each cell's cosine with each class, averaged over the cells that look like it (as in ProxyCLIP)."""
-        patches = self._cache.get(
-            ("patches", self._encoder.name, image.digest, astuple(tile)),
-            lambda: self._encoder.embed_patches(read_tile(image, tile), _INPUT_SIZE),
-        )
+        patches = self._patches(image, tile)
         coarse = (torch.from_numpy(patches) @ torch.from_numpy(classes).T).permute(2, 0, 1)[None]
         similarities = functional.interpolate(coarse, size=CELLS, mode="bilinear")[0].flatten(1).T
         looks = self._looks(image, tile).flatten(0, 1)
@@ -79,6 +91,12 @@ class OpenVocabularySegmenter:
         weights = torch.linalg.solve((grams + penalty).double(), moments.double()).float()
         fitted = ((cells, as_array(design(tile, cells) @ weights)) for tile, cells in tiles)
         return np.clip(blend(fitted, coarsened(image.bounds, STRIDE), fade=OVERLAP // STRIDE), 0, 1)
+
+    def _patches(self, image: RasterFile, tile: Box) -> Floats:
+        return self._cache.get(
+            ("patches", self._encoder.name, image.digest, astuple(tile)),
+            lambda: self._encoder.embed_patches(read_tile(image, tile), _INPUT_SIZE),
+        )
 
     def _looks(self, image: RasterFile, tile: Box) -> torch.Tensor:
         return functional.normalize(torch.from_numpy(self._backbone.tile_features(image, tile)), dim=-1)
