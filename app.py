@@ -19,6 +19,7 @@ page = st.navigation(
         st.Page(PAGES / "review.py", title="Review"),
         st.Page(PAGES / "scenes.py", title="Scenes"),
         st.Page(PAGES / "gallery.py", title="Gallery"),
+        st.Page(PAGES / "chessboard.py", title="Chessboard"),
     ],
     position="top",
 )

@@ -6,8 +6,10 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from changeboard.chessboard.building import Recipe, build
 from changeboard.cli.main import main
 from changeboard.demo.builder import build_demo
+from changeboard.demo.patches import write_patches
 from changeboard.workspace import Workspace
 from tests.support.building import add_pair
 
@@ -34,6 +36,18 @@ def built_demo(tmp_path_factory):
 def demo(built_demo, tmp_path):
     """A copy of the demo workspace, which is also a test that a workspace can be moved."""
     return Workspace(shutil.copytree(built_demo, tmp_path / "demo"))
+
+
+@pytest.fixture(scope="session")
+def synthetic_patches(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("land") / "patches"
+    write_patches(folder, scenes=6, each=4)
+    return folder
+
+
+@pytest.fixture
+def dataset(workspace, synthetic_patches):
+    return build(workspace, "patches", [synthetic_patches], Recipe(synthetic=True))
 
 
 @pytest.fixture(scope="session")

@@ -23,3 +23,11 @@ class ModelError(ChangeboardError):
 
 class RefusedError(ChangeboardError):
     """A vote or an edit is invalid, and would be on every retry."""
+
+
+class DatasetError(ChangeboardError):
+    """A Chessboard dataset, its source or a trained model is missing or unfit."""
+
+
+class UnreadableQuestionError(ChangeboardError):
+    """The exact reader cannot be sure what a question asks."""

@@ -2,10 +2,14 @@
 
 import hashlib
 import json
+import re
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from changeboard.errors import ChangeboardError
 
 
 def digest(*parts: object) -> str:
@@ -28,3 +32,30 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing_folder(path: Path) -> Iterator[Path]:
+    """Like `replacing`, for a folder."""
+    partial, old = (path.with_name(f".{uuid.uuid4().hex}") for _ in range(2))
+    partial.mkdir(parents=True)
+    try:
+        yield partial
+        if path.exists():
+            path.rename(old)
+        partial.rename(path)
+        shutil.rmtree(old, ignore_errors=True)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+
+
+def named_folder(parent: Path, name: str) -> Path:
+    if not re.fullmatch(r"\w[\w.+-]{0,79}", name):
+        raise ChangeboardError(f"{name} cannot be a name. Use up to 80 letters, digits, dots and dashes.")
+    return parent / name
+
+
+def newest_first(parent: Path, marker: str) -> list[str]:
+    """The names of the folders that have a `marker` file, by the time of that file."""
+    markers = sorted(parent.glob(f"[!.]*/{marker}"), key=lambda path: -path.stat().st_mtime_ns)
+    return [path.parent.name for path in markers]

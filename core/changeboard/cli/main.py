@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from changeboard import __version__
-from changeboard.cli import learning, pipeline, reports, serving, transfers
+from changeboard.cli import checkmate, chessboard, learning, pipeline, reports, serving, transfers
 from changeboard.cli.common import WorkspaceOption, say, warn
 from changeboard.errors import ChangeboardError
 
@@ -23,6 +23,9 @@ for commands in (
     transfers.commands,
 ):
     app.add_typer(commands)
+app.add_typer(chessboard.commands, name="chessboard")
+app.add_typer(checkmate.commands, name="checkmate")
+app.command()(checkmate.ask)
 
 
 def _show_version(asked: bool) -> None:

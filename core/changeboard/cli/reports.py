@@ -35,7 +35,7 @@ def status(context: typer.Context, workspace: WorkspaceOption = None, as_json: J
 
     opened = open_workspace(context, workspace)
     found = status_of(opened, load_gallery(opened))
-    active = [job for job in jobs.latest(opened.db) if job.active and job.kind != "refresh"]
+    active = [job for job in jobs.latest(opened.db) if job.active and not job.quiet]
     if as_json:
         print_json({**asdict(found), "jobs": [asdict(job) for job in active]})
         return

@@ -34,7 +34,7 @@ class MaskStage(StrEnum):
 
 @commands.command()
 def download(
-    name: Annotated[str, typer.Argument(help="levir-sample")],
+    name: Annotated[str, typer.Argument(help="levir-sample or reben-maps")],
     to: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: ./NAME.")] = None,
     mirror: Annotated[
         str | None, typer.Option("--from", metavar="URL", help="A mirror with the same files.")
@@ -48,7 +48,9 @@ def download(
     say(f"Licence: {found.licence}")
     with showing_progress() as progress:
         fetch(replace(found, url=mirror or found.url), folder, progress)
-    say(f"{len(found.files)} files are in {folder}. Next: changeboard import {shlex.quote(str(folder))}")
+    say(
+        f"{len(found.files)} files are in {folder}. Next: changeboard {found.next_command} {shlex.quote(str(folder))}"
+    )
 
 
 @exports.command()

@@ -7,8 +7,11 @@ import numpy as np
 from PIL import Image
 
 from changeboard.change.importing import import_pairs, scan
+from changeboard.chessboard.building import Recipe, build
+from changeboard.chessboard.dataset import dataset_names
 from changeboard.demo.layout import AFTER, BEFORE, BOTH, Suburb, lay_out
 from changeboard.demo.painter import Painter
+from changeboard.demo.patches import write_patches
 from changeboard.errors import WorkspaceError
 from changeboard.files import replacing
 from changeboard.imagery.components import components
@@ -40,6 +43,9 @@ def build_demo(root: Path, progress: Progress = silent) -> Workspace:
         write_scene(suburb, workspace.root / "imagery", f"synthetic_{number}")
     import_pairs(workspace, scan(workspace.root / "imagery"), synthetic=True)
     _seed_gallery(workspace, suburbs[0])
+    if "synthetic" not in dataset_names(workspace.root):
+        write_patches(workspace.root / "patches")
+        build(workspace, "synthetic", [workspace.root / "patches"], Recipe(synthetic=True), progress)
     Tasks(workspace).run(progress)
     return workspace
 

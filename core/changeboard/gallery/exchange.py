@@ -22,6 +22,7 @@ from changeboard.imagery.crops import png_bytes
 from changeboard.imagery.geometry import Box, Footprint
 from changeboard.imagery.pairing import PairFiles
 from changeboard.store import examples, pairs, regions, votes
+from changeboard.store.parquet import connect, literal
 from changeboard.store.records import (
     DATES,
     Answer,
@@ -90,7 +91,7 @@ def export_gallery(workspace: Workspace, path: Path, *, overwrite: bool = False)
     ]
     if not members:
         raise ChangeboardError("The gallery is empty. Accept or reject some regions in Review first.")
-    with _connect() as connection, replacing(path) as partial:
+    with connect() as connection, replacing(path) as partial:
         connection.execute(
             f"CREATE TABLE gallery ({', '.join(f'{name} {kind}' for name, kind in _COLUMNS.items())})"
         )
@@ -113,9 +114,9 @@ def read_gallery(path: Path) -> list[GalleryRow]:
     if not path.is_file():
         raise ChangeboardError(f"{path} is not a file. Name one that `changeboard gallery export` wrote.")
     try:
-        with _connect() as connection:
+        with connect() as connection:
             found = connection.execute(
-                f"SELECT {', '.join(_COLUMNS)} FROM read_parquet(?)", [_literal(path)]
+                f"SELECT {', '.join(_COLUMNS)} FROM read_parquet(?)", [literal(path)]
             ).fetchall()
         rows = [GalleryRow(**dict(zip(_COLUMNS, values, strict=True))) for values in found]
         for row in rows:
@@ -139,15 +140,6 @@ def import_gallery(workspace: Workspace, rows: Sequence[GalleryRow]) -> Imported
             else:
                 report.already_there += 1
     return report
-
-
-def _connect() -> duckdb.DuckDBPyConnection:
-    return duckdb.connect(config={"autoinstall_known_extensions": False, "autoload_known_extensions": False})
-
-
-def _literal(path: Path) -> str:
-    """DuckDB reads a file name as a pattern."""
-    return "".join(f"[{letter}]" if letter in "*?[" else letter for letter in str(path.resolve()))
 
 
 def _row_of(workspace: Workspace, region: Region) -> GalleryRow:

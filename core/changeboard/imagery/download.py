@@ -19,7 +19,8 @@ class Download:
     licence: str
     url: str
     files: Mapping[str, str]
-    """Relative path to SHA-256."""
+    """Relative path to SHA-256, or to another checksum as `md5:...`."""
+    next_command: str = "import"
 
 
 def find_download(name: str) -> Download:
@@ -36,7 +37,7 @@ def fetch(download: Download, folder: Path, progress: Progress = silent) -> None
         progress("Fetching", done, len(download.files))
         url, target = f"{download.url.rstrip('/')}/{name}", folder / name
         try:
-            pooch.retrieve(url, f"sha256:{checksum}", fname=target.name, path=target.parent)
+            pooch.retrieve(url, checksum, fname=target.name, path=target.parent)
         except requests.RequestException as error:
             raise ChangeboardError(
                 f"{url} cannot be fetched ({type(error).__name__}). Check the connection, and run this again to resume."

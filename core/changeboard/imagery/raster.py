@@ -62,7 +62,7 @@ class RasterFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        with self._open() as dataset:
+        with open_raster(self.path) as dataset:
             self.bounds = Box(0, 0, dataset.width, dataset.height)
             self.georeference = (
                 Georeference(dataset.crs.to_wkt(), tuple(dataset.transform)[:6]) if dataset.crs else None
@@ -80,7 +80,7 @@ class RasterFile:
 
     def read_values(self) -> tuple[NDArray[Any], float | None]:
         """For masks and class maps: the stored numbers as (band, row, column), NaN as 0, and the nodata value."""
-        with self._open() as dataset:
+        with open_raster(self.path) as dataset:
             return np.nan_to_num(dataset.read(_colour_bands(dataset))), dataset.nodata
 
     @cached_property
@@ -89,7 +89,7 @@ class RasterFile:
 
     def _read(self, box: Box) -> Raster:
         window = Window(box.x, box.y, box.width, box.height)
-        with self._open() as dataset:
+        with open_raster(self.path) as dataset:
             bands = dataset.read(_colour_bands(dataset), window=window)
             valid = (dataset.dataset_mask(window=window) > 0) & np.isfinite(bands).all(axis=0)
             if dataset.colorinterp[0] == ColorInterp.palette:
@@ -106,30 +106,31 @@ class RasterFile:
     @cached_property
     def _stretch(self) -> tuple[float, float]:
         """One range for all bands and windows, so that colours keep their balance and tiles match."""
-        with self._open() as dataset:
+        with open_raster(self.path) as dataset:
             shape = (min(dataset.height, 1024), min(dataset.width, 1024))
             sample = dataset.read(_colour_bands(dataset), out_shape=shape, masked=True).compressed()
         sample = sample[np.isfinite(sample)]
         low, high = np.percentile(sample, _STRETCH_PERCENTILES) if sample.size else (0, 1)
         return float(low), float(high)
 
-    @contextmanager
-    def _open(self) -> Iterator[Any]:
-        if not self.path.is_file():
-            raise ImageryError(f"{self.path} is missing. Put the file back, or import it from its new place.")
-        try:
-            # GDAL's fast path for whole PNGs returns zeros for a truncated file instead of failing.
-            with (
-                rasterio.Env(GDAL_PNG_WHOLE_IMAGE_OPTIM="NO", GDAL_ERROR_ON_LIBJPEG_WARNING="YES"),
-                DatasetReader(str(self.path.resolve()), driver=_DRIVERS) as dataset,
-            ):
-                yield dataset
-        except UnicodeEncodeError as error:
-            raise ImageryError(f"{self.path} has a name that is not valid UTF-8. Rename it.") from error
-        except RasterioError as error:
-            raise ImageryError(
-                f"{self.path} is damaged or not an image. Save it again as PNG, JPEG or TIFF."
-            ) from error
+
+@contextmanager
+def open_raster(path: Path) -> Iterator[Any]:
+    if not path.is_file():
+        raise ImageryError(f"{path} is missing. Put the file back, or import it from its new place.")
+    try:
+        # GDAL's fast path for whole PNGs returns zeros for a truncated file instead of failing.
+        with (
+            rasterio.Env(GDAL_PNG_WHOLE_IMAGE_OPTIM="NO", GDAL_ERROR_ON_LIBJPEG_WARNING="YES"),
+            DatasetReader(str(path.resolve()), driver=_DRIVERS) as dataset,
+        ):
+            yield dataset
+    except UnicodeEncodeError as error:
+        raise ImageryError(f"{path} has a name that is not valid UTF-8. Rename it.") from error
+    except RasterioError as error:
+        raise ImageryError(
+            f"{path} is damaged or not an image. Save it again as PNG, JPEG or TIFF."
+        ) from error
 
 
 def _colour_bands(dataset: Any) -> list[int]:

@@ -6,6 +6,8 @@ Modules that need torch are imported on use: judging again after a vote should n
 from typing import TYPE_CHECKING
 
 from changeboard.change.judging import judge_by_gallery
+from changeboard.checkmate.loading import Stages
+from changeboard.checkmate.predictions import Inquiry, Predictions
 from changeboard.errors import ImageryError
 from changeboard.progress import Progress
 from changeboard.store import examples, pairs, summary
@@ -21,6 +23,7 @@ class Tasks:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._toolkit: Toolkit | None = None
+        self._stages = Stages(workspace)
 
     @property
     def toolkit(self) -> "Toolkit":
@@ -39,6 +42,9 @@ class Tasks:
         from changeboard.change.learning import learn
 
         return learn(self._workspace, self.toolkit, progress)
+
+    def predict(self, inquiry: Inquiry) -> None:
+        Predictions(self._workspace, inquiry).make(self._stages)
 
     def refresh(self, progress: Progress) -> None:
         """Catch up with people: finish what they drew, and judge again with their verdicts."""

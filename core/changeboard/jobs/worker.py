@@ -11,6 +11,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from changeboard.checkmate.predictions import Inquiry
 from changeboard.errors import ChangeboardError
 from changeboard.jobs.tasks import Tasks
 from changeboard.store import jobs
@@ -43,6 +44,9 @@ def _perform(workspace: Workspace, tasks: Tasks, job: Job) -> str:
     progress = partial(jobs.report, workspace.db, job.id)
     if job.kind == "refresh":
         tasks.refresh(progress)
+        return ""
+    if job.kind == "predict":
+        tasks.predict(Inquiry(**job.arguments))
         return ""
     lessons = tasks.learn(progress) if job.kind == "learn" else []
     return " ".join([*(lesson.summary for lesson in lessons), tasks.run(progress).summary])

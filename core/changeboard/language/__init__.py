@@ -1,1 +1,1 @@
-"""Words for places and changes."""
+"""Words for places and changes, question templates, balancing and bias."""

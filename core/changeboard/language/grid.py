@@ -1,9 +1,12 @@
 """The 4x4 grid: `a1` is top left, letters are columns and digits run down."""
 
+from functools import cache
+
 from changeboard.imagery.geometry import Box, Footprint
 
 SIDE = 4
 MIN_CELL_PIXELS = 30
+CELLS = tuple(f"{letter}{row}" for letter in "abcd" for row in range(1, SIDE + 1))
 
 
 def cell_boxes(bounds: Box) -> dict[str, Box]:
@@ -25,3 +28,9 @@ def cells_of(footprint: Footprint, bounds: Box) -> tuple[str, ...]:
     }
     enough = tuple(name for name, count in counts.items() if count >= MIN_CELL_PIXELS)
     return enough or (max(counts, key=lambda name: counts[name]),)
+
+
+@cache
+def cells_in(bits: int) -> tuple[str, ...]:
+    """Bit i stands for CELLS[i]."""
+    return tuple(cell for position, cell in enumerate(CELLS) if bits >> position & 1)

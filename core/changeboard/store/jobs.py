@@ -25,6 +25,11 @@ class Job:
     def active(self) -> bool:
         return self.state in ("queued", "running")
 
+    @property
+    def quiet(self) -> bool:
+        """A page started it by itself, so only its failure is news."""
+        return self.kind in ("refresh", "predict")
+
 
 def enqueue(db: Database, kind: str, **arguments: object) -> None:
     """Queue a job, unless the same one is waiting already."""

@@ -78,7 +78,7 @@ def class_table(status: Status) -> list[dict[str, object]]:
 def next_step(workspace: Workspace, status: Status, review_page: str) -> None:
     with st.container(border=True):
         st.markdown(f"**Next step.** {ADVICE[status.next_step]}")
-        busy = any(job.active for job in jobs.latest(workspace.db) if job.kind != "refresh")
+        busy = any(job.active for job in jobs.latest(workspace.db) if not job.quiet)
 
         def kind(step: str) -> Literal["primary", "secondary"]:
             return "primary" if status.next_step == step else "secondary"
@@ -112,7 +112,7 @@ def _job_lines(workspace: Workspace) -> None:
     for job in jobs.latest(workspace.db):
         if job.state == "failed":
             notice(f"The {job.kind} job failed. {job.message}")
-        elif job.kind == "refresh":
+        elif job.quiet:
             continue
         elif job.active:
             st.progress(job.done / max(job.total, 1))

@@ -17,7 +17,7 @@ from streamlit.web.bootstrap import load_config_options
 from changeboard.errors import ChangeboardError
 from changeboard.jobs.supervisor import worker_running
 from changeboard.resources import APP_ROOT
-from changeboard.web import gallery_routes, image_routes, review_routes, scene_routes
+from changeboard.web import chessboard_routes, gallery_routes, image_routes, review_routes, scene_routes
 from changeboard.web.gate import Gate, is_loopback
 from changeboard.web.site import Site, serve_site
 from changeboard.workspace import Workspace
@@ -46,7 +46,7 @@ class _Assets(StaticFiles):
 
 
 def api_routes(site: Site) -> list[BaseRoute]:
-    modules = (review_routes, image_routes, scene_routes, gallery_routes)
+    modules = (review_routes, image_routes, scene_routes, gallery_routes, chessboard_routes)
     assets = Mount("/api/assets", _Assets(directory=Path(__file__).parent / "static"))
     return [*(found for module in modules for found in module.routes(site)), assets]
 

@@ -30,7 +30,8 @@ def needs_pairs(site: Site, what: str) -> None:
 
 def mount(site: Site, name: str, **data: Any) -> None:
     """Show one of the browser components in static/, which talk to our routes and not to Streamlit."""
-    component = st.components.v2.component("changeboard", js=_text("mount.js"), css=_text("components.css"))
+    css = _text("components.css") + _text("explorer.css")
+    component = st.components.v2.component("changeboard", js=_text("mount.js"), css=css)
     classes = [
         {"name": found.name, "colour": found.colour, "background": found.background}
         for found in site.workspace.taxonomy.classes

@@ -1,0 +1,1 @@
+"""Checkmate: from a map to a summary, and from there to an answer with its cells."""

@@ -1,0 +1,81 @@
+"""The paper's reader and its baselines: each gives logits for the 16 cells and the 335 answers."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+
+from changeboard.checkmate.text_tower import TextTower
+from changeboard.checkmate.trained import IMAGE_READERS, Recipe
+from changeboard.chessboard.answers import ANSWERS
+from changeboard.language.grid import CELLS, SIDE
+from changeboard.models.runtime import loading
+
+
+class ReaderNetwork(nn.Module):
+    def __init__(self, recipe: Recipe, saved: Path | None = None) -> None:
+        """With `saved`, only the shapes are made, and nothing is downloaded."""
+        super().__init__()
+        self._kind = recipe.kind
+        self.text = TextTower(recipe, saved and saved / "text")
+        width = self.text.width
+        if recipe.kind in IMAGE_READERS:
+            import timm
+
+            with loading(recipe.vision):
+                self.vision = timm.create_model(
+                    recipe.vision, not (saved or recipe.from_scratch), num_classes=0
+                )
+            if recipe.kind == "cell-based":
+                self.fusion = _visual_bert(recipe, saved, width)
+            seen = self.fusion.config.visual_embedding_dim if recipe.kind == "cell-based" else width
+            self.projection = nn.Linear(self.vision.num_features, seen)
+            self.places = nn.Parameter(0.02 * torch.randn(len(CELLS), seen))
+        self.cells, self.answers = (
+            nn.Sequential(nn.Linear(width, width), nn.GELU(), nn.Linear(width, size))
+            for size in (len(CELLS), len(ANSWERS))
+        )
+
+    def save_shapes(self, folder: Path) -> None:
+        self.text.save_text(folder / "text")
+        if self._kind == "cell-based":
+            self.fusion.config.save_pretrained(folder / "fusion")
+
+    def forward(
+        self, sequences: Sequence[list[int]], images: torch.Tensor | None
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        hidden, real = self.text(sequences)
+        last = hidden[torch.arange(len(hidden)), real.sum(dim=1) - 1]
+        if images is None:
+            joint = last
+        elif self._kind == "end-to-end":
+            joint = last.tanh() * self.projection(self.vision(images)).tanh()
+        else:
+            cells = torch.stack(
+                [cell for column in images.chunk(SIDE, 3) for cell in column.chunk(SIDE, 2)], dim=1
+            )
+            seen = (
+                self.projection(self.vision(cells.flatten(0, 1))).unflatten(0, cells.shape[:2]) + self.places
+            )
+            joint = self.fusion(
+                inputs_embeds=hidden, attention_mask=real, visual_embeds=seen
+            ).last_hidden_state[:, 0]
+        return self.cells(joint), self.answers(joint)
+
+
+def _visual_bert(recipe: Recipe, saved: Path | None, width: int) -> Any:
+    from transformers import VisualBertConfig, VisualBertModel
+
+    with loading(recipe.fusion or "VisualBERT"):
+        if saved:
+            return VisualBertModel(VisualBertConfig.from_pretrained(saved / "fusion"))
+        if recipe.fusion:
+            return VisualBertModel.from_pretrained(recipe.fusion)
+        sizes = {
+            "hidden_size": width,
+            "intermediate_size": 4 * width,
+            "num_attention_heads": max(1, width // 64),
+        }
+        return VisualBertModel(VisualBertConfig(vocab_size=2, num_hidden_layers=2, **sizes))

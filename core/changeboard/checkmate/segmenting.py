@@ -1,0 +1,123 @@
+"""Stage one: from an image to the 43 classes and "unlabelled"."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import nn
+from torch.nn import functional
+
+from changeboard.checkmate.loop import Course
+from changeboard.checkmate.trained import Recipe, Trained
+from changeboard.checkmate.weights import load_weights
+from changeboard.chessboard.answers import PATCH_PIXELS
+from changeboard.chessboard.dataset import Dataset
+from changeboard.chessboard.legend import LABELS
+from changeboard.chessboard.sentinel import read_patch_image
+from changeboard.errors import ModelError
+from changeboard.imagery.geometry import Pixels
+from changeboard.models.runtime import IMAGENET, Runtime
+
+_WAVELENGTHS = [0.665, 0.56, 0.49]
+_DOFA_SIDE, _PADDING = 224, 4
+_BATCH = 16
+
+
+class _Padded(nn.Module):
+    """The encoders halve the image five times, so 120 px are mirrored out to 128."""
+
+    def __init__(self, inner: nn.Module) -> None:
+        super().__init__()
+        self.inner = inner
+
+    def forward(self, images: torch.Tensor) -> torch.Tensor:
+        logits: torch.Tensor = self.inner(functional.pad(images, [_PADDING] * 4, mode="reflect"))
+        return logits[..., _PADDING:-_PADDING, _PADDING:-_PADDING]
+
+
+class _Dofa(nn.Module):
+    def __init__(self, *, pretrained: bool, frozen: bool) -> None:
+        super().__init__()
+        try:
+            from torchgeo.models import DOFABase16_Weights, dofa_base_patch16_224
+        except ImportError as error:
+            raise ModelError("DOFA needs torchgeo. Install it with `pip install torchgeo`.") from error
+        self.encoder = dofa_base_patch16_224(DOFABase16_Weights.DOFA_MAE if pretrained else None)
+        if frozen:
+            self.encoder.requires_grad_(False)
+        layers: list[nn.Module] = []
+        for wide, narrow in ((768, 256), (256, 128), (128, 64)):
+            layers += [nn.Conv2d(wide, narrow, 3, padding=1), nn.BatchNorm2d(narrow), nn.ReLU()]
+            layers.append(nn.Upsample(scale_factor=2, mode="bilinear"))
+        self.decoder = nn.Sequential(*layers, nn.Conv2d(64, LABELS, 1))
+
+    def forward(self, images: torch.Tensor) -> torch.Tensor:
+        # torchgeo returns only the pooled feature, so the tokens are taken from its last block.
+        outputs: list[torch.Tensor] = []
+        with self.encoder.blocks[-1].register_forward_hook(
+            lambda block, given, tokens: outputs.append(tokens)
+        ):
+            self.encoder(functional.interpolate(images, _DOFA_SIDE, mode="bilinear"), _WAVELENGTHS)
+        tokens = functional.layer_norm(outputs[0][:, 1:], outputs[0].shape[-1:])
+        grid = tokens.transpose(1, 2).unflatten(2, (_DOFA_SIDE // 16, -1))
+        return functional.interpolate(self.decoder(grid), images.shape[-2:], mode="bilinear")
+
+
+def _network(recipe: Recipe, *, pretrained: bool) -> nn.Module:
+    import segmentation_models_pytorch as smp
+
+    try:
+        if recipe.kind.startswith("dofa"):
+            return _Dofa(pretrained=pretrained, frozen=recipe.kind == "dofa-frozen")
+        architecture = smp.Unet if recipe.kind == "unet" else smp.Segformer
+        return _Padded(
+            architecture(recipe.vision, encoder_weights="imagenet" if pretrained else None, classes=LABELS)
+        )
+    except (OSError, RuntimeError) as error:
+        raise ModelError(
+            f"The pretrained weights for {recipe.kind} cannot be fetched ({type(error).__name__}). "
+            "Check the connection to huggingface.co, or add --from-scratch."
+        ) from error
+
+
+def segmenter_course(dataset: Dataset, recipe: Recipe, runtime: Runtime) -> Course:
+    patches = dataset.patches_with_imagery("train")
+    network = _network(recipe, pretrained=not recipe.from_scratch).to(runtime.device)
+    read = lru_cache(4096)(read_patch_image)
+
+    def loss(batch: NDArray[np.intp]) -> torch.Tensor:
+        chosen = [patches[index] for index in batch]
+        maps = dict(dataset.maps([patch.number for patch in chosen]))
+        images = runtime.batch([read(patch.imagery) for patch in chosen], PATCH_PIXELS, IMAGENET)
+        labels = (
+            torch.from_numpy(np.stack([maps[patch.number] for patch in chosen])).long().to(runtime.device)
+        )
+        flipped = [axis for axis in (-1, -2) if torch.rand(()) < 0.5]
+        return functional.cross_entropy(network(images.flip(flipped)), labels.flip(flipped))
+
+    return Course(network, [1] * len(patches), loss)
+
+
+class LandSegmenter:
+    def __init__(self, trained: Trained, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._network = load_weights(_network(trained.card.recipe, pretrained=False), trained, runtime)
+
+    def segment_patches(self, folders: Sequence[Path | None]) -> list[Pixels]:
+        return self._labels([read_patch_image(folder) for folder in folders])
+
+    def segment(self, image: Pixels) -> Pixels:
+        """An image at 10 m of any size, a patch at a time."""
+        height, width, side = *image.shape[:2], PATCH_PIXELS
+        padded = np.pad(image, ((0, -height % side), (0, -width % side), (0, 0)), mode="symmetric")
+        rows = (np.hsplit(strip, strip.shape[1] // side) for strip in np.vsplit(padded, len(padded) // side))
+        return np.vstack([np.hstack(self._labels(row)) for row in rows])[:height, :width]
+
+    @torch.inference_mode()
+    def _labels(self, images: Sequence[Pixels]) -> list[Pixels]:
+        batches = (images[start : start + _BATCH] for start in range(0, len(images), _BATCH))
+        logits = (self._network(self._runtime.batch(batch, PATCH_PIXELS, IMAGENET)) for batch in batches)
+        return [labels for found in logits for labels in found.argmax(dim=1).byte().cpu().numpy()]

@@ -1,0 +1,101 @@
+"""The trained models of a workspace, and how each was made. Nothing here needs torch."""
+
+import json
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from changeboard.errors import DatasetError
+from changeboard.files import named_folder, newest_first
+from changeboard.resources import DATA
+
+FOLDER, CARD, WEIGHTS = "checkmate", "model.json", "weights.safetensors"
+FORMAT = 1
+ORACLE = "oracle"
+SEGMENTERS = ("unet", "segformer", "dofa-frozen", "dofa")
+IMAGE_READERS = ("end-to-end", "cell-based")
+READERS = ("distilbert", "blind", *IMAGE_READERS)
+
+
+class Recipe(BaseModel, frozen=True):
+    kind: str
+    dataset: str
+    epochs: int
+    learning_rate: float
+    batch_size: int = 32
+    decay: bool = False
+    """Warm up, then let the learning rate fall to zero by the last step or minute."""
+    minutes: float | None = None
+    questions: int | None = None
+    """At most this many, in equal numbers of each type."""
+    text: str = ""
+    vision: str = ""
+    fusion: str = ""
+    """A pretrained VisualBERT; without one, two new layers."""
+    from_scratch: bool = False
+    """No pretrained weights for the image encoder."""
+    tuned_layers: int | None = None
+    """Only this many of the text encoder's top layers learn."""
+    compact: bool = False
+    seed: int = 0
+
+
+class ModelCard(BaseModel):
+    format: int = FORMAT
+    recipe: Recipe
+    examples_seen: int
+    seconds: float
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Trained:
+    name: str
+    folder: Path
+    card: ModelCard
+
+    @property
+    def stamp(self) -> str:
+        """Changes when the model is trained again."""
+        return f"{self.name} {self.card.examples_seen} {self.card.seconds}"
+
+
+def recipe_for(kind: str, preset: str, dataset: str, **overrides: object) -> Recipe:
+    presets = tomllib.loads((DATA / "schedules.toml").read_text(encoding="utf-8"))
+    if preset not in presets:
+        raise DatasetError(f"There is no preset {preset}. Choose from: {', '.join(presets)}.")
+    if kind not in presets[preset]:
+        raise DatasetError(f"There is no model {kind}. Choose from: {', '.join(presets[preset])}.")
+    given = {name: value for name, value in overrides.items() if value is not None}
+    return Recipe.model_validate({**presets[preset][kind], **given, "kind": kind, "dataset": dataset})
+
+
+def trained_models(root: Path, kinds: tuple[str, ...]) -> list[Trained]:
+    """Newest first."""
+    found = [_opened(named_folder(root / FOLDER, name)) for name in newest_first(root / FOLDER, CARD)]
+    return [model for model in found if model.card.recipe.kind in kinds]
+
+
+def trained_model(root: Path, kinds: tuple[str, ...], name: str | None) -> Trained:
+    """Without a name, the newest."""
+    models = trained_models(root, kinds)
+    if found := next((model for model in models if name in (None, model.name)), None):
+        return found
+    role = "segmenter" if kinds == SEGMENTERS else "reader"
+    choice = f"Choose from {', '.join(model.name for model in models)}, or train" if models else "Train"
+    raise DatasetError(
+        f"There is no trained {role}{f' named {name}' if name else ''} in {root}. "
+        f"{choice} one with `changeboard checkmate train {name if name in kinds else kinds[0]}`."
+    )
+
+
+def _opened(folder: Path) -> Trained:
+    try:
+        stored = json.loads((folder / CARD).read_text(encoding="utf-8"))
+        if stored["format"] > FORMAT:
+            raise DatasetError(f"{folder} is from a newer Changeboard. Upgrade to open it.")
+        return Trained(folder.name, folder, ModelCard.model_validate(stored))
+    except (ValueError, KeyError, TypeError) as error:
+        raise DatasetError(f"{folder} is damaged. Train it again with --overwrite, or delete it.") from error

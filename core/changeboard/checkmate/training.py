@@ -1,0 +1,50 @@
+"""Train any of Checkmate's models, and keep it in the workspace."""
+
+import torch
+from filelock import FileLock, Timeout
+from safetensors.torch import save_model
+
+from changeboard.checkmate.loop import fit
+from changeboard.checkmate.networks import ReaderNetwork
+from changeboard.checkmate.neural import reader_course
+from changeboard.checkmate.segmenting import segmenter_course
+from changeboard.checkmate.trained import CARD, FOLDER, SEGMENTERS, WEIGHTS, ModelCard, Recipe, Trained
+from changeboard.chessboard.dataset import Dataset
+from changeboard.errors import DatasetError
+from changeboard.files import named_folder, replacing_folder
+from changeboard.models.runtime import choose_runtime
+from changeboard.progress import Progress, silent
+from changeboard.workspace import Workspace
+
+
+def train(
+    workspace: Workspace, name: str, recipe: Recipe, progress: Progress = silent, *, overwrite: bool = False
+) -> Trained:
+    """A model of this name stays in place until the new one is whole."""
+    target = named_folder(workspace.root / FOLDER, name)
+    checkpoint = target.with_name(f".{name}.checkpoint")
+    dataset = Dataset(workspace.root, recipe.dataset)
+    try:
+        with FileLock(target.with_name(f".{name}.lock"), blocking=False):
+            if overwrite:
+                checkpoint.unlink(missing_ok=True)
+            elif target.exists() and not checkpoint.exists():
+                raise DatasetError(f"The model {name} exists. Choose another --name, or add --overwrite.")
+            torch.manual_seed(recipe.seed)
+            make = segmenter_course if recipe.kind in SEGMENTERS else reader_course
+            course = make(dataset, recipe, choose_runtime(workspace.settings.models.device, "float32"))
+            standing = fit(course, recipe, checkpoint, progress)
+            card = ModelCard(
+                recipe=recipe, examples_seen=standing.examples, seconds=standing.seconds, notes=course.notes
+            )
+            with replacing_folder(target) as folder:
+                save_model(course.network, str(folder / WEIGHTS))
+                if isinstance(course.network, ReaderNetwork):
+                    course.network.save_shapes(folder)
+                (folder / CARD).write_text(card.model_dump_json(indent=2), encoding="utf-8")
+            checkpoint.unlink(missing_ok=True)
+    except Timeout as error:
+        raise DatasetError(
+            f"{name} is being trained by another command. Wait for it, or choose another --name."
+        ) from error
+    return Trained(name, target, card)

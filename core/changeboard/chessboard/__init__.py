@@ -1,0 +1,1 @@
+"""Land-cover patches and their questions."""

@@ -1,0 +1,119 @@
+"""chessboard build and bias."""
+
+import re
+from dataclasses import asdict
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from changeboard.cli.common import (
+    JsonOption,
+    OverwriteOption,
+    WorkspaceOption,
+    open_workspace,
+    print_json,
+    print_table,
+    say,
+    showing_progress,
+    warn,
+    workspace_path,
+)
+
+commands = typer.Typer(no_args_is_help=True, help="Land-cover questions whose answers name grid cells.")
+DatasetOption = Annotated[str | None, typer.Option(metavar="NAME", help="Default: the one built last.")]
+SeedOption = Annotated[int, typer.Option(min=0, max=2**31)]
+_SHOWN_PROBLEMS = 20
+
+
+class Split(StrEnum):
+    TRAIN = "train"
+    VALIDATION = "validation"
+    TEST = "test"
+
+
+@commands.command()
+def build(
+    context: typer.Context,
+    sources: Annotated[list[Path], typer.Argument(help="reBEN folders, or large CORINE rasters.")],
+    name: Annotated[str | None, typer.Option(help="Default: the first source's.")] = None,
+    seed: SeedOption = 0,
+    resplit: Annotated[bool, typer.Option("--resplit", help="Split reBEN anew, by Sentinel-2 tile.")] = False,
+    cap_presence: Annotated[
+        bool, typer.Option(help="Give no class more presence questions than the median one.")
+    ] = True,
+    overwrite: OverwriteOption = False,
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Make a balanced dataset of questions, making the workspace if need be."""
+    from changeboard.chessboard import building
+    from changeboard.workspace import Workspace
+
+    name = name or re.sub(r"[^\w.+-]+", "-", sources[0].resolve().stem).strip(".+-")[:80] or "dataset"
+    opened, recipe = (
+        Workspace.create(workspace_path(context, workspace)),
+        building.Recipe(seed, resplit, cap_presence),
+    )
+    with showing_progress() as progress:
+        built = building.build(opened, name, sources, recipe, progress, overwrite=overwrite)
+    card, file = built.card, built.folder / "questions.parquet"
+    if as_json:
+        print_json({"name": name, "file": str(file), **card.model_dump(exclude={"counts"})})
+        return
+    for line in (*card.notes, *card.problems[:_SHOWN_PROBLEMS]):
+        warn(line)
+    print_table(
+        ("split", "patches", "questions"),
+        [(s, f"{card.patches[s]:,}", f"{card.questions[s]:,}") for s in Split],
+    )
+    if not all(card.patches.values()):
+        warn(
+            "A split is empty. For reBEN, --resplit divides the patches anew; a raster must span several 12 km blocks."
+        )
+    say(f"The dataset {name} is in {file}. Problems: {len(card.problems)}.")
+
+
+@commands.command()
+def bias(
+    context: typer.Context,
+    dataset: DatasetOption = None,
+    split: Annotated[
+        Split | None, typer.Option(help="Default: test, as in the paper; if that is empty, all.")
+    ] = None,
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Prior, Uniform and L_B of the answers and the cells, before and after balancing."""
+    from changeboard.chessboard.bias import bias_table
+    from changeboard.chessboard.dataset import Dataset
+
+    found = Dataset(open_workspace(context, workspace).root, dataset)
+    split = split or (Split.TEST if found.card.patches["test"] else None)
+    tables = {
+        stage: {what: bias_table(found.card.counted(stage, split, what)) for what in ("answers", "cells")}
+        for stage in ("before", "after")
+    }
+    if as_json:
+        plain = {
+            stage: {what: {name: asdict(row) for name, row in rows.items()} for what, rows in both.items()}
+            for stage, both in tables.items()
+        }
+        print_json({"dataset": found.name, "split": split or "all", **plain})
+        return
+    for stage, both in tables.items():
+        say(f"{found.name}, {split or 'all splits'}, {stage} balancing")
+        for what, rows in both.items():
+            lines = [
+                (
+                    name,
+                    f"{r.n:,}",
+                    r.unique or "",
+                    (r.most_common or "")[:16],
+                    *(f"{x:.5f}" for x in (r.prior, r.uniform, r.l_b)),
+                )
+                for name, r in rows.items()
+            ]
+            print_table((what, "N", "unique", "most common", "Prior", "Uniform", "L_B"), lines)
+            say("")

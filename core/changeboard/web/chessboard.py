@@ -1,0 +1,61 @@
+"""What the Chessboard page shows around its explorer: the choices, and the bias charts."""
+
+from pathlib import Path
+from typing import Any
+
+import plotly.graph_objects as go
+
+from changeboard.checkmate.trained import READERS, SEGMENTERS, trained_models
+from changeboard.chessboard.answers import ANSWERS
+from changeboard.chessboard.bias import bias_table
+from changeboard.chessboard.dataset import Card
+from changeboard.chessboard.legend import CLASSES, UNLABELLED_COLOUR
+from changeboard.chessboard.patch import SPLITS
+from changeboard.chessboard.questions import TYPES
+
+_STAGES = {"before": "#98a0ab", "after": "#1d6fd1"}
+_COMMONEST = 12
+
+
+def explorer_choices(root: Path) -> dict[str, Any]:
+    legend = [{"name": found.name, "colour": found.colour} for found in CLASSES]
+    return {
+        "legend": [*legend, {"name": "unlabelled", "colour": UNLABELLED_COLOUR}],
+        "answers": ANSWERS,
+        "types": TYPES,
+        "splits": SPLITS,
+        "segmenters": [model.name for model in trained_models(root, SEGMENTERS)],
+        "readers": [model.name for model in trained_models(root, READERS)],
+    }
+
+
+def bias_chart(card: Card, split: str | None, what: str) -> go.Figure:
+    figure = _figure(f"L_B of the {what} (0 is even)")
+    for stage, colour in _STAGES.items():
+        rows = bias_table(card.counted(stage, split, what))
+        figure.add_bar(
+            name=f"{stage} balancing",
+            x=[name.replace("_", " ") for name in rows],
+            y=[row.l_b for row in rows.values()],
+            texttemplate="%{y:.3f}" if what == "answers" else "%{y:.4f}",
+            textposition="outside",
+            cliponaxis=False,
+            marker_color=colour,
+        )
+    return figure
+
+
+def answer_chart(card: Card, split: str | None, kind: str) -> go.Figure:
+    counts = {stage: card.counted(stage, split, "answers")[kind] for stage in _STAGES}
+    answers = [answer for answer, _ in counts["before"].most_common(_COMMONEST)]
+    figure = _figure(f"The commonest {kind.replace('_', ' ')} answers")
+    for stage, colour in _STAGES.items():
+        shares = [counts[stage][answer] / max(counts[stage].total(), 1) for answer in answers]
+        figure.add_bar(name=f"{stage} balancing", x=answers, y=shares, marker_color=colour)
+    figure.update_xaxes(tickvals=answers, ticktext=[a if len(a) < 25 else f"{a[:23]}…" for a in answers])
+    return figure.update_yaxes(tickformat=".0%")
+
+
+def _figure(title: str) -> go.Figure:
+    legend = {"orientation": "h", "x": 1, "xanchor": "right", "y": 1.05, "yanchor": "bottom"}
+    return go.Figure(layout={"title": title, "height": 290, "margin": {"t": 50, "b": 0}, "legend": legend})

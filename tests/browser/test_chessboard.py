@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+import rasterio
+from playwright.sync_api import expect
+
+from changeboard.checkmate.trained import recipe_for
+from changeboard.checkmate.training import train
+from changeboard.chessboard.building import Recipe, build
+from tests.support.serving import served
+from tests.support.tiny_bert import write_tiny_bert
+
+pytestmark = pytest.mark.browser
+PATCH = "S2B_MSIL2A_20180204T094159_N9999_R036_T35VNH_36_36"
+
+
+def ask(page, question):
+    page.get_by_label("Question", exact=True).fill(question)
+    page.keyboard.press("Enter")
+    expect(page.locator(".root")).to_have_attribute("data-answered", question, timeout=120_000)
+
+
+def lit(page, source="oracle"):
+    return page.locator(f".board[data-source={source}] .cell.lit").all_inner_texts()
+
+
+def test_a_question_on_a_real_patch_lights_its_cells(page, workspace, real_data):
+    build(workspace, "real", [real_data / "reben-120"], Recipe())
+    with rasterio.open(next((real_data / "reben-120").rglob(f"{PATCH}_reference_map.tif"))) as reference:
+        lake = (reference.read(1) == 512).reshape(4, 30, 4, 30).sum(axis=(1, 3))
+    expected = [f"{'abcd'[column]}{row + 1}" for column, row in np.argwhere(lake.T >= 30)]
+    with served(workspace.root) as server:
+        page.goto(f"{server.url}/chessboard?dataset=real&patch={PATCH}")
+        ask(page, "How many hectares of lakes are there?")
+        assert lit(page) == lit(page, "image") == expected
+        expect(page.locator(".sentence")).to_have_text(
+            f"Based on {', '.join(expected)}, the answer is 175001-180000m²."
+        )
+        expect(page.locator(".steps")).to_contain_text("17.78 ha")
+
+        cell = page.locator(f".board[data-source=oracle] [data-cell={expected[0]}]")
+        cell.hover()
+        expect(page.locator("div.legend")).to_contain_text(f"{100 * lake.T[lake.T >= 30][0]:,} m²")
+        cell.click()
+        expect(page.locator(".effect")).to_have_text("The answer changed from 175001-180000m²")
+        page.reload()
+        expect(page.locator(".effect")).to_be_visible()
+        assert lit(page) == expected[1:]
+
+
+def test_browsing_refusals_and_bias_with_nothing_trained(page, workspace, dataset):
+    with served(workspace.root) as server:
+        page.goto(f"{server.url}/chessboard")
+        expect(page.locator(".status .chip")).to_have_text("synthetic")
+        expect(page.locator(".chain")).to_contain_text("changeboard checkmate train unet")
+        page.get_by_label("Answer", exact=True).select_option("0m²")
+        expect(page.locator(".question").first).to_contain_text("area · 0m²")
+        page.locator(".question").first.click()
+        expect(page.locator(".sentence")).to_contain_text("the absence of a relevant area, the answer is 0m²")
+        expect(page.locator(".reading .chip")).to_have_text("right")
+        ask(page, "<img src=x> forest?")
+        expect(page.locator(".sentence")).to_contain_text("Try, for example")
+        assert lit(page) == []
+        page.get_by_role("tab", name="Bias").click()
+        expect(page.locator(".js-plotly-plot").first).to_contain_text("after balancing")
+
+
+def test_trained_models_answer_beside_the_oracle(page, workspace, dataset, tmp_path):
+    train(
+        workspace, "segformer", recipe_for("segformer", "laptop", dataset.name, from_scratch=True, epochs=1)
+    )
+    train(
+        workspace,
+        "tiny",
+        recipe_for(
+            "distilbert", "laptop", dataset.name, text=write_tiny_bert(tmp_path / "bert"), questions=4
+        ),
+    )
+    with served(workspace.root) as server:
+        page.goto(f"{server.url}/chessboard")
+        expect(page.locator(".sentence")).to_contain_text("Based on")
+        ask(page, "Which land covers are there?")
+        expect(page.locator(".board[data-source=predicted] figcaption")).to_contain_text("% wrong")
+        assert page.locator(".reading b").all_inner_texts() == ["exact", "tiny"] * 2
+        assert (
+            page.locator(".board img").evaluate_all(
+                "all => Promise.all(all.map(i => i.decode().then(() => i.naturalWidth)))"
+            )
+            == [120] * 3
+        )

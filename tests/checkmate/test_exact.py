@@ -1,0 +1,143 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from benchmarks.free_wording import entries_of, outcome
+from changeboard.checkmate.exact import read_exactly
+from changeboard.checkmate.summary import summary
+from changeboard.chessboard.building import Recipe, build
+from changeboard.chessboard.legend import CLASSES
+from changeboard.chessboard.questions import Form
+from changeboard.chessboard.wording import load_grammar
+from changeboard.errors import UnreadableQuestionError
+from changeboard.language.grammar import fill
+from tests.support.land import landscape, table_of, write_raster
+
+TABLE = table_of(landscape())
+COLUMN_A = ("a1", "a2", "a3", "a4")
+WORDINGS = Path(__file__).parent / "wordings"
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "cells"),
+    [
+        ("any woods?", ["yes"], COLUMN_A),
+        ("Is there an airport?", ["no"], ()),
+        ("Are there vines?", ["yes"], ()),
+        ("Isn't there a lake?", ["yes"], ("d4",)),
+        ("I don't know if there is a lake", ["yes"], ("d4",)),
+        ("Is it free of watter?", ["no"], ("d4",)),
+        ("Are there both lakes and rivers?", ["no"], ("d4",)),
+        ("Are there lakes or rivers?", ["yes"], ("d4",)),
+        ("How many hectares of lakes?", ["45001-50000m²"], ("d4",)),
+        ("Is the lake over 4.5 ha?", ["yes"], ("d4",)),
+        ("Is the lake over 45,800 m2?", ["no"], ("d4",)),
+        ("Is a quarter or more of it forest?", ["yes"], COLUMN_A),
+        ("Which is smaller, water or forest?", ["water"], (*COLUMN_A, "d4")),
+        ("Which is larger, rice fields or airports?", [], ()),
+        ("What kinds of forest are there?", ["coniferous forest"], COLUMN_A),
+        ("What is the largest class that isn't farmland?", ["coniferous forest"], COLUMN_A),
+        ("Is class 312 the dominant class?", ["no"], COLUMN_A),
+    ],
+)
+def test_own_wording(question, answer, cells):
+    reading = read_exactly(question, TABLE)
+    assert (list(reading.answer), reading.cells) == (answer, cells)
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "",
+        "How many lakes are there?",
+        "Is there water in the forest?",
+        "Is there any later?",
+        "Is there forest but no water?",
+        "How much more forest than water is there?",
+        "Can you look in the north and tell me if there is forest?",
+        "Has the forest grown?",
+        "Is the sea rough?",
+        "Can I get to the lake?",
+        "What is the area of the image?",
+        "What is the area of the largest class?",
+        "Which is the largest lake?",
+        "Which satellite is this?",
+        "Are there glaciers?",
+        "forest " * 100,
+    ],
+)
+def test_what_it_cannot_read_it_refuses_with_a_suggestion_that_it_can(question):
+    with pytest.raises(UnreadableQuestionError, match="Try, for example") as refused:
+        read_exactly(question, TABLE)
+    assert read_exactly(str(refused.value).split('"')[-2], TABLE).steps
+
+
+def test_freely_worded_questions():
+    outcomes = [outcome(entry) for path in WORDINGS.glob("answerable_*.jsonl") for entry in entries_of(path)]
+    assert "wrong" not in outcomes and outcomes.count("right") >= 0.95 * len(outcomes) > 0
+    assert set(map(outcome, entries_of(WORDINGS / "unanswerable.jsonl"))) == {"refused"}
+
+
+def test_every_kind_of_template_is_read_as_its_plainest():
+    grammar, random = load_grammar(), np.random.default_rng(0)
+    for form in Form:
+        plainest = grammar.templates(form.name.lower())[0]
+        for template in grammar.draw(form.name.lower(), 300, random):
+            a, b = (CLASSES[at] for at in random.choice(len(CLASSES), 2, replace=False))
+            asked = [fill(words, plural=a.plural, a=a.name, b=b.name) for words in (template, plainest)]
+            assert read_exactly(asked[0], TABLE).steps == read_exactly(asked[1], TABLE).steps, asked[0]
+
+
+@pytest.mark.parametrize("real", [False, True])
+def test_with_the_oracle_it_is_always_right(workspace, dataset, cli, real, request):
+    if real:
+        build(workspace, "real", [request.getfixturevalue("real_data") / "reben-120"], Recipe())
+    report = json.loads(cli("checkmate", "evaluate", "--json", "-w", workspace.root).out)
+    assert set(report["accuracy"].values()) == {1} and report["cells"]["exact"] == 1
+
+
+def test_the_papers_words():
+    said = [
+        read_exactly(q, TABLE).sentence for q in ("Is there a lake?", "Is there a river?", "List the classes")
+    ]
+    assert said == [
+        "Based on d4, the answer is yes.",
+        "Based on the absence of a relevant area, the answer is no.",
+        "Based on all cells, the answer is vineyards; pastures; coniferous forest; water bodies.",
+    ]
+    lake_alone = table_of(np.where(landscape() == 512, 512, 999).astype(np.uint16))
+    assert summary(lake_alone) == "Table: (d4, water bodies); Area: water bodies: 45001-50000m²"
+    assert read_exactly("Is there a lake?", TABLE.hiding(["d4"])).answer == ("no",)
+
+
+@pytest.mark.parametrize(
+    ("scale", "metres", "crs", "origin", "answer"),
+    [
+        (1, 10, "EPSG:32633", (500_000, 5_000_000), "45001-50000m²"),
+        (1, 20, "EPSG:3035", (4e6, 3e6), "180001-185000m²"),
+        (2, 5, "EPSG:3035", (4e6, 3e6), "45001-50000m²"),
+        (1, 20, "EPSG:3857", (0, 8_399_738), "45001-50000m²"),  # at 60° north, Mercator doubles lengths
+        (1, 0.0001, "EPSG:4326", (10, 60), "25001-30000m²"),
+        (1, None, None, None, "45001-50000m²"),
+    ],
+)
+def test_ask_uses_the_files_pixel_size_and_needs_no_workspace(
+    tmp_path, monkeypatch, cli, scale, metres, crs, origin, answer
+):
+    monkeypatch.chdir(tmp_path)
+    path = write_raster(
+        tmp_path / "map.tif", landscape().repeat(scale, 0).repeat(scale, 1), metres, crs, origin
+    )
+    found = json.loads(cli("ask", path, "How much water is there?", "--json").out)
+    assert (found["answer"], found["cells"]) == ([answer], ["d4"])
+    assert found["explanation"] == f"Based on d4, the answer is {answer}."
+    assert bool(found["notes"]) == (metres is None) and list(tmp_path.iterdir()) == [path]
+
+
+def test_ask_explains_an_image_and_a_refusal(tmp_path, cli, synthetic_patches):
+    patch = next(synthetic_patches.glob("BigEarthNet-S2/*/*"))
+    assert "checkmate train unet" in cli("ask", patch, "any forest?", "-w", tmp_path).err
+    refused = cli("ask", write_raster(tmp_path / "map.tif", landscape()), "Who owns the forest?", "--json")
+    assert (refused.code, refused.out) == (1, "") and '"owns"' in refused.err

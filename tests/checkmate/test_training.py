@@ -1,0 +1,127 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from changeboard.checkmate.loading import Stages
+from changeboard.checkmate.reader import Asked, Reading
+from changeboard.checkmate.segmenting import segmenter_course
+from changeboard.checkmate.summary import summary
+from changeboard.checkmate.text_tower import TextTower
+from changeboard.checkmate.trained import WEIGHTS, recipe_for
+from changeboard.checkmate.training import train
+from changeboard.chessboard.cell_table import CellTable
+from changeboard.errors import DatasetError
+from changeboard.models.runtime import choose_runtime
+from tests.support.land import landscape, table_of
+from tests.support.tiny_bert import write_tiny_bert
+
+
+@pytest.fixture(scope="module")
+def tiny_bert(tmp_path_factory):
+    return write_tiny_bert(tmp_path_factory.mktemp("bert"))
+
+
+def test_a_segmenter_learns_and_its_errors_are_blamed_on_it(workspace, dataset, cli):
+    options = ("--json", "-w", workspace.root)
+    assert (
+        cli(
+            "checkmate",
+            "train",
+            "segformer",
+            "--from-scratch",
+            "--epochs",
+            8,
+            "--learning-rate",
+            1e-3,
+            *options,
+        ).code
+        == 0
+    )
+    report = json.loads(
+        cli("checkmate", "evaluate", "--segmenter", "segformer", "--split", "train", *options).out
+    )
+    assert report["segmentation"]["model"]["pa"] > report["segmentation"]["majority"]["pa"] + 0.1
+    assert report["errors"]["segmentation"] > 0 == report["errors"]["reader"] == report["errors"]["both"]
+    patch = dataset.patches_with_imagery("train")[0]
+    asked = json.loads(cli("ask", patch.imagery, "What land covers are there?", *options).out)
+    assert asked["answer"] and "prediction" in asked["notes"][0]
+    assert Stages(workspace).segmenter(None).segment(np.zeros((50, 130, 3), np.uint8)).shape == (50, 130)
+    assert "--overwrite" in cli("checkmate", "train", "segformer", *options).err
+
+
+@pytest.mark.parametrize(("kind", "encoder_learns"), [("unet", True), ("dofa", True), ("dofa-frozen", False)])
+def test_the_real_architectures_give_gradients_where_they_should(dataset, kind, encoder_learns):
+    if kind != "unet":
+        pytest.importorskip("torchgeo")
+    recipe = recipe_for(kind, "paper", dataset.name, from_scratch=True)
+    course = segmenter_course(dataset, recipe, choose_runtime("cpu", "float32"))
+    course.loss(np.arange(1)).backward()
+    learning = [
+        name
+        for name, found in course.network.named_parameters()
+        if found.grad is not None and found.grad.any()
+    ]
+    assert any("decoder" in name for name in learning)
+    assert any(name.removeprefix("inner.").startswith("encoder") for name in learning) == encoder_learns
+
+
+def test_an_interrupted_training_resumes_to_the_same_weights(workspace, dataset, tiny_bert):
+    recipe = recipe_for(
+        "distilbert", "laptop", dataset.name, text=tiny_bert, questions=64, epochs=2, minutes=1e9
+    )
+    unbroken = train(workspace, "unbroken", recipe)
+
+    def interrupt(message, done, total):
+        if done > 60:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        train(workspace, "broken", recipe, interrupt)
+    with pytest.raises(DatasetError, match="other options"):
+        train(workspace, "broken", recipe.model_copy(update={"seed": 1}))
+    shown = []
+    resumed = train(workspace, "broken", recipe, lambda message, done, total: shown.append(done))
+    assert shown[0] > 60 and resumed.card.examples_seen == unbroken.card.examples_seen
+    expected, found = (load_file(model.folder / WEIGHTS) for model in (unbroken, resumed))
+    assert all(torch.allclose(expected[name], found[name], atol=1e-5) for name in expected)
+
+
+def test_a_long_summary_is_refused_and_never_cut(workspace, dataset, tiny_bert):
+    train(
+        workspace,
+        "plain",
+        recipe_for("distilbert", "paper", dataset.name, text=tiny_bert, questions=4, epochs=1),
+    )
+    crowded = CellTable.of(np.random.default_rng(0).integers(20, size=(120, 120), dtype=np.uint8))
+    reader = Stages(workspace).reader("plain")
+    fitting, long = reader.read(
+        [Asked("Is there a lake?", table) for table in (table_of(landscape()), crowded)]
+    )
+    assert isinstance(fitting, Reading) and "reads 1,024" in str(long)
+
+
+def test_compact_tokens_keep_every_fact(tiny_bert):
+    tower = TextTower(recipe_for("distilbert", "laptop", "", text=tiny_bert), None)
+    told = tower.tokens("", summary(table_of(landscape())))
+    # Start, two ends, two headings, 16 cells with 17 classes, and four classes with their areas.
+    assert len(told) == 3 + 2 + 16 + 17 + 8
+    fabrics = [tower.tokens(f"{name} urban fabric", "")[1:-1] for name in ("Continuous", "discontinuous")]
+    assert len(fabrics[0]) == len(fabrics[1]) == 1 and fabrics[0] != fabrics[1]
+
+
+@pytest.mark.parametrize("kind", ["blind", "end-to-end", "cell-based"])
+def test_baselines_train_through_the_same_loop_and_ignore_the_map(workspace, dataset, tiny_bert, kind):
+    train(
+        workspace,
+        kind,
+        recipe_for(kind, "laptop", dataset.name, text=tiny_bert, from_scratch=True, questions=4, epochs=1),
+    )
+    imagery = dataset.patches_with_imagery("test")[0].imagery
+    tables = table_of(landscape()), table_of(landscape()).hiding(["d4"])
+    first, second = (
+        Stages(workspace).reader(kind).read([Asked("Any lake?", table, imagery) for table in tables])
+    )
+    assert first == second and first.answer

@@ -1,0 +1,55 @@
+"""Small land-cover maps and sources."""
+
+from collections import Counter
+
+import numpy as np
+import rasterio
+from affine import Affine
+
+from changeboard.chessboard.cell_table import CellTable
+from changeboard.chessboard.coding import Coding, decode
+from changeboard.chessboard.legend import CLASSES
+
+
+def write_raster(path, values, metres=10, crs="EPSG:3035", origin=(4_000_000, 3_000_000), **options):
+    values = np.asarray(values)
+    bands = values.reshape(-1, *values.shape[-2:])
+    path.parent.mkdir(parents=True, exist_ok=True)
+    transform = Affine(metres, 0, origin[0], 0, -metres, origin[1]) if metres else None
+    with rasterio.open(
+        path, "w", "GTiff", *values.shape[:-3:-1], len(bands), crs, transform, values.dtype, **options
+    ) as dataset:
+        dataset.write(bands)
+    return path
+
+
+def landscape():
+    """Pasture; conifers in column a; 458 px of lake in d4; 29 px of airport; and 40 px of vines over four cells."""
+    codes = np.full((120, 120), 231, np.uint16)
+    codes[:, :30] = 312
+    codes[90:105, 90:] = codes[105, 90:98] = 512
+    codes[0, 90:119] = 124
+    codes[58:62, 55:65] = 221
+    return codes
+
+
+def table_of(codes):
+    return CellTable.of(decode(codes, Coding.THREE_DIGIT, None, Counter()))
+
+
+def random_codes(random, side=120):
+    """Rectangles of a few classes, many of them near the 30-pixel limits."""
+    palette = random.choice([*(found.code for found in CLASSES[::5]), 999, 335], 5)
+    codes = np.full((side, side), palette[0], np.uint16)
+    for _ in range(random.integers(0, 9)):
+        (y, x), (height, width) = random.integers(side, size=2), random.choice([3, 5, 6, 10, 30, 60], 2)
+        codes[y : y + height, x : x + width] = random.choice(palette)
+    return codes
+
+
+def write_reben(folder, maps):
+    for name, codes in maps.items():
+        write_raster(
+            folder / "Reference_Maps" / name.rsplit("_", 2)[0] / name / f"{name}_reference_map.tif", codes
+        )
+    return folder
