@@ -66,8 +66,7 @@ def _encoder_only(base: Workspace) -> Tally:
     toolkit, total = Toolkit(base), Tally()
     for pair in pairs.scenes(base.db, "test"):
         windows = tile_grid(pair.bounds, size=WINDOW, overlap=0)
-        # The screen doubles a box for context, so the middle of a window makes it see the window itself.
-        scored = class_scores(base, toolkit, pair, [window.padded(-WINDOW // 4) for window in windows])
+        scored = class_scores(base, toolkit, pair, [Footprint.filling(window) for window in windows])
         passed = [
             Footprint.filling(window)
             for window, scores in zip(windows, scored, strict=True)

@@ -64,7 +64,7 @@ def _accepted_boxes(workspace: Workspace) -> Iterator[bool]:
         footprints = [Footprint.filling(box) for box in boxes]
         described = (
             embeddings(workspace, toolkit, pair, footprints),
-            class_scores(workspace, toolkit, pair, boxes),
+            class_scores(workspace, toolkit, pair, footprints),
         )
         for footprint, vector, scores in zip(footprints, *described, strict=True):
             place = Place.of(pair, footprint)

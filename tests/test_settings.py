@@ -58,3 +58,10 @@ def test_a_mistake_in_the_taxonomy_is_named(workspace, second, message):
     (workspace.root / "taxonomy.toml").write_text(f'[[class]]\nname = "tree"\n[[class]]\n{second}')
     with pytest.raises(SettingsError, match=message):
         workspace.reload()
+
+
+def test_crops_get_looser_thresholds_unless_the_file_sets_them(workspace):
+    assert workspace.settings.effective_screening.reuse_patches
+    configure(workspace, '[screening]\nmodel = "another"\nconfidence = 0.5')
+    found = workspace.settings.effective_screening
+    assert (found.reuse_patches, found.top_k, found.confidence) == (False, 6, 0.5)

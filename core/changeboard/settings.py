@@ -73,12 +73,16 @@ class ScreeningSettings(Section):
         True,
         description="If the segmenter runs the same model, score its patches under a region instead of encoding crops.",
     )
-    top_k: int = Field(6, ge=1, description="A region whose class is not in the top k is discarded.")
+    top_k: int = Field(
+        2,
+        ge=1,
+        description="A region whose class is not in the top k is discarded. On crops the default is 6.",
+    )
     confidence: float = Field(
-        0.3,
+        0.7,
         ge=0,
         le=1,
-        description="The lead in probability over the other date that a region needs to pass.",
+        description="The lead in probability over the other date that passes a region. On crops the default is 0.3.",
     )
 
 
@@ -136,6 +140,20 @@ class Settings(Section):
     judge: JudgeSettings = JudgeSettings()
     gemini: GeminiSettings = GeminiSettings()
     gallery: GallerySettings = GallerySettings()
+
+    @property
+    def effective_screening(self) -> ScreeningSettings:
+        """Crops take in the surroundings, so on them the thresholds that the file leaves unset are looser."""
+        screening, segmenter = self.screening, self.segmenter
+        shared = (screening.library, screening.model, segmenter.kind) == (
+            "transformers",
+            segmenter.model,
+            "open_vocabulary",
+        )
+        if shared and screening.reuse_patches:
+            return screening
+        given = screening.model_dump(exclude_unset=True)
+        return ScreeningSettings(**{"top_k": 6, "confidence": 0.3, **given, "reuse_patches": False})
 
     @model_validator(mode="after")
     def _check(self) -> Self:

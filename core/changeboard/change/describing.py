@@ -26,7 +26,7 @@ def describe(workspace: Workspace, toolkit: Toolkit, pair: Pair) -> bool:
     db, backbone = workspace.db, workspace.settings.models.backbone
     unembedded = examples.lacking_embedding(db, backbone, pair.id)
     vectors = embeddings(workspace, toolkit, pair, [region.footprint for region in unembedded])
-    settings = workspace.settings.screening
+    settings = workspace.settings.effective_screening
     described = {
         **settings.model_dump(),
         "prompts": digest(workspace.taxonomy.names, workspace.taxonomy.sentences()),
@@ -34,7 +34,7 @@ def describe(workspace: Workspace, toolkit: Toolkit, pair: Pair) -> bool:
     stage = Stage("screen", settings.model, described)
     key = evidence.key_of(stage)
     unscreened = [region for region in regions.current(db, pair_id=pair.id) if region.screen_key != key]
-    scores = class_scores(workspace, toolkit, pair, [region.footprint.box for region in unscreened])
+    scores = class_scores(workspace, toolkit, pair, [region.footprint for region in unscreened])
     with db.transaction():
         for region, vector in zip(unembedded, vectors, strict=True):
             examples.set_embedding(db, region, backbone, vector)
@@ -55,13 +55,16 @@ def embeddings(
     ]
 
 
-def class_scores(workspace: Workspace, toolkit: Toolkit, pair: Pair, boxes: Sequence[Box]) -> list[Scores]:
-    if not boxes:
+def class_scores(
+    workspace: Workspace, toolkit: Toolkit, pair: Pair, footprints: Sequence[Footprint]
+) -> list[Scores]:
+    if not footprints:
         return []
     classes = class_vectors(toolkit.screener, workspace.taxonomy, toolkit.cache)
     probabilities = {
         date: softmax(
-            LOGIT_SCALE * _seen(workspace, toolkit, workspace.image(pair, date), boxes) @ classes.T, axis=1
+            LOGIT_SCALE * _seen(workspace, toolkit, workspace.image(pair, date), footprints) @ classes.T,
+            axis=1,
         )
         for date in DATES
     }
@@ -71,16 +74,19 @@ def class_scores(workspace: Workspace, toolkit: Toolkit, pair: Pair, boxes: Sequ
             date: {name: float(f"{p:.4g}") for name, p in zip(names, rows[index], strict=True)}
             for date, rows in probabilities.items()
         }
-        for index in range(len(boxes))
+        for index in range(len(footprints))
     ]
 
 
-def _seen(workspace: Workspace, toolkit: Toolkit, image: RasterFile, boxes: Sequence[Box]) -> Floats:
-    screening, segmenter = workspace.settings.screening, toolkit.segmenter
-    same_model = screening.library == "transformers" and screening.model == workspace.settings.segmenter.model
-    if screening.reuse_patches and same_model and isinstance(segmenter, OpenVocabularySegmenter):
-        return segmenter.embed_boxes(image, boxes)
-    return _crops(toolkit, image, [context_window(box, image.bounds) for box in boxes])
+def _seen(
+    workspace: Workspace, toolkit: Toolkit, image: RasterFile, footprints: Sequence[Footprint]
+) -> Floats:
+    segmenter = toolkit.segmenter
+    if workspace.settings.effective_screening.reuse_patches and isinstance(
+        segmenter, OpenVocabularySegmenter
+    ):
+        return segmenter.embed_footprints(image, footprints)
+    return _crops(toolkit, image, [context_window(found.box, image.bounds) for found in footprints])
 
 
 def _crops(toolkit: Toolkit, image: RasterFile, windows: Sequence[Box]) -> Floats:

@@ -8,7 +8,7 @@ import torch
 from scipy.special import softmax
 from torch.nn import functional
 
-from changeboard.imagery.geometry import Box, Floats
+from changeboard.imagery.geometry import Box, Floats, Footprint
 from changeboard.imagery.raster import RasterFile
 from changeboard.imagery.tiles import blend, coarsened, read_tile
 from changeboard.models.backbone import CELLS, OVERLAP, STRIDE, TILE, Backbone
@@ -38,18 +38,18 @@ class OpenVocabularySegmenter:
             self._cache.get(key, lambda: self._probabilities(image)), STRIDE, image.bounds
         )
 
-    def embed_boxes(self, image: RasterFile, boxes: Sequence[Box]) -> Floats:
-        """For each box, the unit mean of the patches that it touches, from the pass that segmented the image."""
-        sums = []
+    def embed_footprints(self, image: RasterFile, footprints: Sequence[Footprint]) -> Floats:
+        """For each footprint, the unit mean of the patches under it, from the pass that segmented the image."""
+        sums: dict[int, list[Floats]] = {at: [] for at in range(len(footprints))}
         for tile in self._backbone.tiles(image):
-            shared = [box.intersection(tile) for box in boxes]
-            if any(shared):
+            inside = [at for at, footprint in enumerate(footprints) if footprint.box.intersection(tile)]
+            if inside:
                 patches = self._patches(image, tile)
-                under = [part and coarsened(part.relative_to(tile), TILE // len(patches)) for part in shared]
-                sums.append(
-                    [(patches[part.slices] if part else patches[:0]).sum(axis=(0, 1)) for part in under]
-                )
-        totals = np.sum(sums, axis=0)
+                shape = (len(patches), TILE // len(patches)) * 2
+                for at in inside:
+                    weights = footprints[at].within(tile).reshape(shape).mean(axis=(1, 3), dtype=np.float32)
+                    sums[at].append(np.tensordot(weights, patches, axes=2))
+        totals = np.stack([np.sum(parts, axis=0) for parts in sums.values()])
         return np.asarray(totals / np.linalg.norm(totals, axis=1, keepdims=True), dtype=np.float32)
 
     def _probabilities(self, image: RasterFile) -> Floats:

@@ -1,7 +1,8 @@
-"""What to ask next: uncertain and diverse regions, mixed across classes and scenes."""
+"""What to ask next: regions that the judge is unsure of, each standing for many others."""
 
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from itertools import chain, islice, zip_longest
 
 import numpy as np
 
@@ -15,11 +16,10 @@ from changeboard.workspace import Workspace
 MACHINE_DECIDED = (State.MACHINE_ACCEPTED, State.MACHINE_REJECTED)
 UNREVIEWED = (*WAITING, *MACHINE_DECIDED)
 
-_POOL = 150
-_NOVELTY = 1.0
-_SAME_CLASS, _SAME_SCENE = 0.15, 0.05
-_HELD_OUT = 0.5
-_SCREEN_AMBIGUOUS = 0.05
+_POOL = 200
+_SAME_SCENE, _SCREEN_AMBIGUOUS = 0.75, 1.25
+# Any two crops of aerial imagery are about this alike.
+_UNRELATED = 0.5
 
 
 def next_regions(
@@ -53,43 +53,50 @@ def next_regions(
 
 
 def _most_instructive(workspace: Workspace, gallery: Gallery, pool: list[Region], count: int) -> list[Region]:
-    """Greedily: each choice makes the regions that resemble it, or share its class or scene, worth less."""
-    held_out = teaching(workspace).held_out
-    vectors = {region.id: _vector(workspace, region) for region in pool}
-    known = {region.id: _familiarity(gallery, region, vectors[region.id]) for region in pool}
-    classes: Counter[str] = Counter()
-    scenes: Counter[int] = Counter()
+    """Classes take turns, and regions that would teach nothing come last."""
+    held_out, groups = teaching(workspace).held_out, defaultdict(list)
+    for region in pool:
+        groups[region.pair_id in held_out, region.class_name].append(region)
 
-    def worth(region: Region) -> float:
-        return (
-            region.uncertainty
-            - _NOVELTY * known[region.id]
-            - _SAME_CLASS * classes[region.final_class]
-            - _SAME_SCENE * scenes[region.pair_id]
-            - _HELD_OUT * (region.pair_id in held_out)
-            + _SCREEN_AMBIGUOUS * (region.screen is State.AMBIGUOUS)
+    def in_turns(teach_nothing: bool) -> Iterator[Region]:
+        classes = sorted(
+            (found for key, found in groups.items() if key[0] == teach_nothing), key=len, reverse=True
         )
+        rounds = zip_longest(*(_covering(workspace, gallery, found) for found in classes))
+        return filter(None, chain.from_iterable(rounds))
 
-    chosen: list[Region] = []
-    while pool and len(chosen) < count:
-        best = max(pool, key=worth)
-        pool.remove(best)
-        chosen.append(best)
-        classes[best.final_class] += 1
-        scenes[best.pair_id] += 1
-        if (taken := vectors[best.id]) is not None:
-            for region in pool:
-                if (vector := vectors[region.id]) is not None:
-                    known[region.id] = max(known[region.id], float(np.dot(taken, vector)))
-    return chosen
+    return list(islice(chain(in_turns(False), in_turns(True)), count))
 
 
-def _vector(workspace: Workspace, region: Region) -> Floats | None:
-    embedding = examples.embedding(workspace.db, region.id, workspace.settings.models.backbone)
-    return None if embedding is None else oriented(embedding, region.direction)
+def _covering(workspace: Workspace, gallery: Gallery, pool: list[Region]) -> Iterator[Region]:
+    """Each time, the region that brings the others closest to an example (greedy facility location).
+
+    Asking only about the very hardest or oddest regions would leave the judge unsure of the ordinary ones.
+    """
+    backbone = workspace.settings.models.backbone
+    embeddings = {region: examples.embedding(workspace.db, region.id, backbone) for region in pool}
+    vectors = {
+        region: oriented(found, region.direction) for region, found in embeddings.items() if found is not None
+    }
+    if members := list(vectors):
+        rows = np.stack(list(vectors.values()))
+        alike, covered = (
+            rows @ rows.T,
+            np.array([_familiarity(gallery, r, vectors[r]) for r in members], dtype=np.float32),
+        )
+        scenes = np.array([region.pair_id for region in members])
+        favour = np.array(
+            [_SCREEN_AMBIGUOUS if region.screen is State.AMBIGUOUS else 1.0 for region in members]
+        )
+        for _ in members:
+            best = int(np.argmax((np.maximum(alike - covered, 0).sum(axis=1) + 1e-6) * favour))
+            yield members[best]
+            covered = np.maximum(covered, alike[best])
+            favour[scenes == scenes[best]] *= _SAME_SCENE
+            favour[best] = 0
+    yield from (region for region in pool if region not in vectors)
 
 
-def _familiarity(gallery: Gallery, region: Region, vector: Floats | None) -> float:
-    nearest = [] if vector is None else gallery.nearest(vector, k=1, class_name=region.class_name)
-    # Any two crops of aerial imagery are about this alike, so a class without examples gets no more than a nudge.
-    return max([0.6, *(neighbour.similarity for neighbour in nearest)])
+def _familiarity(gallery: Gallery, region: Region, vector: Floats) -> float:
+    nearest = gallery.nearest(vector, k=1, class_name=region.class_name)
+    return max([_UNRELATED, *(neighbour.similarity for neighbour in nearest)])

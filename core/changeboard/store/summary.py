@@ -66,13 +66,14 @@ def least_certain(
     each_class: int,
     seed: int,
 ) -> list[Region]:
-    """For each class, the regions that the judge is least sure of; `seed` shuffles equals."""
+    """For each class, the regions that the judge is least sure of. The undecided are equals, which `seed` shuffles."""
     where, parameters = regions.current_filter(class_name=class_name, states=states)
     return regions.select(
         db,
         f"""id IN (SELECT id FROM (
                 SELECT id, row_number() OVER (
-                    PARTITION BY final_class ORDER BY uncertainty DESC, (id + ?) * (id + 7919) % 10007) AS place
+                    PARTITION BY final_class
+                    ORDER BY iif(state LIKE 'machine%', uncertainty, 1) DESC, (id + ?) * (id + 7919) % 10007) AS place
                 FROM region_view
                 WHERE {where} AND pair_id IN (SELECT value FROM json_each(?)) AND id NOT IN ({marks(without)}))
             WHERE place <= ?) ORDER BY id""",
