@@ -3,7 +3,9 @@ from pathlib import Path
 import streamlit as st
 
 from changeboard.status import status_of
+from changeboard.store import audits
 from changeboard.store.records import WAITING
+from changeboard.store.roles import Role
 from changeboard.web import overview
 from changeboard.web.site import current_site
 from changeboard.web.widgets import notice
@@ -19,6 +21,8 @@ def dashboard() -> None:
             "These scenes are **synthetic**, and the first verdicts are **simulated** from their known changes. "
             "For real imagery, run `changeboard download levir-sample`."
         )
+    if audits.running(site.workspace.db):
+        st.info("An audit is open. In Review, choose **Audit (blind)**.")
     if status.held_out_lifted:
         st.info("Every pair is in the val or test split, so their verdicts teach the judge after all.")
     for name, error in list(status.failed_pairs.items())[:5]:
@@ -39,7 +43,12 @@ def dashboard() -> None:
             if count or source == "human":
                 st.metric(f"{source.capitalize()} votes", count)
     with step:
-        overview.next_step(site.workspace, status, str(Path(__file__).with_name("review.py")))
+        overview.next_step(
+            site.workspace,
+            status,
+            str(Path(__file__).with_name("review.py")),
+            admin=site.actor.role is Role.ADMIN,
+        )
 
     if status.regions:
         left, right = st.columns(2, gap="medium")

@@ -31,3 +31,23 @@ class DatasetError(ChangeboardError):
 
 class UnreadableQuestionError(ChangeboardError):
     """The exact reader cannot be sure what a question asks."""
+
+
+class ForbiddenError(RefusedError):
+    """The person's role does not allow this."""
+
+
+class AccountError(ChangeboardError):
+    """An account cannot be made or changed, or a sign-in failed."""
+
+
+class ThrottledError(AccountError):
+    """There were too many failed sign-ins."""
+
+
+class AuditError(ChangeboardError):
+    """An audit cannot be started, closed or reported as asked."""
+
+
+class TableError(ChangeboardError):
+    """A table cannot be read, or could be read in more than one way."""

@@ -50,9 +50,13 @@ def replacing_folder(path: Path) -> Iterator[Path]:
 
 
 def named_folder(parent: Path, name: str) -> Path:
+    return parent / checked_name(name)
+
+
+def checked_name(name: str) -> str:
     if not re.fullmatch(r"\w[\w.+-]{0,79}", name):
         raise ChangeboardError(f"{name} cannot be a name. Use up to 80 letters, digits, dots and dashes.")
-    return parent / name
+    return name
 
 
 def newest_first(parent: Path, marker: str) -> list[str]:

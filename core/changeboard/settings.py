@@ -5,10 +5,12 @@ import textwrap
 from pathlib import Path
 from typing import Any, Literal, Self
 
+import tomlkit
 from pydantic import Field, model_validator
 
+from changeboard.files import replacing
 from changeboard.resources import DATA
-from changeboard.textfiles import Section, read_toml, validate
+from changeboard.textfiles import Section, read_text, read_toml, validate
 
 SIGLIP = "google/siglip2-base-patch16-224"
 
@@ -121,6 +123,20 @@ class GallerySettings(Section):
     teach_from_held_out: bool = Field(False, description="Let verdicts on val and test pairs teach too.")
 
 
+class TeamSettings(Section):
+    votes: int = Field(1, ge=1, le=20, description="The overlap: how many people vote on a region.")
+    share: float = Field(
+        1.0, ge=0, le=1, description="The share of regions with that overlap; the rest need one vote."
+    )
+    gold_share: float = Field(
+        0.05, ge=0, le=0.5, description="The share of an annotator's cards that are gold."
+    )
+    lease_minutes: float = Field(
+        10, gt=0, le=1440, description="How long after their last vote a person's cards go to colleagues."
+    )
+    session_hours: float = Field(12, gt=0, le=24 * 90, description="How long a sign-in lasts.")
+
+
 class Settings(Section):
     preset: Literal["default", "paper"] = Field(
         "default",
@@ -136,6 +152,7 @@ class Settings(Section):
     judge: JudgeSettings = JudgeSettings()
     gemini: GeminiSettings = GeminiSettings()
     gallery: GallerySettings = GallerySettings()
+    team: TeamSettings = TeamSettings()
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -147,7 +164,20 @@ class Settings(Section):
 
 
 def load_settings(path: Path) -> Settings:
-    values = read_toml(path)
+    return _settings_of(read_toml(path), path)
+
+
+def update_settings(path: Path, section: str, **values: object) -> None:
+    """Change some settings in the file, keeping its comments. If one is invalid, the file stays as it is."""
+    read_toml(path)
+    document = tomlkit.parse(read_text(path).replace("\N{NO-BREAK SPACE}", " "))
+    document.setdefault(section, {}).update(values)
+    _settings_of(document.unwrap(), path)
+    with replacing(path) as partial:
+        partial.write_text(tomlkit.dumps(document), encoding="utf-8")
+
+
+def _settings_of(values: dict[str, Any], path: Path) -> Settings:
     if values.get("preset") == "paper":
         values = _overlaid(read_toml(DATA / "paper_preset.toml"), values)
     return validate(Settings, values, path)

@@ -17,8 +17,10 @@ from changeboard.settings import Settings, load_settings, settings_template
 from changeboard.store.database import Database
 from changeboard.store.records import Pair
 from changeboard.taxonomy import Taxonomy, load_taxonomy
+from changeboard.textfiles import read_text
 
 SETTINGS_FILE = "changeboard.toml"
+GUIDELINES_FILE = "guidelines.txt"
 _DATABASE_FILE = "changeboard.db"
 _OPEN_IMAGES = 24
 
@@ -72,6 +74,11 @@ class Workspace:
         if image.bounds != pair.bounds:
             raise ImageryError(f"{path} has changed size since it was imported. Put the original back.")
         return image
+
+    @property
+    def guidelines(self) -> str:
+        path = self.root / GUIDELINES_FILE
+        return read_text(path) if path.exists() else ""
 
     def class_map_path(self, pair: Pair, date: str) -> Path:
         return self.cache / "class_maps" / f"{pair.id}_{date}.png"

@@ -15,7 +15,7 @@ from tests.support.building import add_region, noise, save, vote
         (["score", "--class", "house"], "Choose from: building"),
         (["export", "masks", "out"], "Run `changeboard run`"),
         (["simulate", "--verdicts", "5"], "label/ masks"),
-        (["serve", "--host", "0.0.0.0"], "Use 127.0.0.1"),
+        (["serve", "--host", "0.0.0.0"], "users add"),
         (["download", "everything"], "Choose from: levir-sample"),
         (["gallery", "export", "g.parquet"], "Accept or reject some regions"),
         (["gallery", "import", "g.parquet"], "gallery export"),

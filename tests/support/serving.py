@@ -12,9 +12,9 @@ COMMAND = [sys.executable, "-m", "changeboard"]
 
 
 @contextmanager
-def served(root):
+def served(root, *options):
     with subprocess.Popen(
-        [*COMMAND, "serve", "-w", str(root), "--port", "0"], stdout=subprocess.PIPE, text=True
+        [*COMMAND, "serve", "-w", str(root), "--port", "0", *options], stdout=subprocess.PIPE, text=True
     ) as server:
         try:
             line = server.stdout.readline()

@@ -29,7 +29,7 @@ def client(site):
         await websocket.send_text("in")
 
     app = Starlette(
-        routes=[*api_routes(site), WebSocketRoute("/socket", socket)], middleware=[Middleware(Gate)]
+        routes=[*api_routes(site), WebSocketRoute("/socket", socket)], middleware=[Middleware(Gate, site)]
     )
     return TestClient(app, base_url="http://localhost:8501")
 
@@ -43,6 +43,7 @@ def client(site):
         ({"Host": "localhost.example"}, 403),
         ({"Origin": "http://localhost:9999"}, 403),
         ({"Origin": "null"}, 403),
+        ({"X-Forwarded-For": "192.0.2.1"}, 403),
         ({"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "image"}, 403),
     ],
 )

@@ -9,29 +9,42 @@ from changeboard.change.scoring import regions_at
 from changeboard.errors import ChangeboardError
 from changeboard.files import replacing
 from changeboard.imagery.geometry import paint
-from changeboard.store import pairs
+from changeboard.store import pairs, snapshots
 from changeboard.workspace import Workspace
 
 
 def export_masks(
-    workspace: Workspace, folder: Path, class_name: str, stage: str, *, overwrite: bool
+    workspace: Workspace,
+    folder: Path,
+    class_name: str,
+    stage: str,
+    *,
+    overwrite: bool,
+    snapshot: str | None = None,
 ) -> tuple[int, list[str]]:
     """How many masks were written, and the pairs that have none because they failed."""
+    scenes, frozen = pairs.scenes(workspace.db), snapshots.find(workspace.db, snapshot) if snapshot else None
+    if snapshot and not frozen:
+        raise ChangeboardError(f"There is no snapshot named {snapshot}. `changeboard audit list` shows them.")
     workspace.taxonomy.require(class_name)
-    targets = {folder / f"{pair.name}.png": pair for pair in pairs.scenes(workspace.db)}
+    if frozen:
+        scenes = [pair for pair in scenes if pair.id in frozen.pair_ids]
     # An empty mask would claim that nothing changed.
-    if waiting := [pair.name for pair in targets.values() if not pair.proposal_key and not pair.error]:
+    elif waiting := [pair.name for pair in scenes if not pair.proposal_key and not pair.error]:
         raise ChangeboardError(
             f"{len(waiting)} pairs, such as {waiting[0]}, are not processed. Run `changeboard run`."
         )
-    failed = [pair.name for pair in targets.values() if not pair.proposal_key]
-    targets = {path: pair for path, pair in targets.items() if pair.proposal_key}
+    failed = [pair.name for pair in scenes if not pair.proposal_key and not frozen]
+    targets = {folder / f"{pair.name}.png": pair for pair in scenes if pair.name not in failed}
     if not overwrite and (taken := next((path for path in targets if path.exists()), None)):
         raise ChangeboardError(f"{taken} exists. Choose another folder, or add --overwrite.")
     for path, pair in targets.items():
-        mask = paint(
-            [region.footprint for region in regions_at(workspace, pair, class_name, stage)], pair.bounds
+        found = (
+            snapshots.regions_at(workspace.db, frozen.id, pair.id, class_name, stage)
+            if frozen
+            else regions_at(workspace, pair, class_name, stage)
         )
+        mask = paint([region.footprint for region in found], pair.bounds)
         with replacing(path) as partial:
             Image.fromarray(mask.astype(np.uint8) * 255).save(partial)
     return len(targets), failed

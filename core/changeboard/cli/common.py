@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich import progress as bars
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from changeboard.progress import Progress
@@ -65,7 +65,9 @@ def print_json(value: object) -> None:
 
 
 def print_table(headers: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    table = Table(*headers, box=None, pad_edge=False)
+    table = Table(
+        *(Column(Text(_printable(header)), overflow="fold") for header in headers), box=None, pad_edge=False
+    )
     for row in rows:
         table.add_row(*(Text(_printable(str(cell))) for cell in row))
     Console().print(table)

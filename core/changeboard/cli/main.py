@@ -8,7 +8,17 @@ from typing import Annotated
 import typer
 
 from changeboard import __version__
-from changeboard.cli import checkmate, chessboard, learning, pipeline, reports, serving, transfers
+from changeboard.cli import (
+    auditing,
+    checkmate,
+    chessboard,
+    learning,
+    pipeline,
+    reports,
+    serving,
+    transfers,
+    users,
+)
 from changeboard.cli.common import WorkspaceOption, say, warn
 from changeboard.errors import ChangeboardError
 
@@ -23,6 +33,9 @@ for commands in (
     transfers.commands,
 ):
     app.add_typer(commands)
+app.add_typer(users.commands, name="users")
+app.add_typer(auditing.commands, name="audit")
+app.command()(auditing.agreement)
 app.add_typer(chessboard.commands, name="chessboard")
 app.add_typer(checkmate.commands, name="checkmate")
 app.command()(checkmate.ask)

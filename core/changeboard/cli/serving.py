@@ -9,10 +9,10 @@ import typer
 from changeboard.cli.common import WorkspaceOption, open_workspace, say, showing_progress, workspace_path
 
 if TYPE_CHECKING:
-    from changeboard.workspace import Workspace
+    from changeboard.web.site import Site
 
 commands = typer.Typer()
-HostOption = Annotated[str, typer.Option(help="A loopback address.")]
+HostOption = Annotated[str, typer.Option(help="Any address but loopback needs accounts.")]
 PortOption = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
 
 
@@ -25,16 +25,19 @@ def demo(
 ) -> None:
     """Build synthetic scenes in ./demo-workspace, put them through the real models, and serve them."""
     from changeboard.demo.builder import build_demo
+    from changeboard.demo.team import add_simulated_team
     from changeboard.web.server import listen
+    from changeboard.web.site import Site
 
     listener = listen("127.0.0.1", port) if serve else None
     say("Building the demo. The first time, this downloads about 1.8 GB of models.")
     with showing_progress() as progress:
         built = build_demo(workspace_path(context, workspace, Path("demo-workspace")), progress)
+        add_simulated_team(built)
     say(f"The demo is in {built.root}. Its scenes are synthetic.")
     say("For real imagery: changeboard download levir-sample")
     if listener:
-        _serve(built, listener)
+        _serve(Site(built), listener)
 
 
 @commands.command()
@@ -43,14 +46,20 @@ def serve(
     workspace: WorkspaceOption = None,
     host: HostOption = "127.0.0.1",
     port: PortOption = 8501,
+    public_url: Annotated[
+        str, typer.Option(metavar="URL", help="The address that a reverse proxy gives it.")
+    ] = "",
 ) -> None:
     """Serve the app, with a worker for its background jobs."""
+    from changeboard.web.gate import is_loopback
     from changeboard.web.server import listen
+    from changeboard.web.site import Site
 
-    _serve(open_workspace(context, workspace), listen(host, port))
+    site = Site(open_workspace(context, workspace), public_url, loopback=is_loopback(host))
+    _serve(site, listen(host, port))
 
 
-def _serve(workspace: "Workspace", listener: socket.socket) -> None:
+def _serve(site: "Site", listener: socket.socket) -> None:
     from changeboard.web import server
 
-    server.serve(workspace, listener, lambda url: say(f"Changeboard is at {url} (Ctrl+C stops it)."))
+    server.serve(site, listener, lambda url: say(f"Changeboard is at {url} (Ctrl+C stops it)."))

@@ -61,6 +61,9 @@ def masks(
     stage: Annotated[
         MaskStage, typer.Option(help="Every current region, or those that the judge or a person accepted.")
     ] = MaskStage.ACCEPTED,
+    snapshot: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The project as an audit froze it.")
+    ] = None,
     overwrite: OverwriteOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
@@ -68,7 +71,7 @@ def masks(
     from changeboard.change.mask_export import export_masks
 
     written, failed = export_masks(
-        open_workspace(context, workspace), out, class_name, stage, overwrite=overwrite
+        open_workspace(context, workspace), out, class_name, stage, overwrite=overwrite, snapshot=snapshot
     )
     for name in failed:
         warn(f"{name} has no mask, because it could not be processed. `changeboard status` says why.")

@@ -55,7 +55,7 @@ def write_scene(suburb: Suburb, folder: Path, name: str) -> None:
     paths = [folder / part / f"{name}.png" for part in ("A", "B", "label")]
     if all(path.exists() for path in paths):
         return
-    changed = _cover(suburb, "building", BEFORE) | _cover(suburb, "building", AFTER)
+    changed = cover(suburb, "building", BEFORE) | cover(suburb, "building", AFTER)
     pictures = [*(Painter(suburb, date).paint() for date in DATES), changed.astype(np.uint8) * 255]
     for path, pixels in zip(paths, pictures, strict=True):
         with replacing(path) as partial:
@@ -85,18 +85,18 @@ def _known_answers(suburb: Suburb) -> Iterator[tuple[Proposal, Answer]]:
         for footprint in _objects(suburb, kind, BOTH)[:14]:
             yield Proposal(kind, Direction.APPEARED, footprint), Answer.REJECT
     for footprint in components(
-        _cover(suburb, "driveway", AFTER) & ~_cover(suburb, "building", AFTER), min_area=100
+        cover(suburb, "driveway", AFTER) & ~cover(suburb, "building", AFTER), min_area=100
     )[:10]:
         yield Proposal("building", Direction.APPEARED, footprint), Answer.REJECT
 
 
 def _objects(suburb: Suburb, kind: str, dates: tuple[str, ...]) -> list[Footprint]:
-    cover = _cover(suburb, kind, dates)
+    covered = cover(suburb, kind, dates)
     if kind in ("road", "tree"):  # one road and one wood give several examples each
-        cover[::_PIECE] = cover[:, ::_PIECE] = False
-    return components(cover, min_area=_MIN_EXAMPLE_AREA)
+        covered[::_PIECE] = covered[:, ::_PIECE] = False
+    return components(covered, min_area=_MIN_EXAMPLE_AREA)
 
 
-def _cover(suburb: Suburb, kind: str, dates: tuple[str, ...]) -> Mask:
+def cover(suburb: Suburb, kind: str, dates: tuple[str, ...]) -> Mask:
     things = [thing for thing in suburb.things if thing.kind == kind and thing.dates == dates]
     return Painter(suburb, dates[-1]).footprint(things)

@@ -1,6 +1,7 @@
 """The gallery at one moment, searchable within a class."""
 
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,6 +14,8 @@ from changeboard.imagery.geometry import Floats, Footprint
 from changeboard.store import examples, pairs
 from changeboard.store.records import Direction, Pair, Region, Source, State
 from changeboard.workspace import Workspace
+
+_ALWAYS_FRESH = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,17 +141,22 @@ def _examples_of(region: Region, place: Place, embedding: Floats) -> list[Exampl
 
 
 class LiveGallery:
-    """The gallery as it is now, loaded again only after a change."""
+    """The gallery as it is now, loaded again only after a change.
+
+    A large one may lag by ten times its loading time, or a busy team's server would do nothing else.
+    """
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._lock = threading.Lock()
         self._version: object = None
-        self._gallery = Gallery([])
+        self._gallery, self._fresh_until = Gallery([]), 0.0
 
     def get(self) -> Gallery:
         with self._lock:
             version = (examples.revision(self._workspace.db), self._workspace.settings)
-            if version != self._version:
+            if version != self._version and (started := time.monotonic()) >= self._fresh_until:
                 self._gallery, self._version = load_gallery(self._workspace), version
+                large = len(self._gallery.examples) > _ALWAYS_FRESH
+                self._fresh_until = started + 10 * (time.monotonic() - started) if large else 0
             return self._gallery

@@ -13,24 +13,18 @@ _OUTCOMES = {
 }
 
 
-def standing_votes(log: Sequence[Vote]) -> list[Vote]:
-    """Each annotator's last vote that is not undone or overruled. People's votes set simulated ones aside."""
-    undone = {vote.undoes for vote in log}
-    latest: dict[tuple[str, Source], Vote] = {}
-    for vote in log:
-        if vote.answer is not Answer.UNDO and vote.event_id not in undone:
-            if vote.overrules:
-                latest.clear()
-            latest[vote.annotator, vote.source] = vote
-    for source in Source:
-        if votes := [vote for vote in latest.values() if vote.source is source]:
-            return votes
-    return []
+def standing_votes(counting: Sequence[Vote]) -> list[Vote]:
+    """Each annotator's last vote, or that of whoever overruled the rest. People's set simulated ones aside."""
+    source = min((vote.source for vote in counting), key=list(Source).index, default=None)
+    votes = [vote for vote in counting if vote.source is source]
+    if ruling := next((vote for vote in reversed(votes) if vote.overrules), None):
+        votes = [vote for vote in votes if vote.annotator == ruling.annotator]
+    return list({vote.annotator: vote for vote in votes}.values())
 
 
-def verdict_of(region: Region, log: Sequence[Vote]) -> Verdict | None:
+def verdict_of(region: Region, counting: Sequence[Vote]) -> Verdict | None:
     """The reading that most of the decided votes share; without one, `unsure`."""
-    votes = standing_votes(log)
+    votes = standing_votes(counting)
     if not votes:
         return None
     decided = [vote for vote in votes if vote.answer is not Answer.UNSURE] or votes
@@ -40,6 +34,14 @@ def verdict_of(region: Region, log: Sequence[Vote]) -> Verdict | None:
     )
     (outcome, class_name, direction), count = readings.most_common(1)[0]
     if 2 * count <= len(decided):
-        return Verdict(State.UNSURE, region.class_name, region.direction, False, votes[0].source)
-    wrong_outline = outcome is State.ACCEPTED and any(vote.wrong_outline for vote in votes)
-    return Verdict(outcome, class_name, direction, wrong_outline, votes[0].source)
+        outcome, class_name, direction = State.UNSURE, region.class_name, region.direction
+    return Verdict(
+        outcome,
+        class_name,
+        direction,
+        wrong_outline=outcome is State.ACCEPTED and any(vote.wrong_outline for vote in votes),
+        source=votes[0].source,
+        voters=len(votes),
+        contested=count < len(votes) or outcome is State.UNSURE,
+        settled=any(vote.overrules and vote.source is votes[0].source for vote in counting),
+    )

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from changeboard.errors import RefusedError
 from changeboard.review.verdicts import verdict_of
-from changeboard.store import lineage, regions, votes
+from changeboard.store import audits, jobs, leases, lineage, people, regions, votes
 from changeboard.store.records import Answer, Region, Vote
 from changeboard.workspace import Workspace
 
@@ -33,9 +33,36 @@ def cast(workspace: Workspace, vote: Vote) -> None:
             return
         region = existing_region(workspace, vote.region_id)
         _check(workspace, region, vote)
-        votes.append(db, vote)
-        votes.set_verdict(db, region.id, verdict_of(region, votes.on_region(db, region.id)))
-        lineage.follow_vote(db, region)
+        _check_audit(workspace, vote)
+        on_gold = not vote.overrules and not vote.audit_id and people.is_gold(db, region.id)
+        votes.append(db, replace(vote, on_gold=on_gold))
+        leases.release(db, vote.annotator, region.id)
+        leases.renew(db, vote.annotator, 60 * workspace.settings.team.lease_minutes)
+        if not vote.audit_id:
+            recount(workspace, region)
+
+
+def recount(workspace: Workspace, region: Region) -> None:
+    db = workspace.db
+    votes.set_verdict(db, region.id, verdict_of(region, votes.counting(db, region.id)))
+    lineage.follow_vote(db, region)
+
+
+def set_excluded(workspace: Workspace, name: str, excluded: bool) -> int:
+    """Set a person's votes aside, or restore them; returns how many regions that touches. The log keeps them."""
+    db = workspace.db
+    with db.transaction():
+        known = people.annotators(db)
+        if (name := clean_name(name)) not in known:
+            raise RefusedError(
+                f"Nobody named {name} has voted. Choose from: {', '.join(known) or 'nobody yet'}."
+            )
+        touched = people.set_excluded(db, name, excluded)
+        for region_id in touched:
+            recount(workspace, regions.get(db, region_id))
+        leases.release_all(db, name)
+        jobs.enqueue(db, "refresh")
+    return len(touched)
 
 
 def existing_region(workspace: Workspace, region_id: int) -> Region:
@@ -59,3 +86,21 @@ def _check(workspace: Workspace, region: Region, vote: Vote) -> None:
             raise RefusedError(
                 "You can undo only a vote of your own on this region. Vote on it again instead."
             )
+
+
+def _check_audit(workspace: Workspace, vote: Vote) -> None:
+    undone = votes.find(workspace.db, vote.undoes) if vote.undoes else None
+    audit_id = undone.audit_id if undone else vote.audit_id
+    if audit_id is None:
+        return
+    audit = audits.running(workspace.db)
+    if audit is None or audit.id != audit_id:
+        raise RefusedError(
+            "That audit has ended, and its votes are final. Vote on the region in the queue instead."
+        )
+    if (
+        vote.overrules
+        or vote.source is not audit.source
+        or not audits.has_item(workspace.db, audit_id, vote.region_id)
+    ):
+        raise RefusedError("This vote does not belong to the audit. Reload the page.")

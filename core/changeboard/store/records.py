@@ -176,6 +176,8 @@ class Vote:
     undoes: str | None = None
     shown: dict[str, Any] = field(default_factory=dict)
     milliseconds: int | None = None
+    audit_id: int | None = None
+    on_gold: bool = False  # a test of the annotator, which leaves the verdict alone
 
 
 @dataclass(frozen=True)
@@ -185,3 +187,8 @@ class Verdict:
     direction: Direction
     wrong_outline: bool
     source: Source
+    voters: int = 1
+    contested: bool = False
+    """Its votes differ, or one is unsure."""
+    settled: bool = False
+    """An overruling vote has closed the matter."""

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from changeboard.store import regions
-from changeboard.store.database import Database, marks
+from changeboard.store.database import Database
+from changeboard.store.leases import IN_OPEN_AUDIT
 from changeboard.store.records import Region, Source, State
 
 
@@ -48,11 +49,7 @@ def state_counts(db: Database, class_name: str | None = None) -> Counter[State]:
 
 def vote_counts(db: Database) -> dict[str, int]:
     """Votes that were not undone, by source."""
-    rows = db.rows(
-        """SELECT source, count(*) FROM votes JOIN annotators a ON a.id = annotator_id
-           WHERE answer != 'undo' AND event_id NOT IN (SELECT undoes FROM votes WHERE undoes IS NOT NULL)
-           GROUP BY source"""
-    )
+    rows = db.rows("SELECT source, count(*) FROM live_votes GROUP BY source")
     return {source.value: 0 for source in Source} | {row[0]: row[1] for row in rows}
 
 
@@ -74,9 +71,10 @@ def least_certain(
                 SELECT id, row_number() OVER (
                     PARTITION BY final_class ORDER BY uncertainty DESC, (id + ?) * (id + 7919) % 10007) AS place
                 FROM region_view
-                WHERE {where} AND pair_id IN (SELECT value FROM json_each(?)) AND id NOT IN ({marks(without)}))
+                WHERE {where} AND pair_id IN (SELECT value FROM json_each(?))
+                    AND id NOT IN (SELECT value FROM json_each(?)) AND id NOT IN ({IN_OPEN_AUDIT}))
             WHERE place <= ?) ORDER BY id""",
-        [seed % 10007, *parameters, str(list(pair_ids)), *without, each_class],
+        [seed % 10007, *parameters, str(list(pair_ids)), str(list(without)), each_class],
     )
 
 

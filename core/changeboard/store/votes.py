@@ -9,6 +9,8 @@ from changeboard.store.database import Database
 from changeboard.store.records import Answer, Direction, Source, Verdict, Vote
 
 _SELECT = "SELECT v.*, a.name, a.source FROM votes v JOIN annotators a ON a.id = v.annotator_id"
+_COUNTING = """FROM live_votes WHERE region_id = ? AND NOT excluded AND NOT on_gold
+    AND (audit_id IS NULL OR audit_id IN (SELECT id FROM audits WHERE state != 'open'))"""
 
 
 def append(db: Database, vote: Vote) -> None:
@@ -27,32 +29,35 @@ def append(db: Database, vote: Vote) -> None:
         undoes=vote.undoes,
         shown=json.dumps(vote.shown),
         milliseconds=vote.milliseconds,
+        audit_id=vote.audit_id,
+        on_gold=vote.on_gold,
         created_at=time.time(),
     )
 
 
 def find(db: Database, event_id: str) -> Vote | None:
     row = db.row(f"{_SELECT} WHERE event_id = ?", (event_id,))
-    return _vote(row) if row else None
+    return from_row(row) if row else None
 
 
 def on_region(db: Database, region_id: int) -> list[Vote]:
-    return [_vote(row) for row in db.rows(f"{_SELECT} WHERE region_id = ? ORDER BY v.id", (region_id,))]
+    return [from_row(row) for row in db.rows(f"{_SELECT} WHERE region_id = ? ORDER BY v.id", (region_id,))]
+
+
+def counting(db: Database, region_id: int) -> list[Vote]:
+    """The votes that a verdict rests on: not undone, excluded, on gold or in an open audit."""
+    return [from_row(row) for row in db.rows(f"SELECT * {_COUNTING} ORDER BY id", (region_id,))]
 
 
 def set_verdict(db: Database, region_id: int, verdict: Verdict | None) -> None:
     db.execute("DELETE FROM verdicts WHERE region_id = ?", (region_id,))
     if verdict:
-        last_vote = db.rows(
-            """SELECT max(id) FROM votes WHERE region_id = :id AND answer != 'undo'
-               AND event_id NOT IN (SELECT undoes FROM votes WHERE region_id = :id AND undoes IS NOT NULL)""",
-            {"id": region_id},
-        )[0][0]
+        last_vote = db.rows(f"SELECT max(id) {_COUNTING}", (region_id,))[0][0]
         db.insert("verdicts", region_id=region_id, last_vote=last_vote, **vars(verdict))
     examples.mark_changed(db)
 
 
-def _vote(row: sqlite3.Row) -> Vote:
+def from_row(row: sqlite3.Row) -> Vote:
     return Vote(
         event_id=row["event_id"],
         region_id=row["region_id"],
@@ -66,4 +71,6 @@ def _vote(row: sqlite3.Row) -> Vote:
         undoes=row["undoes"],
         shown=json.loads(row["shown"]),
         milliseconds=row["milliseconds"],
+        audit_id=row["audit_id"],
+        on_gold=bool(row["on_gold"]),
     )

@@ -9,9 +9,10 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from changeboard.errors import ChangeboardError, RefusedError
+from changeboard.errors import ChangeboardError, ForbiddenError, RefusedError
 from changeboard.store import pairs
 from changeboard.store.records import Pair
+from changeboard.store.roles import Role
 from changeboard.web.site import Site
 
 MAX_BODY_BYTES = 2_000_000
@@ -27,21 +28,28 @@ MessageType = TypeVar("MessageType", bound=Message)
 
 
 def route(
-    site: Site, method: str, path: str, shape: type[MessageType], handler: Callable[[Site, MessageType], Any]
+    site: Site,
+    method: str,
+    path: str,
+    shape: type[MessageType],
+    handler: Callable[[Site, MessageType], Any],
+    role: Role = Role.ANNOTATOR,
 ) -> Route:
     """A POST reads its JSON body and a GET its path and query. A handler returns a response, or data."""
 
     async def endpoint(request: Request) -> Response:
+        seen = site.seen_by(request.scope["actor"])
         try:
+            require_role(seen, role)
             if method == "POST":
                 message = shape.model_validate_json(await _json_body(request))
             else:
                 message = shape.model_validate({**request.query_params, **request.path_params})
-            result = await run_in_threadpool(handler, site, message)
+            result = await run_in_threadpool(handler, seen, message)
         except ValidationError as error:
             return JSONResponse({"error": explained(error)}, 400)
         except ChangeboardError as error:
-            return JSONResponse({"error": str(error)}, 400)
+            return JSONResponse({"error": str(error)}, 403 if isinstance(error, ForbiddenError) else 400)
         return (
             result
             if isinstance(result, Response)
@@ -49,6 +57,18 @@ def route(
         )
 
     return Route(f"/api/{path}", endpoint, methods=[method])
+
+
+def require_role(site: Site, role: Role) -> None:
+    if not site.actor.role.covers(role):
+        raise ForbiddenError(f"This needs the {role} role. Ask an admin.")
+
+
+def voter(site: Site, given_name: str) -> str:
+    """With accounts, people vote under their own name only."""
+    if site.actor.signed_in and given_name != site.actor.name:
+        raise ForbiddenError(f"You are signed in as {site.actor.name}. Reload the page.")
+    return given_name
 
 
 def explained(error: ValidationError) -> str:
@@ -66,11 +86,15 @@ def existing_pair(site: Site, pair_id: int) -> Pair:
 async def _json_body(request: Request) -> bytes:
     if request.headers.get("content-type", "").split(";")[0] != "application/json":
         raise RefusedError("Send the request as application/json.")
+    return await body_of(request, MAX_BODY_BYTES)
+
+
+async def body_of(request: Request, most_bytes: int) -> bytes:
     body = bytearray()
     async for chunk in request.stream():
         body += chunk
-        if len(body) > MAX_BODY_BYTES:
-            raise RefusedError(f"The request is over {MAX_BODY_BYTES} bytes. Send less at once.")
+        if len(body) > most_bytes:
+            raise RefusedError(f"The request is over {most_bytes} bytes. Send less at once.")
     return bytes(body)
 
 

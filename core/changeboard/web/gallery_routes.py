@@ -4,10 +4,12 @@ from typing import Literal
 
 from starlette.routing import Route
 
+from changeboard.errors import RefusedError
 from changeboard.gallery.teaching import teaching
 from changeboard.review.voting import existing_region
-from changeboard.store import examples, jobs
-from changeboard.store.records import Region
+from changeboard.store import examples, jobs, people
+from changeboard.store.records import Region, State
+from changeboard.store.roles import Role
 from changeboard.web.endpoints import Addressed, Id, Message, existing_pair, route
 from changeboard.web.site import Site
 from changeboard.web.views import Json, neighbours, region_view, thumbnail_url
@@ -28,10 +30,16 @@ class Retire(Addressed):
     retired: bool
 
 
+class Gild(Addressed):
+    region_id: Id
+    gold: bool
+
+
 def routes(site: Site) -> list[Route]:
     return [
         route(site, "GET", "gallery", Browse, _browse),
-        route(site, "POST", "gallery/retire", Retire, _retire),
+        route(site, "POST", "gallery/retire", Retire, _retire, Role.REVIEWER),
+        route(site, "POST", "gallery/gold", Gild, _gild, Role.REVIEWER),
     ]
 
 
@@ -42,14 +50,15 @@ def _browse(site: Site, request: Browse) -> Json:
     def shelf(region: Region) -> str:
         return "retired" if region.retired else "held_out" if region.pair_id in held_out else "teaching"
 
-    decided = examples.decided(workspace.db)[::-1]
+    decided = [region for region in examples.decided(workspace.db)[::-1] if not site.veil.covers(region)]
+    gold = people.gold(workspace.db)
     similarity: dict[int, float] = {}
     if request.similar_to is None:
         found = [
             r for r in decided if shelf(r) == request.shelf and request.class_name in (None, r.final_class)
         ]
     else:
-        query = existing_region(workspace, request.similar_to)
+        query = site.veil.over(existing_region(workspace, request.similar_to))
         nearest = neighbours(site, existing_pair(site, query.pair_id), query, PAGE_SIZE)
         similarity = {neighbour.example.region_id: round(neighbour.similarity, 2) for neighbour in nearest}
         found = sorted(
@@ -67,6 +76,7 @@ def _browse(site: Site, request: Browse) -> Json:
                 **region_view(site, region),
                 "thumbnail": thumbnail_url(site, region.id),
                 "similarity": similarity.get(region.id),
+                "gold": region.id in gold,
             }
             for region in found[request.page * PAGE_SIZE :][:PAGE_SIZE]
         ],
@@ -78,4 +88,15 @@ def _retire(site: Site, request: Retire) -> Json:
     region = existing_region(site.workspace, request.region_id)
     examples.set_retired(site.workspace.db, region.id, request.retired)
     jobs.enqueue(site.workspace.db, "refresh")
+    return {}
+
+
+def _gild(site: Site, request: Gild) -> Json:
+    request.check(site)
+    region = existing_region(site.workspace, request.region_id)
+    if request.gold and (
+        region.verdict_of != region.id or region.state not in (State.ACCEPTED, State.REJECTED)
+    ):
+        raise RefusedError("Only a region that its own votes accept or reject can be gold. Vote on it first.")
+    people.set_gold(site.workspace.db, region.id, request.gold)
     return {}

@@ -75,7 +75,7 @@ def class_table(status: Status) -> list[dict[str, object]]:
     ]
 
 
-def next_step(workspace: Workspace, status: Status, review_page: str) -> None:
+def next_step(workspace: Workspace, status: Status, review_page: str, *, admin: bool) -> None:
     with st.container(border=True):
         st.markdown(f"**Next step.** {ADVICE[status.next_step]}")
         busy = any(job.active for job in jobs.latest(workspace.db) if not job.quiet)
@@ -86,7 +86,8 @@ def next_step(workspace: Workspace, status: Status, review_page: str) -> None:
         with st.container(horizontal=True):
             if st.button("Review", type=kind("review"), disabled=not status.regions):
                 st.switch_page(review_page)
-            for label, step, possible in (("Run", "run", status.pairs), ("Learn", "learn", status.regions)):
+            startable = [("Run", "run", status.pairs), ("Learn", "learn", status.regions)] if admin else []
+            for label, step, possible in startable:
                 st.button(
                     label,
                     type=kind(step),
@@ -94,7 +95,7 @@ def next_step(workspace: Workspace, status: Status, review_page: str) -> None:
                     on_click=jobs.enqueue,
                     args=(workspace.db, step),
                 )
-            if in_use := heads.in_use(workspace.db, workspace.settings.models.backbone):
+            if admin and (in_use := heads.in_use(workspace.db, workspace.settings.models.backbone)):
                 newest = max(in_use.values(), key=lambda head: head.id)
                 hint = "Drop the newest learned head, and propose as before it."
                 st.button(

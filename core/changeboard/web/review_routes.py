@@ -2,35 +2,52 @@
 
 import json
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationError
 from starlette.routing import Route
 
+from changeboard.audit.findings import progress_of
 from changeboard.errors import RefusedError
 from changeboard.gallery.teaching import Teaching, teaching
-from changeboard.review.queue import UNREVIEWED, next_regions
+from changeboard.language.claims import claim
+from changeboard.review.dealing import Hand, deal, deal_audit, deal_contested
+from changeboard.review.queue import MACHINE_DECIDED, UNREVIEWED
+from changeboard.review.veil import overlap_of
 from changeboard.review.voting import cast, existing_region
-from changeboard.store import jobs, summary
-from changeboard.store.records import WAITING, Answer, Direction, Region, State, Vote
-from changeboard.web.endpoints import Addressed, Id, Message, existing_pair, explained, route
+from changeboard.store import jobs, leases, snapshots, summary
+from changeboard.store.records import WAITING, Answer, Direction, Pair, Region, State, Vote
+from changeboard.store.roles import Role
+from changeboard.web.endpoints import (
+    Addressed,
+    Id,
+    Message,
+    existing_pair,
+    explained,
+    require_role,
+    route,
+    voter,
+)
 from changeboard.web.site import Site
-from changeboard.web.views import Json, evidence_view, picture_view, region_view
+from changeboard.web.views import Json, evidence_view, picture_view, region_view, vote_views
 
 _REVIEWED = (State.ACCEPTED, State.REJECTED, State.UNSURE, State.BAD_IMAGERY)
 _MAX_SHOWN_BYTES = 10_000
 
 
-class QueueRequest(Message):
+class Pile(Message):
+    pile: Literal["queue", "contested", "audit"] = "queue"
     class_name: str | None = None
+
+
+class QueueRequest(Pile):
     states: list[State] = Field(default=list(UNREVIEWED), min_length=1, max_length=len(State))
     without: list[Id] = Field(default=[], max_length=20_000)
     count: int = Field(12, ge=1, le=50)
 
 
-class CardRequest(Message):
+class CardRequest(Pile):
     region_id: Id
-    class_name: str | None = None
 
 
 class VoteEvent(Message):
@@ -45,6 +62,7 @@ class VoteEvent(Message):
     undoes: str | None = None
     shown: dict[str, Any] = Field(default={})
     milliseconds: Id | None = None
+    audit_id: Id | None = None
 
 
 class Outbox(Addressed):
@@ -55,51 +73,93 @@ class Outbox(Addressed):
 def routes(site: Site) -> list[Route]:
     return [
         route(site, "POST", "queue", QueueRequest, _queue),
+        route(site, "POST", "queue/release", Message, _release),
         route(site, "GET", "cards/{region_id}", CardRequest, _one_card),
         route(site, "POST", "votes", Outbox, _votes),
     ]
 
 
 def _queue(site: Site, request: QueueRequest) -> Json:
-    found = next_regions(site.workspace, site.gallery.get(), **request.model_dump())
-    taught = teaching(site.workspace)
+    workspace, count, holding = site.workspace, request.count, set(request.without)
+    if request.pile == "contested":
+        require_role(site, Role.REVIEWER)
+        hand = deal_contested(workspace, count=count, class_name=request.class_name, holding=holding)
+    elif request.pile == "audit":
+        audit = site.veil.audit
+        hand = deal_audit(workspace, audit, site.actor, count=count, holding=holding) if audit else Hand([])
+    else:
+        wanted = request.model_dump(include={"count", "class_name", "states"})
+        hand = deal(workspace, site.gallery.get(), site.actor, holding=holding, **wanted)
+    taught = teaching(workspace)
     return {
-        "cards": [_card(site, region, taught) for region in found],
-        "progress": _progress(site, request.class_name),
+        "cards": [_card(site, region, taught, request.pile) for region in hand.regions],
+        "held_by_colleagues": hand.held_by_colleagues,
+        "progress": _progress(site, request),
     }
+
+
+def _release(site: Site, request: Message) -> Json:
+    if site.actor.name:
+        leases.release_all(site.workspace.db, site.actor.name)
+    return {}
 
 
 def _one_card(site: Site, request: CardRequest) -> Json:
     region = existing_region(site.workspace, request.region_id)
     return {
-        "card": _card(site, region, teaching(site.workspace)),
-        "progress": _progress(site, request.class_name),
+        "card": _card(site, region, teaching(site.workspace), request.pile),
+        "progress": _progress(site, request),
     }
 
 
-def _card(site: Site, region: Region, taught: Teaching) -> Json:
-    pair = existing_pair(site, region.pair_id)
+def _card(site: Site, region: Region, taught: Teaching, pile: str) -> Json:
+    pair, region = existing_pair(site, region.pair_id), site.veil.over(region)
+    if site.veil.audit and region.id in site.veil.blind:
+        return _blind_card(site, pair, region, site.veil.audit.id)
     judged_claim = None
     if region.verdict_of is None and len(region.claims) > 1:
         # A vote answers the region's own claim, which must not change on screen as the judge changes its mind.
         judged_claim = region_view(site, region)["claim"]
         region = replace(region, final_class=region.class_name, final_direction=region.direction)
+    adjudicating = (
+        pile == "contested" and site.actor.role.covers(Role.REVIEWER) and not site.veil.covers(region)
+    )
     return {
         **picture_view(site, pair, region),
         "judged_claim": judged_claim,
         "held_out": pair.id in taught.held_out,
         "held_out_lifted": taught.lifted,
         "evidence": evidence_view(site, pair, region),
+        **({"votes": vote_views(site, region)} if adjudicating else {}),
     }
 
 
-def _progress(site: Site, class_name: str | None) -> Json:
-    counts = summary.state_counts(site.workspace.db, class_name)
+def _blind_card(site: Site, pair: Pair, region: Region, audit_id: int) -> Json:
+    """The images, the outline and the claim that the snapshot makes, and nothing else of the machine's."""
+    [decision] = snapshots.decisions(site.workspace.db, audit_id, region.id)
     return {
-        "reviewed": sum(counts[state] for state in _REVIEWED),
-        "waiting": sum(counts[state] for state in WAITING),
-        "by_judge": counts[State.MACHINE_ACCEPTED] + counts[State.MACHINE_REJECTED],
+        **picture_view(site, pair, region),
+        "class_name": decision.class_name,
+        "direction": decision.direction,
+        "claim": claim(site.workspace.taxonomy.get(decision.class_name), decision.direction),
+        "audit_id": audit_id,
     }
+
+
+def _progress(site: Site, request: Pile) -> Json:
+    db = site.workspace.db
+    if request.pile == "audit":
+        given, needed = progress_of(db, site.veil.audit) if site.veil.audit else (0, 0)
+        return {"done": given, "total": needed, "text": f"{given} of the audit's {needed} votes"}
+    if request.pile == "contested":
+        left = len(leases.contested(db, overlap_of(site.workspace)))
+        return {"done": 0, "total": left, "text": f"{left} to adjudicate"}
+    counts = summary.state_counts(db, request.class_name)
+    reviewed, judged, waiting = (
+        sum(counts[state] for state in states) for states in (_REVIEWED, MACHINE_DECIDED, WAITING)
+    )
+    text = f"{reviewed} with a verdict · {judged} judged · {waiting} waiting"
+    return {"done": reviewed + judged, "total": reviewed + judged + waiting, "text": text}
 
 
 def _votes(site: Site, outbox: Outbox) -> Json:
@@ -116,6 +176,9 @@ def _take(site: Site, event: Json) -> Json:
         vote = Vote(**VoteEvent.model_validate(event).model_dump())
         if len(json.dumps(vote.shown)) > _MAX_SHOWN_BYTES:
             raise RefusedError("The vote describes too much of the screen. Reload the page and vote again.")
+        voter(site, vote.annotator)
+        if vote.overrules:
+            require_role(site, Role.REVIEWER)
         cast(site.workspace, vote)
     except ValidationError as error:
         return {"stored": False, "error": explained(error)}

@@ -10,7 +10,8 @@ from changeboard.imagery.geometry import Box
 from changeboard.review import editing
 from changeboard.store import jobs, regions, summary
 from changeboard.store.records import DATES, Direction
-from changeboard.web.endpoints import Addressed, Id, Message, existing_pair, route
+from changeboard.store.roles import Role
+from changeboard.web.endpoints import Addressed, Id, Message, existing_pair, route, voter
 from changeboard.web.site import Site
 from changeboard.web.views import Json, image_url, outline, region_view
 
@@ -52,9 +53,9 @@ def routes(site: Site) -> list[Route]:
     return [
         route(site, "GET", "scenes/{pair_id}", SceneRequest, _scene),
         route(site, "POST", "edits/box", DrawBox, _edit),
-        route(site, "POST", "edits/redraw", Redraw, _edit),
-        route(site, "POST", "edits/split", Split, _edit),
-        route(site, "POST", "edits/merge", Merge, _edit),
+        route(site, "POST", "edits/redraw", Redraw, _edit, Role.REVIEWER),
+        route(site, "POST", "edits/split", Split, _edit, Role.REVIEWER),
+        route(site, "POST", "edits/merge", Merge, _edit, Role.REVIEWER),
     ]
 
 
@@ -72,13 +73,19 @@ def _scene(site: Site, request: SceneRequest) -> Json:
             for region in regions.current(db, pair_id=pair.id)
         ],
         "fitting": any(region.pair_id == pair.id for region in summary.drawn_and_unscreened(db)),
-        "wrong_outlines": [region_view(site, region) for region in summary.with_wrong_outline(db)],
+        "wrong_outlines": [
+            region_view(site, region)
+            for region in summary.with_wrong_outline(db)
+            if not site.veil.covers(region)
+        ],
     }
 
 
 def _edit(site: Site, edit: DrawBox | Redraw | Split | Merge) -> Json:
     edit.check(site)
     workspace = site.workspace
+    if not isinstance(edit, Split):
+        voter(site, edit.annotator)
     match edit:
         case DrawBox():
             (left, right), (top, bottom) = (

@@ -17,10 +17,16 @@ from streamlit.web.bootstrap import load_config_options
 from changeboard.errors import ChangeboardError
 from changeboard.jobs.supervisor import worker_running
 from changeboard.resources import APP_ROOT
-from changeboard.web import chessboard_routes, gallery_routes, image_routes, review_routes, scene_routes
-from changeboard.web.gate import Gate, is_loopback
+from changeboard.web import (
+    audit_routes,
+    chessboard_routes,
+    gallery_routes,
+    image_routes,
+    review_routes,
+    scene_routes,
+)
+from changeboard.web.gate import Gate
 from changeboard.web.site import Site, serve_site
-from changeboard.workspace import Workspace
 
 _STREAMLIT_OPTIONS = {
     "browser.gatherUsageStats": False,
@@ -46,43 +52,38 @@ class _Assets(StaticFiles):
 
 
 def api_routes(site: Site) -> list[BaseRoute]:
-    modules = (review_routes, image_routes, scene_routes, gallery_routes, chessboard_routes)
+    modules = (review_routes, image_routes, scene_routes, gallery_routes, chessboard_routes, audit_routes)
     assets = Mount("/api/assets", _Assets(directory=Path(__file__).parent / "static"))
     return [*(found for module in modules for found in module.routes(site)), assets]
 
 
 def listen(host: str, port: int) -> socket.socket:
-    if not is_loopback(host):
-        raise ChangeboardError(
-            f"Changeboard has no sign-in, so it will not serve on {host}. Use 127.0.0.1, and an SSH tunnel from afar."
-        )
     try:
         listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
         )
     except OSError as error:
         raise ChangeboardError(
-            f"Port {port} on {host} is in use or not allowed. Choose another with --port."
+            f"Port {port} on {host} is in use or not allowed. Choose another --port or --host."
         ) from error
     # Accepted connections inherit this; without it, small replies wait 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 
 
-def serve(workspace: Workspace, listener: socket.socket, on_ready: Callable[[str], None]) -> None:
-    site = Site(workspace)
-    serve_site(site)
+def serve(site: Site, listener: socket.socket, on_ready: Callable[[str], None]) -> None:
     host, port = listener.getsockname()[:2]
+    serve_site(site)
     load_config_options({**_STREAMLIT_OPTIONS, "server.address": host, "server.port": port})
 
     @asynccontextmanager
     async def lifespan(app: object) -> AsyncIterator[None]:
-        with worker_running(workspace):
+        with worker_running(site.workspace):
             on_ready(f"http://{f'[{host}]' if ':' in host else host}:{port}")
             yield
 
     # Given a function, Streamlit does not serve pages/ by itself, so every visit goes through app.py.
-    app = st.App(_run_app, routes=api_routes(site), middleware=[Middleware(Gate)], lifespan=lifespan)
+    app = st.App(_run_app, routes=api_routes(site), middleware=[Middleware(Gate, site)], lifespan=lifespan)
     uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=3)).run(
         sockets=[listener]
     )

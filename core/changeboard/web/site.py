@@ -1,16 +1,76 @@
 """What the routes and pages of one server share."""
 
-from changeboard.errors import WorkspaceError
+import copy
+from collections.abc import Mapping
+from typing import Self
+from urllib.parse import urlsplit
+
+import streamlit as st
+
+from changeboard.errors import ChangeboardError, WorkspaceError
 from changeboard.gallery.index import LiveGallery
+from changeboard.review import accounts
+from changeboard.review.veil import Veil
+from changeboard.store import accounts as stored_accounts
 from changeboard.store import summary
+from changeboard.store.roles import Actor, Role
 from changeboard.workspace import Workspace
+
+PAGE_ROLES = {
+    "overview": Role.ANNOTATOR,
+    "review": Role.ANNOTATOR,
+    "scenes": Role.ANNOTATOR,
+    "gallery": Role.ANNOTATOR,
+    "agreement": Role.REVIEWER,
+    "chessboard": Role.ANNOTATOR,
+    "project": Role.ADMIN,
+}
 
 
 class Site:
-    def __init__(self, workspace: Workspace) -> None:
+    actor: Actor
+    veil: Veil
+
+    def __init__(self, workspace: Workspace, public_url: str = "", *, loopback: bool = True) -> None:
+        """`public_url` is the address that a reverse proxy gives it."""
         self.workspace = workspace
         self.gallery = LiveGallery(workspace)
         self.identity = summary.identity(workspace.db)
+        # Cookies ignore the port, so each workspace on a host has its own.
+        self.cookie = f"changeboard_{self.identity}"
+        self.origin, self.prefix = _origin_and_prefix(public_url) if public_url else ("", "")
+        self._private = loopback and not public_url
+        if not self._private and not stored_accounts.exist(workspace.db):
+            raise ChangeboardError(
+                "Without accounts, Changeboard serves on loopback only. "
+                "First run `changeboard users add NAME --role admin`."
+            )
+
+    def visitor(self, cookies: Mapping[str, str], given_name: str | None = None) -> Actor | None:
+        """None for a stranger."""
+        if self._private and not stored_accounts.exist(self.workspace.db):
+            return Actor(given_name, Role.ADMIN)
+        return accounts.signed_in(self.workspace.db, cookies.get(self.cookie, ""))
+
+    def seen_by(self, actor: Actor) -> Self:
+        """The site for one request."""
+        seen = copy.copy(self)
+        seen.actor, seen.veil = actor, Veil(self.workspace, actor)
+        return seen
+
+
+def _origin_and_prefix(url: str) -> tuple[str, str]:
+    try:
+        parts = urlsplit(url)
+        usual_port = parts.port == {"http": 80, "https": 443}[parts.scheme]
+        if not parts.hostname or parts.query or parts.fragment or parts.username:
+            raise ValueError
+    except (ValueError, KeyError):
+        raise ChangeboardError(
+            f"{url} is no address. Give one such as https://example.org/changeboard."
+        ) from None
+    host = parts.netloc.rsplit(":", 1)[0] if usual_port else parts.netloc
+    return f"{parts.scheme}://{host.lower()}", parts.path.rstrip("/")
 
 
 _served: Site | None = None
@@ -23,6 +83,9 @@ def serve_site(site: Site) -> None:
 
 
 def current_site() -> Site:
+    """As the person whose page is running sees it."""
     if _served is None:
         raise WorkspaceError("No workspace is being served. Start the app with `changeboard serve`.")
-    return _served
+    if actor := _served.visitor(st.context.cookies):
+        return _served.seen_by(actor)
+    raise WorkspaceError("You are not signed in. Reload the page.")

@@ -10,8 +10,8 @@ from skimage import measure
 from changeboard.gallery.index import Neighbour, Place, oriented
 from changeboard.imagery.geometry import Box, Footprint
 from changeboard.language.claims import NO_CHANGE, claim
-from changeboard.store import evidence, examples
-from changeboard.store.records import DATES, Direction, Pair, Region
+from changeboard.store import evidence, examples, votes
+from changeboard.store.records import DATES, Direction, Pair, Region, Source
 from changeboard.web.site import Site
 
 Json = dict[str, Any]
@@ -36,14 +36,14 @@ def thumbnail_url(site: Site, region_id: int) -> str:
 
 
 def region_view(site: Site, region: Region) -> Json:
-    taxonomy = site.workspace.taxonomy
+    taxonomy, region = site.workspace.taxonomy, site.veil.over(region)
     return {
         "id": region.id,
         "pair_id": region.pair_id,
         "class_name": region.final_class,
         "direction": region.final_direction,
         "claim": claim(taxonomy.get(region.final_class), region.final_direction),
-        "state": region.state,
+        "state": "blind" if region.id in site.veil.blind else region.state,
         "source": region.verdict_source,
         "inherited": region.inherited,
         "wrong_outline": region.wrong_outline,
@@ -83,6 +83,24 @@ def evidence_view(site: Site, pair: Pair, region: Region) -> Json:
     }
 
 
+def vote_views(site: Site, region: Region) -> list[Json]:
+    """Each annotator's last vote that counts."""
+    latest = {(vote.annotator, vote.source): vote for vote in votes.counting(site.workspace.db, region.id)}
+    views = []
+    for vote in latest.values():
+        said = vote.class_name or region.class_name, vote.direction or region.direction
+        corrected = said != (region.class_name, region.direction)
+        notes = (
+            corrected and claim(site.workspace.taxonomy.get(said[0]), said[1]),
+            vote.wrong_outline and "wrong outline",
+            vote.overrules and "ruling",
+            vote.audit_id and "blind",
+            vote.source is not Source.HUMAN and vote.source,
+        )
+        views.append({"annotator": vote.annotator, "answer": vote.answer, "notes": list(filter(None, notes))})
+    return views
+
+
 def neighbours(site: Site, pair: Pair, region: Region, k: int | None = None) -> list[Neighbour]:
     """Searched now, so that a verdict given a moment ago is among them."""
     settings, gallery = site.workspace.settings, site.gallery.get()
@@ -93,7 +111,7 @@ def neighbours(site: Site, pair: Pair, region: Region, k: int | None = None) -> 
         oriented(embedding, region.final_direction),
         k=k or settings.judge.k,
         class_name=region.final_class,
-        without=gallery.overlapping(Place.of(pair, region.footprint)),
+        without=gallery.overlapping(Place.of(pair, region.footprint)) | site.veil.hidden,
     )
 
 
@@ -146,6 +164,7 @@ def _judge_view(site: Site, region: Region) -> Json | None:
                     "thumbnail": thumbnail_url(site, region_id),
                 }
                 for region_id, accepted, similarity in hypothesis["examples"]
+                if region_id not in site.veil.hidden
             ],
         }
 

@@ -1,20 +1,35 @@
 """What pages share. Streamlit renders Markdown in most places, so users' text goes through `notice`."""
 
 import html
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
 import streamlit as st
 
+from changeboard.errors import ChangeboardError
 from changeboard.store import pairs
+from changeboard.store.roles import Role
 from changeboard.web.site import Site
 
 _STATIC = Path(__file__).parent / "static"
 
 
-def notice(text: str, kind: Literal["quiet", "warning"] = "warning") -> None:
+def notice(text: str, kind: Literal["quiet", "warning", "result"] = "warning") -> None:
     st.html(f'<p class="changeboard-{kind}" role="status">{html.escape(text)}</p>')
+
+
+def attempt(action: Callable[[], object], done: str = "") -> None:
+    """Show the page anew after the action, or show its error. `done` is Markdown, so it holds no user's text."""
+    try:
+        action()
+    except ChangeboardError as error:
+        notice(str(error))
+        return
+    if done:
+        st.toast(done)
+    st.rerun()
 
 
 def page_style() -> None:
@@ -28,15 +43,31 @@ def needs_pairs(site: Site, what: str) -> None:
         st.stop()
 
 
-def mount(site: Site, name: str, **data: Any) -> None:
+def mount(site: Site, name: str, key: str = "", **data: Any) -> None:
     """Show one of the browser components in static/, which talk to our routes and not to Streamlit."""
-    css = _text("components.css") + _text("explorer.css")
+    css = "".join(_text(f"{sheet}.css") for sheet in ("components", "explorer", "figures"))
     component = st.components.v2.component("changeboard", js=_text("mount.js"), css=css)
     classes = [
         {"name": found.name, "colour": found.colour, "background": found.background}
         for found in site.workspace.taxonomy.classes
     ]
-    component(key=name, data={"module": name, "workspace": site.identity, "classes": classes, **data})
+    account = site.actor.name if site.actor.signed_in else None
+    person = {"account": account, "reviewer": site.actor.role.covers(Role.REVIEWER)}
+    component(
+        key=key or name,
+        data={"module": name, "workspace": site.identity, "classes": classes, **person, **data},
+    )
+
+
+def account_corner(site: Site) -> None:
+    if site.actor.signed_in:
+        action, who = (
+            html.escape(f"{site.prefix}/api/sign-out"),
+            html.escape(f"{site.actor.name} ({site.actor.role})"),
+        )
+        st.html(
+            f'<form class="changeboard-account" method="post" action="{action}">{who} <button>Sign out</button></form>'
+        )
 
 
 @cache

@@ -2,7 +2,12 @@ import { button, el, openDialog } from "./dom.js";
 
 const KEY = "changeboard.annotator";
 
-export const annotator = () => localStorage.getItem(KEY);
+let account = null;
+
+export const signInAs = (name) => (account = name);
+export const annotator = () => account ?? localStorage.getItem(KEY);
+/** On a shared computer, another account's unsent votes wait for that person. */
+export const isMine = (event) => !account || event.annotator === account;
 
 /** The annotator's name, asked for if it is not known yet; null if they decline. */
 export async function requireName(root, again = false) {

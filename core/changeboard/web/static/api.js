@@ -1,11 +1,15 @@
+import { annotator } from "./annotator.js";
+
 const TIMEOUT = 20000;
 
 /** The server answered, and would answer the same again. */
 export class Refusal extends Error {}
 
 async function request(path, options = {}) {
-  const response = await fetch(path, { ...options, signal: AbortSignal.timeout(TIMEOUT) });
-  if (response.status === 400) throw new Refusal((await response.json()).error);
+  // Without accounts, the name tells the server whose cards these are.
+  const headers = { ...options.headers, "X-Annotator": encodeURIComponent(annotator() ?? "") };
+  const response = await fetch(path, { ...options, headers, signal: AbortSignal.timeout(TIMEOUT) });
+  if (response.headers.get("Content-Type") === "application/json" && !response.ok) throw new Refusal((await response.json()).error);
   if (!response.ok) throw new Error(`The server answered ${response.status}.`);
   return response;
 }
@@ -15,8 +19,8 @@ export async function get(path, query = {}) {
   return (await request(`api/${path}?${new URLSearchParams(given)}`)).json();
 }
 
-export async function post(path, body) {
-  const options = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+export async function post(path, body, keepalive = false) {
+  const options = { method: "POST", keepalive, headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
   return (await request(`api/${path}`, options)).json();
 }
 

@@ -9,6 +9,7 @@ const IDLE_ASK = 3000;
 export class Cards {
   progress = null;
   error = null;
+  heldByColleagues = 0;
   /** The server had nothing more to give when it was last asked. */
   drained = false;
   #list = []; #position = 0; #asking = false; #askedAt = 0;
@@ -35,7 +36,7 @@ export class Cards {
   /** Go to a region, whether or not the queue has given it. */
   async open(regionId) {
     if (!this.#list.some((card) => card.id === regionId)) {
-      const { card, progress } = await get(`cards/${regionId}`, { class_name: this.#filter.class_name });
+      const { card, progress } = await get(`cards/${regionId}`, { class_name: this.#filter.class_name, pile: this.#filter.pile });
       this.progress = progress;
       if (!this.#list.some(({ id }) => id === regionId)) this.#list.splice(this.#position, 0, card);
     }
@@ -46,9 +47,10 @@ export class Cards {
   async refresh() {
     const card = this.current;
     if (!card) return;
-    const fresh = await get(`cards/${card.id}`, { class_name: this.#filter.class_name }).catch(() => null);
+    const fresh = await get(`cards/${card.id}`, { class_name: this.#filter.class_name, pile: this.#filter.pile }).catch(() => null);
     if (!fresh) return;
-    Object.assign(card, fresh.card);
+    // A card keeps its kind: the person may be looking at it as an audit starts or ends.
+    if (fresh.card.audit_id === card.audit_id) Object.assign(card, fresh.card);
     this.progress = fresh.progress;
     this.#onChange();
   }
@@ -60,9 +62,9 @@ export class Cards {
     [this.#asking, this.#askedAt] = [true, Date.now()];
     try {
       const without = [...this.#list.slice(-5000).map((card) => card.id), ...this.#pendingIds()];
-      const { cards, progress } = await post("queue", { ...this.#filter, without, count: BATCH });
+      const { cards, progress, held_by_colleagues } = await post("queue", { ...this.#filter, without, count: BATCH });
       this.#list.push(...cards.filter((card) => !this.#list.some(({ id }) => id === card.id)));
-      Object.assign(this, { progress, error: null, drained: cards.length < BATCH });
+      Object.assign(this, { progress, heldByColleagues: held_by_colleagues, error: null, drained: cards.length < BATCH });
     } catch (error) {
       this.error = error;
     }

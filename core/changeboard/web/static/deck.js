@@ -1,6 +1,6 @@
 // The Review page. The browser owns the cursor, so a key always votes on the region that is on screen.
-import { annotator, requireName } from "./annotator.js";
-import { explain } from "./api.js";
+import { annotator, isMine, requireName } from "./annotator.js";
+import { explain, post } from "./api.js";
 import { Cards } from "./cards.js";
 import { askCorrection } from "./correction.js";
 import { bindKeys, button, el, every, fill, notify, openDialog, segmented, select } from "./dom.js";
@@ -12,21 +12,30 @@ import { classOptions, stateChip, STATES } from "./words.js";
 const FILTERS = {
   open: ["Not reviewed", ["ambiguous", "passed", "machine_accepted", "machine_rejected"]],
   waiting: ["Waiting for a person", ["ambiguous", "passed"]],
-  ...Object.fromEntries(Object.entries(STATES).map(([state, [label]]) => [state, [label, [state]]])),
+  audit: ["Audit (blind)"],
+  contested: ["To adjudicate"],
+  ...Object.fromEntries(Object.entries(STATES).filter(([state]) => state !== "blind").map(([state, [label]]) => [state, [label, [state]]])),
 };
 const KEYS = [
   ["A", "Accept"], ["R", "Reject"], ["U", "Unsure"], ["B", "Bad imagery"],
   ["C", "Correct the class or direction"], ["W", "Right change, wrong outline"],
   ["S or →", "Skip"], ["←", "Back"], ["Z", "Undo your last vote"],
   ["O", "Outline on or off"], ["1 2 3", "Side by side, swipe, flicker"],
-  ["+ − 0", "Zoom in, out, reset; or use the wheel, and drag to pan"], ["J", "The judge's reasons and examples"], ["?", "These keys"],
+  ["+ − 0", "Zoom in, out, reset; or use the wheel, and drag to pan"], ["J", "The judge's reasons and examples"],
+  ["G", "The project's guidelines"], ["?", "These keys"],
 ];
+const ALL_DONE = {
+  open: "Regions appear here as a run finishes each pair. Choose another class or state, or see the Overview for the next step.",
+  audit: "When the audit has all its votes, a reviewer closes it on the Agreement page.",
+  contested: "Regions appear here when their votes differ, or one is unsure.",
+};
 const UNDO_DEPTH = 100;
 const SETTLED = 150;
 
 class Deck {
   /** The card whose images are on the canvas: the only one that can be voted on. */
   #shown = null;
+  #linked = Number(new URLSearchParams(location.search).get("region"));
   #shownAt = 0; #drawnEvidence = ""; #outlined = true; #refreshTimer = 0;
 
   constructor(root, data, signal) {
@@ -35,24 +44,30 @@ class Deck {
     this.outbox = new Outbox(root, data.workspace, signal, () => this.#refreshSoon());
     this.#build();
     this.#bind(signal);
-    this.#restart(Number(new URLSearchParams(location.search).get("region")));
+    this.#restart(this.#linked);
     every(1500, signal, () => {
       if (document.hidden) return;
       this.cards.replenish();
       this.cards.refresh();
     });
     this.#askName(false);
+    const release = () => post("queue/release", {}, true).catch(() => {});
+    addEventListener("pagehide", release, { signal });
+    signal.addEventListener("abort", release);
   }
 
   #build() {
     const restart = () => this.#restart();
     this.classFilter = select("Class", [["", "All classes"], ...classOptions(this.data.classes)], sessionStorage.getItem("changeboard.class"), restart);
-    this.stateFilter = select("State", Object.entries(FILTERS).map(([key, [label]]) => [key, label]), sessionStorage.getItem("changeboard.state"), restart);
+    const offered = Object.entries(FILTERS).filter(([key]) => ({ audit: this.data.audit, contested: this.data.reviewer })[key] ?? true);
+    const first = new URLSearchParams(location.search).has("audit") ? "audit" : sessionStorage.getItem("changeboard.state");
+    this.stateFilter = select("State", offered.map(([key, [label]]) => [key, label]), first, restart);
     this.modes = segmented([["side", "Side by side", "1"], ["swipe", "Swipe", "2"], ["flicker", "Flicker", "3"]], (mode) => this.viewer.setMode(mode));
     this.modes.choose("side");
     this.outlineButton = button("Outline", "O", () => this.#toggleOutline());
     this.outlineButton.setAttribute("aria-pressed", true);
     this.nameButton = button("", "", () => this.#askName(true), "person");
+    this.nameButton.hidden = Boolean(this.data.account);
     this.heading = el("div.heading");
     this.progress = el("div.progress");
     this.message = el("div.message");
@@ -72,6 +87,7 @@ class Deck {
           button("Wrong outline", "W", () => this.#vote("accept", { wrong_outline: true })),
           button("Skip", "S", () => this.cards.move(1)),
           button("Undo", "Z", () => this.#undo()),
+          button("Guide", "G", () => this.#showGuidelines()),
           button("Keys", "?", () => this.#showKeys()))),
       this.panel));
   }
@@ -90,6 +106,7 @@ class Deck {
       z: () => this.#undo(),
       o: () => this.#toggleOutline(),
       j: () => this.#shown && showReasons(this.#shown, this.root),
+      g: () => this.#showGuidelines(),
       1: () => this.modes.choose("side"),
       2: () => this.modes.choose("swipe"),
       3: () => this.modes.choose("flicker"),
@@ -102,14 +119,20 @@ class Deck {
   }
 
   async #askName(again) {
-    this.nameButton.textContent = annotator() ?? "Give your name";
+    const before = annotator();
+    this.nameButton.textContent = before ?? "Give your name";
+    if (again) post("queue/release", {}).catch(() => {});
     this.nameButton.textContent = (await requireName(this.root, again)) ?? "Give your name";
+    // Cards are dealt to a person, so another name gets its own.
+    if (again || annotator() !== before) this.#restart(before ? 0 : this.#linked);
   }
 
   async #restart(firstRegion) {
     sessionStorage.setItem("changeboard.class", this.classFilter.value);
     sessionStorage.setItem("changeboard.state", this.stateFilter.value);
-    const filter = { class_name: this.classFilter.value || null, states: FILTERS[this.stateFilter.value][1] };
+    const states = FILTERS[this.stateFilter.value][1];
+    const filter = { class_name: this.classFilter.value || null, ...(states ? { states } : { pile: this.stateFilter.value }) };
+    this.classFilter.disabled = filter.pile === "audit";
     const pendingIds = () => this.outbox.pending.map((event) => event.region_id);
     const cards = new Cards(filter, pendingIds, () => cards === this.cards && this.#render());
     this.cards = cards;
@@ -124,7 +147,7 @@ class Deck {
   #render() {
     const card = this.cards.current?.bitmaps ? this.cards.current : null;
     if (card !== this.#shown) this.#showImages(card);
-    const evidence = JSON.stringify([card?.id, card?.state, card?.claim, card?.wrong_outline, card?.is_current, card?.evidence]);
+    const evidence = JSON.stringify([card?.id, card?.state, card?.claim, card?.wrong_outline, card?.is_current, card?.evidence, card?.votes]);
     if (evidence !== this.#drawnEvidence) {
       this.#drawnEvidence = evidence;
       fill(this.heading, card && [el("h1", { title: card.claim }, card.claim), stateChip(card), !card.is_current && el("span.chip.discarded", {}, "Superseded")]);
@@ -133,10 +156,8 @@ class Deck {
     this.message.hidden = Boolean(card);
     if (!card) fill(this.message, this.#whyEmpty());
     if (this.cards.progress) {
-      const { reviewed, waiting, by_judge } = this.cards.progress;
-      fill(this.progress,
-        el("progress", { value: reviewed + by_judge, max: reviewed + by_judge + waiting || 1 }),
-        el("span.quiet.name", {}, `${reviewed} with a verdict · ${by_judge} judged · ${waiting} waiting`));
+      const { done, total, text } = this.cards.progress;
+      fill(this.progress, el("progress", { value: done, max: total || 1 }), el("span.quiet.name", {}, text));
     }
   }
 
@@ -151,12 +172,15 @@ class Deck {
   }
 
   #whyEmpty() {
-    const { current, error, drained, skipped } = this.cards;
+    const { current, error, drained, skipped, heldByColleagues } = this.cards;
     if (current?.error || (!current && error)) return el("p", {}, explain(current?.error ?? error));
     if (current || !drained) return el("p.quiet", {}, "Loading…");
+    const [title, more] = heldByColleagues
+      ? ["The rest is held by colleagues", `Regions that they hold: ${heldByColleagues}. Any that they leave come to you here.`]
+      : ["All done under this filter", ALL_DONE[this.stateFilter.value] ?? ALL_DONE.open];
     return [
-      el("h2", {}, "Nothing more under this filter"),
-      el("p.quiet", {}, "Regions appear here as a run finishes each pair. Choose another class or state, or see the Overview for the next step."),
+      el("h2", {}, title),
+      el("p.quiet", {}, more),
       skipped > 0 && button(`Show the ${skipped} skipped again`, "", () => this.#restart()),
     ];
   }
@@ -169,7 +193,7 @@ class Deck {
   #vote(answer, details = {}, card = this.#shown) {
     if (!card) return;
     if (!annotator()) return this.#askName(false);
-    const { screen, judge, neighbours } = card.evidence;
+    const { screen, judge, neighbours = [] } = card.evidence ?? {};
     const event = this.outbox.add({
       region_id: card.id,
       annotator: annotator(),
@@ -177,9 +201,11 @@ class Deck {
       // The claim on screen may be an earlier vote's correction.
       ...(answer === "accept" && { class_name: card.class_name, direction: card.direction }),
       ...details,
+      audit_id: card.audit_id,
+      overrules: Boolean(card.votes),
       milliseconds: Math.round(performance.now() - this.#shownAt),
       shown: {
-        mode: "assisted",
+        mode: card.audit_id ? "blind" : card.votes ? "adjudication" : "assisted",
         claim: [card.class_name, card.direction],
         screen: screen?.outcome,
         judge: judge && [judge.outcome, judge.hypotheses.map((h) => [h.real ? h.claim : null, h.score])],
@@ -192,7 +218,7 @@ class Deck {
   }
 
   get #undoable() {
-    return JSON.parse(sessionStorage.getItem(`changeboard.undo.${this.data.workspace}`) ?? "[]");
+    return JSON.parse(sessionStorage.getItem(`changeboard.undo.${this.data.workspace}`) ?? "[]").filter(isMine);
   }
 
   set #undoable(events) {
@@ -216,6 +242,12 @@ class Deck {
     this.#outlined = !this.#outlined;
     this.outlineButton.setAttribute("aria-pressed", this.#outlined);
     this.viewer.draw();
+  }
+
+  #showGuidelines() {
+    const text = this.data.guidelines.trim() || "This project has no guidelines yet. An admin writes them on the Project page.";
+    const dialog = openDialog(this.root, el("h2", {}, "Guidelines"), el("p.guidelines", {}, text), button("Close", "Esc", () => dialog.close()));
+    dialog.scrollTop = 0;
   }
 
   #showKeys() {

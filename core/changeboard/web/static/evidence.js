@@ -64,12 +64,24 @@ function place({ pair, box, cells, area, held_out, held_out_lifted, pair_id, id 
       held_out_lifted && el("div.quiet", {}, "Every pair is val or test, so verdicts teach after all.")));
 }
 
+const ANSWERS = { accept: "accepted", reject: "rejected", unsure: "unsure", bad_imagery: "bad_imagery" };
+
+export const voteList = (votes) => el("div", {}, votes.map(({ annotator, answer, notes }) => {
+  const [label, tone] = STATES[ANSWERS[answer]];
+  return el("div.vote", {}, el("span.name", {}, annotator), el(`span.chip.${tone}`, {}, [label, ...notes].join(" · ")));
+}));
+
 export function evidencePanel(card, root) {
-  return [encoder(card.evidence.screen), judge(card, root), neighbours(card.evidence.neighbours), place(card)];
+  if (card.audit_id) {
+    const why = "This region is in an audit's sample. The machine's output is withheld, so that your vote can measure it. Unsure counts as not right.";
+    return [section("Blind", null, el("p.quiet", {}, why)), place(card)];
+  }
+  const votes = card.votes && section("Votes", el("span.quiet", {}, "yours settles it"), voteList(card.votes));
+  return [votes, encoder(card.evidence.screen), judge(card, root), neighbours(card.evidence.neighbours), place(card)];
 }
 
 export function showReasons(card, root) {
-  const ruling = card.evidence.judge;
+  const ruling = card.evidence?.judge;
   if (!ruling) return;
   const dialog = openDialog(root,
     el("h2", {}, "The judge's reasons"),

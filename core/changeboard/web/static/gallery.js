@@ -15,7 +15,7 @@ const EMPTY = {
 };
 
 class Gallery {
-  #page = 0; #similarTo = null; #chosenId = null; #requests = 0;
+  #page = 0; #similarTo = null; #chosenId = null; #requests = 0; #gold = new Set();
 
   constructor(root, data, signal) {
     Object.assign(this, { root, data, viewer: new Viewer(signal) });
@@ -58,6 +58,7 @@ class Gallery {
 
   #showList({ total, page_size, shelves, examples }) {
     for (const option of this.shelf.options) option.text = `${SHELVES[option.value]} (${shelves[option.value]})`;
+    for (const { id, gold } of examples) this.#gold[gold ? "add" : "delete"](id);
     const first = this.#page * page_size;
     fill(this.paging,
       this.#similarTo && button("Most similar first ✕", "", () => this.#browse(null)),
@@ -73,7 +74,7 @@ class Gallery {
     return el(`button.tile.${example.state}`, { onclick, "data-region": example.id },
       el("img", { src: example.thumbnail, alt: "Before and after", loading: "lazy" }),
       el("span.name", {}, example.claim),
-      el("span.row", {}, stateChip(example), example.similarity !== null && el("b", {}, example.similarity.toFixed(2))));
+      el("span.row", {}, stateChip(example), example.gold && el("span.chip.waiting", {}, "gold"), example.similarity !== null && el("b", {}, example.similarity.toFixed(2))));
   }
 
   async #choose(regionId) {
@@ -88,16 +89,19 @@ class Gallery {
     const path = pathOf(card.outline);
     this.viewer.overlay = (context, scale) => stroke(context, path, scale, "#ffdd00");
     this.viewer.show(images, card.window, viewOf(card.box, 90, Math.max(card.window.width, card.window.height)));
-    const accepted = card.state === "accepted";
+    const [accepted, gold] = [card.state === "accepted", this.#gold.has(card.id)];
     fill(this.details,
       el("div.heading", {}, el("h1", {}, card.claim), stateChip(card)),
       el("p.quiet", {}, [card.pair.name, card.pair.synthetic && "synthetic", `${card.area} px`, card.retired && "retired"].filter(Boolean).join(" · ")),
       el("div.row.actions", {},
         button("Find similar", "", () => this.#browse(card.id), "primary"),
-        button(accepted ? "Reject instead" : "Accept instead", "", () => this.#overrule(card, accepted ? "reject" : "accept")),
-        button("Correct", "", () => askCorrection(this.root, this.data.classes, card, (claim) => this.#overrule(card, "accept", claim))),
-        button(card.retired ? "Restore" : "Retire", "", () => this.#retire(card))),
-      el("p.quiet", {}, "A correction overrules the earlier votes. A retired example keeps its verdict, but no longer teaches."));
+        this.data.reviewer && [
+          button(accepted ? "Reject instead" : "Accept instead", "", () => this.#overrule(card, accepted ? "reject" : "accept")),
+          button("Correct", "", () => askCorrection(this.root, this.data.classes, card, (claim) => this.#overrule(card, "accept", claim))),
+          button(card.retired ? "Restore" : "Retire", "", () => this.#mark("retire", card, { retired: !card.retired })),
+          button(gold ? "Not gold" : "Make gold", "", () => this.#mark("gold", card, { gold: !gold })),
+        ]),
+      this.data.reviewer && el("p.quiet", {}, "A correction overrules the earlier votes. A retired example keeps its verdict, but no longer teaches. Gold is mixed into annotators' cards to measure them."));
   }
 
   async #overrule(card, answer, claim = {}) {
@@ -105,8 +109,8 @@ class Gallery {
     if (annotator) this.outbox.add({ region_id: card.id, annotator, answer, ...claim, overrules: true, shown: { mode: "gallery" } });
   }
 
-  #retire(card) {
-    post("gallery/retire", { workspace: this.data.workspace, region_id: card.id, retired: !card.retired })
+  #mark(how, card, fields) {
+    post(`gallery/${how}`, { workspace: this.data.workspace, region_id: card.id, ...fields })
       .then(() => this.#load(), (error) => notify(this.root, explain(error)));
   }
 }

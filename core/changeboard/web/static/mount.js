@@ -7,9 +7,13 @@ export default function ({ data, parentElement }) {
     root.className = "root";
     const life = new AbortController();
     mounted.set(parentElement, { root, life });
-    import(new URL(`api/assets/${data.module}.js`, location.href)).then(
-      (module) => life.signal.aborted || module.start(root, data, life.signal),
-      () => (root.textContent = "The page could not be loaded. Is the server running?"),
+    const load = (name) => import(new URL(`api/assets/${name}.js`, location.href));
+    Promise.all([load(data.module), load("annotator")]).then(
+      ([module, { signInAs }]) => {
+        signInAs(data.account);
+        if (!life.signal.aborted) module.start(root, data, life.signal);
+      },
+      () => (root.textContent = "The page could not be loaded. Reload it, and check that the server is running."),
     );
   }
   return () => {

@@ -1,5 +1,6 @@
 // Votes wait in localStorage until the server has committed them, so a cut link or a reload loses none.
 // Each has its own entry, so that two tabs cannot overwrite each other's.
+import { isMine } from "./annotator.js";
 import { post, Refusal } from "./api.js";
 import { el, every, notify } from "./dom.js";
 
@@ -29,7 +30,7 @@ export class Outbox {
     return Object.keys(localStorage)
       .filter((key) => key.startsWith(this.#prefix))
       .map((key) => JSON.parse(localStorage.getItem(key)))
-      .filter(Boolean)
+      .filter((event) => event && isMine(event))
       .sort((a, b) => a.order - b.order);
   }
 

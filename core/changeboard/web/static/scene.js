@@ -24,11 +24,12 @@ class Scene {
     const query = new URLSearchParams(location.search);
     const label = ({ name, split }) => (split ? `${name} (${split})` : name);
     this.pair = select("Pair", data.pairs.map((pair) => [pair.id, label(pair)]), query.get("pair"), () => this.#open());
+    this.offered = data.reviewer ? TOOLS : TOOLS.slice(0, 2);
     this.#build();
     this.viewer.overlay = (context, scale) => this.#drawRegions(context, scale);
     this.viewer.onClick = (point, event) => this.#click(point, event.shiftKey);
     bindKeys(root, signal, {
-      ...Object.fromEntries(TOOLS.map(([tool, , key]) => [key.toLowerCase(), () => this.tools.choose(tool)])),
+      ...Object.fromEntries(this.offered.map(([tool, , key]) => [key.toLowerCase(), () => this.tools.choose(tool)])),
       m: () => this.#merge(),
       o: () => { this.#outlined = !this.#outlined; this.viewer.draw(); },
       arrowleft: () => this.#step(-1),
@@ -51,7 +52,7 @@ class Scene {
     this.panel = el("aside");
     this.message = el("div.message");
     this.viewer.element.append(this.message);
-    this.tools = segmented(TOOLS, (tool) => this.#setTool(tool));
+    this.tools = segmented(this.offered, (tool) => this.#setTool(tool));
     const layers = segmented([["images", "Imagery"], ["maps", "Class maps"]], (layer) => {
       this.#layer = layer;
       if (this.#scene) this.#showLayer(null);

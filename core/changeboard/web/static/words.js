@@ -11,6 +11,7 @@ export const STATES = {
   rejected: ["Rejected", "rejected"],
   unsure: ["Unsure", "unsure"],
   bad_imagery: ["Bad imagery", "unsure"],
+  blind: ["In the audit", "discarded"],
 };
 
 export const DIRECTIONS = [["appeared", "appeared"], ["disappeared", "disappeared"], ["modified", "modified"]];

@@ -1,0 +1,1 @@
+"""Agreement statistics, audit samples and reports."""

@@ -1,0 +1,32 @@
+"""Exact binomial bounds (Clopper and Pearson 1934), and the sample sizes that follow from them."""
+
+import itertools
+
+from scipy.special import bdtr, betaincinv
+
+CONFIDENCE = 0.95
+
+
+def lower_bound(
+    right: int, drawn: int, population: int | None = None, *, risk: float = 1 - CONFIDENCE
+) -> float:
+    """One-sided. It is a little too careful for a sample without replacement, and exact for a census."""
+    if drawn == population:
+        return right / drawn
+    return float(betaincinv(right, drawn - right + 1, risk)) if right else 0.0
+
+
+def upper_bound(
+    found: int, drawn: int, population: int | None = None, *, risk: float = 1 - CONFIDENCE
+) -> float:
+    return 1 - lower_bound(drawn - found, drawn, population, risk=risk)
+
+
+def reviews_needed(target: float, wrong: int = 0) -> int:
+    """The smallest sample that still shows `target` if this many of it are wrong."""
+    return next(drawn for drawn in itertools.count(wrong + 1) if lower_bound(drawn - wrong, drawn) >= target)
+
+
+def chance_to_pass(drawn: int, wrong: int, precision: float) -> float:
+    """The chance of at most this many wrong, at a true precision."""
+    return float(bdtr(wrong, drawn, 1 - precision))

@@ -1,0 +1,71 @@
+"""Ratings from a user's table, and from a workspace's votes."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from changeboard.audit.agreement import Rating
+from changeboard.errors import TableError
+from changeboard.store.people import Opinion
+from changeboard.store.records import Answer
+from changeboard.tables import read_table
+
+_MISSING = {"", ".", "-", "na", "n/a", "#n/a", "nan", "null", "\\n"}
+
+
+def ratings_in(path: Path) -> tuple[list[Rating], list[str]]:
+    """The table's ratings, and notes on how it was read. An optional `pair` column clusters the items."""
+    found: dict[tuple[str, str], tuple[int, Rating]] = {}
+    spellings: dict[str, dict[str, str]] = {"annotator": {}, "label": {}}
+    clusters: dict[str, str] = {}
+    missing, respelt = 0, set()
+    for row in read_table(path, ("item", "annotator", "label"), ("pair",)):
+        if row.cells["label"].casefold() in _MISSING:
+            missing += 1
+            continue
+        if empty := next((name for name in ("item", "annotator") if not row.cells[name]), None):
+            raise TableError(
+                f"{path}, line {row.line}, has a label but no {empty}. Fill it in, or delete the row."
+            )
+        annotator, label = (
+            known.setdefault(_plain(row.cells[name]), row.cells[name]) for name, known in spellings.items()
+        )
+        respelt |= {
+            (row.cells[name], kept)
+            for name, kept in (("annotator", annotator), ("label", label))
+            if row.cells[name] != kept
+        }
+        item = row.cells["item"]
+        rating = Rating(item, annotator, label, clusters.setdefault(item, row.cells.get("pair") or item))
+        line, earlier = found.setdefault((item, annotator), (row.line, rating))
+        if earlier.label != label:
+            raise TableError(
+                f"{path}: {annotator} gives item {item} two labels, on lines {line} and {row.line}. Keep one."
+            )
+    if not found:
+        raise TableError(f"{path} has no ratings under its header. Add rows of item, annotator and label.")
+    notes = [f'"{written}" is read as "{kept}".' for written, kept in sorted(respelt)[:10]]
+    notes += [f"Rows without a label, left out: {missing}."] * bool(missing)
+    return [rating for _, rating in found.values()], notes
+
+
+def ratings_of(opinions: Sequence[Opinion]) -> list[Rating]:
+    """An unsure vote is a missing rating, and a correction is a label of its own."""
+    latest = {(opinion.region_id, opinion.annotator): opinion for opinion in opinions}
+    return [
+        Rating(opinion.region_id, opinion.annotator, label_of(opinion), opinion.pair_id)
+        for opinion in latest.values()
+        if opinion.answer is not Answer.UNSURE
+    ]
+
+
+def label_of(opinion: Opinion) -> str:
+    corrected = opinion.accepted_as not in (None, (opinion.class_name, opinion.direction))
+    return (
+        f"accept as {' '.join(opinion.accepted_as or ())}" if corrected else opinion.answer.replace("_", " ")
+    )
+
+
+def _plain(text: str) -> str:
+    """Spreadsheets change case, and turn 1 into 1.0."""
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", " ".join(text.casefold().split()))

@@ -1,0 +1,101 @@
+"""An audit as one HTML file, and the list of all audits."""
+
+import json
+from datetime import UTC, datetime
+
+import jinja2
+
+from changeboard import __version__
+from changeboard.audit.between_people import Panel
+from changeboard.audit.figures import Figure, Table
+from changeboard.audit.findings import progress_of, result_of, statement, status_of
+from changeboard.audit.ratings import label_of, ratings_of
+from changeboard.audit.with_machine import Comparison, audit_cases
+from changeboard.errors import AuditError
+from changeboard.resources import DATA
+from changeboard.store import audits, pairs, people, snapshots
+from changeboard.store.audits import Audit
+from changeboard.store.database import Database
+from changeboard.store.records import Source
+
+
+def audit_list(db: Database) -> Table:
+    rows = []
+    for audit in audits.every(db):
+        given, needed = progress_of(db, audit)
+        bound = f"{result_of(audits.items(db, audit.id)).bound:.2%}" if audit.state == audits.CLOSED else "-"
+        cells = (
+            _time(audit.created_at),
+            status_of(db, audit),
+            f"{given:,} of {needed:,}",
+            f"{100 * audit.target:g}%",
+            bound,
+        )
+        rows.append(
+            [Figure(audit.name, "simulated" * (audit.source is Source.SIMULATED)), *map(Figure, cells)]
+        )
+    return Table(
+        "Every audit of this project", ["Audit", "Started (UTC)", "State", "Votes", "Target", "Bound"], rows
+    )
+
+
+def report_html(db: Database, audit: Audit) -> str:
+    snapshot = snapshots.find(db, audit.name)
+    if audit.state != audits.CLOSED or snapshot is None:
+        raise AuditError(
+            f"The audit {audit.name} is {audit.state}, so it has no result. Report on a closed one."
+        )
+    items, cases = audits.items(db, audit.id), audit_cases(db, audit)
+    opinions = {
+        one.vote_id: one for one in people.opinions(db, [vote for item in items for vote in item.vote_ids])
+    }
+    names = {pair.id: pair.name for pair in pairs.every(db)}
+    votes = [
+        (
+            item.region_id,
+            names[case.decision.pair_id],
+            f"{case.decision.class_name} {case.decision.direction}",
+            item.stratum,
+            f"{item.weight:.4g}",
+            "-" if case.decision.score is None else f"{case.decision.score:.2f}",
+            opinion.annotator,
+            label_of(opinion),
+            "-" if opinion.milliseconds is None else f"{opinion.milliseconds / 1000:.1f}",
+            _time(opinion.at),
+            item.finding,
+        )
+        for item, case in zip(items, cases, strict=True)
+        for opinion in (opinions[vote_id] for vote_id in item.vote_ids)
+    ]
+    headers = [
+        "Region",
+        "Pair",
+        "Claim",
+        "Stratum",
+        "Weight",
+        "Score",
+        "Annotator",
+        "Vote",
+        "Seconds",
+        "Time (UTC)",
+        "Finding",
+    ]
+    between = [Panel(ratings_of(list(opinions.values()))).headline()] * (audit.votes_each > 1)
+    template = jinja2.Template((DATA / "audit_report.html").read_text(encoding="utf-8"), autoescape=True)
+    return str(
+        template.render(
+            audit=audit,
+            simulated=audit.source is Source.SIMULATED,
+            statement=statement(audit, result_of(items)),
+            tables=[*Comparison(cases).tables(), *between, audit_list(db)],
+            votes=Table("The raw votes", headers, [[Figure(str(cell)) for cell in row] for row in votes]),
+            started=_time(audit.created_at),
+            ended=_time(audit.ended_at or 0),
+            settings=json.dumps(snapshot.settings, indent=1, ensure_ascii=False),
+            version=__version__,
+        )
+    )
+
+
+def _time(seconds: float) -> str:
+    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M}"

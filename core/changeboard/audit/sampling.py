@@ -1,0 +1,99 @@
+"""Start an audit: freeze a snapshot, and draw its sample."""
+
+import math
+import random
+import secrets
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from changeboard.audit.bounds import chance_to_pass, reviews_needed
+from changeboard.audit.figures import Figure, Table, percent
+from changeboard.errors import AuditError
+from changeboard.files import checked_name
+from changeboard.store import audits, snapshots, summary
+from changeboard.store.audits import Audit, Item
+from changeboard.store.records import Source, State
+from changeboard.store.snapshots import Decision
+from changeboard.workspace import Workspace
+
+ACCEPTED, REJECTED, DISCARDED, UNDECIDED = "accepted", "rejected", "discarded", "undecided"
+STRATA = {
+    State.MACHINE_ACCEPTED: ACCEPTED,
+    State.MACHINE_REJECTED: REJECTED,
+    State.DISCARDED: DISCARDED,
+    State.AMBIGUOUS: UNDECIDED,
+    State.PASSED: UNDECIDED,
+}
+TARGETS = (0.5, 0.999)
+ALLOWANCES = (0, 1, 2, 5, 10)
+
+
+@dataclass(frozen=True)
+class Plan:
+    target: float = 0.95
+    size: int | None = None
+    """Machine-accepted regions. By default, enough to show the target with two wrong."""
+    others: int | None = None
+    """From each other stratum. By default, a fifth of `size`."""
+    votes_each: int = 1
+    seed: int | None = None
+
+    @property
+    def sizes(self) -> tuple[int, int]:
+        size = self.size or reviews_needed(self.target, 2)
+        return size, self.others or math.ceil(size / 5)
+
+
+def planning_table(workspace: Workspace, target: float) -> Table:
+    halfway = (1 + target) / 2
+    rows = []
+    for wrong in ALLOWANCES:
+        drawn = reviews_needed(target, wrong)
+        chances = (percent(chance_to_pass(drawn, wrong, truth)) for truth in (halfway, (1 + halfway) / 2))
+        rows.append([Figure(f"{drawn:,}"), Figure(str(wrong)), *chances])
+    headers = [
+        "Reviews",
+        "Wrong at most",
+        *(f"Passes if truly {truth:.1%}" for truth in (halfway, (1 + halfway) / 2)),
+    ]
+    accepted = summary.state_counts(workspace.db)[State.MACHINE_ACCEPTED]
+    caption = (
+        f"There are {accepted:,} machine-accepted regions now. A sample of them all gives the exact share."
+    )
+    return Table(f"To show at least {100 * target:g}%, with 95% confidence", headers, rows, caption)
+
+
+def start(workspace: Workspace, name: str, plan: Plan, source: Source = Source.HUMAN) -> Audit:
+    db = workspace.db
+    # Unless one is given, nobody can try seeds until the sample looks good.
+    seed = secrets.randbelow(2**31) if plan.seed is None else plan.seed
+    with db.transaction():
+        if running := audits.running(db):
+            raise AuditError(f"The audit {running.name} is still open. Close or abandon it first.")
+        if snapshots.find(db, checked_name(name)):
+            raise AuditError(f"There is an audit named {name} already. Choose another name.")
+        snapshot_id = snapshots.take(db, name, workspace.settings.model_dump(exclude={"team"}))
+        items = draw(snapshots.decisions(db, snapshot_id), *plan.sizes, seed)
+        if not any(item.stratum == ACCEPTED for item in items):
+            raise AuditError(
+                "The machine has accepted no region, so there is nothing to audit. Review until the judge is at work."
+            )
+        audits.add(
+            db, snapshot_id, items, seed=seed, target=plan.target, votes_each=plan.votes_each, source=source
+        )
+    return audits.every(db)[0]
+
+
+def draw(decisions: Sequence[Decision], size: int, others: int, seed: int) -> list[Item]:
+    """A simple random sample of each stratum, shuffled together. Regions with a verdict are in none."""
+    chance, strata = random.Random(seed), defaultdict(list)
+    for decision in decisions:
+        if decision.state in STRATA:
+            strata[STRATA[decision.state]].append(decision.region_id)
+    items = []
+    for stratum, members in sorted(strata.items()):
+        drawn = chance.sample(members, min(size if stratum == ACCEPTED else others, len(members)))
+        items += [Item(region_id, stratum, len(members) / len(drawn)) for region_id in drawn]
+    chance.shuffle(items)
+    return items

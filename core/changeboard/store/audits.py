@@ -1,0 +1,122 @@
+"""Audits and their samples."""
+
+import json
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from changeboard.store.database import Database
+from changeboard.store.records import Source
+
+OPEN, CLOSED, ABANDONED = "open", "closed", "abandoned"
+
+
+@dataclass(frozen=True)
+class Audit:
+    id: int
+    name: str
+    seed: int
+    target: float
+    votes_each: int
+    source: Source
+    state: str
+    created_at: float
+    ended_at: float | None
+
+
+@dataclass(frozen=True)
+class Item:
+    region_id: int
+    stratum: str
+    weight: float
+    finding: str | None = None
+    vote_ids: tuple[int, ...] = ()
+
+
+def add(db: Database, snapshot_id: int, items: Sequence[Item], **plan: object) -> None:
+    db.insert("audits", id=snapshot_id, state=OPEN, **plan)
+    for position, item in enumerate(items):
+        db.insert(
+            "audit_items",
+            audit_id=snapshot_id,
+            position=position,
+            region_id=item.region_id,
+            stratum=item.stratum,
+            weight=item.weight,
+        )
+
+
+def every(db: Database) -> list[Audit]:
+    """Newest first."""
+    rows = db.rows(
+        """SELECT id, name, seed, target, votes_each, source, state, created_at, ended_at
+           FROM audits JOIN snapshots USING (id) ORDER BY id DESC"""
+    )
+    return [Audit(**{**row, "source": Source(row["source"])}) for row in rows]
+
+
+def running(db: Database) -> Audit | None:
+    return next((audit for audit in every(db) if audit.state == OPEN), None)
+
+
+def items(db: Database, audit_id: int) -> list[Item]:
+    """In the order in which they are reviewed."""
+    rows = db.rows("SELECT * FROM audit_items WHERE audit_id = ? ORDER BY position", (audit_id,))
+    return [
+        Item(
+            row["region_id"],
+            row["stratum"],
+            row["weight"],
+            row["finding"],
+            tuple(json.loads(row["vote_ids"] or "[]")),
+        )
+        for row in rows
+    ]
+
+
+def has_item(db: Database, audit_id: int, region_id: int) -> bool:
+    return (
+        db.row("SELECT 1 FROM audit_items WHERE audit_id = ? AND region_id = ?", (audit_id, region_id))
+        is not None
+    )
+
+
+def voters(db: Database, audit: Audit) -> dict[int, dict[str, int]]:
+    """For each region, the first annotators to vote on it, as many as it needs, each with their latest vote."""
+    rows = db.rows(
+        """SELECT region_id, name, max(id) FROM live_votes WHERE audit_id = ? AND NOT excluded
+           GROUP BY region_id, name ORDER BY min(id)""",
+        (audit.id,),
+    )
+    found: dict[int, dict[str, int]] = defaultdict(dict)
+    for region_id, name, vote_id in rows:
+        if len(found[region_id]) < audit.votes_each:
+            found[region_id][name] = vote_id
+    return found
+
+
+def voted_by(db: Database, audit_id: int, annotator: str | None) -> set[int]:
+    rows = db.rows("SELECT region_id FROM live_votes WHERE audit_id = ? AND name = ?", (audit_id, annotator))
+    return {row[0] for row in rows}
+
+
+def leased_to_others(db: Database, audit_id: int, annotator: str | None) -> dict[int, int]:
+    rows = db.rows(
+        """SELECT region_id, count(*) FROM leases WHERE audit_id = ? AND annotator IS NOT ? AND expires_at > ?
+           GROUP BY region_id""",
+        (audit_id, annotator, time.time()),
+    )
+    return {row[0]: row[1] for row in rows}
+
+
+def set_finding(db: Database, audit_id: int, region_id: int, finding: str, vote_ids: Sequence[int]) -> None:
+    db.execute(
+        "UPDATE audit_items SET finding = ?, vote_ids = ? WHERE audit_id = ? AND region_id = ?",
+        (finding, json.dumps(vote_ids), audit_id, region_id),
+    )
+
+
+def end(db: Database, audit_id: int, state: str) -> None:
+    db.execute("UPDATE audits SET state = ?, ended_at = ? WHERE id = ?", (state, time.time(), audit_id))
+    db.execute("DELETE FROM leases WHERE audit_id = ?", (audit_id,))

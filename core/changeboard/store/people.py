@@ -1,0 +1,99 @@
+"""Annotators, their exclusion, gold regions, and what each annotator said."""
+
+import json
+from dataclasses import dataclass
+
+from changeboard.store.database import Database
+from changeboard.store.leases import VOTED_ON
+from changeboard.store.records import Answer, Source
+
+
+@dataclass(frozen=True)
+class Opinion:
+    """An annotator's standing vote on a region, overruled or not."""
+
+    vote_id: int
+    region_id: int
+    pair_id: int
+    class_name: str
+    direction: str
+    annotator: str
+    source: Source
+    excluded: bool
+    answer: Answer
+    accepted_as: tuple[str, str] | None
+    audit_id: int | None
+    on_gold: bool
+    milliseconds: int | None
+    at: float
+
+
+def annotators(db: Database) -> dict[str, bool]:
+    """Each person who has voted, and whether they are excluded."""
+    rows = db.rows("SELECT name, excluded FROM annotators WHERE source = 'human' ORDER BY name")
+    return {name: bool(excluded) for name, excluded in rows}
+
+
+def set_excluded(db: Database, name: str, excluded: bool) -> list[int]:
+    """Returns the regions that they voted on."""
+    db.execute("UPDATE annotators SET excluded = ? WHERE name = ? AND source = 'human'", (excluded, name))
+    rows = db.rows("SELECT DISTINCT region_id FROM live_votes WHERE name = ? AND source = 'human'", (name,))
+    return [row[0] for row in rows]
+
+
+def opinions(db: Database, vote_ids: list[int] | None = None) -> list[Opinion]:
+    """The given votes or, without any, each annotator's latest that is no ruling and is in no open audit."""
+    latest = """SELECT max(id) FROM live_votes WHERE NOT overrules
+        AND (audit_id IS NULL OR audit_id IN (SELECT id FROM audits WHERE state != 'open'))
+        GROUP BY region_id, annotator_id, audit_id"""
+    rows = db.rows(
+        f"""SELECT v.*, r.pair_id, r.class_name AS own_class, r.direction AS own_direction
+            FROM live_votes v JOIN regions r ON r.id = v.region_id
+            WHERE v.id IN ({latest if vote_ids is None else "SELECT value FROM json_each(?)"}) ORDER BY v.id""",
+        () if vote_ids is None else (json.dumps(vote_ids),),
+    )
+    return [
+        Opinion(
+            vote_id=row["id"],
+            region_id=row["region_id"],
+            pair_id=row["pair_id"],
+            class_name=row["own_class"],
+            direction=row["own_direction"],
+            annotator=row["name"],
+            source=Source(row["source"]),
+            excluded=bool(row["excluded"]),
+            answer=Answer(row["answer"]),
+            accepted_as=(row["class_name"] or row["own_class"], row["direction"] or row["own_direction"])
+            if row["answer"] == Answer.ACCEPT
+            else None,
+            audit_id=row["audit_id"],
+            on_gold=bool(row["on_gold"]),
+            milliseconds=row["milliseconds"],
+            at=row["created_at"],
+        )
+        for row in rows
+    ]
+
+
+def gold(db: Database) -> frozenset[int]:
+    return frozenset(row[0] for row in db.rows("SELECT region_id FROM gold"))
+
+
+def is_gold(db: Database, region_id: int) -> bool:
+    return db.row("SELECT 1 FROM gold WHERE region_id = ?", (region_id,)) is not None
+
+
+def set_gold(db: Database, region_id: int, is_gold: bool) -> None:
+    db.execute("DELETE FROM gold WHERE region_id = ?", (region_id,))
+    if is_gold:
+        db.insert("gold", region_id=region_id)
+
+
+def unanswered_gold(db: Database, annotator: str, class_name: str | None) -> list[int]:
+    rows = db.rows(
+        f"""SELECT g.region_id FROM gold g JOIN region_view r ON r.id = g.region_id
+            WHERE r.state IN ('accepted', 'rejected') AND r.class_name = coalesce(?, r.class_name)
+                AND NOT {VOTED_ON.format("g.region_id")}""",
+        (class_name, annotator),
+    )
+    return [row[0] for row in rows]

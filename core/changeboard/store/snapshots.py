@@ -1,0 +1,118 @@
+"""Frozen sets of regions and decisions."""
+
+import json
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from changeboard.store import regions
+from changeboard.store.database import Database, marks
+from changeboard.store.records import ACCEPTED, Direction, Region, State
+
+# The judge's score for the change that it accepted, or else for the proposed one, which is its first hypothesis.
+_SCORE = """(SELECT iif(r.judged = 'accepted',
+        (SELECT json_extract(h.value, '$.score') FROM json_each(payload, '$.hypotheses') h
+            WHERE json_extract(h.value, '$.winner')),
+        json_extract(payload, '$.hypotheses[0].score'))
+    FROM evidence WHERE region_id = r.id AND stage = 'judge' AND r.judged IS NOT NULL ORDER BY id DESC LIMIT 1)"""
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    id: int
+    name: str
+    settings: dict[str, Any]
+    pair_ids: list[int]
+    """The pairs that had been processed."""
+    created_at: float
+
+
+@dataclass(frozen=True)
+class Decision:
+    """What was held of a region."""
+
+    region_id: int
+    pair_id: int
+    class_name: str
+    direction: Direction
+    state: State
+    screen: State | None
+    score: float | None
+
+
+def take(db: Database, name: str, settings: dict[str, Any]) -> int:
+    processed = [
+        row[0] for row in db.rows("SELECT id FROM pairs WHERE proposal_key IS NOT NULL AND cut_from IS NULL")
+    ]
+    snapshot_id = db.insert(
+        "snapshots",
+        name=name,
+        settings=json.dumps(settings),
+        pair_ids=json.dumps(processed),
+        created_at=time.time(),
+    )
+    db.execute(
+        f"""INSERT INTO snapshot_regions
+            SELECT ?, id, final_class, final_direction, state, verdict_source, screen, {_SCORE}
+            FROM region_view r WHERE is_current AND in_scene""",
+        (snapshot_id,),
+    )
+    return snapshot_id
+
+
+def find(db: Database, name: str) -> Snapshot | None:
+    row = db.row("SELECT * FROM snapshots WHERE name = ?", (name,))
+    if row is None:
+        return None
+    return Snapshot(
+        row["id"], row["name"], json.loads(row["settings"]), json.loads(row["pair_ids"]), row["created_at"]
+    )
+
+
+def decisions(db: Database, snapshot_id: int, region_id: int | None = None) -> list[Decision]:
+    rows = db.rows(
+        f"""SELECT region_id, pair_id, s.class_name, s.direction, state, screen, score
+            FROM snapshot_regions s JOIN regions r ON r.id = region_id
+            WHERE snapshot_id = :snapshot {"AND region_id = :region" if region_id else ""} ORDER BY region_id""",
+        {"snapshot": snapshot_id, "region": region_id},
+    )
+    return [_decision(*row) for row in rows]
+
+
+def before_their_verdicts(db: Database) -> list[Decision]:
+    """The machine's last word on each region that it proposed and that has a verdict of its own."""
+    rows = db.rows(
+        f"""SELECT r.id, pair_id, coalesce(judged_class, r.class_name), coalesce(judged_direction, r.direction),
+                iif(r.judged IN ('accepted', 'rejected'), 'machine_' || r.judged, r.screen), r.screen, {_SCORE}
+            FROM region_view r JOIN standings s ON s.region_id = r.id
+            WHERE verdict_of = r.id AND origin = 'machine' AND r.screen IS NOT NULL"""
+    )
+    return [_decision(*row) for row in rows]
+
+
+def regions_at(db: Database, snapshot_id: int, pair_id: int, class_name: str, stage: str) -> list[Region]:
+    members = "pair_id = ? AND id IN (SELECT region_id FROM snapshot_regions s WHERE snapshot_id = ? {})"
+    if stage == "accepted":
+        where = members.format(f"AND s.class_name = ? AND s.state IN ({marks(ACCEPTED)})")
+        return regions.select(db, where, (pair_id, snapshot_id, class_name, *ACCEPTED))
+    return regions.select(db, f"{members.format('')} AND class_name = ?", (pair_id, snapshot_id, class_name))
+
+
+def _decision(
+    region_id: int,
+    pair_id: int,
+    class_name: str,
+    direction: str,
+    state: str,
+    screen: str | None,
+    score: float | None,
+) -> Decision:
+    return Decision(
+        region_id,
+        pair_id,
+        class_name,
+        Direction(direction),
+        State(state),
+        State(screen) if screen else None,
+        score,
+    )

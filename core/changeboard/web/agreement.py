@@ -1,0 +1,133 @@
+"""The parts of the Agreement page."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from changeboard.audit.between_people import MODES, TeamPanel
+from changeboard.audit.figures import Figure, Table
+from changeboard.audit.findings import result_of, statement
+from changeboard.audit.with_machine import BIASED, Comparison, Kept, audit_cases, queue_cases
+from changeboard.files import digest
+from changeboard.store import audits, people
+from changeboard.store.records import Source
+from changeboard.web.audit_routes import MOST_BEHIND
+from changeboard.web.site import Site
+from changeboard.web.widgets import mount, notice
+
+SIMULATED = "These votes are **simulated**. No person cast them."
+_SOURCES = {Source.HUMAN: "People", Source.SIMULATED: "Simulated annotators"}
+_BLUE, _GREY = "#1d6fd1", "#98a0ab"
+
+
+def show_tables(site: Site, place: str, tables: Sequence[Table]) -> None:
+    def shown(figure: Figure) -> dict[str, Any]:
+        visible = [item for item in figure.behind if item not in site.veil.hidden]
+        return {
+            **asdict(replace(figure, behind=())),
+            "behind": visible[:MOST_BEHIND],
+            "count": len(figure.behind),
+        }
+
+    drawn = [{**vars(table), "rows": [list(map(shown, row)) for row in table.rows]} for table in tables]
+    mount(site, "figures", digest(place, drawn), tables=drawn)
+
+
+def between_people(site: Site) -> None:
+    db = site.workspace.db
+    opinions = people.opinions(db)
+    sources = [source for source in _SOURCES if any(opinion.source is source for opinion in opinions)]
+    if not sources:
+        st.info(
+            "Agreement appears once two people vote on the same regions. An admin sets the overlap under Project."
+        )
+        return
+    with st.container(horizontal=True):
+        source = st.radio("Votes of", sources, format_func=_SOURCES.__getitem__, horizontal=True)
+        mode = st.radio(
+            "Cast",
+            MODES,
+            format_func={"assisted": "Assisted, in the queue", "blind": "Blind, in audits"}.__getitem__,
+            horizontal=True,
+        )
+    if source is Source.SIMULATED:
+        st.warning(SIMULATED)
+    panel = TeamPanel(db, opinions, source, mode)
+    show_tables(site, "people", panel.tables())
+    left, right = st.columns(2)
+    left.plotly_chart(_alpha_by_day(panel), config={"displayModeBar": False})
+    if panel.seconds:
+        figure = _figure("Seconds for each vote", "seconds, with all above 30 in the last bar", "votes")
+        figure.add_histogram(x=[min(seconds, 30) for seconds in panel.seconds], marker_color=_BLUE)
+        right.plotly_chart(figure, config={"displayModeBar": False})
+
+
+def with_machine(site: Site) -> None:
+    db = site.workspace.db
+    closed = {audit.name: audit for audit in audits.every(db) if audit.state == audits.CLOSED}
+    if closed:
+        audit = closed[st.selectbox("Audit", list(closed), width=320)]
+        if audit.source is Source.SIMULATED:
+            st.warning(SIMULATED)
+        headline, *details = statement(audit, result_of(audits.items(db, audit.id)))
+        notice(headline, "result")
+        notice(" ".join(details), "quiet")
+        _comparison(site, "audit", Comparison(audit_cases(db, audit)))
+    else:
+        st.info("Only a finished audit can measure the machine. Start one under Audits.")
+    for source, label in _SOURCES.items():
+        if cases := queue_cases(db, source):
+            with st.expander(f"From queue votes of {label.lower()} (biased)"):
+                st.warning(BIASED)
+                _comparison(site, source, Comparison(cases))
+
+
+def _comparison(site: Site, place: str, comparison: Comparison) -> None:
+    show_tables(site, place, comparison.tables())
+    calibration = _figure("Calibration", "the judge's probability", "share right")
+    calibration.add_scatter(
+        x=[0, 1], y=[0, 1], mode="lines", line={"color": _GREY, "dash": "dot"}, hoverinfo="skip"
+    )
+    charts = (
+        _with_line(calibration, comparison.calibration, "mean_probability"),
+        _with_line(
+            _figure("Precision as the threshold moves", "coverage", "precision"),
+            comparison.thresholds,
+            "coverage",
+        ),
+    )
+    for number, (column, chart) in enumerate(zip(st.columns(2), charts, strict=True)):
+        column.plotly_chart(chart, config={"displayModeBar": False}, key=f"{place} {number}")
+
+
+def _with_line(figure: go.Figure, points: dict[Any, Kept], across: str) -> go.Figure:
+    known = {name: kept for name, kept in points.items() if kept.regions}
+    figure.add_scatter(
+        x=[getattr(kept, across) for kept in known.values()],
+        y=[kept.precision for kept in known.values()],
+        hovertext=[f"{name}: {len(kept.regions)} reviewed" for name, kept in known.items()],
+        mode="lines+markers",
+        line_color=_BLUE,
+    )
+    return figure.update_xaxes(tickformat=".0%").update_yaxes(tickformat=".0%")
+
+
+def _alpha_by_day(panel: TeamPanel) -> go.Figure:
+    days = {day: part.agreement.statistics["alpha"] for day, part in panel.by_day.items()}
+    spans = [(found.value or 0, *(found.interval or (found.value or 0,) * 2)) for found in days.values()]
+    errors = {
+        "array": [high - value for value, _, high in spans],
+        "arrayminus": [value - low for value, low, _ in spans],
+    }
+    figure = _figure("Alpha by day", "", "alpha").update_xaxes(type="category")
+    return figure.add_scatter(
+        x=list(days), y=[found.value for found in days.values()], error_y=errors, line_color=_BLUE
+    )
+
+
+def _figure(title: str, across: str, up: str) -> go.Figure:
+    layout = {"title": title, "xaxis_title": across, "yaxis_title": up, "showlegend": False}
+    return go.Figure(layout={**layout, "height": 280, "margin": {"t": 40, "b": 0}})

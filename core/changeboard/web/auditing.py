@@ -1,0 +1,82 @@
+"""The Audits tab: plan, start, follow and end an audit."""
+
+import html
+import math
+from urllib.parse import quote
+
+import streamlit as st
+
+from changeboard.audit import findings, sampling
+from changeboard.audit.report import audit_list
+from changeboard.store import audits
+from changeboard.store.audits import Audit
+from changeboard.web.agreement import show_tables
+from changeboard.web.site import Site
+from changeboard.web.widgets import attempt, notice
+
+
+def audits_tab(site: Site) -> None:
+    db = site.workspace.db
+    with st.container(border=True):
+        if running := audits.running(db):
+            _follow(site, running)
+        else:
+            _plan(site)
+    if listed := audits.every(db):
+        show_tables(site, "audits", [audit_list(db)])
+    links = [
+        f'<a href="api/audits/{quote(audit.name)}/report.html" download="audit-{html.escape(audit.name)}.html">'
+        f"Report of {html.escape(audit.name)}</a>"
+        for audit in listed
+        if audit.state == audits.CLOSED
+    ]
+    if links:
+        st.html(" · ".join(links))
+
+
+def _plan(site: Site) -> None:
+    st.markdown(
+        "**A new audit** freezes the project as it is, draws a random sample, and has it reviewed blind."
+    )
+    form, table = st.columns(2, gap="large")
+    with form, st.container(horizontal=True):
+        name = st.text_input("Name", f"audit-{len(audits.every(site.workspace.db)) + 1}", width=200)
+        target = (
+            st.number_input(
+                "Target, in percent", *(100 * limit for limit in sampling.TARGETS), 95.0, 1.0, width=200
+            )
+            / 100
+        )
+        usual = sampling.Plan(target).sizes[0]
+        size = st.number_input("Machine-accepted regions", 1, 100_000, usual, width=200)
+        others = st.number_input(
+            "Of each other kind",
+            1,
+            100_000,
+            math.ceil(size / 5),
+            help="Rejected, discarded and undecided.",
+            width=200,
+        )
+        votes = st.number_input("Votes on each", 1, 9, 1, width=200)
+    with table:
+        show_tables(site, "plan", [sampling.planning_table(site.workspace, target)])
+    if st.button("Start the audit", type="primary"):
+        attempt(
+            lambda: sampling.start(site.workspace, name.strip(), sampling.Plan(target, size, others, votes))
+        )
+
+
+def _follow(site: Site, audit: Audit) -> None:
+    given, needed = findings.progress_of(site.workspace.db, audit)
+    notice(
+        f"{audit.name} is open, with {given:,} of its {needed:,} votes. Its result shows when it is closed.",
+        "quiet",
+    )
+    st.progress(given / needed)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.html('<a href="review?audit">Review its sample</a>', width="content")
+        if st.button("Close the audit", type="primary", disabled=given < needed):
+            attempt(lambda: findings.end(site.workspace, audit.name))
+        with st.popover("Abandon"):
+            if st.button("Abandon it for good; it stays listed"):
+                attempt(lambda: findings.end(site.workspace, audit.name, abandon=True))
