@@ -1,4 +1,4 @@
-# Changeboard serves on loopback only, so the container needs the host's network:
+# Without accounts Changeboard serves on loopback only, so the container needs the host's network:
 #   docker build -t changeboard .
 #   docker run --network host -v changeboard:/home/changeboard changeboard
 FROM python:3.11-slim

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from benchmarks.common import accepted_in_test, adjust, fork, give_verdicts, mean_of, row
 from changeboard.change.describing import class_scores
 from changeboard.change.judging import judge_by_gallery
-from changeboard.change.proposing import Proposer
 from changeboard.change.regions import BOTH_WAYS
 from changeboard.change.scoring import Tally, regions_at, score, tally
 from changeboard.change.screening import screen
@@ -20,7 +19,6 @@ from changeboard.store.records import WAITING, Answer, Source, State, Vote
 from changeboard.workspace import Workspace
 
 WINDOW = 128
-OTHER_SEGMENTER = "google/siglip-base-patch16-224"
 
 
 def report(base: Workspace, seeds: Sequence[int], verdicts: int) -> None:
@@ -45,21 +43,17 @@ def report(base: Workspace, seeds: Sequence[int], verdicts: int) -> None:
         row(label, mean_of(found))
 
 
-def compare_segmenters(base: Workspace) -> None:
-    other = fork(base, "other_segmenter")
-    adjust(other, "segmenter", model=OTHER_SEGMENTER)
-    toolkit, total, shared, either = Toolkit(other), Tally(), 0, 0
-    for pair in pairs.scenes(base.db, "test"):
-        theirs = [
-            found.footprint
-            for found in Proposer(other, toolkit, pair).propose(other.taxonomy.get("building"))
-        ]
-        ours = [region.footprint for region in regions_at(base, pair, "building", "proposed")]
-        first, second = paint(ours, pair.bounds), paint(theirs, pair.bounds)
+def compare_segmenters(untrained: Workspace, trained: Workspace) -> None:
+    shared = either = 0
+    for pair in pairs.scenes(untrained.db, "test"):
+        first, second = (
+            paint(
+                [region.footprint for region in regions_at(each, pair, "building", "proposed")], pair.bounds
+            )
+            for each in (untrained, trained)
+        )
         shared, either = shared + int((first & second).sum()), either + int((first | second).sum())
-        total += tally(theirs, reference_of(pair))
-    row(OTHER_SEGMENTER, total)
-    row("between the two segmenters", {"iou": shared / either})
+    row("open-vocabulary against the head from masks", {"iou": shared / either})
 
 
 def _encoder_only(base: Workspace) -> Tally:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -39,11 +40,13 @@ def samples(data: Path) -> Iterator[tuple[str, Path, dict[str, Mask], Mask]]:
 
 
 def main() -> None:
-    arguments = parser(__doc__).parse_args()
+    described = parser(__doc__)
+    described.add_argument("--every", type=int, default=1, help="use only every nth image")
+    arguments = described.parse_args()
     workspace = Workspace.create(arguments.work)
     segmenter, names = Toolkit(workspace).segmenter, workspace.taxonomy.names
     counts: dict[str, Counter[str]] = {}
-    for source, path, truths, labelled in samples(arguments.data):
+    for source, path, truths, labelled in islice(samples(arguments.data), 0, None, arguments.every):
         labels = segmenter.segment(RasterFile(path), None).labels()
         for name, truth in truths.items():
             ours = np.isin(labels, [names.index(each) for each in OURS[name]]) & labelled

@@ -1,6 +1,6 @@
 """The learning loop on LEVIR-CD: taught on train by simulated verdicts, measured on test.
 
-The data folder holds train/ and test/, each with A/, B/ and label/. A first run takes about an hour on two cores.
+The data folder holds train/ and test/, each with A/, B/ and label/. A first run takes one to two hours on two cores.
 """
 
 from benchmarks import ablation, robustness
@@ -66,7 +66,7 @@ def curve(base: Workspace) -> None:
 def main() -> None:
     described = parser(__doc__)
     described.add_argument(
-        "--parts", nargs="+", choices=PARTS, default=PARTS, help="later parts use what loop leaves"
+        "--parts", nargs="+", choices=PARTS, default=PARTS, help="later parts use what loop and masks leave"
     )
     arguments = described.parse_args()
     base = workspace_of(arguments.data, arguments.work / "base")
@@ -81,7 +81,7 @@ def main() -> None:
         "robustness": lambda: robustness.report(taught()),
         "ablation": lambda: ablation.report(base, SEEDS, VERDICTS),
         "curve": lambda: curve(base),
-        "segmenters": lambda: ablation.compare_segmenters(base),
+        "segmenters": lambda: ablation.compare_segmenters(base, Workspace(arguments.work / "masks")),
     }
     for name in arguments.parts:
         print(f"== {name}", flush=True)

@@ -23,7 +23,7 @@ from changeboard.store.records import ACCEPTED, Pair, State
 from changeboard.workspace import Workspace
 
 BOXES, SIDE = 1500, 64
-SHIFTED_PAIRS, SWAPPED_PAIRS = 3, 2
+SHIFTED_PAIRS, SWAPPED_PAIRS = 2, 2
 
 
 def report(taught: Sequence[Workspace]) -> None:

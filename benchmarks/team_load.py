@@ -170,9 +170,8 @@ def main() -> None:
         for process in (server, run):
             process.terminate()
             process.wait()
-    print(
-        f"{time.monotonic() - started:.0f} s, {kills} kills; meanwhile `run` stored {_processed(workspace) - before} pairs, still running: {still_running}"
-    )
+    print(f"{time.monotonic() - started:.0f} s and {kills} kills")
+    print(f"Meanwhile `run` stored {_processed(workspace) - before} pairs; still running: {still_running}")
     report(workspace, team)
 
 
@@ -185,9 +184,8 @@ def report(workspace: Workspace, team: list[Annotator]) -> None:
         "doubled": len(stored) - len({(row[1], row[2]) for row in stored}),
         "dealt beyond the overlap": sum(count > OVERLAP for count in dealt.values()),
     }
-    print(
-        f"{len(acknowledged):,} votes acknowledged, {len(stored):,} stored, {sum(a.retries for a in team):,} requests sent again; {faults}"
-    )
+    print(f"{len(acknowledged):,} votes acknowledged, {len(stored):,} stored; {faults}")
+    print(f"{sum(annotator.retries for annotator in team):,} requests were sent again")
     sys.exit(any(faults.values()))
 
 

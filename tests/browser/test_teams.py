@@ -89,7 +89,7 @@ def test_the_project_page_makes_the_first_admin_and_sets_the_overlap(page, works
     with served(workspace.root) as server:
         page.goto(f"{server.url}/project")
         page.get_by_role("tab", name="Overlap and guidelines").click()
-        page.get_by_label("Votes a region needs").first.fill("3")
+        page.get_by_role("spinbutton", name="Votes a region needs").fill("3")
         page.get_by_label("Labelling guidelines").fill("Sheds count.")
         page.get_by_role("button", name="Save").click()
         expect(page.get_by_text("Saved.")).to_be_visible()

@@ -76,7 +76,9 @@ def test_screening(before, after, direction, outcome):
     scores = {
         date: {"building": p, "tree": 0.1, "road": 0.05} for date, p in (("before", before), ("after", after))
     }
-    assert screen(scores, "building", direction, ScreeningSettings(top_k=2, confidence=0.3)).outcome is outcome
+    assert (
+        screen(scores, "building", direction, ScreeningSettings(top_k=2, confidence=0.3)).outcome is outcome
+    )
 
 
 def test_the_figures_of_score():
