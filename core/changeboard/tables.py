@@ -5,8 +5,10 @@ import io
 import re
 import unicodedata
 import zipfile
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from changeboard.errors import TableError
@@ -31,29 +33,43 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
         raise TableError(
             f"{path} is not a file of up to {_MOST_BYTES // 10**6} MB. Name a CSV, xlsx or Parquet table."
         )
-    for lines in _readings(path):
-        for at, (_, cells) in enumerate(lines[:_HEADER_WITHIN]):
-            header = [_column_name(cell) for cell in cells]
-            if set(required) <= set(header):
-                return list(_rows(path, header, lines[at + 1 :], (*required, *optional)))
-    raise TableError(
-        f"{path} has no header row with the columns {', '.join(required)}. Add one, and save it as CSV or xlsx."
+    tables = [lines[at:] for lines in _readings(path) if (at := _header_at(lines, required)) is not None]
+    if len(tables) > 1:
+        raise TableError(
+            f"{path} has {len(tables)} sheets with these columns. Join them into one, or keep only one."
+        )
+    if not tables:
+        raise TableError(
+            f"{path} has no header row with the columns {', '.join(required)}. Add one, and save it as CSV or xlsx."
+        )
+    return list(_rows(path, tables[0], required, (*required, *optional)))
+
+
+def _header_at(lines: _Lines, required: Sequence[str]) -> int | None:
+    return next(
+        (at for at, (_, cells) in enumerate(lines[:_HEADER_WITHIN]) if _is_header(cells, required)), None
     )
 
 
-def _rows(path: Path, header: list[str], lines: _Lines, wanted: Sequence[str]) -> Iterator[Row]:
-    if twice := next((name for name in wanted if header.count(name) > 1), None):
-        raise TableError(f"{path} has two columns named {twice}. Rename or remove one.")
-    places = {name: header.index(name) for name in wanted if name in header}
+def _is_header(cells: list[str], required: Sequence[str]) -> bool:
+    return set(required) <= set(map(_column_name, cells))
+
+
+def _rows(path: Path, lines: _Lines, required: Sequence[str], wanted: Sequence[str]) -> Iterator[Row]:
+    header: list[str] = []
     for line, cells in lines:
-        if any(cells[len(header) :]):
+        # Joined files repeat their header, perhaps in another order.
+        if _is_header(cells, required):
+            header = list(map(_column_name, cells))
+            if twice := next((name for name in wanted if header.count(name) > 1), None):
+                raise TableError(f"{path} has two columns named {twice}. Rename or remove one.")
+        elif any(cells[len(header) :]):
             raise TableError(
                 f"{path}, line {line}, has more cells than the header. Quote any text that holds the separator."
             )
-        cells += [""] * (len(header) - len(cells))
-        # Joined files repeat their header.
-        if any(cells) and not all(_column_name(cells[at]) == name for name, at in places.items()):
-            yield Row(line, {name: cells[at] for name, at in places.items()})
+        elif any(cells):
+            named = dict(zip(header, cells, strict=False))
+            yield Row(line, {name: named.get(name, "") for name in wanted if name in header})
 
 
 def _readings(path: Path) -> Iterator[_Lines]:
@@ -81,8 +97,11 @@ def _cut(path: Path, text: str, delimiter: str) -> Iterator[_Lines]:
         raise TableError(
             f"{path} has an unclosed quote after line {len(lines)}. Close or remove it."
         ) from error
-    if lines and "\n" in "".join(lines[-1][1]) and text.count('"') % 2:
-        raise TableError(f"{path} has an unclosed quote after line {len(lines) - 1}. Close or remove it.")
+    for (before, _), (_, cells) in pairwise(lines):
+        # A stray quote swallows the rows after it, up to the next quote or the end.
+        inner = [line for cell in cells for line in cell.split("\n")[1:]]
+        if len(cells) > 1 and any(line.count(delimiter) >= len(cells) - 1 for line in inner):
+            raise TableError(f"{path} has an unclosed quote on line {before + 1}. Close or remove it.")
     yield lines
 
 
@@ -98,7 +117,7 @@ def _sheets(path: Path) -> list[_Lines]:
             ]
             for sheet in book.worksheets
         ]
-    except (zipfile.BadZipFile, KeyError, OSError, ValueError, SyntaxError) as error:
+    except (zipfile.BadZipFile, zlib.error, KeyError, OSError, ValueError, SyntaxError) as error:
         raise TableError(f"{path} is damaged or no Excel workbook. Save it again as xlsx or CSV.") from error
 
 

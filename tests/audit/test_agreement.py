@@ -153,6 +153,7 @@ def test_a_table_gives_one_result_however_it_was_saved(tmp_path, monkeypatch, cl
         ("item,annotator,label\n1,,x", "line 2, has a label but no annotator"),
         ("item,annotator,label\n1,a,x,y", "more cells"),
         ('item,annotator,label\n1,a,"x\n2,a,y\n', "unclosed quote"),
+        ('item,annotator,label,note\n1,a,x,"odd\n2,a,y,\n3,a,y,"odd\n', "unclosed quote on line 2"),
         ("item,label,annotator,Label\n", "two columns named label"),
         ("item,annotator,label\n", "no ratings"),
     ],

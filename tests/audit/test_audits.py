@@ -8,6 +8,7 @@ from PIL import Image
 from changeboard.audit import findings, sampling
 from changeboard.audit.bounds import lower_bound, reviews_needed
 from changeboard.audit.findings import Finding
+from changeboard.audit.report import report_html
 from changeboard.audit.with_machine import Case, Comparison
 from changeboard.demo.team import add_simulated_team
 from changeboard.errors import AuditError, RefusedError
@@ -127,14 +128,14 @@ def test_an_audit_teaches_nothing_until_it_closes_and_then_stays_true(workspace,
 
 
 def test_abandoned_and_failed_audits_stay_listed(workspace, project, cli):
-    first = sampling.start(workspace, "first", sampling.Plan(size=3, seed=1))
+    first = sampling.start(workspace, "first", sampling.Plan(target=0.5, size=5, seed=1))
     with pytest.raises(AuditError, match="still open"):
         sampling.start(workspace, "second", sampling.Plan())
     findings.end(workspace, "first", abandon=True)
-    second = sampling.start(workspace, "second", sampling.Plan(size=3, seed=1))
+    second = sampling.start(workspace, "second", sampling.Plan(target=0.5, size=5, seed=1))
     assert audits.items(workspace.db, first.id) == audits.items(workspace.db, second.id)
     for item in audits.items(workspace.db, second.id):
-        vote(workspace, item.region_id, audit_id=second.id)
+        vote(workspace, item.region_id, Answer.REJECT, audit_id=second.id)
     findings.end(workspace, "second")
     assert [
         found["state"] for found in json.loads(cli("audit", "list", "--json", "-w", workspace.root).out)
@@ -161,3 +162,21 @@ def test_the_demos_team_is_simulated_and_never_shown_as_human(demo, cli):
     assert simulated["raw_agreement"] > 0.7 and simulated["audit"]["statement"][0].startswith(
         "By simulated votes"
     )
+
+
+def test_the_report_shows_the_votes_of_an_excluded_annotator(workspace, project):
+    with pytest.raises(AuditError, match="Draw at least 59"):
+        sampling.start(workspace, "hopeless", sampling.Plan(size=3))
+    audit = sampling.start(workspace, "v1", sampling.Plan(others=4))
+    for name, answer in (("doubter", Answer.REJECT), ("believer", Answer.ACCEPT)):
+        for item in audits.items(workspace.db, audit.id):
+            vote(workspace, item.region_id, answer, name, audit_id=audit.id)
+    set_excluded(workspace, "doubter", True)
+    report = report_html(workspace.db, findings.end(workspace, "v1"))
+    assert "16 of doubter" in report and report.count("reject (set aside)") == 16
+
+
+def test_a_change_that_the_judge_renamed_is_not_the_segmenters_merit():
+    [decision] = population(machine_accepted=1)
+    found = Comparison([Case(decision, Finding.RIGHT, right_as_proposed=False)])
+    assert [kept.precision for kept in found.pipelines.values()] == [0, 0, 0, 1]

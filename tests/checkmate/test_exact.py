@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import rasterio
 
 from benchmarks.free_wording import entries_of, outcome
 from changeboard.checkmate.exact import read_exactly
@@ -39,6 +40,10 @@ WORDINGS = Path(__file__).parent / "wordings"
         ("Which is larger, rice fields or airports?", [], ()),
         ("What kinds of forest are there?", ["coniferous forest"], COLUMN_A),
         ("What is the largest class that isn't farmland?", ["coniferous forest"], COLUMN_A),
+        ("How much non-coniferous forest is there?", ["0m²"], ()),
+        ("Which classes are not farmland?", ["coniferous forest", "water bodies"], (*COLUMN_A, "d4")),
+        ("Is any part not farmland?", ["yes"], (*COLUMN_A, "d4")),
+        ("Is the area not covered by farmland over 40 ha?", ["yes"], (*COLUMN_A, "d4")),
         ("Is class 312 the dominant class?", ["no"], COLUMN_A),
     ],
 )
@@ -59,6 +64,15 @@ def test_own_wording(question, answer, cells):
         "Can you look in the north and tell me if there is forest?",
         "Has the forest grown?",
         "Is the sea rough?",
+        "How much unforested land is there?",
+        "Is forest present or absent?",
+        "I don't see any forest. Is there any?",
+        "Are vineyards abundant?",
+        "Is there only one lake?",
+        "Do forest and vineyards both cover more than 10 ha?",
+        "Is forest larger than all the other classes combined?",
+        "Is there more than one and a half km2 of forest?",
+        "Is there more than 100.000 m2 of vineyards?",
         "Can I get to the lake?",
         "What is the area of the image?",
         "What is the area of the largest class?",
@@ -141,3 +155,14 @@ def test_ask_explains_an_image_and_a_refusal(tmp_path, cli, synthetic_patches):
     assert "checkmate train unet" in cli("ask", patch, "any forest?", "-w", tmp_path).err
     refused = cli("ask", write_raster(tmp_path / "map.tif", landscape()), "Who owns the forest?", "--json")
     assert (refused.code, refused.out) == (1, "") and '"owns"' in refused.err
+
+
+def test_ask_honours_a_mask_and_names_a_wrong_crs(tmp_path, cli):
+    path = write_raster(tmp_path / "masked.tif", landscape())
+    with rasterio.open(path, "r+") as dataset:
+        dataset.write_mask(landscape() != 512)
+    assert "the answer is no" in cli("ask", path, "Is there a lake?").out
+    assert (
+        "do not fit its CRS"
+        in cli("ask", write_raster(tmp_path / "odd.tif", landscape(), crs="EPSG:4326"), "Any lake?").err
+    )

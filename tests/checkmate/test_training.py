@@ -83,7 +83,9 @@ def test_an_interrupted_training_resumes_to_the_same_weights(workspace, dataset,
     with pytest.raises(DatasetError, match="other options"):
         train(workspace, "broken", recipe.model_copy(update={"seed": 1}))
     shown = []
-    resumed = train(workspace, "broken", recipe, lambda message, done, total: shown.append(done))
+    resumed = train(
+        workspace, "broken", recipe, lambda message, done, total: shown.append(done), overwrite=True
+    )
     assert shown[0] > 60 and resumed.card.examples_seen == unbroken.card.examples_seen
     expected, found = (load_file(model.folder / WEIGHTS) for model in (unbroken, resumed))
     assert all(torch.allclose(expected[name], found[name], atol=1e-5) for name in expected)

@@ -8,7 +8,7 @@ from changeboard.audit import sampling
 from changeboard.change.judging import judge_by_gallery
 from changeboard.gallery.index import load_gallery
 from changeboard.store.records import State
-from tests.support.building import add_region, configure, state_of, teach
+from tests.support.building import add_region, configure, proposal, propose, state_of, teach
 from tests.support.team import ROLES, Person, add_accounts, judged_project
 
 
@@ -145,7 +145,7 @@ def test_excluding_an_annotator_reopens_their_regions_and_restoring_closes_them(
 def test_an_audits_sample_is_blind_on_every_route(workspace, team):
     admin, _, first, second = team
     judged_project(workspace)
-    audit = sampling.start(workspace, "blind", sampling.Plan(size=3, others=2))
+    audit = sampling.start(workspace, "blind", sampling.Plan(target=0.5, size=5, others=1))
     cards = first.post("queue", pile="audit")["cards"]
     sample = {card["id"] for card in cards}
     assert len(sample) == 7 and second.post("queue", pile="audit")["held_by_colleagues"] == 7
@@ -157,5 +157,34 @@ def test_an_audits_sample_is_blind_on_every_route(workspace, team):
             word in json.dumps(shown) for word in ("evidence", "score", "judged_", "machine_", "discarded")
         )
     assert not sample & set(admin.cards(count=50) + admin.cards(count=50, states=["discarded"]))
+    assert first.get(f"gallery?similar_to={min(sample)}")["examples"] == []
+    assert admin.vote(min(sample))["stored"] and state_of(workspace, min(sample)) is State.MACHINE_ACCEPTED
     assert all(first.vote(region_id, audit_id=audit.id)["stored"] for region_id in sample)
     assert second.post("queue", pile="audit")["progress"]["done"] == 7
+
+
+def test_a_rerun_neither_cancels_the_overlap_nor_shows_the_first_vote(workspace, pair, team):
+    _, _, first, second = team
+    configure(workspace, "[team]\nvotes = 2")
+    first.vote(old := add_region(workspace, pair, 0))
+    [new] = propose(workspace, pair, proposal(0, 0, 21))
+    assert [region["state"] for region in second.get(f"scenes/{pair.id}")["regions"]] == ["proposed"]
+    assert second.cards() == [old]
+    second.vote(old, "reject")
+    assert state_of(workspace, new) is State.UNSURE
+
+
+def test_a_vote_cast_with_the_verdict_in_view_is_no_agreement_and_a_box_overrules_nothing(
+    workspace, pair, team, cli
+):
+    _, _, first, second = team
+    first.vote(region_id := add_region(workspace, pair, 0), "reject")
+    second.vote(region_id, "reject")
+    assert json.loads(cli("agreement", "--json", "-w", workspace.root).out)["overlapping_items"] == 0
+    box = {
+        "pair_id": pair.id,
+        "corners": [[0, 0], [22, 22]],
+        "class_name": "building",
+        "direction": "appeared",
+    }
+    assert "a region here already" in second.post("edits/box", annotator="second", **box)["error"]

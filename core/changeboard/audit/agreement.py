@@ -21,7 +21,7 @@ NAMES = {
 }
 _NO_OVERLAP = "no item has two ratings"
 _ONE_LABEL = "only one label is used, so chance alone would agree as well"
-_FEWEST_CLUSTERS = 3
+_FEWEST_CLUSTERS, ENOUGH_CLUSTERS = 3, 20
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,7 @@ class Agreement:
     clusters: int
     """Those that have an item with two ratings."""
     prevalence: dict[str, float]
+    intervals_too_narrow: bool
 
 
 def agreement(ratings: Sequence[Rating]) -> Agreement:
@@ -81,7 +82,15 @@ def agreement(ratings: Sequence[Rating]) -> Agreement:
             for name, value in values.items()
         }
     prevalence = {label: count / len(ratings) for label, count in labels.most_common()}
-    return Agreement(statistics, counts.shape[0], int(paired.sum()), len(ratings), clusters, prevalence)
+    return Agreement(
+        statistics,
+        counts.shape[0],
+        int(paired.sum()),
+        len(ratings),
+        clusters,
+        prevalence,
+        clusters < ENOUGH_CLUSTERS,
+    )
 
 
 def cohen_kappa(pairs: Sequence[tuple[str, str]]) -> Statistic:
@@ -154,4 +163,5 @@ def _interval(values: Sequence[float]) -> tuple[float, float] | None:
     if len(defined) < RESAMPLES / 2:
         return None
     low, high = np.percentile(defined, [2.5, 97.5])
-    return float(low), float(high)
+    # Resamples that all agree show only that the data is too uniform to resample.
+    return (float(low), float(high)) if high > low else None

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from changeboard.audit.agreement import (
+    ENOUGH_CLUSTERS,
     NAMES,
     Agreement,
     Rating,
@@ -78,11 +79,9 @@ class Panel:
     def headline(self) -> Table:
         found = self.whole.agreement
         shares = ", ".join(f"{label} {share:.0%}" for label, share in list(found.prevalence.items())[:6])
-        intervals = (
-            f"95% intervals resample the {found.clusters:,} {self._clustered_by}s."
-            if found.statistics["raw_agreement"].interval
-            else f"Intervals need items with two ratings in three {self._clustered_by}s."
-        )
+        intervals = f"95% intervals resample the {found.clusters:,} {self._clustered_by}s with overlap."
+        if found.intervals_too_narrow:
+            intervals += f" With under {ENOUGH_CLUSTERS} they are too narrow, or missing."
         row = [
             *(stated(found.statistics[name], self.whole.items) for name in NAMES),
             counted(self.whole.items),

@@ -10,7 +10,7 @@ from changeboard.audit.bounds import CONFIDENCE, lower_bound, upper_bound
 from changeboard.audit.sampling import ACCEPTED, DISCARDED, REJECTED
 from changeboard.errors import AuditError
 from changeboard.review.voting import recount
-from changeboard.store import audits, jobs, people, regions, snapshots
+from changeboard.store import audits, jobs, leases, people, regions, snapshots
 from changeboard.store.audits import Audit, Item
 from changeboard.store.database import Database
 from changeboard.store.people import Opinion
@@ -87,13 +87,14 @@ def end(workspace: Workspace, name: str, *, abandon: bool = False) -> Audit:
         given, needed = progress_of(db, audit)
         if not abandon and given < needed:
             raise AuditError(f"The audit has {given:,} of its {needed:,} votes. Finish it, or abandon it.")
+        held_back = leases.in_open_audit(db)
         audits.end(db, audit.id, audits.ABANDONED if abandon else audits.CLOSED)
-        for region_id, vote_ids in voters.items():
-            if not abandon:
-                [decision] = snapshots.decisions(db, audit.id, region_id)
-                audits.set_finding(
-                    db, audit.id, region_id, finding_of(decision, people.opinions(db, vote_ids)), vote_ids
-                )
+        for region_id, vote_ids in () if abandon else voters.items():
+            [decision] = snapshots.decisions(db, audit.id, region_id)
+            audits.set_finding(
+                db, audit.id, region_id, finding_of(decision, people.opinions(db, vote_ids)), vote_ids
+            )
+        for region_id in sorted(held_back):
             recount(workspace, regions.get(db, region_id))
         jobs.enqueue(db, "refresh")
     return find_audit(db, name)

@@ -17,7 +17,6 @@ def ratings_in(path: Path) -> tuple[list[Rating], list[str]]:
     """The table's ratings, and notes on how it was read. An optional `pair` column clusters the items."""
     found: dict[tuple[str, str], tuple[int, Rating]] = {}
     spellings: dict[str, dict[str, str]] = {"annotator": {}, "label": {}}
-    clusters: dict[str, str] = {}
     missing, respelt = 0, set()
     for row in read_table(path, ("item", "annotator", "label"), ("pair",)):
         if row.cells["label"].casefold() in _MISSING:
@@ -35,8 +34,9 @@ def ratings_in(path: Path) -> tuple[list[Rating], list[str]]:
             for name, kept in (("annotator", annotator), ("label", label))
             if row.cells[name] != kept
         }
-        item = row.cells["item"]
-        rating = Rating(item, annotator, label, clusters.setdefault(item, row.cells.get("pair") or item))
+        pair, item = row.cells.get("pair"), _whole(row.cells["item"])
+        item = f"{item} of {pair}" if pair else item
+        rating = Rating(item, annotator, label, pair or item)
         line, earlier = found.setdefault((item, annotator), (row.line, rating))
         if earlier.label != label:
             raise TableError(
@@ -59,13 +59,18 @@ def ratings_of(opinions: Sequence[Opinion]) -> list[Rating]:
     ]
 
 
-def label_of(opinion: Opinion) -> str:
-    corrected = opinion.accepted_as not in (None, (opinion.class_name, opinion.direction))
+def label_of(opinion: Opinion, claim: tuple[str, str] | None = None) -> str:
+    """`claim` is what was asked, if not the region's own."""
+    corrected = opinion.accepted_as not in (None, claim or (opinion.class_name, opinion.direction))
     return (
         f"accept as {' '.join(opinion.accepted_as or ())}" if corrected else opinion.answer.replace("_", " ")
     )
 
 
 def _plain(text: str) -> str:
-    """Spreadsheets change case, and turn 1 into 1.0."""
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", " ".join(text.casefold().split()))
+    return _whole(" ".join(text.casefold().split()))
+
+
+def _whole(text: str) -> str:
+    """Spreadsheets turn 1 into 1.0."""
+    return re.sub(r"^(-?\d+)[.,]00?$", r"\1", text)

@@ -1,6 +1,7 @@
 """An audit as one HTML file, and the list of all audits."""
 
 import json
+from collections import Counter
 from datetime import UTC, datetime
 
 import jinja2
@@ -13,7 +14,7 @@ from changeboard.audit.ratings import label_of, ratings_of
 from changeboard.audit.with_machine import Comparison, audit_cases
 from changeboard.errors import AuditError
 from changeboard.resources import DATA
-from changeboard.store import audits, pairs, people, snapshots
+from changeboard.store import audits, pairs, people, snapshots, votes
 from changeboard.store.audits import Audit
 from changeboard.store.database import Database
 from changeboard.store.records import Source
@@ -49,24 +50,30 @@ def report_html(db: Database, audit: Audit) -> str:
     opinions = {
         one.vote_id: one for one in people.opinions(db, [vote for item in items for vote in item.vote_ids])
     }
-    names = {pair.id: pair.name for pair in pairs.every(db)}
-    votes = [
-        (
-            item.region_id,
-            names[case.decision.pair_id],
-            f"{case.decision.class_name} {case.decision.direction}",
-            item.stratum,
-            f"{item.weight:.4g}",
-            "-" if case.decision.score is None else f"{case.decision.score:.2f}",
-            opinion.annotator,
-            label_of(opinion),
-            "-" if opinion.milliseconds is None else f"{opinion.milliseconds / 1000:.1f}",
-            _time(opinion.at),
-            item.finding,
+    names, cast = {pair.id: pair.name for pair in pairs.every(db)}, votes.in_audit(db, audit.id)
+    drawn = {item.region_id: (item, case.decision) for item, case in zip(items, cases, strict=True)}
+    rows = []
+    for vote_id, (vote, at) in cast.items():
+        item, decision = drawn[vote.region_id]
+        claim = f"{decision.class_name} {decision.direction}"
+        rows.append(
+            (
+                item.region_id,
+                names[decision.pair_id],
+                claim,
+                item.stratum,
+                f"{item.weight:.4g}",
+                "-" if decision.score is None else f"{decision.score:.2f}",
+                vote.annotator,
+                label_of(opinions[vote_id], (decision.class_name, decision.direction))
+                if vote_id in opinions
+                else f"{vote.answer} (set aside)",
+                "-" if vote.milliseconds is None else f"{vote.milliseconds / 1000:.1f}",
+                _time(at),
+                item.finding,
+            )
         )
-        for item, case in zip(items, cases, strict=True)
-        for opinion in (opinions[vote_id] for vote_id in item.vote_ids)
-    ]
+    set_aside = Counter(vote.annotator for vote_id, (vote, _) in cast.items() if vote_id not in opinions)
     headers = [
         "Region",
         "Pair",
@@ -88,7 +95,8 @@ def report_html(db: Database, audit: Audit) -> str:
             simulated=audit.source is Source.SIMULATED,
             statement=statement(audit, result_of(items)),
             tables=[*Comparison(cases).tables(), *between, audit_list(db)],
-            votes=Table("The raw votes", headers, [[Figure(str(cell)) for cell in row] for row in votes]),
+            votes=Table("The raw votes", headers, [[Figure(str(cell)) for cell in row] for row in rows]),
+            set_aside=set_aside,
             started=_time(audit.created_at),
             ended=_time(audit.ended_at or 0),
             settings=json.dumps(snapshot.settings, indent=1, ensure_ascii=False),

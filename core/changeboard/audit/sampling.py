@@ -60,6 +60,7 @@ def planning_table(workspace: Workspace, target: float) -> Table:
     accepted = summary.state_counts(workspace.db)[State.MACHINE_ACCEPTED]
     caption = (
         f"There are {accepted:,} machine-accepted regions now. A sample of them all gives the exact share."
+        " Rejected, discarded and undecided regions come on top, by default a fifth as many of each."
     )
     return Table(f"To show at least {100 * target:g}%, with 95% confidence", headers, rows, caption)
 
@@ -78,6 +79,12 @@ def start(workspace: Workspace, name: str, plan: Plan, source: Source = Source.H
         if not any(item.stratum == ACCEPTED for item in items):
             raise AuditError(
                 "The machine has accepted no region, so there is nothing to audit. Review until the judge is at work."
+            )
+        drawn = [item for item in items if item.stratum == ACCEPTED]
+        if drawn[0].weight > 1 and len(drawn) < (needed := reviews_needed(plan.target)):
+            raise AuditError(
+                f"{len(drawn)} reviews cannot show {100 * plan.target:g}%, even if all are right. "
+                f"Draw at least {needed}, or lower the target."
             )
         audits.add(
             db, snapshot_id, items, seed=seed, target=plan.target, votes_each=plan.votes_each, source=source

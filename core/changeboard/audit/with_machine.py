@@ -18,11 +18,12 @@ BIASED = (
 )
 _THRESHOLDS = (3, 3.5, 4, 4.25, 4.5, 4.75, 4.9)
 _BINS = 5
+_JUDGED = "With Best-of-N"
 _PIPELINES: dict[str, Callable[[Decision], bool]] = {
     "Segmentation only": lambda decision: True,
     "Encoder only": lambda decision: decision.screen is State.PASSED,
     "Segmentation and encoder": lambda decision: decision.screen is not State.DISCARDED,
-    "With Best-of-N": lambda decision: decision.state is State.MACHINE_ACCEPTED,
+    _JUDGED: lambda decision: decision.state is State.MACHINE_ACCEPTED,
 }
 
 
@@ -31,6 +32,12 @@ class Case:
     decision: Decision
     finding: Finding
     weight: float = 1.0
+    right_as_proposed: bool | None = None
+    """Set if the judge changed the class or direction, so that the finding is not about the proposal."""
+
+    def is_right(self, *, as_proposed: bool) -> bool:
+        changed = as_proposed and self.right_as_proposed is not None
+        return bool(self.right_as_proposed) if changed else self.finding is Finding.RIGHT
 
 
 @dataclass(frozen=True)
@@ -47,11 +54,14 @@ class Kept:
 
 def audit_cases(db: Database, audit: Audit) -> list[Case]:
     decisions = {decision.region_id: decision for decision in snapshots.decisions(db, audit.id)}
-    return [
-        Case(decisions[item.region_id], Finding(item.finding), item.weight)
-        for item in audits.items(db, audit.id)
-        if item.finding
-    ]
+    cases = []
+    for item in audits.items(db, audit.id):
+        decision, opinions = decisions[item.region_id], people.opinions(db, list(item.vote_ids))
+        proposed = opinions[0].class_name, opinions[0].direction
+        upheld = 2 * sum(opinion.accepted_as == proposed for opinion in opinions) > len(opinions)
+        relabelled = proposed != (decision.class_name, decision.direction)
+        cases.append(Case(decision, Finding(item.finding or ""), item.weight, upheld if relabelled else None))
+    return cases
 
 
 def queue_cases(db: Database, source: Source) -> list[Case]:
@@ -63,14 +73,19 @@ def queue_cases(db: Database, source: Source) -> list[Case]:
         if region := decided.get(decision.region_id):
             same = (region.final_class, region.final_direction) == (decision.class_name, decision.direction)
             accepted = Finding.RIGHT if same else Finding.MISLABELLED
-            cases.append(Case(decision, accepted if region.state is State.ACCEPTED else Finding.WRONG))
+            real = region.state is State.ACCEPTED
+            cases.append(
+                Case(decision, accepted if real else Finding.WRONG, 1, real and len(region.claims) == 1)
+            )
     return cases
 
 
 class Comparison:
     def __init__(self, cases: Sequence[Case]) -> None:
         self.cases = sorted(cases, key=lambda case: case.finding is Finding.RIGHT)
-        self.pipelines = {name: self._kept(keeps) for name, keeps in _PIPELINES.items()}
+        self.pipelines = {
+            name: self._kept(keeps, as_proposed=name != _JUDGED) for name, keeps in _PIPELINES.items()
+        }
         self.thresholds = {threshold: self._scoring(threshold, 6) for threshold in _THRESHOLDS}
         edges = [1 + 4 * step / _BINS for step in range(_BINS)]
         self.calibration = {
@@ -130,7 +145,8 @@ class Comparison:
                 ["Kept by", "Agreement", "Right ones kept", "Reviewed"],
                 rows(self.pipelines, "precision", "recall"),
                 "Agreement is the share of kept regions that are right. Encoder only keeps the proposals that the "
-                "encoder passes by itself; with segmentation, also those that it finds ambiguous.",
+                "encoder passes by itself; with segmentation, also those that it finds ambiguous. An audit "
+                "leaves out the regions that had a verdict, which are often the hard ones.",
             ),
             Table(
                 "Confusion",
@@ -154,10 +170,10 @@ class Comparison:
     def _scoring(self, low: float, high: float) -> Kept:
         return self._kept(lambda decision: decision.score is not None and low <= decision.score < high)
 
-    def _kept(self, keeps: Callable[[Decision], bool]) -> Kept:
+    def _kept(self, keeps: Callable[[Decision], bool], *, as_proposed: bool = False) -> Kept:
         kept = [case for case in self.cases if keeps(case.decision)]
         right, all_right = (
-            _weight([c for c in found if c.finding is Finding.RIGHT]) for found in (kept, self.cases)
+            _weight([c for c in found if c.is_right(as_proposed=as_proposed)]) for found in (kept, self.cases)
         )
         scored = [(case.weight, case.decision.score) for case in kept if case.decision.score is not None]
         return Kept(

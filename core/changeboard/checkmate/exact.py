@@ -10,7 +10,7 @@ from changeboard.checkmate.reader import EXACT, Asked, Reading
 from changeboard.checkmate.tagging import tagged
 from changeboard.chessboard.answers import area_answer
 from changeboard.chessboard.cell_table import CellTable
-from changeboard.chessboard.legend import NAMES
+from changeboard.chessboard.legend import NAMES, UNLABELLED
 from changeboard.errors import UnreadableQuestionError
 
 _TESTS = {
@@ -45,7 +45,23 @@ def read_exactly(question: str, table: CellTable) -> Reading:
     query = parse(terms)
     found = _WORKINGS[query.ask](query, table)
     spelling = [f'Took "{wrong}" for "{right}".' for wrong, right in mended.items()]
-    return Reading(found.answer, found.cells, (f"Read as: {found.steps[0]}", *spelling, *found.steps[1:]))
+    return Reading(
+        found.answer,
+        found.cells,
+        (f"Read as: {found.steps[0]}", *spelling, *found.steps[1:], *_unlabelled(query, table)),
+    )
+
+
+def _unlabelled(query: Query, table: CellTable) -> list[str]:
+    """It matters to a share of the map, and to "everything but"."""
+    share = table.pixels[:, UNLABELLED].sum() / table.pixels.sum()
+    unit = query.size.unit if query.size else query.unit
+    matters = (unit and unit.m2 is None) or any(
+        len(subject.classes) > UNLABELLED / 2 for subject in query.subjects
+    )
+    return [f"{share:.1%} of the map is unlabelled or hidden: part of the whole, but of no class."] * bool(
+        share and matters
+    )
 
 
 def _presence(query: Query, table: CellTable) -> Reading:

@@ -90,6 +90,8 @@ class Lexicon:
     """Keyed by the singular of each word."""
     words: frozenset[str]
     slips: dict[str, str]
+    beyond_presence: frozenset[str]
+    apart: frozenset[str]
     after_the: frozenset[str]
     places_and_times: frozenset[str]
     percent: Unit
@@ -147,5 +149,7 @@ def lexicon() -> Lexicon:
         slips=listed["slips"],
         places_and_times=frozenset(listed["places_and_times"].split()),
         after_the=frozenset(listed["after_the"].split()),
+        beyond_presence=frozenset(map(str.strip, listed["beyond_presence"].split("|"))),
+        apart=frozenset(listed["apart"].split("|")),
         percent=units["%"],
     )

@@ -4,6 +4,7 @@ import math
 import pickle
 import time
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -40,10 +41,13 @@ class Standing:
     seconds: float = 0.0
 
 
-def fit(course: Course, recipe: Recipe, checkpoint: Path, progress: Progress) -> Standing:
-    """Go on from the checkpoint if there is one. An interruption leaves one."""
+def fit(course: Course, recipe: Recipe, checkpoint: Path, progress: Progress, *, overwrite: bool) -> Standing:
+    """Go on from the checkpoint, which an interruption leaves. With `overwrite`, one that does not fit is ignored."""
     optimiser = _optimiser(course, recipe)
-    standing = _restore(course, optimiser, recipe, checkpoint) if checkpoint.exists() else Standing()
+    standing = Standing()
+    if checkpoint.exists():
+        with suppress(DatasetError) if overwrite else nullcontext():
+            standing = _restore(course, optimiser, recipe, checkpoint)
     per_epoch = math.ceil(len(course.lengths) / recipe.batch_size)
     steps, saved_at = per_epoch * recipe.epochs, standing.seconds
     batches: list[NDArray[np.intp]] = []
@@ -113,7 +117,7 @@ def _restore(course: Course, optimiser: torch.optim.Optimizer, recipe: Recipe, c
         raise DatasetError(f"{checkpoint} is damaged. Start again with --overwrite.") from error
     if stored["recipe"] != _identity(course, recipe):
         raise DatasetError(
-            "An interrupted training of this name had other options. Repeat those to resume it, or add --overwrite."
+            "An interrupted training of this name had other options or data. Repeat those, or add --overwrite."
         )
     course.network.load_state_dict(stored["network"])
     optimiser.load_state_dict(stored["optimiser"])

@@ -68,7 +68,12 @@ def _describes_its_subject(phrase: Phrase) -> bool:
     before = ["", "", *(term.text for term in phrase.terms[:at])]
     if before[-1] != "the":
         return False
-    after = [word for term in phrase.terms[at:] if term.tag is Tag.FILLER for word in term.text.split()]
+    after = [
+        word
+        for term in phrase.terms[at:]
+        if term.tag is Tag.FILLER or term.text == "free"
+        for word in term.text.split()
+    ]
     return before[-2] in (
         "in",
         "on",
@@ -83,6 +88,14 @@ def _describes_its_subject(phrase: Phrase) -> bool:
 def _presence(phrase: Phrase) -> Query:
     _allow(phrase, Tag.NO, Tag.OR, Tag.ONLY, Tag.AS)
     negations, links = phrase.find(Tag.NO), phrase.links()
+    counts = phrase.has(Tag.ONLY) and phrase.says(("one", "single"))
+    if counts or phrase.says(lexicon().beyond_presence):
+        raise _unsure(phrase, "That asks for more than whether a class is there.")
+    asks_again = [term.text for term in phrase.terms[-2:]] == ["there", "any"]
+    if negations and (
+        asks_again or any(not phrase.places[0] < at < phrase.places[-1] for at in phrase.find(Tag.OR))
+    ):
+        raise _unsure(phrase, "A yes would fit both halves of that.")
     joins = set().union(*links) & {Tag.AND, Tag.OR}
     if not all(link & {Tag.AND, Tag.OR, Tag.COMMA} for link in links) or (links and len(joins) != 1):
         raise _unsure(phrase)
@@ -127,6 +140,8 @@ def _area(phrase: Phrase) -> Query:
     unit, negations = units[-1] if units else None, len(phrase.find(Tag.NO))
     whole, *parts = phrase.subjects
     if negations == len(parts) == 1 and Tag.NO in phrase.links()[0] and parts[0].classes < whole.classes:
+        if unit == lexicon().percent:
+            raise _unsure(phrase, "I give shares of the whole map only.")
         return Query(Ask.AREA, (without(whole, parts[0]),), unit=unit)  # "how much water is not sea?"
     subject = _one_subject(phrase)
     if (
@@ -150,7 +165,11 @@ def _against_size(phrase: Phrase) -> Query:
     _allow(phrase, *_RELATIONS, *_SUMS, Tag.OR_EQUAL, Tag.THAN, Tag.SIZE, Tag.NO, Tag.AS, Tag.ONLY, Tag.UNIT)
     sizes = [term.value for term in phrase.terms if isinstance(term.value, Size)]
     relation, at = _relation(phrase)
-    if len(sizes) > 1 or not phrase.subjects or (at > phrase.find(Tag.SIZE)[0] and relation in "><"):
+    size_first = at > phrase.find(Tag.SIZE)[0] and not (
+        phrase.terms[at].text.startswith("or ") or at == len(phrase.terms) - 1
+    )
+    several = len(phrase.subjects) > 1 and phrase.says(("both",))
+    if len(sizes) > 1 or not phrase.subjects or size_first or several or _negates_a_class(phrase, at):
         raise _unsure(phrase)
     subject, negations = _one_subject(phrase), phrase.find(Tag.NO)
     # In "more than half is not forest" the negation is about the class, not the comparison.
@@ -158,6 +177,16 @@ def _against_size(phrase: Phrase) -> Query:
         subject, negations = without(EVERYTHING, subject), negations[1:]
     return Query(
         Ask.COMPARE, (subject,), _OPPOSITE[relation] if len(negations) % 2 else relation, size=sizes[0]
+    )
+
+
+def _negates_a_class(phrase: Phrase, comparison: int) -> bool:
+    """With a class between a "not" and the comparison, either may be meant; "false that" leaves no doubt."""
+    return any(
+        at < place < comparison
+        and not {"true", "false", "untrue", "case"} & {t.text for t in phrase.terms[at:place]}
+        for at in phrase.find(Tag.NO)
+        for place in phrase.places
     )
 
 
@@ -188,8 +217,16 @@ def _whether(phrase: Phrase) -> Query:
     else:
         raise _unsure(phrase, '"As much as" can mean "equal" or "at least".')
     operands = _operands(phrase, summing=phrase.has(*_SUMS))
+    than_any = any(term.text == "any" for at in phrase.find(Tag.THAN) for term in phrase.terms[at : at + 2])
+    if than_any or phrase.says(lexicon().apart - {"compare", "comparing"}):
+        raise _unsure(phrase)
     pivots = phrase.find(Tag.THAN) or phrase.find(Tag.AS)[-1:] or [at]
-    if len(operands) != 2 or len(pivots) > 1 or any(negation > at for negation in phrase.find(Tag.NO)):
+    if (
+        len(operands) != 2
+        or len(pivots) > 1
+        or _negates_a_class(phrase, at)
+        or any(negation > at for negation in phrase.find(Tag.NO))
+    ):
         raise _unsure(phrase)
     (first, one), (second, other) = operands
     if phrase.has(Tag.THAN) and pivots[0] < first:  # "compared with the sea, is the beach smaller?"
@@ -204,7 +241,9 @@ def _extreme(phrase: Phrase) -> Query:
     _allow(
         phrase, *larger, *smaller, *_ASKS_WHICH, *_SUMS, Tag.THAN_THE_REST, Tag.OR, Tag.ONLY, Tag.NO, Tag.UNIT
     )
-    if phrase.has(*larger) == phrase.has(*smaller):
+    if phrase.has(*larger) == phrase.has(*smaller) or (
+        phrase.has(Tag.THAN_THE_REST) and phrase.has(Tag.TOGETHER)
+    ):
         raise _unsure(phrase)
     relation, negated = ">" if phrase.has(*larger) else "<", len(phrase.find(Tag.NO)) % 2 == 1
     asks_which = phrase.has(*_ASKS_WHICH, Tag.OR) or not phrase.has(Tag.IS) or not phrase.subjects
@@ -271,6 +310,10 @@ def _relation(phrase: Phrase) -> tuple[str, int]:
     if len({phrase.terms[at].tag for at in places}) != 1:
         raise _unsure(phrase)
     relation = _RELATIONS[phrase.terms[places[0]].tag]
+    if relation == "=" and phrase.says(
+        ("roughly", "approximately", "approx", "around", "rough", "approximate")
+    ):
+        raise _unsure(phrase, "I cannot tell how close is close enough.")
     return ({">": "≥", "<": "≤"}.get(relation, relation) if phrase.has(Tag.OR_EQUAL) else relation), places[0]
 
 
@@ -290,7 +333,11 @@ def _one_subject(phrase: Phrase) -> Subject:
     """Several classes count together only in a list: "water in the forest" is none."""
     links = phrase.links()
     listed = all(link & {Tag.AND, Tag.OR, Tag.PLUS, Tag.COMMA} for link in links)
-    if not listed or (links and not links[-1] & {Tag.AND, Tag.OR, Tag.PLUS}):
+    if (
+        not listed
+        or (links and phrase.says(lexicon().apart))
+        or (links and not links[-1] & {Tag.AND, Tag.OR, Tag.PLUS})
+    ):
         raise _unsure(phrase)
     return union(phrase.subjects)
 

@@ -1,16 +1,18 @@
 """A question's terms, with the subjects that are spread over several words joined."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from changeboard.checkmate.lexicon import Tag, Term
+from changeboard.checkmate.lexicon import Tag, Term, lexicon, singular
 from changeboard.checkmate.query import Subject
 from changeboard.checkmate.tagging import refusal
 from changeboard.chessboard.legend import UNLABELLED
 
 EVERYTHING = Subject("any class", frozenset(range(UNLABELLED)))
 _OF_HEIGHT_TOO = ("higher", "highest", "lower", "lowest")
+_SOME = ("any", "anything", "some", "something", "part", "parts", "any area of")
+_COMPARING = (Tag.MORE, Tag.LESS, Tag.AT_LEAST, Tag.AT_MOST, Tag.EQUAL)
 _WEIGHTLESS = (Tag.FILLER, Tag.IS, Tag.HOLDS, Tag.SCENE, Tag.AREA, Tag.KIND, Tag.KINDS, Tag.UNIT)
 
 
@@ -20,18 +22,21 @@ def union(subjects: Sequence[Subject], joiner: str = " + ") -> Subject:
 
 
 def without(whole: Subject, part: Subject) -> Subject:
-    name = "everything" if whole == EVERYTHING else whole.name
-    return Subject(f"{name} except {part.name}", whole.classes - part.classes)
+    name = "land" if whole == EVERYTHING else whole.name
+    return Subject(f"{name} other than {part.name}", whole.classes - part.classes)
 
 
 class Phrase:
     def __init__(self, terms: Sequence[Term]) -> None:
-        self.terms = _with_exceptions(_in_context(_narrowed(terms)))
+        self.terms = _with_exceptions(_with_negated_classes(_in_context(_narrowed(terms))))
         self.places = [at for at, term in enumerate(self.terms) if isinstance(term.value, Subject)]
         self.subjects = [term.value for term in self.terms if isinstance(term.value, Subject)]
 
     def has(self, *tags: Tag) -> bool:
         return bool(self.find(*tags))
+
+    def says(self, words: Collection[str]) -> bool:
+        return any(term.text in words for term in self.terms)
 
     def find(self, *tags: Tag) -> list[int]:
         return [at for at, term in enumerate(self.terms) if term.tag in tags]
@@ -56,6 +61,8 @@ def _narrowed(terms: Sequence[Term]) -> list[Term]:
             and last.classes <= term.value.classes
         ):
             kept[-1] = replace(kept[-1], tag=Tag.SUBJECT)
+            if len(kept) > 1 and kept[-2].text == "non" and last != term.value:  # "non-coniferous forest"
+                kept[-2:] = [replace(term, value=without(term.value, last))]
         elif isinstance(term.value, Subject) and _is_kind_of(term.value, kept):
             kept[-2:] = [term]
         else:
@@ -105,6 +112,24 @@ def _in_context(terms: list[Term]) -> list[Term]:
     return found
 
 
+def _with_negated_classes(terms: list[Term]) -> list[Term]:
+    """In "any land without forest" and "the area not covered by water", it is the class that is negated."""
+    for at, term in enumerate(terms):
+        following = next(
+            (later.tag for later in terms[at + 1 :] if later.tag not in (Tag.FILLER, Tag.HOLDS)), None
+        )
+        if term.text in ("not", "without") and following is Tag.SUBJECT and at:
+            before = terms[:at]
+            partial = any(earlier.text in _SOME for earlier in before)
+            listing = any(t.tag in (Tag.KIND, Tag.KINDS) for t in before) and any(
+                t.tag in (Tag.WHICH, Tag.LIST) for t in before
+            )
+            compared = before[-1].tag is Tag.AREA and any(later.tag in _COMPARING for later in terms[at:])
+            if (partial or listing or compared) and not any(earlier.tag is Tag.SUBJECT for earlier in before):
+                return [*before, replace(term, tag=Tag.EXCEPT), *terms[at + 1 :]]
+    return terms
+
+
 def _with_exceptions(terms: list[Term]) -> list[Term]:
     """Make one subject of "forest except conifers", and of "everything but sea and lakes"."""
     at = next((at for at, term in enumerate(terms) if term.tag is Tag.EXCEPT), None)
@@ -124,6 +149,10 @@ def _with_exceptions(terms: list[Term]) -> list[Term]:
     compares = any(term.tag in (Tag.THAN, Tag.OR, Tag.AS) for term in terms[:at])
     nearby = terms[at - 1 : at] if compares else [*terms[:at], *terms[end + 1 :]]
     wider = [t for t in nearby if isinstance(t.value, Subject) and t.value.classes > left_out.classes]
+    if terms[at].text == "non" and (noun := lexicon().subjects.get((singular(terms[end].text.split()[-1]),))):
+        whole = (
+            noun.value if isinstance(noun.value, Subject) and noun.value.classes > left_out.classes else whole
+        )
     if wider and terms[at].text != "non" and isinstance(wider[0].value, Subject):
         whole = wider[0].value
         rest.remove(wider[0])

@@ -37,6 +37,10 @@ _IN_SMALL_TALK = {
 }
 _COMPARING = [(tag, None) for tag in (Tag.MORE, Tag.LESS, Tag.LARGEST, Tag.SMALLEST)]
 _MAPPED = {"mapped", "recorded", "detected", "found", "identified", "classified", "labelled", "labeled"}
+_PREFIX = re.compile("^(un|in|de|re|af|ex|no|a)")
+_TWO_SENTENCES = re.compile(
+    r"[a-z][.?!]\s+(?!(is (that|this) |am i )?(right|correct|true)|thank|please\W*$)\w", re.I
+)
 _CHANGED = {"grown", "spread"}
 
 
@@ -60,7 +64,10 @@ def tagged(question: str) -> tuple[list[Term], dict[str, str]]:
         for part in (("is", "not")[: 1 + bool(position)] if _CONTRACTED.fullmatch(word) else [word])
     ]
     mended = {word: right for at, word in enumerate(written) if (right := _spelt(written, at)) != word}
-    return list(_with_sizes(list(_phrases([mended.get(word, word) for word in written])))), mended
+    terms = list(_with_sizes(list(_phrases([mended.get(word, word) for word in written]))))
+    if _TWO_SENTENCES.search(question) and any(term.tag is Tag.NO for term in terms):
+        raise refusal("I cannot tell whether the negation is part of the question.")
+    return terms, mended
 
 
 def _without_aside(question: str) -> list[str]:
@@ -102,6 +109,8 @@ def _spelt(words: list[str], at: int) -> str:
         word, known, scorer=OSA.distance, score_cutoff=1 if len(word) < 8 else 2, limit=None
     )
     nearest = sorted(found for found, distance, _ in near if distance == near[0][1])
+    if _PREFIX.sub("", word) in nearest:  # "unforested" is no slip for "forested"
+        return word
     names = {
         found: (term.tag, term.value)
         for found in nearest
@@ -156,6 +165,10 @@ def _phrases(words: list[str]) -> Iterator[Term]:
 
 
 def _number(word: str) -> Term | None:
+    if re.fullmatch(r"[1-9]\d{0,2}\.\d00", word):
+        raise refusal(
+            f"The dot in {word} may mark thousands or decimals.", "Is there more than 2500 m2 of forest?"
+        )
     try:
         digits = re.sub(r"(?<!^0)[, ](?=\d{3}\b)", "", word).replace(",", ".")
         return Term(Tag.NUMBER, word, float(digits)) if word[-1].isdigit() else None
@@ -179,6 +192,10 @@ def _with_sizes(terms: list[Term]) -> Iterator[Term]:
             later for later in terms[position : position + 3] if later.text not in ("a", "an", "of")
         ][:1]
         unit = following[0].value if following and isinstance(following[0].value, Unit) else None
+        if term.tag is Tag.FRACTION and "and" in [
+            earlier.text for earlier in terms[max(position - 3, 0) : position]
+        ]:
+            raise refusal("Please write that number in digits.", "Is there more than 1.5 hectares of forest?")
         if not isinstance(term.value, float):
             article = term.text in ("a", "an") and unit and unit.m2 and terms[position].value is unit
             yield Term(Tag.SIZE, term.text, Size(1, unit)) if article and unit else term

@@ -22,6 +22,7 @@ READERS = ("distilbert", "blind", *IMAGE_READERS)
 class Recipe(BaseModel, frozen=True):
     kind: str
     dataset: str
+    dataset_stamp: str = ""
     epochs: int
     learning_rate: float
     batch_size: int = 32

@@ -24,16 +24,15 @@ def train(
     target = named_folder(workspace.root / FOLDER, name)
     checkpoint = target.with_name(f".{name}.checkpoint")
     dataset = Dataset(workspace.root, recipe.dataset)
+    recipe = recipe.model_copy(update={"dataset_stamp": dataset.stamp})
     try:
         with FileLock(target.with_name(f".{name}.lock"), blocking=False):
-            if overwrite:
-                checkpoint.unlink(missing_ok=True)
-            elif target.exists() and not checkpoint.exists():
+            if target.exists() and not overwrite and not checkpoint.exists():
                 raise DatasetError(f"The model {name} exists. Choose another --name, or add --overwrite.")
             torch.manual_seed(recipe.seed)
             make = segmenter_course if recipe.kind in SEGMENTERS else reader_course
             course = make(dataset, recipe, choose_runtime(workspace.settings.models.device, "float32"))
-            standing = fit(course, recipe, checkpoint, progress)
+            standing = fit(course, recipe, checkpoint, progress, overwrite=overwrite)
             card = ModelCard(
                 recipe=recipe, examples_seen=standing.examples, seconds=standing.seconds, notes=course.notes
             )

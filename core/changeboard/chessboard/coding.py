@@ -13,7 +13,7 @@ from changeboard.chessboard.legend import CLASSES, UNLABELLED
 from changeboard.errors import ImageryError
 from changeboard.imagery.geometry import Pixels
 
-_REBEN_UNLABELLED = 999
+UNLABELLED_CODE = 999
 # CORINE has 44 classes and a few nodata codes; a file with more values than this is a picture.
 _MOST_VALUES = 64
 
@@ -47,7 +47,7 @@ def decode(values: NDArray[Any], coding: Coding, nodata: float | None, unknown: 
     if nodata is not None:
         labels[values == nodata] = UNLABELLED
     for value, count in zip(*np.unique(values[labels == UNLABELLED], return_counts=True), strict=True):
-        if value not in (nodata, _REBEN_UNLABELLED) and np.isfinite(value):
+        if value not in (nodata, UNLABELLED_CODE) and np.isfinite(value):
             unknown[f"{value:g}"] += int(count)
     return labels
 

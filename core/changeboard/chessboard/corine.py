@@ -9,11 +9,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from rasterio.enums import MaskFlags
 from rasterio.vrt import WarpedVRT
 from rasterio.windows import Window
 
 from changeboard.chessboard.answers import PATCH_PIXELS, PIXEL_METRES
-from changeboard.chessboard.coding import Coding, coding_of, decode, describe_unknown
+from changeboard.chessboard.cell_table import MIN_M2
+from changeboard.chessboard.coding import UNLABELLED_CODE, Coding, coding_of, decode, describe_unknown
 from changeboard.chessboard.legend import UNLABELLED
 from changeboard.chessboard.patch import Findings, Patch
 from changeboard.errors import ImageryError
@@ -44,11 +46,11 @@ def read_map(path: Path, pixel_size: float | None = None) -> LandMap:
             raise ImageryError(
                 f"{path} is {dataset.width} x {dataset.height} px. Give a map of 4 x 4 up to 8192 x 8192 px."
             )
-        values, nodata = dataset.read(1), dataset.nodata
+        values, nodata = _values(dataset), dataset.nodata
         size = (pixel_size, pixel_size) if pixel_size else pixel_metres(dataset)
-        # The grid's a1 is the north-west corner, also of a file that is stored from south to north.
-        if dataset.crs and dataset.transform.e > 0:
-            values = values[::-1]
+        # The grid's a1 is the north-west corner, also of a file that is stored the other way round.
+        if dataset.crs:
+            values = values[:: -1 if dataset.transform.e > 0 else 1, :: -1 if dataset.transform.a < 0 else 1]
     coding, unknown = coding_of(values, nodata, path), Counter[str]()
     labels = decode(values, coding, nodata, unknown)
     _require_classes(path, bool((labels != UNLABELLED).any()))
@@ -57,7 +59,13 @@ def read_map(path: Path, pixel_size: float | None = None) -> LandMap:
         notes.append("The values are read as CORINE's grid codes, 1 to 44.")
     if size is None:
         notes.append(ASSUMED_SIZE)
-    return LandMap(labels, math.prod(size or (PIXEL_METRES, PIXEL_METRES)), notes)
+    pixel_m2 = math.prod(size or (PIXEL_METRES, PIXEL_METRES))
+    if labels.size * pixel_m2 < MIN_M2:
+        raise ImageryError(
+            f"{path} covers {labels.size * pixel_m2:,.0f} m², and a class needs {MIN_M2:,} m² to count. "
+            "Give a larger map, or the right --pixel-size."
+        )
+    return LandMap(labels, pixel_m2, notes)
 
 
 def cut_patches(path: Path, findings: Findings, progress: Progress) -> Iterator[Patch]:
@@ -75,7 +83,7 @@ def cut_patches(path: Path, findings: Findings, progress: Progress) -> Iterator[
         any_class = False
         for row, taken in enumerate(rows):
             progress(f"Cutting {path.name}", row, len(rows))
-            values = dataset.read(1, window=Window(0, taken[0], dataset.width, taken[-1] - taken[0] + 1))
+            values = _values(dataset, Window(0, taken[0], dataset.width, taken[-1] - taken[0] + 1))
             strip = decode(values, coding, dataset.nodata, findings.unknown)
             labelled = (strip != UNLABELLED).any(axis=0)
             for column in np.flatnonzero(labelled[columns].any(axis=1)):
@@ -108,6 +116,14 @@ def _in_true_metres(dataset: Any, path: Path) -> Iterator[Any]:
     else:
         with WarpedVRT(dataset, crs=_CORINE_CRS, nodata=dataset.nodata or 0) as warped:
             yield warped
+
+
+def _values(dataset: Any, window: Window | None = None) -> np.ndarray:
+    """What a mask or an alpha band hides becomes reBEN's code for unlabelled."""
+    values = dataset.read(1, window=window)
+    if {MaskFlags.per_dataset, MaskFlags.alpha} & set(dataset.mask_flag_enums[0]):
+        return np.where(dataset.read_masks(1, window=window) > 0, values, np.int16(UNLABELLED_CODE))
+    return np.asarray(values)
 
 
 def _source_pixels(length: int, metres: float) -> np.ndarray:

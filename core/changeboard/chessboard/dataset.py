@@ -18,7 +18,7 @@ from changeboard.chessboard.legend import NAMES, UNLABELLED
 from changeboard.chessboard.patch import SPLITS
 from changeboard.chessboard.questions import SEVERAL, TYPES
 from changeboard.errors import DatasetError
-from changeboard.files import named_folder, newest_first
+from changeboard.files import digest, named_folder, newest_first
 from changeboard.imagery.geometry import Pixels
 from changeboard.store.parquet import connect, literal
 
@@ -100,7 +100,7 @@ class Dataset:
             self.card = Card.model_validate(stored)
         except (ValueError, KeyError, TypeError) as error:
             raise self._damaged() from error
-        self.stamp = (self.folder / "dataset.json").stat().st_mtime_ns
+        self.stamp = digest(stored)
         self._db = connect()
 
     def browse(self, wanted: Filter, *, limit: int, offset: int = 0) -> tuple[int, list[Question]]:

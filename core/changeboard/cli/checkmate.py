@@ -83,9 +83,8 @@ def train(
     say(
         f"{trained.name} saw {trained.card.examples_seen:,} examples in {trained.card.seconds / 60:.1f} minutes."
     )
-    say(
-        f"Next: changeboard checkmate evaluate --{'segmenter' if model in SEGMENTERS else 'reader'} {trained.name}"
-    )
+    role = "segmenter" if model in SEGMENTERS else "reader"
+    say(f"Next: changeboard checkmate evaluate --dataset {found.name} --{role} {trained.name}")
 
 
 @commands.command()
@@ -108,13 +107,20 @@ def evaluate(
     """Score answers and cells, and say which stage the errors came from."""
     from changeboard.checkmate import evaluation
     from changeboard.checkmate.loading import Stages
+    from changeboard.checkmate.trained import READERS, SEGMENTERS, trained_models
     from changeboard.chessboard.dataset import Dataset
 
     opened = open_workspace(context, workspace)
+    found = Dataset(opened.root, dataset)
+    for model in trained_models(opened.root, SEGMENTERS + READERS):
+        if model.name in (reader, segmenter, against) and model.card.recipe.dataset_stamp != found.stamp:
+            warn(
+                f"{model.name} learned from another build. If that shared these patches, the figures flatter it."
+            )
     with showing_progress() as progress:
         report = evaluation.evaluate(
             Stages(opened),
-            Dataset(opened.root, dataset),
+            found,
             split,
             reader,
             segmenter=None if segmenter == "oracle" else segmenter,

@@ -58,6 +58,7 @@ def oriented(embedding: Floats, direction: Direction) -> Floats:
 class Gallery:
     def __init__(self, members: Sequence[Example]) -> None:
         self.examples = list(members)
+        self._sources = {example.region_id: example.source for example in members}
         self._groups: dict[tuple[str | None, bool | None], tuple[list[Example], VectorIndex | None]] = {}
         self._by_scene: dict[str, list[Example]] = defaultdict(list)
         for example in members:
@@ -67,6 +68,9 @@ class Gallery:
         """Alterations look nothing like arrivals and departures, so they are learned apart."""
         members = self._group(class_name, None)[0]
         return [example for example in members if (example.direction is Direction.MODIFIED) == modified]
+
+    def source_of(self, region_id: int) -> Source | None:
+        return self._sources.get(region_id)
 
     def overlapping(self, place: Place) -> frozenset[int]:
         """The regions that show the same ground, and so must not inform a judgement of it."""

@@ -3,7 +3,11 @@
 import math
 from typing import Any
 
+from rasterio._err import CPLE_BaseError
+from rasterio.errors import CRSError
 from rasterio.warp import transform
+
+from changeboard.errors import ImageryError
 
 # Within this, a projection's own metres are taken at their word: a 10 m UTM pixel is 100 m², not 99.92.
 _TRUE_TO_SCALE = 0.02
@@ -16,16 +20,26 @@ def pixel_metres(dataset: Any) -> tuple[float, float] | None:
     width, height = dataset.res
     crs = dataset.crs
     if not crs or not (crs.is_geographic or crs.is_projected):
-        # A world file names no unit, and so small a number can only be degrees.
-        return (width, height) if width >= 0.01 else None
-    column, row = dataset.width / 2, dataset.height / 2
-    points = [dataset.transform @ at for at in ((column, row), (column + 1, row), (column, row + 1))]
-    longitudes, latitudes = transform(crs, "EPSG:4326", *zip(*points, strict=True))
-    local = f"+proj=laea +lon_0={longitudes[0]} +lat_0={latitudes[0]} +datum=WGS84"
-    centre, right, below = zip(*transform("EPSG:4326", local, longitudes, latitudes), strict=True)
-    true = math.dist(centre, right), math.dist(centre, below)
+        unit = crs.units_factor[1] if crs else 1
+        # A world file names no unit, and so small a number may well be degrees.
+        return (width * unit, height * unit) if width >= 0.1 else None
+    true = _on_the_ground(dataset)
     if crs.is_projected:
         stated = width * crs.linear_units_factor[1], height * crs.linear_units_factor[1]
         if abs(math.prod(stated) / math.prod(true) - 1) < _TRUE_TO_SCALE:
             return stated
     return true
+
+
+def _on_the_ground(dataset: Any) -> tuple[float, float]:
+    column, row = dataset.width / 2, dataset.height / 2
+    points = [dataset.transform @ at for at in ((column, row), (column + 1, row), (column, row + 1))]
+    try:
+        longitudes, latitudes = transform(dataset.crs, "EPSG:4326", *zip(*points, strict=True))
+        local = f"+proj=laea +lon_0={longitudes[0]} +lat_0={latitudes[0]} +datum=WGS84"
+        centre, right, below = zip(*transform("EPSG:4326", local, longitudes, latitudes), strict=True)
+    except (CRSError, CPLE_BaseError) as error:
+        raise ImageryError(
+            f"The coordinates of {dataset.name} do not fit its CRS. Assign it the right one."
+        ) from error
+    return math.dist(centre, right), math.dist(centre, below)

@@ -44,7 +44,7 @@ def deal(
         return Hand([region for region in found if not veil.covers(region)])
 
     dealt: list[Region] = []
-    passed = set(holding)
+    passed = {*holding, *leases.voted_in_vain(db, actor.name)}
     for _ in range(_ATTEMPTS):
         full, wanted = leases.full(db, overlap, actor.name), count - len(dealt)
         again = (
@@ -103,11 +103,10 @@ def _second_opinions(
     workspace: Workspace, actor: Actor, class_name: str | None, passed: set[int], count: int
 ) -> list[Region]:
     found: list[Region] = []
-    gold = people.gold(workspace.db)
     for region_id in leases.wanting(workspace.db, overlap_of(workspace), actor.name):
         if len(found) == count:
             break
-        if region_id not in passed and region_id not in gold:
+        if region_id not in passed:
             region = regions.get(workspace.db, region_id)
             found += [region] * (class_name in (None, region.class_name))
     return found

@@ -27,6 +27,7 @@ def draw_box(
     annotator: str,
     *,
     fit: bool,
+    may_overrule: bool = True,
 ) -> int:
     """The box becomes an accepted region. With `fit`, the worker then fits it to the object inside."""
     workspace.taxonomy.require(class_name)
@@ -43,6 +44,10 @@ def draw_box(
             and region.footprint.overlap(proposal.footprint)
             >= max(region.footprint.area / 2, proposal.footprint.area / 4)
         ]
+        if not may_overrule and any(region.verdict_of for region in boxed):
+            raise RefusedError(
+                "There is a region here already. Click it to vote on it, or ask a reviewer to redraw it."
+            )
         [region_id] = lineage.supersede(
             workspace.db, pair, boxed, [proposal], Origin.BOX if fit else Origin.PERSON
         )

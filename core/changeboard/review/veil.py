@@ -36,8 +36,7 @@ class Veil:
 
     @cached_property
     def blind(self) -> frozenset[int]:
-        items = audits.items(self._workspace.db, self.audit.id) if self.audit else []
-        return frozenset(item.region_id for item in items)
+        return leases.in_open_audit(self._workspace.db)
 
     def covers(self, region: Region) -> bool:
         return region.id in self.blind or region.id in self.hidden or region.verdict_of in self.hidden

@@ -5,9 +5,10 @@ import uuid
 from dataclasses import replace
 
 from changeboard.errors import RefusedError
+from changeboard.review.veil import overlap_of
 from changeboard.review.verdicts import verdict_of
-from changeboard.store import audits, jobs, leases, lineage, people, regions, votes
-from changeboard.store.records import Answer, Region, Vote
+from changeboard.store import accounts, audits, jobs, leases, lineage, people, regions, votes
+from changeboard.store.records import Answer, Region, Source, Vote
 from changeboard.workspace import Workspace
 
 MAX_NAME_LENGTH = 60
@@ -35,7 +36,17 @@ def cast(workspace: Workspace, vote: Vote) -> None:
         _check(workspace, region, vote)
         _check_audit(workspace, vote)
         on_gold = not vote.overrules and not vote.audit_id and people.is_gold(db, region.id)
-        votes.append(db, replace(vote, on_gold=on_gold))
+        others = any(
+            other.annotator.lower() != vote.annotator.lower() and other.source is vote.source
+            for other in votes.counting(db, region.id)
+        )
+        informed = (
+            vote.source is Source.HUMAN
+            and others
+            and not on_gold
+            and not leases.lacks_votes(db, overlap_of(workspace), region.id)
+        )
+        votes.append(db, replace(vote, on_gold=on_gold, informed=informed))
         leases.release(db, vote.annotator, region.id)
         leases.renew(db, vote.annotator, 60 * workspace.settings.team.lease_minutes)
         if not vote.audit_id:
@@ -52,11 +63,9 @@ def set_excluded(workspace: Workspace, name: str, excluded: bool) -> int:
     """Set a person's votes aside, or restore them; returns how many regions that touches. The log keeps them."""
     db = workspace.db
     with db.transaction():
-        known = people.annotators(db)
-        if (name := clean_name(name)) not in known:
-            raise RefusedError(
-                f"Nobody named {name} has voted. Choose from: {', '.join(known) or 'nobody yet'}."
-            )
+        name = clean_name(name)
+        if name.lower() not in map(str.lower, people.annotators(db)) and not accounts.credentials(db, name):
+            raise RefusedError(f"Nobody is named {name}. `changeboard users list` shows the names.")
         touched = people.set_excluded(db, name, excluded)
         for region_id in touched:
             recount(workspace, regions.get(db, region_id))
@@ -81,7 +90,10 @@ def _check(workspace: Workspace, region: Region, vote: Vote) -> None:
         raise RefusedError("An undo, and only an undo, names an earlier vote. Vote again.")
     if vote.undoes is not None:
         earlier = votes.find(workspace.db, vote.undoes)
-        mine = earlier and (earlier.annotator, earlier.source) == (vote.annotator, vote.source)
+        mine = earlier and (earlier.annotator.lower(), earlier.source) == (
+            vote.annotator.lower(),
+            vote.source,
+        )
         if not earlier or not mine or earlier.region_id != region.id or earlier.answer is Answer.UNDO:
             raise RefusedError(
                 "You can undo only a vote of your own on this region. Vote on it again instead."

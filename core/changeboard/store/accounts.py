@@ -23,6 +23,10 @@ def credentials(db: Database, name: str) -> tuple[str, str] | None:
 
 def add(db: Database, name: str, role: Role, password_hash: str) -> None:
     db.insert("accounts", name=name, role=role, password_hash=password_hash)
+    db.execute(
+        "UPDATE OR IGNORE annotators SET name = :name WHERE name = :name COLLATE NOCASE AND source = 'human'",
+        {"name": name},
+    )
 
 
 def set_role(db: Database, name: str, role: Role) -> None:

@@ -97,7 +97,10 @@ def voters(db: Database, audit: Audit) -> dict[int, dict[str, int]]:
 
 
 def voted_by(db: Database, audit_id: int, annotator: str | None) -> set[int]:
-    rows = db.rows("SELECT region_id FROM live_votes WHERE audit_id = ? AND name = ?", (audit_id, annotator))
+    rows = db.rows(
+        "SELECT region_id FROM live_votes WHERE audit_id = ? AND name = ? COLLATE NOCASE",
+        (audit_id, annotator),
+    )
     return {row[0] for row in rows}
 
 

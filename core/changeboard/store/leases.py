@@ -12,10 +12,17 @@ from changeboard.store.records import Region
 QUEUE = 0
 """In place of an audit's id."""
 
-IN_OPEN_AUDIT = (
-    "SELECT region_id FROM audit_items WHERE audit_id IN (SELECT id FROM audits WHERE state = 'open')"
+# The sample, and whatever a run has put in its place since.
+IN_OPEN_AUDIT = """WITH RECURSIVE sampled (region_id) AS (
+    SELECT region_id FROM audit_items WHERE audit_id IN (SELECT id FROM audits WHERE state = 'open')
+    UNION SELECT new_id FROM supersessions JOIN sampled ON old_id = region_id) SELECT region_id FROM sampled"""
+VOTED_ON = """EXISTS (SELECT 1 FROM live_votes v
+    WHERE v.region_id = {} AND v.name = ? COLLATE NOCASE AND v.source = 'human')"""
+# A superseded region is still asked about while a current one rests on its verdict.
+_MATTERS = (
+    "inherits_from IS NULL AND (is_current OR {} IN (SELECT inherits_from FROM standings WHERE is_current))"
 )
-VOTED_ON = "EXISTS (SELECT 1 FROM live_votes v WHERE v.region_id = {} AND v.name = ? AND v.source = 'human')"
+_COMPLETE = "SELECT region_id FROM audit_items WHERE finding IS NOT NULL UNION SELECT region_id FROM gold"
 
 
 @dataclass(frozen=True)
@@ -24,8 +31,9 @@ class Overlap:
     share: float = 1.0
 
     def needed(self, column: str) -> str:
-        """As SQL. A fixed hash picks the share, so raising it only ever adds regions."""
-        return f"iif({column} * 2654435761 % 4294967296 < {int(self.share * 2**32)}, {int(self.votes)}, 1)"
+        """As SQL. A fixed hash picks the share, so raising it only adds regions. Audited and gold ones are exempt."""
+        chosen = f"{column} * 2654435761 % 4294967296 < {int(self.share * 2**32)}"
+        return f"iif({chosen} AND {column} NOT IN ({_COMPLETE}), {int(self.votes)}, 1)"
 
 
 def wanting(db: Database, overlap: Overlap, annotator: str | None) -> list[int]:
@@ -35,7 +43,7 @@ def wanting(db: Database, overlap: Overlap, annotator: str | None) -> list[int]:
     rows = db.rows(
         f"""SELECT region_id FROM verdicts d JOIN standings USING (region_id)
             WHERE source = 'human' AND NOT settled AND voters < {overlap.needed("region_id")}
-                AND is_current AND inherits_from IS NULL AND NOT {VOTED_ON.format("d.region_id")}
+                AND {_MATTERS.format("region_id")} AND NOT {VOTED_ON.format("d.region_id")}
             ORDER BY last_vote""",
         (annotator,),
     )
@@ -47,9 +55,8 @@ def contested(db: Database, overlap: Overlap) -> list[Region]:
     return regions.select(
         db,
         f"""id IN (SELECT region_id FROM verdicts WHERE contested AND NOT settled AND source = 'human'
-                   AND (voters >= {overlap.needed("region_id")} OR NOT is_current))
-            AND verdict_of = id AND (is_current OR id IN (SELECT inherits_from FROM standings WHERE is_current))
-            ORDER BY id""",
+                   AND voters >= {overlap.needed("region_id")})
+            AND {_MATTERS.format("id")} ORDER BY id""",
     )
 
 
@@ -74,6 +81,25 @@ def askable(db: Database, overlap: Overlap, annotator: str, region_ids: Sequence
         (json.dumps(region_ids), annotator),
     )
     return {row[0] for row in rows}
+
+
+def in_open_audit(db: Database) -> frozenset[int]:
+    return frozenset(row[0] for row in db.rows(IN_OPEN_AUDIT))
+
+
+def voted_in_vain(db: Database, annotator: str | None) -> list[int]:
+    """The regions that an excluded annotator has voted on, and which therefore still wait."""
+    rows = db.rows(
+        """SELECT region_id FROM live_votes WHERE annotator_id IN (
+               SELECT id FROM annotators WHERE name = ? COLLATE NOCASE AND excluded)""",
+        (annotator,),
+    )
+    return [row[0] for row in rows]
+
+
+def lacks_votes(db: Database, overlap: Overlap, region_id: int) -> bool:
+    where = f"region_id = ? AND NOT settled AND voters < {overlap.needed('region_id')}"
+    return db.row(f"SELECT 1 FROM verdicts WHERE {where}", (region_id,)) is not None
 
 
 def take(db: Database, annotator: str, audit_id: int, region_ids: Collection[int], seconds: float) -> None:

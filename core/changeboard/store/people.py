@@ -3,9 +3,13 @@
 import json
 from dataclasses import dataclass
 
+from changeboard.store import votes
 from changeboard.store.database import Database
 from changeboard.store.leases import VOTED_ON
 from changeboard.store.records import Answer, Source
+
+# Gold is gold only while it has an answer, which an undo or an exclusion can take away.
+_GOLD = "SELECT region_id FROM gold JOIN verdicts USING (region_id) WHERE outcome IN ('accepted', 'rejected')"
 
 
 @dataclass(frozen=True)
@@ -36,14 +40,15 @@ def annotators(db: Database) -> dict[str, bool]:
 
 def set_excluded(db: Database, name: str, excluded: bool) -> list[int]:
     """Returns the regions that they voted on."""
-    db.execute("UPDATE annotators SET excluded = ? WHERE name = ? AND source = 'human'", (excluded, name))
-    rows = db.rows("SELECT DISTINCT region_id FROM live_votes WHERE name = ? AND source = 'human'", (name,))
+    annotator = votes.annotator_id(db, name, Source.HUMAN)
+    db.execute("UPDATE annotators SET excluded = ? WHERE id = ?", (excluded, annotator))
+    rows = db.rows("SELECT DISTINCT region_id FROM live_votes WHERE annotator_id = ?", (annotator,))
     return [row[0] for row in rows]
 
 
 def opinions(db: Database, vote_ids: list[int] | None = None) -> list[Opinion]:
-    """The given votes or, without any, each annotator's latest that is no ruling and is in no open audit."""
-    latest = """SELECT max(id) FROM live_votes WHERE NOT overrules
+    """The given votes or, without any, each annotator's latest independent one that is in no open audit."""
+    latest = """SELECT max(id) FROM live_votes WHERE NOT overrules AND NOT informed
         AND (audit_id IS NULL OR audit_id IN (SELECT id FROM audits WHERE state != 'open'))
         GROUP BY region_id, annotator_id, audit_id"""
     rows = db.rows(
@@ -76,11 +81,11 @@ def opinions(db: Database, vote_ids: list[int] | None = None) -> list[Opinion]:
 
 
 def gold(db: Database) -> frozenset[int]:
-    return frozenset(row[0] for row in db.rows("SELECT region_id FROM gold"))
+    return frozenset(row[0] for row in db.rows(_GOLD))
 
 
 def is_gold(db: Database, region_id: int) -> bool:
-    return db.row("SELECT 1 FROM gold WHERE region_id = ?", (region_id,)) is not None
+    return db.row(f"{_GOLD} AND region_id = ?", (region_id,)) is not None
 
 
 def set_gold(db: Database, region_id: int, is_gold: bool) -> None:

@@ -178,6 +178,7 @@ class Vote:
     milliseconds: int | None = None
     audit_id: int | None = None
     on_gold: bool = False  # a test of the annotator, which leaves the verdict alone
+    informed: bool = False  # colleagues' votes could be seen, so it says nothing about agreement
 
 
 @dataclass(frozen=True)

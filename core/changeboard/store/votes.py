@@ -6,21 +6,26 @@ import time
 
 from changeboard.store import examples
 from changeboard.store.database import Database
+from changeboard.store.leases import IN_OPEN_AUDIT
 from changeboard.store.records import Answer, Direction, Source, Verdict, Vote
 
 _SELECT = "SELECT v.*, a.name, a.source FROM votes v JOIN annotators a ON a.id = v.annotator_id"
-_COUNTING = """FROM live_votes WHERE region_id = ? AND NOT excluded AND NOT on_gold
-    AND (audit_id IS NULL OR audit_id IN (SELECT id FROM audits WHERE state != 'open'))"""
+_COUNTING = f"""FROM live_votes WHERE region_id = ? AND NOT excluded AND NOT on_gold
+    AND region_id NOT IN ({IN_OPEN_AUDIT})"""
+
+
+def annotator_id(db: Database, name: str, source: Source) -> int:
+    """Letter case does not make another person."""
+    row = db.row("SELECT id FROM annotators WHERE name = ? COLLATE NOCASE AND source = ?", (name, source))
+    return int(row["id"]) if row else db.insert("annotators", name=name, source=source)
 
 
 def append(db: Database, vote: Vote) -> None:
-    annotator = (vote.annotator, vote.source)
-    db.execute("INSERT OR IGNORE INTO annotators (name, source) VALUES (?, ?)", annotator)
     db.insert(
         "votes",
         event_id=vote.event_id,
         region_id=vote.region_id,
-        annotator_id=db.rows("SELECT id FROM annotators WHERE name = ? AND source = ?", annotator)[0]["id"],
+        annotator_id=annotator_id(db, vote.annotator, vote.source),
         answer=vote.answer,
         class_name=vote.class_name,
         direction=vote.direction,
@@ -31,6 +36,7 @@ def append(db: Database, vote: Vote) -> None:
         milliseconds=vote.milliseconds,
         audit_id=vote.audit_id,
         on_gold=vote.on_gold,
+        informed=vote.informed,
         created_at=time.time(),
     )
 
@@ -73,4 +79,11 @@ def from_row(row: sqlite3.Row) -> Vote:
         milliseconds=row["milliseconds"],
         audit_id=row["audit_id"],
         on_gold=bool(row["on_gold"]),
+        informed=bool(row["informed"]),
     )
+
+
+def in_audit(db: Database, audit_id: int) -> dict[int, tuple[Vote, float]]:
+    """Every vote that was cast in it, counted or not, by id and with its time."""
+    rows = db.rows(f"{_SELECT} WHERE audit_id = ? AND answer != 'undo' ORDER BY v.id", (audit_id,))
+    return {row["id"]: (from_row(row), row["created_at"]) for row in rows}

@@ -15,7 +15,7 @@ from changeboard.review.dealing import Hand, deal, deal_audit, deal_contested
 from changeboard.review.queue import MACHINE_DECIDED, UNREVIEWED
 from changeboard.review.veil import overlap_of
 from changeboard.review.voting import cast, existing_region
-from changeboard.store import jobs, leases, snapshots, summary
+from changeboard.store import audits, jobs, leases, snapshots, summary
 from changeboard.store.records import WAITING, Answer, Direction, Pair, Region, State, Vote
 from changeboard.store.roles import Role
 from changeboard.web.endpoints import (
@@ -136,14 +136,18 @@ def _card(site: Site, region: Region, taught: Teaching, pile: str) -> Json:
 
 def _blind_card(site: Site, pair: Pair, region: Region, audit_id: int) -> Json:
     """The images, the outline and the claim that the snapshot makes, and nothing else of the machine's."""
-    [decision] = snapshots.decisions(site.workspace.db, audit_id, region.id)
-    return {
-        **picture_view(site, pair, region),
-        "class_name": decision.class_name,
-        "direction": decision.direction,
-        "claim": claim(site.workspace.taxonomy.get(decision.class_name), decision.direction),
-        "audit_id": audit_id,
-    }
+    card = {**picture_view(site, pair, region), "blind": True}
+    # A sampled region's successor is in no snapshot; a vote on it waits for the audit to end.
+    if audits.has_item(site.workspace.db, audit_id, region.id):
+        [decision] = snapshots.decisions(site.workspace.db, audit_id, region.id)
+        said = claim(site.workspace.taxonomy.get(decision.class_name), decision.direction)
+        card |= {
+            "class_name": decision.class_name,
+            "direction": decision.direction,
+            "claim": said,
+            "audit_id": audit_id,
+        }
+    return card
 
 
 def _progress(site: Site, request: Pile) -> Json:
@@ -159,6 +163,8 @@ def _progress(site: Site, request: Pile) -> Json:
         sum(counts[state] for state in states) for states in (_REVIEWED, MACHINE_DECIDED, WAITING)
     )
     text = f"{reviewed} with a verdict · {judged} judged · {waiting} waiting"
+    if lacking := len(leases.wanting(db, overlap_of(site.workspace), None)):
+        text += f" · {lacking} lack votes"
     return {"done": reviewed + judged, "total": reviewed + judged + waiting, "text": text}
 
 

@@ -94,7 +94,14 @@ def _edit(site: Site, edit: DrawBox | Redraw | Split | Merge) -> Json:
             pair, box = existing_pair(site, edit.pair_id), Box(left, top, right - left, bottom - top)
             made = [
                 editing.draw_box(
-                    workspace, pair, box, edit.class_name, edit.direction, edit.annotator, fit=edit.fit
+                    workspace,
+                    pair,
+                    box,
+                    edit.class_name,
+                    edit.direction,
+                    edit.annotator,
+                    fit=edit.fit,
+                    may_overrule=site.actor.role.covers(Role.REVIEWER),
                 )
             ]
         case Redraw():

@@ -105,7 +105,7 @@ def neighbours(site: Site, pair: Pair, region: Region, k: int | None = None) -> 
     """Searched now, so that a verdict given a moment ago is among them."""
     settings, gallery = site.workspace.settings, site.gallery.get()
     embedding = examples.embedding(site.workspace.db, region.id, settings.models.backbone)
-    if embedding is None:
+    if embedding is None or region.id in site.veil.blind:
         return []
     return gallery.nearest(
         oriented(embedding, region.final_direction),
@@ -149,6 +149,8 @@ def _judge_view(site: Site, region: Region) -> Json | None:
     if found is None:
         return None
 
+    gallery = site.gallery.get()
+
     def hypothesis_view(hypothesis: Json) -> Json:
         land_class = site.workspace.taxonomy.get(hypothesis["class_name"])
         return {
@@ -160,6 +162,7 @@ def _judge_view(site: Site, region: Region) -> Json | None:
                 {
                     "id": region_id,
                     "accepted": accepted,
+                    "source": gallery.source_of(region_id),
                     "similarity": similarity,
                     "thumbnail": thumbnail_url(site, region_id),
                 }

@@ -74,6 +74,7 @@ CREATE TABLE audit_items (
 ALTER TABLE annotators ADD COLUMN excluded INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE votes ADD COLUMN audit_id INTEGER REFERENCES audits;
 ALTER TABLE votes ADD COLUMN on_gold INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE votes ADD COLUMN informed INTEGER NOT NULL DEFAULT 0;
 CREATE INDEX votes_by_undo ON votes (undoes) WHERE undoes IS NOT NULL;
 CREATE INDEX votes_by_annotator ON votes (annotator_id, on_gold);
 

@@ -15,7 +15,7 @@ async function request(path, options = {}) {
 }
 
 export async function get(path, query = {}) {
-  const given = Object.entries(query).filter(([, value]) => value !== null && value !== "");
+  const given = Object.entries(query).filter(([, value]) => (value ?? "") !== "");
   return (await request(`api/${path}?${new URLSearchParams(given)}`)).json();
 }
 

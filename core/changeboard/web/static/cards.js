@@ -50,7 +50,7 @@ export class Cards {
     const fresh = await get(`cards/${card.id}`, { class_name: this.#filter.class_name, pile: this.#filter.pile }).catch(() => null);
     if (!fresh) return;
     // A card keeps its kind: the person may be looking at it as an audit starts or ends.
-    if (fresh.card.audit_id === card.audit_id) Object.assign(card, fresh.card);
+    if (fresh.card.blind === card.blind) Object.assign(card, fresh.card);
     this.progress = fresh.progress;
     this.#onChange();
   }

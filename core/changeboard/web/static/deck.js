@@ -205,7 +205,7 @@ class Deck {
       overrules: Boolean(card.votes),
       milliseconds: Math.round(performance.now() - this.#shownAt),
       shown: {
-        mode: card.audit_id ? "blind" : card.votes ? "adjudication" : "assisted",
+        mode: card.blind ? "blind" : card.votes ? "adjudication" : "assisted",
         claim: [card.class_name, card.direction],
         screen: screen?.outcome,
         judge: judge && [judge.outcome, judge.hypotheses.map((h) => [h.real ? h.claim : null, h.score])],

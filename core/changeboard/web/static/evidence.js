@@ -72,7 +72,7 @@ export const voteList = (votes) => el("div", {}, votes.map(({ annotator, answer,
 }));
 
 export function evidencePanel(card, root) {
-  if (card.audit_id) {
+  if (card.blind) {
     const why = "This region is in an audit's sample. The machine's output is withheld, so that your vote can measure it. Unsure counts as not right.";
     return [section("Blind", null, el("p.quiet", {}, why)), place(card)];
   }
