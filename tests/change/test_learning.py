@@ -24,9 +24,11 @@ def test_learning_from_verdicts_proposes_again_asks_nobody_twice_and_rolls_back(
     assert {region.id for region in buildings(demo)} != {region.id for region in before}
     assert score(demo, "building", None)["proposed"].figures()["pixel_f1"] > 0.8
     assert summary.vote_counts(demo.db) == votes
-    answered = [region.footprint for region in before if region.state is State.ACCEPTED]
     for region in buildings(demo, states=(*WAITING, State.MACHINE_ACCEPTED, State.MACHINE_REJECTED)):
-        assert max(region.footprint.overlap(footprint) for footprint in answered) < region.footprint.area / 2
+        answered = [
+            old.footprint for old in before if (old.state, old.pair_id) == (State.ACCEPTED, region.pair_id)
+        ]
+        assert region.footprint.share_in(answered) < 0.5
 
     assert cli("learn", "--rollback", "-w", demo.root).code == 0
     assert {region.id for region in before} <= {region.id for region in buildings(demo)}

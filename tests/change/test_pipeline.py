@@ -11,7 +11,7 @@ from changeboard.change.pipeline import run
 from changeboard.change.scoring import score
 from changeboard.change.toolkit import Toolkit
 from changeboard.gallery.index import load_gallery
-from changeboard.imagery.geometry import Box, paint
+from changeboard.imagery.geometry import Box, Footprint, paint
 from changeboard.jobs.tasks import Tasks
 from changeboard.models.runtime import Runtime
 from changeboard.progress import silent
@@ -121,7 +121,7 @@ def test_a_drawn_box_is_fitted_to_its_house_and_joins_the_gallery(demo):
     Tasks(demo).refresh(silent)
     [fitted] = [region for region in regions.current(demo.db) if region.origin is not Origin.MACHINE]
     assert (fitted.origin, fitted.state) == (Origin.FITTED, State.ACCEPTED)
-    assert fitted.footprint.overlap(house.footprint) > 0.75 * max(fitted.footprint.area, house.footprint.area)
+    assert fitted.footprint.iou(house.footprint) > Footprint.filling(box).iou(house.footprint) + 0.15
     assert drawn in [example.region_id for example in load_gallery(demo).examples]
 
 

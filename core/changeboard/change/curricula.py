@@ -45,7 +45,7 @@ class VerdictCurriculum:
     """Verdicts teach directly, and through the judge, which labels the unreviewed regions that it is sure of."""
 
     source = heads.VERDICTS
-    measure = "agreement with the held-back verdicts"
+    measure = "F1 on the held-back verdicts"
 
     def __init__(self, workspace: Workspace, class_name: str) -> None:
         self._workspace, self._class_name = workspace, class_name
@@ -125,11 +125,10 @@ class VerdictCurriculum:
         asked = [
             region for region in self._voted if region.pair_id == pair.id and region.id in self._held_back
         ]
-        agreed = sum(
-            (mean_within(claimed[r.final_direction], r.footprint) >= TRUE_SHARE) == self._is_right(r)
-            for r in asked
-        )
-        return agreed, len(asked)
+        said = [mean_within(claimed[r.final_direction], r.footprint) >= TRUE_SHARE for r in asked]
+        right = list(map(self._is_right, asked))
+        # F1, since by accuracy a head that proposes nothing would pass wherever most verdicts reject.
+        return 2 * sum(a and b for a, b in zip(said, right, strict=True)), sum(said) + sum(right)
 
     def _is_right(self, region: Region) -> bool:
         return region.state is State.ACCEPTED and region.final_class == self._class_name

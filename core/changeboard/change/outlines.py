@@ -53,7 +53,8 @@ def fitted_to_box(outliner: Outliner, image: RasterFile, box: Box) -> Footprint 
     ]
     if not fitting:
         return None
-    best = max(fitting, key=lambda outline: outline.quality + outline.footprint.area / inside.area / 2)
+    # A box is drawn loosely, and the larger outlines in it take in shadow and driveway.
+    best = max(fitting, key=lambda outline: outline.quality - outline.footprint.area / inside.area / 2)
     return Footprint.of(best.footprint.within(box), x=box.x, y=box.y)
 
 
