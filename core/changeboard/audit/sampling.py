@@ -25,7 +25,6 @@ STRATA = {
     State.AMBIGUOUS: UNDECIDED,
     State.PASSED: UNDECIDED,
 }
-TARGETS = (0.5, 0.999)
 ALLOWANCES = (0, 1, 2, 5, 10)
 
 

@@ -1,6 +1,7 @@
 """Simulated annotators and a simulated audit, so that the demo's Agreement page has something to show."""
 
 import random
+from dataclasses import replace
 
 from changeboard.audit import findings, sampling
 from changeboard.demo.builder import SEEDS, cover
@@ -25,13 +26,10 @@ def add_simulated_team(workspace: Workspace) -> None:
         dates = BEFORE if direction is Direction.DISAPPEARED else AFTER
         true = is_true(region.footprint, cover(suburbs[region.pair_id], class_name, dates))
         for name, rate in _ERROR_RATES.items():
-            accepts = true != (chance.random() < rate)
-            said = (
-                (Answer.ACCEPT, Source.SIMULATED, class_name, direction)
-                if accepts
-                else (Answer.REJECT, Source.SIMULATED, None, None)
-            )
-            cast(workspace, Vote(new_event_id(), region.id, name, *said, audit_id=audit_id))
+            vote = Vote(new_event_id(), region.id, name, Answer.REJECT, Source.SIMULATED, audit_id=audit_id)
+            if true != (chance.random() < rate):
+                vote = replace(vote, answer=Answer.ACCEPT, class_name=class_name, direction=direction)
+            cast(workspace, vote)
 
     with db.transaction():
         only_synthetic = len(scenes) == len(pairs.scenes(db))

@@ -55,7 +55,7 @@ def blend(tiles: Iterable[tuple[Box, Floats]], window: Box, *, fade: int) -> Flo
 
 def _ramp(length: int, fade: int) -> Floats:
     centres = np.arange(length, dtype=np.float32) + 0.5
-    return np.minimum(np.minimum(centres, length - centres), fade).astype(np.float32)
+    return np.asarray(np.minimum(np.minimum(centres, length - centres), fade), dtype=np.float32)
 
 
 def coarsened(box: Box, stride: int) -> Box:

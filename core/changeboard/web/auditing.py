@@ -41,12 +41,7 @@ def _plan(site: Site) -> None:
     form, table = st.columns(2, gap="large")
     with form, st.container(horizontal=True):
         name = st.text_input("Name", f"audit-{len(audits.every(site.workspace.db)) + 1}", width=200)
-        target = (
-            st.number_input(
-                "Target, in percent", *(100 * limit for limit in sampling.TARGETS), 95.0, 1.0, width=200
-            )
-            / 100
-        )
+        target = st.number_input("Target, in percent", 50.0, 99.9, 95.0, 1.0, width=200) / 100
         usual = sampling.Plan(target).sizes[0]
         size = st.number_input("Machine-accepted regions", 1, 100_000, usual, width=200)
         others = st.number_input(

@@ -57,7 +57,7 @@ def _change(site: Site, name: str, role: Role | None, excluded: bool | None) -> 
         with st.container(horizontal=True, vertical_alignment="bottom"):
             wanted = st.selectbox("New role", list(Role), list(Role).index(role), key=f"role of {name}")
             if st.button("Set the role", disabled=wanted == role):
-                attempt(lambda: accounts.set_role(db, name, wanted), "The role is set.")
+                attempt(lambda: accounts.set_role(db, name, wanted or role), "The role is set.")
         with (
             st.form(f"password of {name}", True, border=False),
             st.container(horizontal=True, vertical_alignment="bottom"),
