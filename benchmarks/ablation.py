@@ -14,6 +14,7 @@ from changeboard.imagery.geometry import Footprint, paint
 from changeboard.imagery.tiles import tile_grid
 from changeboard.references import reference_of
 from changeboard.review.voting import cast, new_event_id
+from changeboard.settings import ScreeningSettings
 from changeboard.store import pairs, regions
 from changeboard.store.records import WAITING, Answer, Source, State, Vote
 from changeboard.workspace import Workspace
@@ -57,17 +58,18 @@ def compare_segmenters(untrained: Workspace, trained: Workspace) -> None:
 
 
 def _encoder_only(base: Workspace) -> Tally:
-    toolkit, total = Toolkit(base), Tally()
+    base = fork(base, "encoder_only")
+    base.settings = base.settings.model_copy(update={"screening": ScreeningSettings(reuse_patches=False)})
+    toolkit, total, settings = Toolkit(base), Tally(), base.settings.effective_screening
     for pair in pairs.scenes(base.db, "test"):
         windows = tile_grid(pair.bounds, size=WINDOW, overlap=0)
-        scored = class_scores(base, toolkit, pair, [Footprint.filling(window) for window in windows])
+        # A crop doubles a box for context, so the middle of a window makes the encoder see the window itself.
+        middles = [Footprint.filling(window.padded(-WINDOW // 4)) for window in windows]
+        scored = class_scores(base, toolkit, pair, middles)
         passed = [
             Footprint.filling(window)
             for window, scores in zip(windows, scored, strict=True)
-            if any(
-                screen(scores, "building", way, base.settings.screening).outcome is State.PASSED
-                for way in BOTH_WAYS
-            )
+            if any(screen(scores, "building", way, settings).outcome is State.PASSED for way in BOTH_WAYS)
         ]
         total += tally(passed, reference_of(pair))
     return total

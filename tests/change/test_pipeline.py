@@ -2,14 +2,19 @@
 
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from PIL import Image
 
+from changeboard.change.importing import import_pairs, scan
 from changeboard.change.pipeline import run
 from changeboard.change.scoring import score
 from changeboard.change.toolkit import Toolkit
+from changeboard.demo.builder import write_scene
+from changeboard.demo.layout import AFTER, BOTH, lay_out
+from changeboard.demo.painter import Painter
 from changeboard.gallery.index import load_gallery
 from changeboard.imagery.geometry import Box, Footprint, paint
 from changeboard.jobs.tasks import Tasks
@@ -87,6 +92,26 @@ def test_swapped_dates_swap_directions_and_a_shifted_recoloured_copy_gives_nothi
     assert claims(swapped.id, lambda direction: direction.opposite) == claims(2, lambda direction: direction)
     assert regions.current(demo.db, pair_id=same.id, states=ACCEPTED) == []
     assert pairs.get(demo.db, same.id).proposal_key
+
+
+def test_houses_that_double_in_size_are_proposed_whole_as_modified(workspace, tmp_path):
+    suburb = lay_out(3)
+    houses = [
+        t
+        for t in suburb.things
+        if (t.kind, t.dates) == ("building", BOTH) and t.width > 20 and abs(t.x) < 200
+    ]
+    # The old street runs along y = -115, and the houses grow away from it.
+    wings = [replace(t, y=t.y + np.sign(t.y + 115) * 0.9 * t.height, dates=AFTER) for t in houses[::2]]
+    write_scene(replace(suburb, things=suburb.things + wings), tmp_path / "scene", "extended")
+    import_pairs(workspace, scan(tmp_path / "scene"))
+    run(workspace, Toolkit(workspace))
+    added = Painter(suburb, "after").footprint(wings)
+    modified = [
+        region.footprint for region in regions.current(workspace.db) if region.direction == "modified"
+    ]
+    assert len(modified) >= 2
+    assert all(0.3 < added[whole.box.slices][whole.mask].mean() < 0.6 for whole in modified)
 
 
 def test_transparent_pixels_are_no_change_and_any_size_works(workspace):
