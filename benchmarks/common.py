@@ -72,11 +72,12 @@ def give_verdicts(
         class_name="building",
         split="train",
         verdicts=count,
-        rejudge=lambda: judge_by_gallery(workspace),
+        rejudge=lambda: active and judge_by_gallery(workspace),  # random questions do not wait for the judge
         seed=seed,
         active=active,
         error_rate=error_rate,
     )
+    judge_by_gallery(workspace)
 
 
 def accepted_in_test(workspace: Workspace) -> Tally:

@@ -14,6 +14,7 @@ from changeboard.workspace import Workspace
 
 SEEDS = (0, 1, 2)
 VERDICTS = 200
+QUEUES = {"active": (True, 0.0), "random": (False, 0.0), "active, 10% wrong": (True, 0.1)}
 PARTS = ("loop", "masks", "robustness", "ablation", "curve", "segmenters")
 
 
@@ -45,11 +46,7 @@ def masks(base: Workspace) -> None:
 def curve(base: Workspace) -> None:
     """The judge alone, on the untrained segmenter's proposals."""
     row("0 verdicts", accepted_in_test(base))
-    for label, active, error_rate in (
-        ("active", True, 0.0),
-        ("random", False, 0.0),
-        ("active, 10% wrong", True, 0.1),
-    ):
+    for label, (active, error_rate) in QUEUES.items():
         tallies: dict[int, list[Tally]] = {25: [], 50: [], 100: [], 200: []}
         for seed in SEEDS:
             workspace, given = fork(base, "curve"), 0
