@@ -12,7 +12,7 @@ from PIL import Image
 from changeboard.change.describing import class_scores
 from changeboard.change.toolkit import Toolkit
 from changeboard.errors import ImageryError, ModelError, SettingsError
-from changeboard.imagery.geometry import Box
+from changeboard.imagery.geometry import Box, Footprint
 from changeboard.imagery.raster import RasterFile
 from changeboard.models.cache import FeatureCache
 from changeboard.models.checkpoint import map_labels
@@ -127,7 +127,7 @@ def test_an_open_clip_architecture_with_a_weights_file_screens_as_open_clip_itse
         workspace,
         '[models]\nprecision = "float32"\n[screening]\nlibrary = "open_clip"\nmodel = "Tiny"\nweights = "tiny.pt"',
     )
-    [scores] = class_scores(workspace, Toolkit(workspace), pair, [Box(25, 25, 50, 50)])
+    [scores] = class_scores(workspace, Toolkit(workspace), pair, [Footprint.filling(Box(25, 25, 50, 50))])
 
     texts = open_clip.tokenize(["an aerial image of pool.", "an aerial image of grass."])
     crop = transform(Image.open(pair.after).crop((0, 0, 100, 100)))[None]
