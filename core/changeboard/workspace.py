@@ -22,7 +22,7 @@ from changeboard.textfiles import read_text
 SETTINGS_FILE = "changeboard.toml"
 GUIDELINES_FILE = "guidelines.txt"
 _DATABASE_FILE = "changeboard.db"
-_OPEN_IMAGES = 24
+_KEPT_BYTES = 300_000_000
 
 
 class Workspace:
@@ -67,7 +67,7 @@ class Workspace:
         with self._images_lock:
             if key not in self._images:
                 self._images[key] = RasterFile(path)
-                if len(self._images) > _OPEN_IMAGES:
+                while sum(image.kept_bytes for image in self._images.values()) > _KEPT_BYTES:
                     self._images.popitem(last=False)
             self._images.move_to_end(key)
             image = self._images[key]

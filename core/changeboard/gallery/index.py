@@ -5,13 +5,15 @@ import time
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
+from typing import Any
 
 import numpy as np
 
 from changeboard.gallery.teaching import teaching
 from changeboard.gallery.vectors import VectorIndex
 from changeboard.imagery.geometry import Floats, Footprint
-from changeboard.store import examples, pairs
+from changeboard.store import examples, pairs, regions
 from changeboard.store.records import Direction, Pair, Region, Source, State
 from changeboard.workspace import Workspace
 
@@ -41,6 +43,10 @@ class Example:
     embedding: Floats
     prior: float
 
+    @cached_property
+    def vector(self) -> Floats:
+        return oriented(self.embedding, self.direction)
+
 
 @dataclass(frozen=True)
 class Neighbour:
@@ -58,6 +64,7 @@ def oriented(embedding: Floats, direction: Direction) -> Floats:
 class Gallery:
     def __init__(self, members: Sequence[Example]) -> None:
         self.examples = list(members)
+        self.by_standing: dict[Any, list[Example]] = {}
         self._sources = {example.region_id: example.source for example in members}
         self._groups: dict[tuple[str | None, bool | None], tuple[list[Example], VectorIndex | None]] = {}
         self._by_scene: dict[str, list[Example]] = defaultdict(list)
@@ -105,22 +112,28 @@ class Gallery:
                 for e in self.examples
                 if class_name in (None, e.class_name) and accepted in (None, e.accepted)
             ]
-            vectors = [oriented(example.embedding, example.direction) for example in members]
+            vectors = [example.vector for example in members]
             self._groups[key] = (members, VectorIndex(np.stack(vectors)) if members else None)
         return self._groups[key]
 
 
-def load_gallery(workspace: Workspace) -> Gallery:
-    held_out = teaching(workspace).held_out
-    pair_of = {pair.id: pair for pair in pairs.every(workspace.db)}
-    members = []
-    for region in examples.decided(workspace.db):
-        if region.retired or region.pair_id in held_out:
+def load_gallery(workspace: Workspace, earlier: Gallery | None = None) -> Gallery:
+    """Examples that have not changed since `earlier` are taken from it."""
+    db, backbone = workspace.db, workspace.settings.models.backbone
+    held_out, pair_of = teaching(workspace).held_out, cache(partial(pairs.get, db))
+    known, loaded = earlier.by_standing if earlier else {}, {}
+    for standing in examples.standings(db, backbone):
+        region_id, pair_id, *_ = standing
+        if pair_id in held_out:
             continue
-        embedding = examples.embedding(workspace.db, region.id, workspace.settings.models.backbone)
-        if embedding is not None:
-            members += _examples_of(region, Place.of(pair_of[region.pair_id], region.footprint), embedding)
-    return Gallery(members)
+        if (key := (backbone, standing)) in known:
+            loaded[key] = known[key]
+        elif (embedding := examples.embedding(db, region_id, backbone)) is not None:
+            region = regions.get(db, region_id)
+            loaded[key] = _examples_of(region, Place.of(pair_of(pair_id), region.footprint), embedding)
+    gallery = Gallery([example for found in loaded.values() for example in found])
+    gallery.by_standing = loaded
+    return gallery
 
 
 def _examples_of(region: Region, place: Place, embedding: Floats) -> list[Example]:
@@ -160,7 +173,7 @@ class LiveGallery:
         with self._lock:
             version = (examples.revision(self._workspace.db), self._workspace.settings)
             if version != self._version and (started := time.monotonic()) >= self._fresh_until:
-                self._gallery, self._version = load_gallery(self._workspace), version
+                self._gallery, self._version = load_gallery(self._workspace, self._gallery), version
                 large = len(self._gallery.examples) > _ALWAYS_FRESH
                 self._fresh_until = started + 10 * (time.monotonic() - started) if large else 0
             return self._gallery

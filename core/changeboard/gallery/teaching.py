@@ -16,13 +16,12 @@ class Teaching:
 
 
 def teaching(workspace: Workspace) -> Teaching:
-    everything = pairs.every(workspace.db)
-    scenes = [pair for pair in everything if pair.cut_from is None]
-    reserved = [pair for pair in scenes if pair.split in HELD_OUT_SPLITS]
+    everything = pairs.imagery(workspace.db)
+    reserved = [scene for _, scene, split in everything if split in HELD_OUT_SPLITS]
     if workspace.settings.gallery.teach_from_held_out or not reserved:
         return Teaching(frozenset(), lifted=False)
     if len(reserved) == len(everything):
         return Teaching(frozenset(), lifted=True)
     # A copy of a held-out scene, or an imported example cut from one, is held out with it.
-    imagery = {pair.scene for pair in reserved}
-    return Teaching(frozenset(pair.id for pair in everything if pair.scene in imagery), lifted=False)
+    imagery = set(reserved)
+    return Teaching(frozenset(pair_id for pair_id, scene, _ in everything if scene in imagery), lifted=False)

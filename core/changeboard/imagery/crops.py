@@ -36,7 +36,7 @@ def both_dates(images: Sequence[RasterFile], footprint: Footprint, size: int) ->
     return np.hstack([outlined_crop(image, footprint, size) for image in images])
 
 
-def png_bytes(pixels: Pixels) -> bytes:
+def png_bytes(pixels: Pixels, *, compressed: bool = True) -> bytes:
     buffer = io.BytesIO()
-    Image.fromarray(pixels).save(buffer, format="PNG", compress_level=1)
+    Image.fromarray(pixels).save(buffer, format="PNG", compress_level=int(compressed))
     return buffer.getvalue()

@@ -72,6 +72,12 @@ class RasterFile:
     def digest(self) -> str:
         return file_digest(self.path)
 
+    @property
+    def kept_bytes(self) -> int:
+        """The memory that it holds once it has been read."""
+        pixels = self.bounds.width * self.bounds.height
+        return 4 * pixels if pixels <= _KEPT_PIXELS else 100_000
+
     def read(self, window: Box | None = None) -> Raster:
         window = window or self.bounds
         if self.bounds.width * self.bounds.height <= _KEPT_PIXELS:
@@ -121,7 +127,7 @@ def open_raster(path: Path) -> Iterator[Any]:
     try:
         # GDAL's fast path for whole PNGs returns zeros for a truncated file instead of failing.
         with (
-            rasterio.Env(GDAL_PNG_WHOLE_IMAGE_OPTIM="NO", GDAL_ERROR_ON_LIBJPEG_WARNING="YES"),
+            rasterio.Env(GDAL_PNG_WHOLE_IMAGE_OPTIM=_ends_like_png(path), GDAL_ERROR_ON_LIBJPEG_WARNING="YES"),
             DatasetReader(str(path.resolve()), driver=_DRIVERS) as dataset,
         ):
             yield dataset
@@ -131,6 +137,12 @@ def open_raster(path: Path) -> Iterator[Any]:
         raise ImageryError(
             f"{path} is damaged or not an image. Save it again as PNG, JPEG or TIFF."
         ) from error
+
+
+def _ends_like_png(path: Path) -> bool:
+    with path.open("rb") as stream:
+        stream.seek(max(0, path.stat().st_size - 8))
+        return stream.read(4) == b"IEND"
 
 
 def _colour_bands(dataset: Any) -> list[int]:

@@ -18,7 +18,7 @@ from changeboard.store import jobs
 from changeboard.store.jobs import Job
 from changeboard.workspace import Workspace
 
-_POLL_SECONDS = 0.3
+_POLL_SECONDS, _LONGEST_REST = 0.3, 4
 _logger = logging.getLogger(__name__)
 
 
@@ -69,8 +69,10 @@ def main(root: Path) -> None:
         jobs.requeue_interrupted(workspace.db)
         tasks = Tasks(workspace)
         while True:
+            started = time.monotonic()
             work_once(workspace, tasks)
-            time.sleep(_POLL_SECONDS)
+            # Every vote asks for a refit. Resting lets votes gather, and leaves the processor to the browser.
+            time.sleep(min(_POLL_SECONDS + 3 * (time.monotonic() - started), _LONGEST_REST))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """What the gallery is built from: regions with a verdict of their own, and embeddings."""
 
+from typing import Any
+
 import numpy as np
 
 from changeboard.imagery.geometry import Floats
@@ -27,6 +29,16 @@ def mark_changed(db: Database) -> None:
 def decided(db: Database) -> list[Region]:
     """Regions that their own votes accept or reject, superseded and retired ones included."""
     return regions.select(db, f"{_DECIDED} ORDER BY id")
+
+
+def standings(db: Database, model: str) -> list[tuple[Any, ...]]:
+    """For each decided region that can teach, its id, its pair's id, and whatever else of it can change."""
+    rows = db.rows(
+        f"""SELECT id, pair_id, state, final_class, final_direction, verdict_source, prior FROM region_view
+            WHERE {_DECIDED} AND NOT retired AND NOT {_UNEMBEDDED} ORDER BY id""",
+        (model,),
+    )
+    return list(map(tuple, rows))
 
 
 def set_retired(db: Database, region_id: int, retired: bool) -> None:

@@ -77,6 +77,12 @@ def every(db: Database) -> list[Pair]:
     return [_pair(db, row) for row in db.rows("SELECT * FROM pairs ORDER BY id")]
 
 
+def imagery(db: Database) -> list[tuple[int, str, str | None]]:
+    """Each pair's id, the fingerprint of what it shows, and its split; an imported example has none."""
+    sql = "SELECT id, coalesce(cut_from, fingerprint), iif(cut_from IS NULL, split, NULL) FROM pairs"
+    return [(row[0], row[1], row[2]) for row in db.rows(sql)]
+
+
 def set_proposal_key(db: Database, pair_id: int, key: str) -> None:
     db.execute("UPDATE pairs SET proposal_key = ? WHERE id = ?", (key, pair_id))
 

@@ -57,7 +57,9 @@ def _pair_image(site: Site, request: PairImage) -> Response:
         image = Image.fromarray(pixels)
         image.thumbnail((request.size, request.size))
         pixels = np.asarray(image)
-    return Response(png_bytes(pixels), media_type="image/png", headers=headers)
+    # On one machine, packing and unpacking take time from the next key press and save nothing.
+    content = png_bytes(pixels, compressed=not site.private)
+    return Response(content, media_type="image/png", headers=headers)
 
 
 def _class_map(site: Site, pair: Pair, date: str) -> Pixels:

@@ -13,6 +13,7 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Mount
 from starlette.staticfiles import StaticFiles
 from streamlit.web.bootstrap import load_config_options
+from threadpoolctl import threadpool_limits
 
 from changeboard.errors import ChangeboardError
 from changeboard.jobs.supervisor import worker_running
@@ -74,6 +75,7 @@ def listen(host: str, port: int) -> socket.socket:
 def serve(site: Site, listener: socket.socket, on_ready: Callable[[str], None]) -> None:
     host, port = listener.getsockname()[:2]
     serve_site(site)
+    threadpool_limits(1)  # its products are small, and idle BLAS threads spin
     load_config_options({**_STREAMLIT_OPTIONS, "server.address": host, "server.port": port})
 
     @asynccontextmanager

@@ -39,8 +39,8 @@ class Site:
         # Cookies ignore the port, so each workspace on a host has its own.
         self.cookie = f"changeboard_{self.identity}"
         self.origin, self.prefix = _origin_and_prefix(public_url) if public_url else ("", "")
-        self._private = loopback and not public_url
-        if not self._private and not stored_accounts.exist(workspace.db):
+        self.private = loopback and not public_url
+        if not self.private and not stored_accounts.exist(workspace.db):
             raise ChangeboardError(
                 "Without accounts, Changeboard serves on loopback only. "
                 "First run `changeboard users add NAME --role admin`."
@@ -48,7 +48,7 @@ class Site:
 
     def visitor(self, cookies: Mapping[str, str], given_name: str | None = None) -> Actor | None:
         """None for a stranger."""
-        if self._private and not stored_accounts.exist(self.workspace.db):
+        if self.private and not stored_accounts.exist(self.workspace.db):
             return Actor(given_name, Role.ADMIN)
         return accounts.signed_in(self.workspace.db, cookies.get(self.cookie, ""))
 

@@ -5,6 +5,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 import numpy as np
+import shapely
 from skimage import measure
 
 from changeboard.gallery.index import Neighbour, Place, oriented
@@ -23,7 +24,8 @@ def outline(footprint: Footprint) -> list[list[list[float]]]:
     """Closed rings of (x, y) along the footprint's edge."""
     corner = np.array([footprint.box.x, footprint.box.y]) - 0.5
     rings = measure.find_contours(np.pad(footprint.mask, 1), 0.5)
-    return [(measure.approximate_polygon(ring, 0.8)[:, ::-1] + corner).tolist() for ring in rings]
+    lines = (shapely.linestrings(ring[:, ::-1] + corner).simplify(0.8) for ring in rings)
+    return [shapely.get_coordinates(line).tolist() for line in lines]
 
 
 def image_url(site: Site, pair: Pair, layer: str, window: Box | None = None, size: int | None = None) -> str:

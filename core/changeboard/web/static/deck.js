@@ -146,12 +146,16 @@ class Deck {
 
   #render() {
     const card = this.cards.current?.bitmaps ? this.cards.current : null;
-    if (card !== this.#shown) this.#showImages(card);
+    const moved = card !== this.#shown;
+    if (moved) this.#showImages(card);
     const evidence = JSON.stringify([card?.id, card?.state, card?.claim, card?.wrong_outline, card?.is_current, card?.evidence, card?.votes]);
     if (evidence !== this.#drawnEvidence) {
       this.#drawnEvidence = evidence;
       fill(this.heading, card && [el("h1", { title: card.claim }, card.claim), stateChip(card), !card.is_current && el("span.chip.discarded", {}, "Superseded")]);
-      fill(this.panel, card && evidencePanel(card, this.root));
+      const showEvidence = () => evidence === this.#drawnEvidence && fill(this.panel, card && evidencePanel(card, this.root));
+      // The images are painted first: the panel takes longer to lay out than they do.
+      if (moved && !document.hidden) requestAnimationFrame(() => setTimeout(showEvidence));
+      else showEvidence();
     }
     this.message.hidden = Boolean(card);
     if (!card) fill(this.message, this.#whyEmpty());
