@@ -8,6 +8,7 @@ parts = {
     "Between people": agreement.between_people,
     "People and the machine": agreement.with_machine,
     "Audits": auditing.audits_tab,
+    "Questions": agreement.question_approval,
 }
 for tab, show in zip(st.tabs(list(parts), key="agreement", on_change="rerun"), parts.values(), strict=True):
     if tab.open:

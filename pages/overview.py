@@ -5,7 +5,6 @@ import streamlit as st
 from changeboard.status import status_of
 from changeboard.store import audits
 from changeboard.store.records import WAITING
-from changeboard.store.roles import Role
 from changeboard.web import overview
 from changeboard.web.site import current_site
 from changeboard.web.widgets import notice
@@ -43,12 +42,7 @@ def dashboard() -> None:
             if count or source == "human":
                 st.metric(f"{source.capitalize()} votes", count)
     with step:
-        overview.next_step(
-            site.workspace,
-            status,
-            str(Path(__file__).with_name("review.py")),
-            admin=site.actor.role is Role.ADMIN,
-        )
+        overview.next_step(site, status, str(Path(__file__).with_name("review.py")))
 
     if status.regions:
         left, right = st.columns(2, gap="medium")

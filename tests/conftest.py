@@ -10,8 +10,10 @@ from changeboard.chessboard.building import Recipe, build
 from changeboard.cli.main import main
 from changeboard.demo.builder import build_demo
 from changeboard.demo.patches import write_patches
+from changeboard.questions.making import make
 from changeboard.workspace import Workspace
 from tests.support.building import add_pair
+from tests.support.towns import build_town
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -74,3 +76,15 @@ def cli(capsys):
         return Result(stopped.value.code, *capsys.readouterr())
 
     return invoke
+
+
+@pytest.fixture(scope="session")
+def built_town(tmp_path_factory):
+    workspace = build_town(Workspace.create(tmp_path_factory.mktemp("town") / "workspace"))
+    make(workspace)
+    return workspace.root
+
+
+@pytest.fixture
+def town(built_town, tmp_path):
+    return Workspace(shutil.copytree(built_town, tmp_path / "town"))

@@ -141,6 +141,24 @@ class TeamSettings(Section):
     session_hours: float = Field(12, gt=0, le=24 * 90, description="How long a sign-in lasts.")
 
 
+class QuestionSettings(Section):
+    window: int = Field(512, ge=128, le=2048, description="The side of a question's images, in pixels.")
+    per_window: int = Field(6, ge=1, le=100, description="The most questions of each type on one window.")
+    people_only: bool = Field(
+        False, description="Keep only questions that rest on people's verdicts and fully checked windows."
+    )
+    seed: int = Field(0, ge=0, description="Decides the choice of questions, their wording, and open splits.")
+
+
+class DatasetSettings(Section):
+    name: str = Field("Change questions", min_length=1, description="The title of the dataset card.")
+    imagery_licence: str = Field("", description="The imagery's licence, for the dataset card.")
+    imagery_credit: str = Field("", description="Who made the imagery, for the dataset card.")
+    bertscore_model: str = Field(
+        "FacebookAI/roberta-large", min_length=1, description="The text encoder that scores open answers."
+    )
+
+
 class Settings(Section):
     preset: Literal["default", "paper"] = Field(
         "default",
@@ -157,6 +175,8 @@ class Settings(Section):
     gemini: GeminiSettings = GeminiSettings()
     gallery: GallerySettings = GallerySettings()
     team: TeamSettings = TeamSettings()
+    questions: QuestionSettings = QuestionSettings()
+    dataset: DatasetSettings = DatasetSettings()
 
     @property
     def effective_screening(self) -> ScreeningSettings:

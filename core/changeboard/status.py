@@ -45,7 +45,7 @@ ADVICE = {
     "run": "Find the changes with `changeboard run`.",
     "review": "Review the regions that wait for a person. Each verdict teaches the judge.",
     "learn": "There are enough verdicts for `changeboard learn` to improve the proposals.",
-    "export": "Nothing waits. Export with `changeboard export masks OUT --class NAME --stage accepted`.",
+    "export": "Nothing waits. Make questions and export them, on the Dataset page or with `changeboard export`.",
 }
 
 

@@ -21,6 +21,9 @@ class LandClass(Section):
     countable: bool = False
     """Made of separate objects, each of which gets its own tight outline."""
     noun: Text | None = None
+    plural: Text | None = None
+    built: bool = False
+    """Made by people, so questions may say "built" and "removed"."""
     min_area: int | None = Field(None, ge=1)
     labels: tuple[Text, ...] = ()
     """What a segmentation checkpoint calls it, besides its name and prompts."""

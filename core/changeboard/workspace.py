@@ -36,7 +36,7 @@ class Workspace:
                 f"There is no workspace at {self.root}. Name one with -w, or make one with `changeboard import`."
             )
         self.db = Database(self.root / _DATABASE_FILE)
-        self.cache = self.root / "cache"
+        self.cache, self.exports = self.root / "cache", self.root / "exports"
         self._images: OrderedDict[tuple[Path, int], RasterFile] = OrderedDict()
         self._images_lock = threading.Lock()
         self.reload()

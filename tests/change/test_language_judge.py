@@ -7,7 +7,7 @@ from changeboard.change.language_judge import LanguageJudge
 from changeboard.change.toolkit import Toolkit
 from changeboard.errors import ModelError
 from changeboard.gallery.index import load_gallery
-from changeboard.models.gemini import GeminiScorer
+from changeboard.models.gemini import Gemini
 from changeboard.progress import silent
 from changeboard.store import evidence
 from changeboard.store.records import State
@@ -29,7 +29,7 @@ def gemini(monkeypatch):
 
 def hear(workspace, judge="", gemini="", model=None):
     configure(workspace, f'[judge]\nkind = "gemini"\n{judge}\n[gemini]\n{gemini}')
-    asked = LanguageJudge(workspace, model or GeminiScorer(workspace.settings.gemini))
+    asked = LanguageJudge(workspace, model or Gemini(workspace.settings.gemini))
     Docket(workspace, asked, load_gallery(workspace)).hear(silent, batch=4)
     return asked.usage
 
@@ -142,7 +142,7 @@ def test_a_local_model_scores_from_its_digit_logits(workspace, pair):
     teach(workspace, pair, each=1)
     region_id = add_region(workspace, pair, 50)
     configure(workspace, '[judge]\nlocal_model = "HuggingFaceTB/SmolVLM-256M-Instruct"')
-    hear(workspace, "n = 2\nk = 1", model=Toolkit(workspace).local_scorer)
+    hear(workspace, "n = 2\nk = 1", model=Toolkit(workspace).local_model)
     first, second = judgement(workspace, region_id)["hypotheses"]
     assert 1 < first["score"] < 5 and first["score"] != second["score"]
     assert first["samples"][0]["model"].startswith("HuggingFaceTB/SmolVLM-256M-Instruct")

@@ -24,7 +24,7 @@ ALLOWED = {
         /api/queue /api/queue/release /api/cards/1 /api/votes /api/pairs/1/1.png /api/regions/1/thumbnail.png
         /api/scenes/1 /api/edits/box /api/gallery /api/assets/deck.js
         /api/chessboard/questions /api/chessboard/ask /api/chessboard/1.png""",
-    Role.REVIEWER: """/agreement /api/edits/redraw /api/edits/split /api/edits/merge
+    Role.REVIEWER: """/agreement /dataset /api/exports/1 /api/edits/redraw /api/edits/split /api/edits/merge
         /api/gallery/retire /api/gallery/gold /api/regions /api/audits/1/report.html""",
     Role.ADMIN: "/project",
 }

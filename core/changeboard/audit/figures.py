@@ -21,6 +21,12 @@ class Table:
     rows: list[list[Figure]]
     caption: str = ""
 
+    def transposed(self) -> "Table":
+        headers, *rows = (
+            [Figure(name), *(row[at] for row in self.rows)] for at, name in enumerate(self.headers)
+        )
+        return Table(self.title, [figure.text for figure in headers], rows, self.caption)
+
 
 def counted(items: Iterable[Hashable]) -> Figure:
     behind = tuple(items)

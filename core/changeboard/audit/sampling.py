@@ -73,7 +73,7 @@ def start(workspace: Workspace, name: str, plan: Plan, source: Source = Source.H
             raise AuditError(f"The audit {running.name} is still open. Close or abandon it first.")
         if snapshots.find(db, checked_name(name)):
             raise AuditError(f"There is an audit named {name} already. Choose another name.")
-        snapshot_id = snapshots.take(db, name, workspace.settings.model_dump(exclude={"team"}))
+        snapshot_id = snapshots.take(db, name, workspace.settings.model_dump(exclude={"team", "dataset"}))
         items = draw(snapshots.decisions(db, snapshot_id), *plan.sizes, seed)
         if not any(item.stratum == ACCEPTED for item in items):
             raise AuditError(

@@ -13,7 +13,7 @@ from changeboard.change.toolkit import Toolkit
 from changeboard.errors import ImageryError
 from changeboard.files import digest, file_digest
 from changeboard.gallery.index import load_gallery
-from changeboard.models.gemini import TOKENS_AN_IMAGE, GeminiScorer
+from changeboard.models.gemini import TOKENS_AN_IMAGE, Gemini
 from changeboard.models.language import ScoringModel
 from changeboard.progress import Progress, silent
 from changeboard.store import evidence, heads, lineage, pairs
@@ -21,6 +21,7 @@ from changeboard.store.records import DATES, Pair, Stage
 from changeboard.workspace import Workspace
 
 _TEXT_TOKENS = 250
+_WORDS_AND_LOOKS = {"colour", "noun", "plural", "built"}
 
 
 @dataclass
@@ -74,8 +75,8 @@ def run(
 def _scoring_model(workspace: Workspace, toolkit: Toolkit) -> ScoringModel | None:
     kind = workspace.settings.judge.kind
     if kind == "gemini":
-        return GeminiScorer(workspace.settings.gemini)
-    return toolkit.local_scorer if kind == "local" else None
+        return Gemini(workspace.settings.gemini)
+    return toolkit.local_model if kind == "local" else None
 
 
 def _estimate(workspace: Workspace, requests: int, images: int) -> str:
@@ -149,7 +150,7 @@ def _proposal_stage(workspace: Workspace) -> Stage:
         "regions": settings.regions.model_dump(),
         "backbone": settings.models.backbone,
         "outliner": settings.models.outliner,
-        "taxonomy": workspace.taxonomy.model_dump(exclude={"classes": {"__all__": {"colour", "noun"}}}),
+        "taxonomy": workspace.taxonomy.model_dump(exclude={"classes": {"__all__": _WORDS_AND_LOOKS}}),
         "heads": {name: head.file for name, head in learned.items()},
     }
     supplied = settings.segmenter.kind == "class_maps"

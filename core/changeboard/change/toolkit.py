@@ -7,7 +7,7 @@ from changeboard.models.cache import FeatureCache
 from changeboard.models.checkpoint import CheckpointSegmenter
 from changeboard.models.encoders import ImageTextEncoder, OpenClipEncoder, TransformersEncoder
 from changeboard.models.head import ChangeHead, load_head
-from changeboard.models.local_language import LocalScorer
+from changeboard.models.local_language import LocalModel
 from changeboard.models.open_vocabulary import OpenVocabularySegmenter
 from changeboard.models.outliner import Outliner
 from changeboard.models.runtime import choose_runtime
@@ -59,9 +59,9 @@ class Toolkit:
         return self._encoder(screening.model)
 
     @cached_property
-    def local_scorer(self) -> LocalScorer:
+    def local_model(self) -> LocalModel:
         name = self._settings.judge.local_model
-        return LocalScorer(name, self._workspace.model_name(name), self.runtime)
+        return LocalModel(name, self._workspace.model_name(name), self.runtime)
 
     def head(self, class_name: str) -> ChangeHead | None:
         """The learned head that is in use for a class."""

@@ -1,6 +1,5 @@
 """audit and agreement."""
 
-from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,15 +11,14 @@ from changeboard.cli.common import (
     OverwriteOption,
     WorkspaceOption,
     open_workspace,
+    print_figures,
     print_json,
-    print_table,
     say,
     warn,
 )
 from changeboard.errors import AuditError, ChangeboardError
 
 if TYPE_CHECKING:
-    from changeboard.audit.figures import Table
     from changeboard.store.audits import Audit
     from changeboard.store.database import Database
 
@@ -42,7 +40,7 @@ def plan(
     if as_json:
         print_json([{"wrong": wrong, "reviews": reviews_needed(target, wrong)} for wrong in ALLOWANCES])
     else:
-        _print([planning_table(open_workspace(context, workspace), target)])
+        print_figures([planning_table(open_workspace(context, workspace), target)])
 
 
 @commands.command()
@@ -83,7 +81,7 @@ def list_audits(
     if as_json:
         print_json([_described(db, audit) for audit in audits.every(db)])
     else:
-        _print([audit_list(db)])
+        print_figures([audit_list(db)])
 
 
 @commands.command()
@@ -166,7 +164,7 @@ def agreement(
         return
     for note in notes:
         warn(note)
-    _print([panel.headline(), panel.kappa_matrix()])
+    print_figures([panel.headline(), panel.kappa_matrix()])
 
 
 def _of_workspace(db: "Database", *, blind: bool, simulated: bool, as_json: bool) -> None:
@@ -186,13 +184,13 @@ def _of_workspace(db: "Database", *, blind: bool, simulated: bool, as_json: bool
         print_json({**panel.as_json(), "audit": latest, "queue_biased": queued.as_json()})
         return
     say(f"The {panel.mode} votes of {'simulated annotators' if simulated else 'people'}")
-    _print(panel.tables())
+    print_figures(panel.tables())
     if audit and audited:
         say(f"The machine, by the audit {audit.name}. {' '.join(_described(db, audit)['statement'])}")
-        _print(audited.tables())
+        print_figures(audited.tables())
     if queued.cases:
         say(f"The machine, by queue votes. {BIASED}")
-        _print(queued.tables())
+        print_figures(queued.tables())
 
 
 def _described(db: "Database", audit: "Audit") -> dict[str, Any]:
@@ -209,14 +207,3 @@ def _described(db: "Database", audit: "Audit") -> dict[str, Any]:
         "result": result and asdict(result),
         "statement": result and findings.statement(audit, result),
     }
-
-
-def _print(tables: Iterable["Table"]) -> None:
-    for table in tables:
-        if table.rows:
-            say(table.title)
-            print_table(
-                table.headers,
-                [[f"{f.text} ({f.note})" if f.note else f.text for f in row] for row in table.rows],
-            )
-            say(table.caption)

@@ -3,7 +3,7 @@
 import json
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -17,6 +17,7 @@ from rich.text import Text
 from changeboard.progress import Progress
 
 if TYPE_CHECKING:
+    from changeboard.audit import figures
     from changeboard.workspace import Workspace
 
 DEFAULT_WORKSPACE = Path("workspace")
@@ -71,6 +72,17 @@ def print_table(headers: Sequence[str], rows: Sequence[Sequence[object]]) -> Non
     for row in rows:
         table.add_row(*(Text(_printable(str(cell))) for cell in row))
     Console().print(table)
+
+
+def print_figures(tables: Iterable["figures.Table"]) -> None:
+    for table in tables:
+        if table.rows:
+            say(table.title)
+            print_table(
+                table.headers,
+                [[f"{f.text} ({f.note})" if f.note else f.text for f in row] for row in table.rows],
+            )
+            say(table.caption)
 
 
 @contextmanager

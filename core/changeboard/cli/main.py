@@ -12,6 +12,8 @@ from changeboard.cli import (
     auditing,
     checkmate,
     chessboard,
+    datasets,
+    exporting,
     learning,
     pipeline,
     reports,
@@ -20,7 +22,7 @@ from changeboard.cli import (
     users,
 )
 from changeboard.cli.common import WorkspaceOption, say, warn
-from changeboard.errors import ChangeboardError
+from changeboard.errors import ChangeboardError, explained_fault
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -30,9 +32,11 @@ for commands in (
     pipeline.commands,
     reports.commands,
     learning.commands,
+    datasets.commands,
     transfers.commands,
 ):
     app.add_typer(commands)
+app.add_typer(exporting.commands, name="export")
 app.add_typer(users.commands, name="users")
 app.add_typer(auditing.commands, name="audit")
 app.command()(auditing.agreement)
@@ -68,5 +72,5 @@ def main(arguments: list[str] | None = None) -> None:
         warn(f"Error: {error}")
         sys.exit(1)
     except (OSError, sqlite3.OperationalError) as error:
-        warn(f"Error: {error}. Check the path, its permissions and the free disk space, and try again.")
+        warn(f"Error: {explained_fault(error)}")
         sys.exit(1)

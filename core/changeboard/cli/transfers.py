@@ -1,8 +1,7 @@
-"""download, export and gallery."""
+"""download and gallery."""
 
 import shlex
 from dataclasses import asdict, replace
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -21,15 +20,8 @@ from changeboard.cli.common import (
 )
 
 commands = typer.Typer()
-exports = typer.Typer(no_args_is_help=True, help="Write results to files.")
 gallery = typer.Typer(no_args_is_help=True, help="Carry the gallery to another workspace.")
-commands.add_typer(exports, name="export")
 commands.add_typer(gallery, name="gallery")
-
-
-class MaskStage(StrEnum):
-    PROPOSED = "proposed"
-    ACCEPTED = "accepted"
 
 
 @commands.command()
@@ -51,31 +43,6 @@ def download(
     say(
         f"{len(found.files)} files are in {folder}. Next: changeboard {found.next_command} {shlex.quote(str(folder))}"
     )
-
-
-@exports.command()
-def masks(
-    context: typer.Context,
-    out: Annotated[Path, typer.Argument(help="The folder for the PNGs.")],
-    class_name: Annotated[str, typer.Option("--class", metavar="NAME")] = "building",
-    stage: Annotated[
-        MaskStage, typer.Option(help="Every current region, or those that the judge or a person accepted.")
-    ] = MaskStage.ACCEPTED,
-    snapshot: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The project as an audit froze it.")
-    ] = None,
-    overwrite: OverwriteOption = False,
-    workspace: WorkspaceOption = None,
-) -> None:
-    """One 0/255 PNG for every pair, named after it."""
-    from changeboard.change.mask_export import export_masks
-
-    written, failed = export_masks(
-        open_workspace(context, workspace), out, class_name, stage, overwrite=overwrite, snapshot=snapshot
-    )
-    for name in failed:
-        warn(f"{name} has no mask, because it could not be processed. `changeboard status` says why.")
-    say(f"Wrote {written} masks to {out}.")
 
 
 @gallery.command("export")

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import rasterio
 from numpy.typing import NDArray
-from rasterio.enums import ColorInterp
+from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.io import DatasetReader
 from rasterio.windows import Window
@@ -64,6 +64,9 @@ class RasterFile:
         self.path = path
         with open_raster(self.path) as dataset:
             self.bounds = Box(0, 0, dataset.width, dataset.height)
+            self._all_valid = dataset.dtypes[0][0] != "f" and all(
+                flags == [MaskFlags.all_valid] for flags in dataset.mask_flag_enums
+            )
             self.georeference = (
                 Georeference(dataset.crs.to_wkt(), tuple(dataset.transform)[:6]) if dataset.crs else None
             )
@@ -83,6 +86,9 @@ class RasterFile:
         if self.bounds.width * self.bounds.height <= _KEPT_PIXELS:
             return self._whole.crop(window)
         return self._read(window)
+
+    def valid_share(self, window: Box) -> float:
+        return 1.0 if self._all_valid else float(self.read(window).valid.mean())
 
     def read_values(self) -> tuple[NDArray[Any], float | None]:
         """For masks and class maps: the stored numbers as (band, row, column), NaN as 0, and the nodata value."""
@@ -127,7 +133,9 @@ def open_raster(path: Path) -> Iterator[Any]:
     try:
         # GDAL's fast path for whole PNGs returns zeros for a truncated file instead of failing.
         with (
-            rasterio.Env(GDAL_PNG_WHOLE_IMAGE_OPTIM=_ends_like_png(path), GDAL_ERROR_ON_LIBJPEG_WARNING="YES"),
+            rasterio.Env(
+                GDAL_PNG_WHOLE_IMAGE_OPTIM=_ends_like_png(path), GDAL_ERROR_ON_LIBJPEG_WARNING="YES"
+            ),
             DatasetReader(str(path.resolve()), driver=_DRIVERS) as dataset,
         ):
             yield dataset

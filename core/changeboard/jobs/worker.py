@@ -3,22 +3,25 @@
 import logging
 import os
 import signal
+import sqlite3
 import sys
 import threading
 import time
-from functools import partial
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock
 
 from changeboard.checkmate.predictions import Inquiry
-from changeboard.errors import ChangeboardError
+from changeboard.errors import ChangeboardError, explained_fault
+from changeboard.jobs import datasets
 from changeboard.jobs.tasks import Tasks
 from changeboard.store import jobs
 from changeboard.store.jobs import Job
 from changeboard.workspace import Workspace
 
-_POLL_SECONDS, _LONGEST_REST = 0.3, 4
+_POLL_SECONDS, _LONGEST_REST, _GRACE_SECONDS = 0.3, 4, 2
 _logger = logging.getLogger(__name__)
 
 
@@ -29,9 +32,12 @@ def work_once(workspace: Workspace, tasks: Tasks) -> bool:
         return False
     try:
         workspace.reload()
-        jobs.finish(workspace.db, job, _perform(workspace, tasks, job))
+        with _stoppable(workspace, job):
+            jobs.finish(workspace.db, job, _perform(workspace, tasks, job))
     except ChangeboardError as error:
         jobs.finish(workspace.db, job, str(error), failed=True)
+    except (OSError, sqlite3.OperationalError) as error:
+        jobs.finish(workspace.db, job, explained_fault(error), failed=True)
     except Exception as error:
         _logger.exception("The %s job failed", job.kind)
         jobs.finish(
@@ -41,15 +47,41 @@ def work_once(workspace: Workspace, tasks: Tasks) -> bool:
 
 
 def _perform(workspace: Workspace, tasks: Tasks, job: Job) -> str:
-    progress = partial(jobs.report, workspace.db, job.id)
+    def progress(message: str, done: int, total: int) -> None:
+        if jobs.is_cancelled(workspace.db, job.id):
+            raise ChangeboardError("Cancelled.")
+        jobs.report(workspace.db, job.id, message, done, total)
+
     if job.kind == "refresh":
         tasks.refresh(progress)
         return ""
     if job.kind == "predict":
         tasks.predict(Inquiry(**job.arguments))
         return ""
+    if job.kind == "questions":
+        return datasets.make_questions(workspace, progress, **job.arguments)
+    if job.kind == "export":
+        report = datasets.export_for_download(workspace, progress, **job.arguments)
+        return " ".join([f"Wrote {report.count:,} {report.unit}.", *report.notes])
     lessons = tasks.learn(progress) if job.kind == "learn" else []
     return " ".join([*(lesson.summary for lesson in lessons), tasks.run(progress).summary])
+
+
+@contextmanager
+def _stoppable(workspace: Workspace, job: Job) -> Iterator[None]:
+    """A model cannot be interrupted, so a cancelled job that does not stop ends the process; another is started."""
+    finished = threading.Event()
+
+    def watch() -> None:
+        while not finished.wait(_GRACE_SECONDS):
+            if jobs.is_cancelled(workspace.db, job.id) and not finished.wait(_GRACE_SECONDS):
+                os._exit(0)
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield
+    finally:
+        finished.set()
 
 
 def _exit_with_server() -> None:

@@ -14,7 +14,7 @@ from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_at
 
 from changeboard.errors import ModelError
 from changeboard.imagery.crops import png_bytes
-from changeboard.models.language import Prompt, Reply
+from changeboard.models.language import Prompt, Reply, Written
 from changeboard.settings import GeminiSettings
 
 TOKENS_AN_IMAGE = (258, 1120)
@@ -34,14 +34,14 @@ class _CapReachedError(Exception):
     pass
 
 
-class GeminiScorer:
+class Gemini:
     def __init__(self, settings: GeminiSettings) -> None:
         self.name, self.concurrency = settings.model, settings.concurrency
         self._settings = settings
         self._key = next((key for name in _KEY_VARIABLES if (key := os.environ.get(name, "").strip())), "")
         if not self._key.isascii() or not self._key.isprintable() or not self._key:
             raise ModelError(
-                'The Gemini judge needs a valid key in GEMINI_API_KEY. Set it, or use judge.kind = "gallery".'
+                "Gemini needs a valid key in GEMINI_API_KEY. Set it, or choose a judge or model that needs none."
             )
         options = types.HttpOptions(timeout=max(1, round(settings.timeout_seconds * 1000)))
         self._client = genai.Client(api_key=self._key, vertexai=False, http_options=options)
@@ -51,6 +51,18 @@ class GeminiScorer:
         self._stopped = threading.Event()
 
     def score(self, prompt: Prompt) -> Reply:
+        response = self._ask(prompt, _Scored)
+        return Reply(None, response, self.name) if isinstance(response, str) else self._reply(response)
+
+    def write(self, prompt: Prompt, most_tokens: int) -> Written:
+        """`most_tokens` is not passed on: a model's thinking would count against it."""
+        response = self._ask(prompt, None)
+        if isinstance(response, str):
+            return Written(None, self.name, response)
+        return Written(response.text or None, response.model_version or self.name, _why_unusable(response))
+
+    def _ask(self, prompt: Prompt, schema: type[BaseModel] | None) -> types.GenerateContentResponse | str:
+        """The response, or why there is none."""
         parts = [
             types.Part.from_text(text=part)
             if isinstance(part, str)
@@ -65,22 +77,20 @@ class GeminiScorer:
             reraise=True,
         )
         try:
-            return self._reply(retrying(self._send, parts))
+            return retrying(self._send, parts, schema)
         except _CapReachedError:
-            return Reply(None, f"the cap of {self._settings.max_requests} requests was reached", self.name)
+            return f"the cap of {self._settings.max_requests} requests was reached"
         except errors.APIError as error:
             self._stop_if_fatal(error)
-            return Reply(
-                None, self._without_key(f"Gemini answered {error.code}: {error.message}")[:300], self.name
-            )
+            return self._without_key(f"Gemini answered {error.code}: {error.message}")[:300]
         except httpx2.TimeoutException:
-            return Reply(None, "the request timed out", self.name)
+            return "the request timed out"
         except httpx2.HTTPError as error:
-            return Reply(None, f"Gemini could not be reached ({type(error).__name__})", self.name)
+            return f"Gemini could not be reached ({type(error).__name__})"
         except ValueError:
-            return Reply(None, "the reply was malformed", self.name)
+            return "the reply was malformed"
 
-    def _send(self, parts: list[types.Part]) -> types.GenerateContentResponse:
+    def _send(self, parts: list[types.Part], schema: type[BaseModel] | None) -> types.GenerateContentResponse:
         with self._lock:
             if self._fatal:
                 raise self._fatal
@@ -88,8 +98,8 @@ class GeminiScorer:
                 raise _CapReachedError
             self._sent += 1
         config = types.GenerateContentConfig(
-            response_mime_type="application/json",
-            response_schema=_Scored,
+            response_mime_type="application/json" if schema else None,
+            response_schema=schema,
             automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
         )
         content = types.Content(role="user", parts=parts)
@@ -108,15 +118,7 @@ class GeminiScorer:
         try:
             scored = _Scored.model_validate_json(response.text or "")
         except ValidationError:
-            blocked = response.prompt_feedback and response.prompt_feedback.block_reason
-            finish = response.candidates[0].finish_reason if response.candidates else None
-            cause = blocked or (finish if finish != types.FinishReason.STOP else None)
-            return Reply(
-                None,
-                f"the reply was stopped ({cause.name})" if cause else "the reply was empty or malformed",
-                version,
-                *tokens,
-            )
+            return Reply(None, _why_unusable(response), version, *tokens)
         return Reply(scored.score, scored.reason[:1000], version, *tokens)
 
     def _stop_if_fatal(self, error: errors.APIError) -> None:
@@ -138,6 +140,13 @@ class GeminiScorer:
 
     def _without_key(self, text: str) -> str:
         return text.replace(self._key, "[key]")
+
+
+def _why_unusable(response: types.GenerateContentResponse) -> str:
+    blocked = response.prompt_feedback and response.prompt_feedback.block_reason
+    finish = response.candidates[0].finish_reason if response.candidates else None
+    cause = blocked or (finish if finish != types.FinishReason.STOP else None)
+    return f"the reply was stopped ({cause.name})" if cause else "the reply was empty or malformed"
 
 
 def _is_transient(error: BaseException) -> bool:

@@ -1,4 +1,4 @@
-"""The protocol of language models that score a claim from text and images."""
+"""The protocol of language models that score a claim, or write, from text and images."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,4 +25,20 @@ class ScoringModel(Protocol):
     concurrency: int
 
     def score(self, prompt: Prompt) -> Reply:
+        """Raises ModelError only when no later request could succeed either."""
+
+
+@dataclass(frozen=True)
+class Written:
+    text: str | None
+    """None is no answer, and `failure` says why."""
+    model: str
+    failure: str = ""
+
+
+class WritingModel(Protocol):
+    name: str
+    concurrency: int
+
+    def write(self, prompt: Prompt, most_tokens: int) -> Written:
         """Raises ModelError only when no later request could succeed either."""

@@ -1,4 +1,4 @@
-"""A local vision-language model, scored from the logits of the five digits."""
+"""A local vision-language model. Its score comes from the logits of the five digits."""
 
 from functools import cached_property
 from typing import Any
@@ -7,13 +7,13 @@ import torch
 from PIL import Image
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
-from changeboard.models.language import Prompt, Reply
+from changeboard.models.language import Prompt, Reply, Written
 from changeboard.models.runtime import Runtime, loading
 
 _DIGITS = "12345"
 
 
-class LocalScorer:
+class LocalModel:
     concurrency = 1
 
     def __init__(self, name: str, source: str, runtime: Runtime) -> None:
@@ -24,26 +24,44 @@ class LocalScorer:
     def score(self, prompt: Prompt) -> Reply:
         """The expected score under the model's distribution for the token after "Score: "."""
         model, processor = self._loaded
+        inputs = self._inputs(prompt, "Score: ")
+        logits = model(**inputs, logits_to_keep=1).logits[0, -1]
+        digits = [processor.tokenizer.encode(digit, add_special_tokens=False)[-1] for digit in _DIGITS]
+        chances = logits[digits].float().softmax(dim=0).tolist()
+        version = self._version
+        if not all(0 <= chance <= 1 for chance in chances):
+            return Reply(None, "the model's logits were not numbers", version)
+        reason = ", ".join(f"{digit}: {chance:.0%}" for digit, chance in zip(_DIGITS, chances, strict=True))
+        expected = sum(int(digit) * chance for digit, chance in zip(_DIGITS, chances, strict=True))
+        return Reply(expected, f"Chances of each score: {reason}.", version, inputs["input_ids"].shape[1], 1)
+
+    @torch.inference_mode()
+    def write(self, prompt: Prompt, most_tokens: int) -> Written:
+        model, processor = self._loaded
+        inputs = self._inputs(prompt, "")
+        tokens = model.generate(**inputs, max_new_tokens=most_tokens, do_sample=False)
+        text = processor.decode(tokens[0, inputs["input_ids"].shape[1] :], skip_special_tokens=True)
+        return Written(text.strip(), self._version)
+
+    def _inputs(self, prompt: Prompt, opening: str) -> Any:
+        """`opening` starts the model's reply for it."""
+        _, processor = self._loaded
         content = [
             {"type": "text", "text": part} if isinstance(part, str) else {"type": "image"} for part in prompt
         ]
         text = processor.apply_chat_template(
             [{"role": "user", "content": content}], add_generation_prompt=True
         )
+        text += f" {opening}" if opening and not text[-1].isspace() else opening
         images = [Image.fromarray(part) for part in prompt if not isinstance(part, str)]
-        opening = "Score: " if text[-1].isspace() else " Score: "
         inputs = processor(
-            text=text + opening, images=[images], add_special_tokens=False, return_tensors="pt"
+            text=text, images=[images] if images else None, add_special_tokens=False, return_tensors="pt"
         )
-        logits = model(**inputs.to(self._runtime.device, self._runtime.dtype), logits_to_keep=1).logits[0, -1]
-        digits = [processor.tokenizer.encode(digit, add_special_tokens=False)[-1] for digit in _DIGITS]
-        chances = logits[digits].float().softmax(dim=0).tolist()
-        version = " ".join(filter(None, [self.name, getattr(model.config, "_commit_hash", None)]))
-        if not all(0 <= chance <= 1 for chance in chances):
-            return Reply(None, "the model's logits were not numbers", version)
-        reason = ", ".join(f"{digit}: {chance:.0%}" for digit, chance in zip(_DIGITS, chances, strict=True))
-        expected = sum(int(digit) * chance for digit, chance in zip(_DIGITS, chances, strict=True))
-        return Reply(expected, f"Chances of each score: {reason}.", version, inputs["input_ids"].shape[1], 1)
+        return inputs.to(self._runtime.device, self._runtime.dtype)
+
+    @property
+    def _version(self) -> str:
+        return " ".join(filter(None, [self.name, getattr(self._loaded[0].config, "_commit_hash", None)]))
 
     @cached_property
     def _loaded(self) -> tuple[Any, Any]:

@@ -90,3 +90,11 @@ def awaiting_judge(db: Database, judge_key: str) -> list[Region]:
            AND judge_key IS NOT ? ORDER BY id""",
         (judge_key,),
     )
+
+
+def models(db: Database) -> list[tuple[str, str]]:
+    """Each stage with the models that have spoken on the current regions."""
+    rows = db.rows(
+        "SELECT DISTINCT stage, model FROM evidence JOIN standings USING (region_id) WHERE is_current"
+    )
+    return sorted((row[0], row[1]) for row in rows)

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 from changeboard.store.database import Database
@@ -20,6 +20,19 @@ class Job:
     message: str
     done: int
     total: int
+    step_started_at: float | None = None
+    step_started_from: int = 0
+    reported_at: float | None = None
+    cancelled: bool = False
+
+    @property
+    def seconds_left(self) -> float | None:
+        """Of the present step, at its pace so far."""
+        steps = self.done - self.step_started_from
+        if steps <= 0 or not self.step_started_at or not self.reported_at:
+            return None
+        pace = (self.reported_at - self.step_started_at) / steps
+        return max(0.0, pace * (self.total - self.done) - (time.time() - self.reported_at))
 
     @property
     def active(self) -> bool:
@@ -31,7 +44,7 @@ class Job:
         return self.kind in ("refresh", "predict")
 
 
-def enqueue(db: Database, kind: str, **arguments: object) -> None:
+def enqueue(db: Database, kind: str, /, **arguments: object) -> None:
     """Queue a job, unless the same one is waiting already."""
     encoded = json.dumps(arguments, sort_keys=True)
     with db.transaction():
@@ -54,15 +67,33 @@ def claim(db: Database) -> Job | None:
 
 
 def report(db: Database, job_id: int, message: str, done: int, total: int) -> None:
+    """A new total starts a new step. So do units that fly by, since work that is skipped says nothing of the pace."""
+    restart = "(total != :total OR :done < done OR (step_started_from = done AND :now - reported_at < 0.05))"
     db.execute(
-        "UPDATE jobs SET message = ?, done = ?, total = ? WHERE id = ?", (message, done, total, job_id)
+        f"""UPDATE jobs SET message = :message, done = :done, total = :total, reported_at = :now,
+                step_started_at = iif({restart}, :now, step_started_at),
+                step_started_from = iif({restart}, :done, step_started_from)
+            WHERE id = :id AND state = 'running'""",
+        {"message": message, "done": done, "total": total, "now": time.time(), "id": job_id},
     )
+
+
+def cancel(db: Database, job_id: int) -> None:
+    db.execute(
+        """UPDATE jobs SET state = 'done', cancelled = 1, message = 'Cancelled. What it had finished is kept.',
+               finished_at = ? WHERE id = ? AND state IN ('queued', 'running')""",
+        (time.time(), job_id),
+    )
+
+
+def is_cancelled(db: Database, job_id: int) -> bool:
+    return db.row("SELECT 1 FROM jobs WHERE id = ? AND cancelled", (job_id,)) is not None
 
 
 def finish(db: Database, job: Job, message: str, *, failed: bool = False) -> None:
     with db.transaction():
         db.execute(
-            "UPDATE jobs SET state = ?, message = ?, finished_at = ? WHERE id = ?",
+            "UPDATE jobs SET state = ?, message = ?, finished_at = ? WHERE id = ? AND NOT cancelled",
             ("failed" if failed else "done", message, time.time(), job.id),
         )
         db.execute(
@@ -73,7 +104,7 @@ def finish(db: Database, job: Job, message: str, *, failed: bool = False) -> Non
 
 
 def requeue_interrupted(db: Database) -> None:
-    db.execute("UPDATE jobs SET state = 'queued' WHERE state = 'running'")
+    db.execute("UPDATE jobs SET state = 'queued', done = 0, total = 0 WHERE state = 'running'")
 
 
 def fail_running(db: Database, message: str) -> None:
@@ -82,11 +113,14 @@ def fail_running(db: Database, message: str) -> None:
 
 
 def latest(db: Database) -> list[Job]:
-    """The newest job of each kind, newest first."""
-    rows = db.rows("SELECT * FROM jobs WHERE id IN (SELECT max(id) FROM jobs GROUP BY kind) ORDER BY id DESC")
+    """The unfinished jobs and the newest of each kind, newest first."""
+    rows = db.rows(
+        """SELECT * FROM jobs WHERE finished_at IS NULL OR id IN (SELECT max(id) FROM jobs GROUP BY kind)
+           ORDER BY id DESC"""
+    )
     return [_job(row) for row in rows]
 
 
 def _job(row: sqlite3.Row) -> Job:
-    arguments = json.loads(row["arguments"])
-    return Job(row["id"], row["kind"], arguments, row["state"], row["message"], row["done"], row["total"])
+    values = {field.name: row[field.name] for field in fields(Job)}
+    return Job(**{**values, "arguments": json.loads(row["arguments"]), "cancelled": bool(row["cancelled"])})

@@ -2,12 +2,12 @@
 
 import json
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from changeboard.store import regions
 from changeboard.store.database import Database, marks
-from changeboard.store.records import ACCEPTED, Direction, Region, State
+from changeboard.store.records import ACCEPTED, Direction, Region, Source, State
 
 # The judge's score for the change that it accepted, or else for the proposed one, which is its first hypothesis.
 _SCORE = """(SELECT iif(r.judged = 'accepted',
@@ -96,6 +96,26 @@ def regions_at(db: Database, snapshot_id: int, pair_id: int, class_name: str, st
         where = members.format(f"AND s.class_name = ? AND s.state IN ({marks(ACCEPTED)})")
         return regions.select(db, where, (pair_id, snapshot_id, class_name, *ACCEPTED))
     return regions.select(db, f"{members.format('')} AND class_name = ?", (pair_id, snapshot_id, class_name))
+
+
+def regions_of(db: Database, snapshot_id: int, pair_id: int) -> list[Region]:
+    """A pair's regions, with the class, direction and state that the snapshot holds."""
+    rows = db.rows(
+        """SELECT r.*, s.class_name AS then_class, s.direction AS then_direction, s.state AS then_state, s.source
+           FROM region_view r JOIN snapshot_regions s ON s.region_id = r.id
+           WHERE snapshot_id = ? AND pair_id = ? ORDER BY r.id""",
+        (snapshot_id, pair_id),
+    )
+    return [
+        replace(
+            regions.from_row(row),
+            final_class=row["then_class"],
+            final_direction=Direction(row["then_direction"]),
+            state=State(row["then_state"]),
+            verdict_source=Source(row["source"]) if row["source"] else None,
+        )
+        for row in rows
+    ]
 
 
 def _decision(

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from changeboard.store import regions
 from changeboard.store.database import Database
 from changeboard.store.leases import IN_OPEN_AUDIT
-from changeboard.store.records import Region, Source, State
+from changeboard.store.records import Direction, Region, Source, State
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,16 @@ def state_counts(db: Database, class_name: str | None = None) -> Counter[State]:
         if class_name in (None, bucket.class_name):
             counts[bucket.state] += bucket.count
     return counts
+
+
+def accepted_changes(db: Database, snapshot_id: int | None = None) -> dict[tuple[str, Direction], int]:
+    held = "SELECT final_class, final_direction, count(*) FROM region_view WHERE is_current AND in_scene AND ? IS NULL"
+    frozen = "SELECT class_name, direction, count(*) FROM snapshot_regions WHERE snapshot_id = ?"
+    rows = db.rows(
+        f"{frozen if snapshot_id else held} AND state IN ('accepted', 'machine_accepted') GROUP BY 1, 2",
+        (snapshot_id,),
+    )
+    return {(name, Direction(direction)): count for name, direction, count in rows}
 
 
 def vote_counts(db: Database) -> dict[str, int]:

@@ -87,3 +87,39 @@ def in_audit(db: Database, audit_id: int) -> dict[int, tuple[Vote, float]]:
     """Every vote that was cast in it, counted or not, by id and with its time."""
     rows = db.rows(f"{_SELECT} WHERE audit_id = ? AND answer != 'undo' ORDER BY v.id", (audit_id,))
     return {row["id"]: (from_row(row), row["created_at"]) for row in rows}
+
+
+LOG_COLUMNS = {
+    "vote": "v.id",
+    "time_utc": "datetime(v.created_at, 'unixepoch')",
+    "annotator": "a.name",
+    "source": "a.source",
+    "pair": "p.name",
+    "split": "p.split",
+    "region": "r.id",
+    "class": "r.class_name",
+    "direction": "r.direction",
+    "answer": "v.answer",
+    "accepted_class": "iif(v.answer = 'accept', coalesce(v.class_name, r.class_name), NULL)",
+    "accepted_direction": "iif(v.answer = 'accept', coalesce(v.direction, r.direction), NULL)",
+    "wrong_outline": "v.wrong_outline",
+    "overrules": "v.overrules",
+    "undoes": "(SELECT id FROM votes WHERE event_id = v.undoes)",
+    "undone": "EXISTS (SELECT 1 FROM votes WHERE undoes = v.event_id)",
+    "excluded": "a.excluded",
+    "on_gold": "v.on_gold",
+    "informed": "v.informed",
+    "audit": "(SELECT name FROM snapshots WHERE id = v.audit_id)",
+    "milliseconds": "v.milliseconds",
+    "shown": "v.shown",
+}
+
+
+def log(db: Database) -> list[sqlite3.Row]:
+    """Every entry, but for the blind votes of an audit that is still open."""
+    return db.rows(
+        f"""SELECT {", ".join(f"{sql} AS {name}" for name, sql in LOG_COLUMNS.items())}
+            FROM votes v JOIN annotators a ON a.id = annotator_id JOIN regions r ON r.id = region_id
+            JOIN pairs p ON p.id = pair_id
+            WHERE coalesce(v.audit_id, 0) NOT IN (SELECT id FROM audits WHERE state = 'open') ORDER BY v.id"""
+    )

@@ -12,6 +12,7 @@ from changeboard.audit.figures import Figure, Table
 from changeboard.audit.findings import result_of, statement
 from changeboard.audit.with_machine import BIASED, Comparison, Kept, audit_cases, queue_cases
 from changeboard.files import digest
+from changeboard.questions.tables import approval_table
 from changeboard.store import audits, people
 from changeboard.store.records import Source
 from changeboard.web.audit_routes import MOST_BEHIND
@@ -83,6 +84,14 @@ def with_machine(site: Site) -> None:
             with st.expander(f"From queue votes of {label.lower()} (biased)"):
                 st.warning(BIASED)
                 _comparison(site, source, Comparison(cases))
+
+
+def question_approval(site: Site) -> None:
+    table = approval_table(site.workspace.db)
+    if table.rows:
+        show_tables(site, "approval", [table])
+    else:
+        st.info("The approval rate appears once a reviewer has read some questions on the Dataset page.")
 
 
 def _comparison(site: Site, place: str, comparison: Comparison) -> None:

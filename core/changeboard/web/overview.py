@@ -9,7 +9,9 @@ import streamlit as st
 from changeboard.status import ADVICE, Status
 from changeboard.store import heads, jobs
 from changeboard.store.records import State
-from changeboard.web.widgets import notice
+from changeboard.store.roles import Role
+from changeboard.web.job_panel import job_lines
+from changeboard.web.site import Site
 from changeboard.workspace import Workspace
 
 _FUNNEL = {
@@ -75,7 +77,8 @@ def class_table(status: Status) -> list[dict[str, object]]:
     ]
 
 
-def next_step(workspace: Workspace, status: Status, review_page: str, *, admin: bool) -> None:
+def next_step(site: Site, status: Status, review_page: str) -> None:
+    workspace, admin = site.workspace, site.actor.role is Role.ADMIN
     with st.container(border=True):
         st.markdown(f"**Next step.** {ADVICE[status.next_step]}")
         busy = any(job.active for job in jobs.latest(workspace.db) if not job.quiet)
@@ -101,22 +104,9 @@ def next_step(workspace: Workspace, status: Status, review_page: str, *, admin: 
                 st.button(
                     "Roll back", disabled=busy, on_click=_roll_back, args=(workspace, newest), help=hint
                 )
-        _job_lines(workspace)
+        job_lines(site, None if admin else ("run", "learn", "refresh"))
 
 
 def _roll_back(workspace: Workspace, head: heads.HeadRecord) -> None:
     heads.roll_back(workspace.db, head)
     jobs.enqueue(workspace.db, "run")
-
-
-def _job_lines(workspace: Workspace) -> None:
-    for job in jobs.latest(workspace.db):
-        if job.state == "failed":
-            notice(f"The {job.kind} job failed. {job.message}")
-        elif job.quiet:
-            continue
-        elif job.active:
-            st.progress(job.done / max(job.total, 1))
-            notice(f"{job.kind.capitalize()}: {job.message or 'starting'}", "quiet")
-        else:
-            notice(f"Last {job.kind}: {job.message}", "quiet")

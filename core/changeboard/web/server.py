@@ -26,6 +26,7 @@ from changeboard.web import (
     review_routes,
     scene_routes,
 )
+from changeboard.web.dataset import exporting
 from changeboard.web.gate import Gate
 from changeboard.web.site import Site, serve_site
 
@@ -53,7 +54,15 @@ class _Assets(StaticFiles):
 
 
 def api_routes(site: Site) -> list[BaseRoute]:
-    modules = (review_routes, image_routes, scene_routes, gallery_routes, chessboard_routes, audit_routes)
+    modules = (
+        review_routes,
+        image_routes,
+        scene_routes,
+        gallery_routes,
+        chessboard_routes,
+        audit_routes,
+        exporting,
+    )
     assets = Mount("/api/assets", _Assets(directory=Path(__file__).parent / "static"))
     return [*(found for module in modules for found in module.routes(site)), assets]
 

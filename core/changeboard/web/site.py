@@ -22,6 +22,7 @@ PAGE_ROLES = {
     "scenes": Role.ANNOTATOR,
     "gallery": Role.ANNOTATOR,
     "agreement": Role.REVIEWER,
+    "dataset": Role.REVIEWER,
     "chessboard": Role.ANNOTATOR,
     "project": Role.ADMIN,
 }

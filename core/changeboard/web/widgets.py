@@ -73,3 +73,9 @@ def account_corner(site: Site) -> None:
 @cache
 def _text(name: str) -> str:
     return (_STATIC / name).read_text(encoding="utf-8")
+
+
+def position(key: str, count: int, label: str) -> int:
+    """A number field for one of `count` things; its value, counted from 0."""
+    st.session_state[key] = min(st.session_state.get(key, 1), count)
+    return int(st.number_input(f"{label}, of {count:,}", 1, count, key=key, width=160)) - 1

@@ -1,0 +1,99 @@
+"""Hold the building questions against the reference masks, and try a text-only guesser on them.
+
+It needs the workspaces that benchmarks.learning leaves in WORK. A place holds a change if 30 px of the mask lie in
+its narrow reading.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache
+
+from benchmarks.common import adjust, fork, parser
+from changeboard.change.importing import import_pairs
+from changeboard.change.pipeline import run
+from changeboard.change.toolkit import Toolkit
+from changeboard.imagery.pairing import PairFiles, Pairing
+from changeboard.language.grid import MIN_CELL_PIXELS
+from changeboard.questions.making import make
+from changeboard.questions.places import PLACES, WHOLE, readings
+from changeboard.questions.shortcuts import shortcuts
+from changeboard.references import reference_of
+from changeboard.store import pairs
+from changeboard.store.questions import LETTERS, YES, Question, QuestionType
+from changeboard.workspace import Workspace
+
+SWAPPED_PAIRS = 6
+_PLACE_OF = {
+    words.capitalize(): name
+    for name, found in PLACES.items()
+    for words in (found.by_compass, found.on_screen)
+}
+
+
+def marks(
+    workspace: Workspace, asked: Sequence[Question], split: str, true_way: str
+) -> dict[str, list[bool]]:
+    """The masks have no direction, and nearly all of their buildings are new, so `true_way` says how they read."""
+    reference = cache(lambda pair_id: reference_of(pairs.get(workspace.db, pair_id)))
+
+    def holds(question: Question, place: str) -> bool:
+        narrow, _ = readings(place, question.window.width, question.window.height)
+        return question.direction == true_way and bool(
+            (reference(question.pair_id)[question.window.slices] & narrow).sum() >= MIN_CELL_PIXELS
+        )
+
+    found = defaultdict(list)
+    for question in asked:
+        if (question.split, question.class_name) != (split, "building"):
+            continue
+        if question.type is QuestionType.YES_NO and question.place in PLACES:
+            found[question.answer].append(holds(question, question.place) == (question.answer == YES))
+        elif question.type is QuestionType.CHOICE and question.place is None:
+            true = [
+                holds(question, _PLACE_OF[o]) if o in _PLACE_OF else not holds(question, WHOLE)
+                for o in question.options
+            ]
+            found["multiple choice"].append(true == [letter == question.answer for letter in LETTERS])
+    return {**found, "all": [mark for part in found.values() for mark in part]}
+
+
+def show(label: str, found: dict[str, list[bool]]) -> None:
+    parts = (
+        f"{name} {sum(part)}/{len(part)} ({sum(part) / len(part):.1%})"
+        for name, part in sorted(found.items())
+    )
+    print(label, *parts, sep="  ", flush=True)
+
+
+def with_swapped_pairs(workspace: Workspace, split: str) -> list[Question]:
+    """The questions on some pairs that are imported again with their dates exchanged."""
+    originals = pairs.scenes(workspace.db, split)[:SWAPPED_PAIRS]
+    files = [
+        PairFiles(f"swapped_{pair.name}", split, pair.after, pair.before, pair.reference)
+        for pair in originals
+    ]
+    import_pairs(workspace, Pairing(files, []))
+    swapped = pairs.scenes(workspace.db)[-len(files) :]
+    run(workspace, Toolkit(workspace), only=swapped)
+    return [question for question in make(workspace) if question.pair_id >= swapped[0].id]
+
+
+def main() -> None:
+    arguments = parser(__doc__)
+    arguments.add_argument("--split", default="test")
+    given = arguments.parse_args()
+    for root in sorted(given.work.glob("taught_*")):
+        workspace = fork(Workspace(root), "questions")
+        show(root.name, marks(workspace, make(workspace), given.split, "appeared"))
+    show(
+        "dates swapped",
+        marks(workspace, with_swapped_pairs(workspace, given.split), given.split, "disappeared"),
+    )
+    workspace = fork(Workspace(root), "questions")
+    adjust(workspace, "questions", window=256, per_window=100)
+    for kind, result in shortcuts(make(workspace)).items():
+        print(kind, result)
+
+
+if __name__ == "__main__":
+    main()

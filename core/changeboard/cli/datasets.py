@@ -1,0 +1,107 @@
+"""questions and evaluate."""
+
+from dataclasses import asdict
+from enum import StrEnum
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from changeboard.cli.common import (
+    JsonOption,
+    OverwriteOption,
+    WorkspaceOption,
+    open_workspace,
+    print_figures,
+    print_json,
+    say,
+    showing_progress,
+    warn,
+    workspace_path,
+)
+from changeboard.errors import ChangeboardError
+
+commands = typer.Typer()
+_MODELS = "gemini, local (the judge's local model), or a vision-language model's name or folder."
+
+
+class Split(StrEnum):
+    TRAIN = "train"
+    VAL = "val"
+    TEST = "test"
+
+
+@commands.command()
+def questions(
+    context: typer.Context,
+    reword: Annotated[str | None, typer.Option(metavar="MODEL", help=_MODELS)] = None,
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Make a balanced set of questions from the accepted regions, and check it for shortcuts."""
+    from changeboard.jobs.datasets import writing_model
+    from changeboard.questions import making, rewording, tables
+    from changeboard.questions.shortcuts import shortcuts
+
+    opened = open_workspace(context, workspace)
+    model = writing_model(opened, reword) if reword else None
+    with showing_progress() as progress:
+        if not making.make(opened, progress):
+            raise ChangeboardError(making.why_none(opened))
+        reworded = rewording.reword(opened, model, progress) if model else None
+    asked = making.stored(opened)
+    found = shortcuts(asked)
+    if as_json:
+        closed = {kind: asdict(each) for kind, each in found.items()}
+        print_json({"questions": len(asked), **closed, "rewording": reworded and asdict(reworded)})
+        return
+    print_figures([tables.count_table(asked), tables.shortcut_table(found)])
+    if reworded:
+        say(reworded.summary)
+    say(f"{len(asked):,} questions. Read them on the Dataset page, then `changeboard export rsrcc OUT`.")
+
+
+@commands.command()
+def evaluate(
+    context: typer.Context,
+    dataset: Annotated[Path, typer.Argument(help="A folder from `export rsrcc`, or the published RSRCC's.")],
+    predictions: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A table or JSON lines with id, prediction and perhaps cells."),
+    ] = None,
+    model: Annotated[str | None, typer.Option(metavar="NAME", help=_MODELS)] = None,
+    split: Split = Split.TEST,
+    references: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Your own open answers: a table with id and reference."),
+    ] = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="A random sample of this many questions.")] = None,
+    seed: int = 0,
+    cells: Annotated[bool, typer.Option("--cells", help="Ask the model for the cells too.")] = False,
+    name: Annotated[str | None, typer.Option(help="The run's name on the Dataset page.")] = None,
+    overwrite: OverwriteOption = False,
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Score predictions or a model. After an interruption, the same command resumes."""
+    from changeboard.evaluation import scoring, tables
+    from changeboard.jobs.datasets import bertscore, writing_model
+    from changeboard.workspace import Workspace
+
+    if (predictions is None) == (model is None):
+        raise ChangeboardError("There must be one thing to score. Give --predictions FILE or --model NAME.")
+    if not dataset.is_dir():
+        raise ChangeboardError(f"{dataset} is not a folder. Name an exported dataset, unpacked.")
+    opened = Workspace.create(workspace_path(context, workspace))
+    trial = scoring.Trial(dataset, split, predictions, model, references, limit, seed, cells, name)
+    with showing_progress() as progress:
+        models = partial(writing_model, opened), partial(bertscore, opened)
+        report = scoring.evaluate(opened, trial, *models, progress, overwrite=overwrite)
+    if as_json:
+        print_json(report)
+        return
+    for note in report["notes"]:
+        warn(note)
+    summary = tables.comparison([report])
+    print_figures([*tables.breakdowns(report), summary.transposed()])

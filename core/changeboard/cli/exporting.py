@@ -1,0 +1,122 @@
+"""export."""
+
+from dataclasses import asdict
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from changeboard.cli.common import (
+    JsonOption,
+    OverwriteOption,
+    WorkspaceOption,
+    open_workspace,
+    print_json,
+    say,
+    showing_progress,
+    warn,
+)
+
+commands = typer.Typer(no_args_is_help=True, help="Write results to files.")
+SnapshotOption = Annotated[str | None, typer.Option(metavar="NAME", help="The project as an audit froze it.")]
+FileArgument = Annotated[Path, typer.Argument(help="The file to write.")]
+
+
+class MaskStage(StrEnum):
+    PROPOSED = "proposed"
+    ACCEPTED = "accepted"
+
+
+@commands.command()
+def masks(
+    context: typer.Context,
+    out: Annotated[Path, typer.Argument(help="The folder for the PNGs.")],
+    class_name: Annotated[str, typer.Option("--class", metavar="NAME")] = "building",
+    stage: Annotated[
+        MaskStage, typer.Option(help="Every current region, or those that the judge or a person accepted.")
+    ] = MaskStage.ACCEPTED,
+    snapshot: SnapshotOption = None,
+    overwrite: OverwriteOption = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """One 0/255 PNG for every pair, named after it."""
+    from changeboard.change.mask_export import export_masks
+
+    written, failed = export_masks(
+        open_workspace(context, workspace), out, class_name, stage, overwrite=overwrite, snapshot=snapshot
+    )
+    for name in failed:
+        warn(f"{name} has no mask, because it could not be processed. `changeboard status` says why.")
+    say(f"Wrote {written} masks to {out}.")
+
+
+@commands.command()
+def rsrcc(
+    context: typer.Context,
+    out: Annotated[Path, typer.Argument(help="The folder to write.")],
+    snapshot: SnapshotOption = None,
+    overwrite: OverwriteOption = False,
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """The questions and their images in RSRCC's layout, with their fields and a dataset card."""
+    _export(context, workspace, "rsrcc", out, as_json, overwrite=overwrite, snapshot=snapshot)
+
+
+@commands.command()
+def geojson(
+    context: typer.Context,
+    out: FileArgument,
+    pixels: Annotated[
+        bool, typer.Option("--pixels", help="Pixel coordinates, for pairs without a map's.")
+    ] = False,
+    snapshot: SnapshotOption = None,
+    overwrite: OverwriteOption = False,
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """The accepted regions in longitude and latitude, with their areas."""
+    _export(
+        context, workspace, "geojson", out, as_json, overwrite=overwrite, snapshot=snapshot, in_pixels=pixels
+    )
+
+
+@commands.command()
+def coco(
+    context: typer.Context,
+    out: FileArgument,
+    snapshot: SnapshotOption = None,
+    overwrite: OverwriteOption = False,
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """The accepted regions as COCO instances."""
+    _export(context, workspace, "coco", out, as_json, overwrite=overwrite, snapshot=snapshot)
+
+
+@commands.command()
+def votes(
+    context: typer.Context,
+    out: Annotated[Path, typer.Argument(help="A .csv or .parquet file.")],
+    overwrite: OverwriteOption = False,
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """The vote log."""
+    _export(context, workspace, "votes", out, as_json, overwrite=overwrite)
+
+
+def _export(
+    context: typer.Context, workspace: Path | None, kind: str, out: Path, as_json: bool, **options: Any
+) -> None:
+    from changeboard.jobs.datasets import export
+
+    with showing_progress() as progress:
+        report = export(open_workspace(context, workspace), kind, out, progress, **options)
+    if as_json:
+        print_json(asdict(report))
+        return
+    for note in report.notes:
+        warn(note)
+    say(f"Wrote {report.count:,} {report.unit} to {out}.")

@@ -1,0 +1,1 @@
+"""Write a project's results in the formats that others read."""

@@ -1,0 +1,84 @@
+"""The dataset card."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import jinja2
+
+from changeboard import __version__
+from changeboard.audit import findings
+from changeboard.gallery.index import load_gallery
+from changeboard.questions import negatives
+from changeboard.questions.material import Material
+from changeboard.questions.shortcuts import shortcuts
+from changeboard.questions.windows import SPLITS
+from changeboard.resources import DATA
+from changeboard.store import audits, evidence, negative_audits
+from changeboard.store.questions import Question, QuestionType
+from changeboard.textfiles import read_text
+
+
+def card(material: Material, asked: Sequence[Question], leaks: Sequence[str]) -> str:
+    workspace, snapshot = material.workspace, material.snapshot
+    settings = workspace.settings.model_dump(exclude={"team", "dataset"})
+    taught = {example.place.scene for example in load_gallery(workspace).examples}
+    splits = {
+        pair.id: sorted({q.split for q in asked if q.pair_id == pair.id})
+        for pair in material.pairs
+        if pair.scene in taught
+    }
+    environment = jinja2.Environment(
+        trim_blocks=True, keep_trailing_newline=True, undefined=jinja2.StrictUndefined
+    )
+    environment.filters["plain"] = _plain
+    return environment.from_string(read_text(DATA / "dataset_card.md")).render(
+        version=__version__,
+        about=workspace.settings.dataset,
+        synthetic=any(pair.synthetic for pair in material.pairs),
+        types=list(QuestionType),
+        splits=[split for split in SPLITS if any(question.split == split for question in asked)],
+        counts=Counter((question.split, question.type) for question in asked),
+        tallies={
+            title: Counter(getattr(question, name) or "none" for question in asked).most_common()
+            for title, name in (
+                ("Class", "class_name"),
+                ("Rests on", "basis"),
+                ("Worded by", "writer"),
+                ("Review", "review"),
+            )
+        },
+        shortcuts=shortcuts(asked),
+        audit=_audit(material),
+        negatives=[negatives.statement(audit) for audit in negative_audits.every(workspace.db)],
+        leaks=leaks,
+        taught=[
+            f"{pair.name} ({', '.join(splits[pair.id]) or 'no questions'})"
+            for pair in material.pairs
+            if pair.id in splits
+        ],
+        models=evidence.models(workspace.db),
+        settings=json.dumps(
+            {**settings, **(snapshot.settings if snapshot else {}), "questions": settings["questions"]},
+            indent=1,
+        ),
+    )
+
+
+def _audit(material: Material) -> list[str]:
+    if material.snapshot is None:
+        return [
+            "There is no audit of the regions as they are exported here, so their precision is not measured."
+        ]
+    db = material.workspace.db
+    audit = findings.find_audit(db, material.snapshot.name)
+    if audit.state != audits.CLOSED:
+        return [f"The audit of the snapshot {audit.name} is {audit.state}, so its precision is not measured."]
+    result = findings.result_of(audits.items(db, audit.id))
+    return [f"This is the snapshot {audit.name}.", *findings.statement(audit, result)]
+
+
+def _plain(text: object) -> str:
+    """Users' text, with nothing left that Markdown or HTML would act on."""
+    return re.sub(r"([\\`*_\[\]<>|#&])", r"\\\1", " ".join(str(text).split()))

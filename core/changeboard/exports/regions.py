@@ -1,0 +1,139 @@
+"""Accepted regions as GeoJSON and as COCO."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+from affine import Affine
+from pyproj import Geod
+from rasterio import features, warp
+from shapely.geometry import mapping, shape
+
+from changeboard.errors import ChangeboardError
+from changeboard.exports.targets import ExportReport, left_out, new_file
+from changeboard.imagery.geometry import Box, Footprint
+from changeboard.imagery.raster import Georeference
+from changeboard.questions.material import Material
+from changeboard.questions.windows import split_at
+from changeboard.store.records import DATES, Pair, Region
+
+_EARTH = Geod(ellps="WGS84")
+_DECIMALS = 8  # about a millimetre
+
+
+def export_geojson(
+    material: Material, path: Path, *, overwrite: bool, in_pixels: bool = False
+) -> ExportReport:
+    found, unplaced = [], []
+    with new_file(path, overwrite=overwrite) as partial:
+        for pair in material.pairs:
+            placed = None if in_pixels else material.workspace.image(pair, "before").georeference
+            if placed or in_pixels:
+                found += [_feature(material, pair, region, placed) for region in material.accepted(pair)]
+            else:
+                unplaced.append(pair.name)
+        if unplaced and len(unplaced) == len(material.pairs):
+            raise ChangeboardError(
+                "No pair has map coordinates. Import georeferenced images, or add --pixels for pixel coordinates."
+            )
+        partial.write_text(json.dumps({"type": "FeatureCollection", "features": found}), encoding="utf-8")
+    notes = (
+        [f"Without map coordinates, and left out: {len(unplaced)} pairs, such as {unplaced[0]}."]
+        if unplaced
+        else []
+    )
+    return ExportReport(len(found), "regions", [*notes, *left_out(material)])
+
+
+def export_coco(material: Material, path: Path, *, overwrite: bool) -> ExportReport:
+    workspace = material.workspace
+    accepted = [(pair, region) for pair in material.pairs for region in material.accepted(pair)]
+    names = list(
+        dict.fromkeys([*workspace.taxonomy.target_names, *(region.final_class for _, region in accepted)])
+    )
+    root = _common_folder([pair.image_path(date) for pair in material.pairs for date in DATES])
+    images = [
+        {
+            "id": pair.id,
+            "name": pair.name,
+            "file_name": pair.after.as_posix().removeprefix(root),
+            "before_file_name": pair.before.as_posix().removeprefix(root),
+            "width": pair.bounds.width,
+            "height": pair.bounds.height,
+        }
+        for pair in material.pairs
+    ]
+    annotations = [
+        {
+            "id": region.id,
+            "image_id": pair.id,
+            "category_id": names.index(region.final_class) + 1,
+            "segmentation": _run_lengths(region.footprint, pair.bounds),
+            "bbox": list(vars(region.footprint.box).values()),
+            "area": region.footprint.area,
+            "iscrowd": 0,
+            "attributes": _properties(material, pair, region),
+        }
+        for pair, region in accepted
+    ]
+    content = {
+        "info": {"description": workspace.settings.dataset.name},
+        "licenses": [{"id": 1, "name": licence}]
+        if (licence := workspace.settings.dataset.imagery_licence)
+        else [],
+        "images": images,
+        "categories": [{"id": number, "name": name} for number, name in enumerate(names, 1)],
+        "annotations": annotations,
+    }
+    with new_file(path, overwrite=overwrite) as partial:
+        partial.write_text(json.dumps(content), encoding="utf-8")
+    return ExportReport(
+        len(annotations), "regions", [f"File names are relative to {root}."] * bool(root) + left_out(material)
+    )
+
+
+def _feature(material: Material, pair: Pair, region: Region, placed: Georeference | None) -> dict[str, Any]:
+    box, mask = region.footprint.box, region.footprint.mask
+    transform = Affine(*placed.at(box).transform) if placed else Affine.translation(box.x, box.y)
+    parts = features.shapes(mask.astype(np.uint8), mask=mask, transform=transform)
+    outline = shapely.union_all([shapely.make_valid(shape(part)) for part, _ in parts])
+    if placed:
+        outline = shape(warp.transform_geom(placed.crs, "EPSG:4326", mapping(outline), precision=_DECIMALS))
+    outline = shapely.orient_polygons(outline)
+    properties = {**_properties(material, pair, region), "area_px": region.footprint.area}
+    if placed:
+        properties["area_m2"] = round(abs(_EARTH.geometry_area_perimeter(outline)[0]), 2)
+    return {"type": "Feature", "id": region.id, "geometry": mapping(outline), "properties": properties}
+
+
+def _properties(material: Material, pair: Pair, region: Region) -> dict[str, Any]:
+    return {
+        "pair": pair.name,
+        "split": split_at(pair, region.footprint.box, material.workspace.settings.questions),
+        "class": region.final_class,
+        "direction": region.final_direction,
+        "decided_by": region.verdict_source or "machine",
+        "inherited": region.inherited,
+        "wrong_outline": region.wrong_outline,
+        "cells": region.cells,
+    }
+
+
+def _run_lengths(footprint: Footprint, bounds: Box) -> dict[str, list[int]]:
+    """COCO's uncompressed runs, down the columns, without painting the whole image."""
+    columns, rows = np.nonzero(footprint.mask.T)
+    places = (columns + footprint.box.x) * bounds.height + rows + footprint.box.y
+    breaks = np.flatnonzero(np.diff(places) > 1)
+    edges = np.column_stack([places[np.r_[0, breaks + 1]], places[np.r_[breaks, -1]] + 1]).ravel()
+    counts = np.diff(np.r_[0, edges, bounds.width * bounds.height])
+    return {"size": [bounds.height, bounds.width], "counts": np.trim_zeros(counts, "b").tolist()}
+
+
+def _common_folder(paths: list[Path]) -> str:
+    try:
+        return Path(os.path.commonpath([path.parent for path in paths])).as_posix().rstrip("/") + "/"
+    except ValueError:  # none, or on several drives
+        return ""

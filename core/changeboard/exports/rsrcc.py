@@ -1,0 +1,99 @@
+"""Questions in the layout of the published RSRCC dataset, with their fields and a card beside them."""
+
+import csv
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from PIL import Image
+
+from changeboard.errors import ChangeboardError
+from changeboard.exports.card import card
+from changeboard.exports.leaks import Leaks
+from changeboard.exports.targets import ExportReport, left_out, new_folder
+from changeboard.progress import Progress, silent
+from changeboard.questions import making
+from changeboard.questions.layout import FIELDS_FILE, as_text
+from changeboard.questions.material import Material
+from changeboard.questions.windows import SPLITS, window_id
+from changeboard.store.questions import Question
+from changeboard.store.records import DATES, Pair
+
+FORMAT = 1
+_WINDOWS_A_FOLDER, _LEAKS_SHOWN = 1000, 5
+_COLUMNS = ("before_file_name", "after_file_name", "text")
+_FIELDS = pa.schema(
+    [
+        *(
+            (name, pa.string())
+            for name in ("id", "split", "type", "question", "answer", "class", "direction", "place")
+        ),
+        *((name, pa.list_(pa.string())) for name in ("options", "cells")),
+        *((name, pa.int64()) for name in ("row", "x", "y", "width", "height")),
+        ("region_ids", pa.list_(pa.int64())),
+        *((name, pa.string()) for name in ("pair", "basis", "writer", "review", *_COLUMNS)),
+    ],
+    metadata={"changeboard_format": str(FORMAT)},
+)
+
+
+def export_rsrcc(
+    material: Material, folder: Path, *, overwrite: bool, progress: Progress = silent
+) -> ExportReport:
+    workspace, leaks = material.workspace, Leaks()
+    with new_folder(folder, {*SPLITS, FIELDS_FILE, "README.md"}, overwrite=overwrite) as partial:
+        asked = (
+            making.of_snapshot(material, progress) if material.snapshot else making.make(workspace, progress)
+        )
+        if not asked:
+            raise ChangeboardError(making.why_none(workspace))
+        pair_of = {pair.id: pair for pair in material.pairs}
+        rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
+        written: dict[str, dict[str, list[str]]] = defaultdict(dict)
+        # By window, so that each image is read once; within it by id, which says nothing of the answer.
+        for done, question in enumerate(
+            sorted(asked, key=lambda q: (q.pair_id, q.window.y, q.window.x, q.id))
+        ):
+            pair, split = pair_of[question.pair_id], question.split
+            if (name := window_id(pair, question.window)) not in written[split]:
+                progress("Writing images", done, len(asked))
+                shelf = f"images/{len(written[split]) // _WINDOWS_A_FOLDER:03}"
+                (partial / split / shelf).mkdir(parents=True, exist_ok=True)
+                written[split][name] = [f"{shelf}/{name}_{date}.png" for date in DATES]
+                for date, file_name in zip(DATES, written[split][name], strict=True):
+                    image = workspace.image(pair, date).read(question.window)
+                    Image.fromarray(image.pixels).save(partial / split / file_name, compress_level=3)
+                    leaks.see((pair.name, split), image)
+            rows[split].append(_row(question, pair, written[split][name], len(rows[split])))
+        for split, found in rows.items():
+            with (partial / split / "metadata.csv").open("w", encoding="utf-8", newline="") as stream:
+                writer = csv.DictWriter(stream, _COLUMNS, extrasaction="ignore")
+                writer.writeheader()
+                writer.writerows(found)
+        everything = [row for split in SPLITS for row in rows.get(split, ())]
+        pq.write_table(pa.Table.from_pylist(everything, _FIELDS), partial / FIELDS_FILE)
+        leaked = leaks.found()
+        (partial / "README.md").write_text(card(material, asked, leaked), encoding="utf-8")
+    notes = [*left_out(material), *(f"In two splits: {leak}" for leak in leaked[:_LEAKS_SHOWN])]
+    if len(leaked) > _LEAKS_SHOWN:
+        notes.append(f"README.md lists all {len(leaked)} cases of imagery in two splits.")
+    if not workspace.settings.dataset.imagery_licence:
+        notes.append(
+            "The card names no licence for the imagery. Set dataset.imagery_licence before you publish."
+        )
+    return ExportReport(len(asked), "questions", notes)
+
+
+def _row(question: Question, pair: Pair, files: list[str], row: int) -> dict[str, Any]:
+    text = as_text(question.text, question.options, question.answer)
+    return {
+        **vars(question),
+        **vars(question.window),
+        **dict(zip(_COLUMNS, (*files, text), strict=True)),
+        "question": question.text,
+        "class": question.class_name,
+        "pair": pair.name,
+        "row": row,
+    }

@@ -1,0 +1,36 @@
+"""The vote log as CSV or Parquet."""
+
+import csv
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from changeboard.errors import ChangeboardError
+from changeboard.exports.targets import ExportReport, new_file
+from changeboard.store import votes
+from changeboard.workspace import Workspace
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def export_votes(workspace: Workspace, path: Path, *, overwrite: bool) -> ExportReport:
+    if path.suffix.lower() not in (".csv", ".parquet"):
+        raise ChangeboardError(f"{path} names no format. End it in .csv or .parquet.")
+    rows = votes.log(workspace.db)
+    with new_file(path, overwrite=overwrite) as partial:
+        if path.suffix.lower() == ".parquet":
+            pq.write_table(
+                pa.table({name: [row[name] for row in rows] for name in votes.LOG_COLUMNS}), partial
+            )
+        else:
+            # Without the byte order mark, Excel misreads accents.
+            with partial.open("w", encoding="utf-8-sig", newline="") as stream:
+                writer = csv.writer(stream)
+                writer.writerow(votes.LOG_COLUMNS)
+                writer.writerows([_as_text(row[name]) for name in votes.LOG_COLUMNS] for row in rows)
+    return ExportReport(len(rows), "votes")
+
+
+def _as_text(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS) else cell

@@ -1,0 +1,26 @@
+"""The text of a question in the published RSRCC dataset."""
+
+import re
+from collections.abc import Sequence
+
+from changeboard.store.questions import LETTERS
+
+FIELDS_FILE = "questions.parquet"
+_PARTS = re.compile(r"\s*\*\*Question:\*\*(.+?)\*\*Answer:\*\*(.+)", re.DOTALL)
+_OPTION = re.compile(r"\*\*([A-D])\)\*\*")
+
+
+def as_text(question: str, options: Sequence[str], answer: str) -> str:
+    listed = "\n".join(f"**{letter})** {option}" for letter, option in zip(LETTERS, options, strict=False))
+    return "\n\n".join(filter(None, [f"**Question:** {question}", listed, f"**Answer:** {answer}"]))
+
+
+def parse(text: str) -> tuple[str, tuple[str, ...], str] | None:
+    """The question, its options and its answer. Newlines may be stored as a backslash and an n."""
+    parts = _PARTS.fullmatch(text.replace("\\n", "\n"))
+    if parts is None:
+        return None
+    question, *listed = (piece.strip() for piece in _OPTION.split(parts[1]))
+    if listed and tuple(listed[::2]) != LETTERS[: len(listed) // 2]:
+        return None
+    return question, tuple(listed[1::2]), parts[2].strip()

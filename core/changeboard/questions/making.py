@@ -1,0 +1,122 @@
+"""Make the project's questions, and notice when verdicts have overtaken them."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+from changeboard.progress import Progress, silent
+from changeboard.questions.balance import balanced
+from changeboard.questions.candidates import Asker, Candidate
+from changeboard.questions.facts import Facts
+from changeboard.questions.material import Material
+from changeboard.questions.windows import windows_of
+from changeboard.questions.wording import Writer
+from changeboard.store import negative_audits, questions, summary
+from changeboard.store.questions import DROPPED, Basis, Question
+from changeboard.store.records import DATES, Pair
+from changeboard.workspace import Workspace
+
+_LEAST_VALID = 0.9
+
+
+def make(workspace: Workspace, progress: Progress = silent) -> list[Question]:
+    """Store a balanced set. Questions that still hold keep their id, wording and review."""
+    keys = questions.pair_keys(workspace.db)
+    questions.replace_all(workspace.db, _compose(Material(workspace), progress), keys)
+    return stored(workspace)
+
+
+def stored(workspace: Workspace) -> list[Question]:
+    return [found for found in questions.in_use(workspace.db) if found.review != DROPPED]
+
+
+def of_snapshot(material: Material, progress: Progress = silent) -> list[Question]:
+    """Questions on a frozen set of regions. They are not stored, but take over reviews and rewordings."""
+    known = {found.id: found for found in questions.with_history(material.workspace.db)}
+    return [
+        replace(made, text=old.text, answer=old.answer, writer=old.writer, review=old.review)
+        if (old := known.get(made.id))
+        else made
+        for made in _compose(material, progress)
+    ]
+
+
+def mark_stale(workspace: Workspace) -> int:
+    """Mark the questions whose answer, cells or basis no longer follow; returns how many are stale."""
+    db = workspace.db
+    if checked := questions.checked_keys(db):
+        moved = {
+            pair_id: key
+            for pair_id, key in questions.pair_keys(db).items()
+            if checked.get(pair_id, key) != key
+        }
+        material = Material(workspace)
+        asker = _asker(material) if moved else None
+        for pair in material.pairs:
+            if asker and pair.id in moved:
+                now = {
+                    (found.id, found.fact.cells, found.fact.basis, found.window.split)
+                    for found in _candidates(material, asker, pair)
+                }
+                held = questions.in_use(db, pair.id)
+                stale = [q.id for q in held if (q.id, q.cells, q.basis, q.split) not in now]
+                questions.mark_stale(db, pair.id, moved[pair.id], stale)
+    return questions.stale_count(db)
+
+
+def why_none(workspace: Workspace) -> str:
+    if not summary.accepted_changes(workspace.db):
+        return (
+            "There are no questions, because no region is accepted. Run `changeboard run`, and review some."
+        )
+    if workspace.settings.questions.people_only:
+        return "There are no questions that rest on people alone. Mark some windows as fully checked, under Dataset."
+    return (
+        "There are no questions: each yes needs a no of the same split, from a window in which nothing waits. "
+        "Review more regions, import more pairs, or lower questions.window."
+    )
+
+
+def _compose(material: Material, progress: Progress) -> list[Question]:
+    workspace, asker = material.workspace, _asker(material)
+    db, settings = workspace.db, workspace.settings.questions
+    history = questions.with_history(db)
+    barred = {found.id for found in history if found.review == DROPPED} | negative_audits.contradicted(db)
+    candidates: list[Candidate] = []
+    for done, pair in enumerate(material.pairs):
+        progress("Asking", done, len(material.pairs))
+        candidates += (found for found in _candidates(material, asker, pair) if found.id not in barred)
+    earlier: Collection[str] = {found.id for found in (*questions.in_use(db), *history)}
+    writer = Writer(workspace)
+    return [
+        writer.write(found, north_up=_north_up(workspace, found.window.pair))
+        for found in balanced(candidates, settings.per_window, earlier)
+    ]
+
+
+def _asker(material: Material) -> Asker:
+    workspace, snapshot = material.workspace, material.snapshot
+    counts = Counter(summary.accepted_changes(workspace.db, snapshot.id if snapshot else None))
+    changes = sorted(counts, key=lambda change: (-counts[change], change))
+    return Asker(changes, workspace.taxonomy.target_names, workspace.settings.questions.seed)
+
+
+def _candidates(material: Material, asker: Asker, pair: Pair) -> Iterator[Candidate]:
+    workspace, found = material.workspace, material.regions(pair)
+    settings, checks = workspace.settings.questions, questions.checks(workspace.db, pair.id)
+    for window in windows_of(pair, settings):
+        if min(workspace.image(pair, date).valid_share(window.box) for date in DATES) < _LEAST_VALID:
+            continue
+        checked = {name for box, name in checks if box.intersection(window.box) == window.box}
+        for candidate in asker.ask(Facts(window, found, checked)):
+            if candidate.fact.basis is Basis.PERSON or not settings.people_only:
+                yield candidate
+
+
+def _north_up(workspace: Workspace, pair: Pair) -> bool:
+    """Imagery without coordinates is taken to have north at the top."""
+    placed = workspace.image(pair, "before").georeference
+    if placed is None:
+        return True
+    east, skew, _, _, north, _ = placed.transform
+    return east > 0 > north and abs(skew) < 0.1 * east

@@ -1,0 +1,31 @@
+"""What questions and exports are made from."""
+
+from changeboard.errors import ChangeboardError
+from changeboard.store import pairs, regions, snapshots
+from changeboard.store.records import ACCEPTED, Pair, Region
+from changeboard.store.snapshots import Snapshot
+from changeboard.workspace import Workspace
+
+
+class Material:
+    """The processed pairs and their regions, as they are or as a snapshot holds them."""
+
+    def __init__(self, workspace: Workspace, snapshot: str | None = None) -> None:
+        self.workspace = workspace
+        self.snapshot: Snapshot | None = snapshots.find(workspace.db, snapshot) if snapshot else None
+        if snapshot and not self.snapshot:
+            raise ChangeboardError(
+                f"There is no snapshot named {snapshot}. `changeboard audit list` shows them."
+            )
+        scenes = pairs.scenes(workspace.db)
+        frozen = set(self.snapshot.pair_ids) if self.snapshot else None
+        self.pairs = [pair for pair in scenes if (pair.proposal_key if frozen is None else pair.id in frozen)]
+        self.unprocessed = [pair for pair in scenes if not pair.proposal_key and frozen is None]
+
+    def regions(self, pair: Pair) -> list[Region]:
+        if self.snapshot:
+            return snapshots.regions_of(self.workspace.db, self.snapshot.id, pair.id)
+        return regions.current(self.workspace.db, pair_id=pair.id)
+
+    def accepted(self, pair: Pair) -> list[Region]:
+        return [region for region in self.regions(pair) if region.state in ACCEPTED]

@@ -1,0 +1,72 @@
+"""How far a model gets without looking at the images."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GroupKFold
+
+from changeboard.language.bias import bias_of
+from changeboard.store.questions import LETTERS, NO, YES, Question, QuestionType
+
+_FOLDS, _FEWEST, _MOST = 5, 40, 20_000
+
+
+@dataclass(frozen=True)
+class Shortcuts:
+    questions: int
+    answers: dict[str, int]
+    l_b: float | None
+    chance: float
+    text_only: float | None
+    """The guesser's accuracy; None if there are too few questions or pairs."""
+
+
+def shortcuts(asked: Sequence[Question]) -> dict[QuestionType, Shortcuts]:
+    found = {}
+    for kind, answers in ((QuestionType.YES_NO, (YES, NO)), (QuestionType.CHOICE, LETTERS)):
+        chosen = [question for question in asked if question.type is kind]
+        counts = Counter(question.answer for question in chosen)
+        bias, by_answer = bias_of(counts), {answer: counts[answer] for answer in answers}
+        guessed = text_only_accuracy(chosen[:_MOST], answers)
+        found[kind] = Shortcuts(len(chosen), by_answer, bias.l_b if bias else None, 1 / len(answers), guessed)
+    return found
+
+
+def text_only_accuracy(asked: Sequence[Question], answers: Sequence[str]) -> float | None:
+    """A logistic regression scores each possible answer from the words alone, cross-validated by pair."""
+    groups = np.array([question.pair_id for question in asked])
+    if len(asked) < _FEWEST or len(set(groups)) < _FOLDS:
+        return None
+    cues = [_cues(question, at, answer) for question in asked for at, answer in enumerate(answers)]
+    features = CountVectorizer(analyzer=list, binary=True).fit_transform(cues)
+    right = np.array([[answer == question.answer for answer in answers] for question in asked])
+    rows, hits = np.arange(right.size).reshape(right.shape), 0
+    for taught, tried in GroupKFold(_FOLDS).split(groups, groups=groups):
+        model = LogisticRegression(max_iter=300).fit(features[rows[taught].ravel()], right[taught].ravel())
+        guesses = (
+            model.decision_function(features[rows[tried].ravel()]).reshape(len(tried), -1).argmax(axis=1)
+        )
+        hits += int(right[tried, guesses].sum())
+    return hits / len(asked)
+
+
+def _cues(question: Question, at: int, answer: str) -> list[str]:
+    words = re.findall(r"[\w-]+", question.text.lower())
+    phrases = [*words, *map(" ".join, pairwise(words))]
+    if not question.options:
+        return [answer, *(f"{answer}: {phrase}" for phrase in phrases)]
+    option = question.options[at]
+    length_rank = sorted(map(len, question.options)).index(len(option))
+    company = (*question.options, *words)
+    return [
+        answer,
+        f"length {length_rank}",
+        *option.split(),
+        *(f"{option} with {other}" for other in company),
+    ]

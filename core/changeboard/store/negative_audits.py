@@ -1,0 +1,63 @@
+"""Audits of the questions whose answer is no."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from changeboard.store import questions
+from changeboard.store.database import Database
+from changeboard.store.questions import Question
+
+
+@dataclass(frozen=True)
+class NegativeAudit:
+    id: int
+    seed: int
+    population: int
+    abandoned: bool
+    created_at: float
+    items: list[tuple[Question, str | None]]
+    """In the order in which they are asked, each with its reply."""
+
+    @property
+    def is_open(self) -> bool:
+        return not self.abandoned and any(reply is None for _, reply in self.items)
+
+
+def add(db: Database, seed: int, population: int, question_ids: Sequence[str]) -> None:
+    audit_id = db.insert("negative_audits", seed=seed, population=population, created_at=time.time())
+    for position, question_id in enumerate(question_ids):
+        db.insert("negative_items", audit_id=audit_id, position=position, question_id=question_id)
+
+
+def every(db: Database) -> list[NegativeAudit]:
+    """Newest first."""
+    asked = {
+        found.id: found for found in questions.select(db, "id IN (SELECT question_id FROM negative_items)")
+    }
+    replies = "SELECT question_id, reply FROM negative_items WHERE audit_id = ? ORDER BY position"
+    return [
+        NegativeAudit(**row, items=[(asked[found], reply) for found, reply in db.rows(replies, (row["id"],))])
+        for row in db.rows("SELECT * FROM negative_audits ORDER BY id DESC")
+    ]
+
+
+def set_reply(db: Database, audit_id: int, question_id: str, reply: str, reviewer: str | None) -> None:
+    """The first reply stands."""
+    db.execute(
+        "UPDATE negative_items SET reply = ?, reviewer = ? WHERE audit_id = ? AND question_id = ? AND reply IS NULL",
+        (reply, reviewer, audit_id, question_id),
+    )
+
+
+def abandon(db: Database, audit_id: int) -> None:
+    db.execute("UPDATE negative_audits SET abandoned = 1 WHERE id = ?", (audit_id,))
+
+
+def contradicted(db: Database) -> set[str]:
+    """The questions to which a person gave the other answer."""
+    rows = db.rows(
+        """SELECT id FROM questions JOIN negative_items ON question_id = id
+           WHERE reply IN ('Yes', 'No') AND reply != answer"""
+    )
+    return {row[0] for row in rows}

@@ -1,0 +1,214 @@
+"""Change questions, their reviews and rewordings, and the windows that people have checked."""
+
+import json
+import sqlite3
+import time
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import astuple, dataclass
+from enum import StrEnum
+
+from changeboard.files import digest
+from changeboard.imagery.geometry import Box
+from changeboard.store.database import Database, Parameters
+
+APPROVED, EDITED, DROPPED = "approved", "edited", "dropped"
+YES, NO = "Yes", "No"
+LETTERS = ("A", "B", "C", "D")
+
+
+class QuestionType(StrEnum):
+    YES_NO = "yes_no"
+    CHOICE = "multiple_choice"
+    OPEN = "open"
+
+
+TYPE_NAMES = {
+    QuestionType.YES_NO: "Yes or no",
+    QuestionType.CHOICE: "Multiple choice",
+    QuestionType.OPEN: "Open",
+}
+
+
+class Basis(StrEnum):
+    """Whose word an answer rests on, strongest first."""
+
+    PERSON = "person"
+    SIMULATED = "simulated"
+    MACHINE = "machine"
+
+
+@dataclass(frozen=True)
+class Question:
+    id: str
+    pair_id: int
+    window: Box
+    split: str
+    type: QuestionType
+    class_name: str | None
+    direction: str | None
+    place: str | None
+    text: str
+    options: tuple[str, ...]
+    answer: str
+    """Yes or No, an option's letter, or a sentence."""
+    cells: tuple[str, ...]
+    region_ids: tuple[int, ...]
+    basis: Basis
+    writer: str = "grammar"
+    review: str | None = None
+    state: str = "current"
+
+
+def replace_all(db: Database, made: Sequence[Question], keys: Mapping[int, str]) -> None:
+    with db.transaction():
+        db.execute("UPDATE questions SET state = 'retired'")
+        for question in made:
+            db.execute(
+                """INSERT INTO questions VALUES (?, 'current', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+                   ON CONFLICT DO UPDATE SET state = 'current', split = excluded.split, text = excluded.text,
+                       options = excluded.options, answer = excluded.answer, cells = excluded.cells,
+                       region_ids = excluded.region_ids, basis = excluded.basis""",
+                [
+                    *(
+                        question.id,
+                        question.pair_id,
+                        _encoded(question.window),
+                        question.split,
+                        question.type,
+                    ),
+                    *(question.class_name, question.direction, question.place, question.text),
+                    *(json.dumps(question.options), question.answer, " ".join(question.cells)),
+                    *(json.dumps(question.region_ids), question.basis),
+                ],
+            )
+        db.execute(
+            """DELETE FROM questions WHERE state = 'retired' AND id NOT IN (SELECT question_id FROM question_reviews
+                   UNION SELECT question_id FROM negative_items UNION SELECT question_id FROM rewordings)"""
+        )
+        for pair_id, key in keys.items():
+            mark_stale(db, pair_id, key, ())
+
+
+def mark_stale(db: Database, pair_id: int, key: str, question_ids: Collection[str]) -> None:
+    with db.transaction():
+        db.execute(
+            "UPDATE questions SET state = 'stale' WHERE id IN (SELECT value FROM json_each(?))",
+            (json.dumps(list(question_ids)),),
+        )
+        db.execute("INSERT OR REPLACE INTO questioned_pairs VALUES (?, ?)", (pair_id, key))
+
+
+def pair_keys(db: Database) -> dict[int, str]:
+    """For each pair, a digest of everything that its answers rest on."""
+    parts: dict[int, list[object]] = defaultdict(list)
+    for pair_id, *standing in db.rows(
+        """SELECT pair_id, id, state, final_class, final_direction, verdict_source, inherits_from FROM region_view
+           WHERE is_current AND in_scene
+           UNION ALL SELECT pair_id, 0, window, class_name, 0, 0, 0 FROM window_checks
+           UNION ALL SELECT id, -1, split, 0, 0, 0, 0 FROM pairs ORDER BY 1, 2, 3, 4"""
+    ):
+        parts[pair_id].append(standing)
+    return {pair_id: digest(found) for pair_id, found in parts.items()}
+
+
+def checked_keys(db: Database) -> dict[int, str]:
+    return {row[0]: row[1] for row in db.rows("SELECT pair_id, key FROM questioned_pairs")}
+
+
+def in_use(db: Database, pair_id: int | None = None) -> list[Question]:
+    """Current and stale ones, with any that were dropped since they were made."""
+    if pair_id is None:
+        return select(db, "state != 'retired' ORDER BY id")
+    return select(db, "pair_id = ? AND state != 'retired' ORDER BY id", (pair_id,))
+
+
+def with_history(db: Database) -> list[Question]:
+    """Those that were reviewed or reworded, retired ones included."""
+    return select(db, "review IS NOT NULL OR writer != 'grammar'")
+
+
+def exists(db: Database, question_id: str) -> bool:
+    return db.row("SELECT 1 FROM questions WHERE id = ?", (question_id,)) is not None
+
+
+def dropped(db: Database) -> list[Question]:
+    return select(db, "review = 'dropped' ORDER BY id")
+
+
+def stale_count(db: Database) -> int:
+    return int(db.rows("SELECT count(*) FROM questions WHERE state = 'stale'")[0][0])
+
+
+def review(
+    db: Database, question_id: str, reviewer: str | None, outcome: str, text: str, answer: str | None
+) -> None:
+    """The wording is kept with the review, so that no later rewording changes what was approved."""
+    db.insert(
+        "question_reviews",
+        question_id=question_id,
+        reviewer=reviewer,
+        outcome=outcome,
+        text=text,
+        answer=answer,
+        created_at=time.time(),
+    )
+
+
+def review_counts(db: Database) -> dict[str, Counter[str]]:
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for kind, outcome in db.rows("SELECT type, review FROM question_view WHERE review IS NOT NULL"):
+        counts[kind][outcome] += 1
+    return counts
+
+
+def not_reworded(db: Database) -> list[Question]:
+    return select(
+        db,
+        "state = 'current' AND review IS NULL AND id NOT IN (SELECT question_id FROM rewordings) ORDER BY id",
+    )
+
+
+def set_rewording(db: Database, question_id: str, model: str, text: str | None) -> None:
+    db.execute(
+        "INSERT OR REPLACE INTO rewordings SELECT id, ?, ? FROM questions WHERE id = ?",
+        (model, text, question_id),
+    )
+
+
+def checks(db: Database, pair_id: int) -> list[tuple[Box, str]]:
+    rows = db.rows("SELECT window, class_name FROM window_checks WHERE pair_id = ?", (pair_id,))
+    return [(Box(*json.loads(window)), class_name) for window, class_name in rows]
+
+
+def set_checked(
+    db: Database, pair_id: int, window: Box, class_name: str, checker: str | None, checked: bool
+) -> None:
+    key = (pair_id, _encoded(window), class_name)
+    if checked:
+        db.execute(
+            "INSERT OR REPLACE INTO window_checks VALUES (?, ?, ?, ?, ?)", (*key, checker, time.time())
+        )
+    else:
+        db.execute("DELETE FROM window_checks WHERE pair_id = ? AND window = ? AND class_name = ?", key)
+
+
+def select(db: Database, where: str, parameters: Parameters = ()) -> list[Question]:
+    """For the store's own modules, which alone write SQL."""
+    return [_question(row) for row in db.rows(f"SELECT * FROM question_view WHERE {where}", parameters)]
+
+
+def _encoded(window: Box) -> str:
+    return json.dumps(astuple(window))
+
+
+def _question(row: sqlite3.Row) -> Question:
+    decoded = {
+        "window": Box(*json.loads(row["window"])),
+        "type": QuestionType(row["type"]),
+        "options": tuple(json.loads(row["options"])),
+        "cells": tuple(row["cells"].split()),
+        "region_ids": tuple(json.loads(row["region_ids"])),
+        "basis": Basis(row["basis"]),
+    }
+    return Question(**{**row, **decoded})

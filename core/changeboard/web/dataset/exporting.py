@@ -1,0 +1,86 @@
+"""Export as a background job, and download the result."""
+
+import html
+import time
+from urllib.parse import quote
+
+import streamlit as st
+from starlette.responses import FileResponse
+from starlette.routing import Route
+
+from changeboard.errors import RefusedError
+from changeboard.files import named_folder
+from changeboard.jobs.datasets import EXPORT_SUFFIXES
+from changeboard.settings import update_settings
+from changeboard.store import audits, jobs
+from changeboard.store.roles import Role
+from changeboard.web.endpoints import Message, route
+from changeboard.web.job_panel import live_jobs
+from changeboard.web.site import Site
+from changeboard.web.widgets import attempt
+from changeboard.workspace import SETTINGS_FILE
+
+_KINDS = {
+    "rsrcc": "Questions and images, in RSRCC's layout",
+    "geojson": "Accepted regions as GeoJSON",
+    "coco": "Accepted regions as COCO",
+    "votes": "The vote log as CSV",
+}
+_NOW = "The project as it is"
+
+
+class Download(Message):
+    name: str
+
+
+def routes(site: Site) -> list[Route]:
+    return [route(site, "GET", "exports/{name}", Download, _download, Role.REVIEWER)]
+
+
+def export_tab(site: Site) -> None:
+    workspace, about = site.workspace, site.workspace.settings.dataset
+    left, right = st.columns(2, gap="large")
+    with left, st.form("export"):
+        kind = st.radio("What", list(_KINDS), format_func=_KINDS.__getitem__)
+        frozen = [audit.name for audit in audits.every(workspace.db) if audit.state != audits.OPEN]
+        snapshot = st.selectbox(
+            "From", [_NOW, *frozen], help="An audit's snapshot carries its bound in the card."
+        )
+        with st.container(horizontal=True):
+            licence = st.text_input("The imagery's licence", about.imagery_licence)
+            credit = st.text_input("Credit for the imagery", about.imagery_credit)
+
+        def start() -> None:
+            if (licence, credit) != (about.imagery_licence, about.imagery_credit):
+                update_settings(
+                    workspace.root / SETTINGS_FILE, "dataset", imagery_licence=licence, imagery_credit=credit
+                )
+            name = f"{kind}-{time.strftime('%Y%m%d-%H%M%S')}"
+            jobs.enqueue(
+                workspace.db, "export", kind=kind, name=name, snapshot=None if snapshot == _NOW else snapshot
+            )
+
+        if st.form_submit_button("Export", type="primary"):
+            attempt(start)
+    with right:
+        live_jobs(site, ["export"])
+        files = sorted(
+            filter(lambda path: path.suffix in EXPORT_SUFFIXES.values(), workspace.exports.glob("[!.]*"))
+        )
+        for path in sorted(files, key=lambda found: -found.stat().st_mtime):
+            with st.container(horizontal=True, vertical_alignment="center"):
+                link = f'<a href="api/exports/{quote(path.name)}" download>{html.escape(path.name)}</a>'
+                st.html(f"{link} · {path.stat().st_size / 1e6:,.1f} MB")
+                with st.popover("Delete"):
+                    st.button(
+                        "Delete this file", key=f"delete {path.name}", on_click=path.unlink, args=(True,)
+                    )
+        if not files:
+            st.info("Finished exports appear here, to download.")
+
+
+def _download(site: Site, request: Download) -> FileResponse:
+    path = named_folder(site.workspace.exports, request.name)
+    if not path.is_file():
+        raise RefusedError("There is no such export. Reload the page.")
+    return FileResponse(path, filename=path.name, media_type="application/octet-stream")

@@ -1,0 +1,63 @@
+"""Two dates of a window, under the grid, and a question in words."""
+
+import base64
+import html
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import streamlit as st
+from scipy import ndimage
+
+from changeboard.imagery.crops import png_bytes
+from changeboard.imagery.geometry import Box, Pixels, paint
+from changeboard.language.grid import CELLS
+from changeboard.store import pairs
+from changeboard.store.questions import LETTERS
+from changeboard.store.records import ACCEPTED, DATES, Region
+from changeboard.web.site import Site
+from changeboard.web.views import image_url
+
+_ACCEPTED, _UNDECIDED = (46, 204, 113, 255), (245, 184, 0, 255)
+
+
+def show_window(
+    site: Site, pair_id: int, window: Box, cells: Collection[str] = (), regions: Sequence[Region] = ()
+) -> None:
+    pair = pairs.get(site.workspace.db, pair_id)
+    show_dates([image_url(site, pair, date, window) for date in DATES], cells, _outlines(regions, window))
+
+
+def show_dates(addresses: Sequence[str], cells: Collection[str] = (), overlay: str = "") -> None:
+    grid = "".join(f'<span class="{"lit" if cell in cells else ""}">{cell}</span>' for cell in CELLS)
+    figures = "".join(
+        f'<figure><img src="{html.escape(address)}" alt="{date}">{overlay}<div>{grid}</div>'
+        f"<figcaption>{date.capitalize()}</figcaption></figure>"
+        for date, address in zip(DATES, addresses, strict=True)
+    )
+    st.html(f'<div class="changeboard-dates">{figures}</div>')
+
+
+def show_question(text: str, options: Sequence[str] = (), answer: str | None = None) -> None:
+    lines = [
+        f'<p class="{"right" if letter == answer else ""}">{letter}) {html.escape(option)}</p>'
+        for letter, option in zip(LETTERS, options, strict=False)
+    ]
+    if answer and not options:
+        lines.append(f'<p class="right">{html.escape(answer)}</p>')
+    st.html(f'<div class="changeboard-question"><h4>{html.escape(text)}</h4>{"".join(lines)}</div>')
+
+
+def inline(pixels: Pixels) -> str:
+    return "data:image/png;base64," + base64.b64encode(png_bytes(pixels)).decode()
+
+
+def _outlines(regions: Sequence[Region], window: Box) -> str:
+    if not regions:
+        return ""
+    lines = np.zeros((window.height, window.width, 4), dtype=np.uint8)
+    for accepted, colour in ((False, _UNDECIDED), (True, _ACCEPTED)):
+        inside = paint(
+            [region.footprint for region in regions if (region.state in ACCEPTED) == accepted], window
+        )
+        lines[ndimage.binary_dilation(inside, iterations=2) & ~inside] = colour
+    return f'<img class="outlines" src="{inline(lines)}" alt="">'

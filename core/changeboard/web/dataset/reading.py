@@ -1,0 +1,144 @@
+"""Read the questions beside their images, and see how they are distributed."""
+
+import html
+from collections import Counter
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from changeboard.questions import making, reviewing, tables
+from changeboard.questions.shortcuts import shortcuts
+from changeboard.store import jobs, negative_audits, pairs, questions
+from changeboard.store.questions import APPROVED, DROPPED, EDITED, TYPE_NAMES, Basis, Question, QuestionType
+from changeboard.web.agreement import show_tables
+from changeboard.web.dataset.pictures import show_question, show_window
+from changeboard.web.job_panel import live_jobs
+from changeboard.web.site import Site
+from changeboard.web.widgets import attempt, notice, position
+
+_ANY = "any"
+_UNREAD = "not read"
+_BASES = {
+    Basis.PERSON: "people's verdicts",
+    Basis.SIMULATED: "simulated verdicts",
+    Basis.MACHINE: "the machine",
+}
+_EMPTY = "Questions are made from accepted regions. Review some, then press **Make questions**."
+
+
+def questions_tab(site: Site) -> None:
+    db = site.workspace.db
+    busy = any(job.active and job.kind == "questions" for job in jobs.latest(db))
+    failed = any(
+        job.kind == "questions" and (job.state == "failed" or job.cancelled) for job in jobs.latest(db)
+    )
+    if (stale := making.mark_stale(site.workspace)) and not busy and not failed:
+        jobs.enqueue(db, "questions")
+    asked = _visible(site, making.stored(site.workspace))
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        chosen = _filtered(site, asked) if asked else []
+        at = position("question", len(chosen), "Question") if chosen else 0
+        st.button(
+            "Make questions",
+            type="secondary" if asked else "primary",
+            on_click=jobs.enqueue,
+            args=(db, "questions"),
+        )
+        with st.popover("Reword", disabled=not asked):
+            for label, model in (("With Gemini", "gemini"), ("With the local model", "local")):
+                st.button(label, on_click=jobs.enqueue, args=(db, "questions"), kwargs={"reword": model})
+    if chosen:
+        _show(site, chosen[at])
+    else:
+        st.info("No question fits these filters." if asked else _EMPTY)
+    if stale:
+        notice(
+            f"Verdicts have overtaken {stale:,} questions. They are hidden until they are made again.",
+            "quiet",
+        )
+    live_jobs(site, ["questions"])
+
+
+def distributions_tab(site: Site) -> None:
+    asked = making.stored(site.workspace)
+    if not asked:
+        st.info(_EMPTY)
+        return
+    with st.spinner("Training the text-only guesser"):
+        found = shortcuts(asked)
+    show_tables(site, "questions", [tables.count_table(asked), tables.shortcut_table(found)])
+    charts = {
+        "By class and direction": Counter(
+            (" ".join(filter(None, (q.class_name, q.direction))) or "nothing changed", q.type) for q in asked
+        ),
+        "By place": Counter((q.place or "among the options", q.type) for q in asked),
+        "By cell": Counter((cell, q.type) for q in asked for cell in q.cells),
+    }
+    for column, (title, counts) in zip(st.columns(3), charts.items(), strict=True):
+        names = sorted({name for name, _ in counts})
+        bars = [
+            go.Bar(name=label, x=list(map(html.escape, names)), y=[counts[name, kind] for name in names])
+            for kind, label in TYPE_NAMES.items()
+        ]
+        layout = {"title": title, "barmode": "stack", "height": 340, "showlegend": title == "By cell"}
+        column.plotly_chart(go.Figure(bars, layout), config={"displayModeBar": False})
+
+
+def _visible(site: Site, asked: list[Question]) -> list[Question]:
+    """An answer would give away an open audit's sample, or votes that this person may not see yet."""
+    veiled = site.veil.blind | site.veil.hidden
+    sampled = {
+        q.id for audit in negative_audits.every(site.workspace.db) if audit.is_open for q, _ in audit.items
+    }
+    return [
+        q for q in asked if q.state == "current" and q.id not in sampled and veiled.isdisjoint(q.region_ids)
+    ]
+
+
+def _filtered(site: Site, asked: list[Question]) -> list[Question]:
+    kind = st.selectbox("Type", [_ANY, *TYPE_NAMES.values()], width=170)
+    class_name = st.selectbox(
+        "Class", [_ANY, *sorted({q.class_name for q in asked if q.class_name})], width=170
+    )
+    split = st.selectbox("Split", [_ANY, *sorted({q.split for q in asked})], width=110)
+    review = st.selectbox("Review", [_UNREAD, APPROVED, EDITED, DROPPED, _ANY], width=140)
+    return [
+        q
+        for q in (questions.dropped(site.workspace.db) if review == DROPPED else asked)
+        if kind in (_ANY, TYPE_NAMES[q.type])
+        and class_name in (_ANY, q.class_name)
+        and split in (_ANY, q.split)
+        and review in (_ANY, q.review or _UNREAD)
+    ]
+
+
+def _show(site: Site, question: Question) -> None:
+    db, reviewer = site.workspace.db, site.actor.name
+    images, words = st.columns([7, 3], gap="medium")
+    with images:
+        show_window(site, question.pair_id, question.window, question.cells)
+    with words:
+        show_question(question.text, question.options, question.answer)
+        about = (
+            f"{pairs.get(db, question.pair_id).name}, {question.split}",
+            f"cells {', '.join(question.cells)}"
+            if question.cells
+            else "no cells, since nothing changed there",
+            f"rests on {_BASES[question.basis]}",
+            f"worded by {question.writer}",
+            question.review,
+        )
+        notice(" · ".join(filter(None, about)), "quiet")
+        # Each key holds the id, so that a late click cannot land on the next question.
+        with st.container(horizontal=True):
+            if st.button("Approve", type="primary", key=f"approve {question.id}"):
+                attempt(lambda: reviewing.approve(db, question, reviewer))
+            with st.popover("Edit"), st.form(f"edit {question.id}", border=False, width=420):
+                text = st.text_area("Question", question.text)
+                is_open = question.type is QuestionType.OPEN
+                answer = st.text_area("Answer", question.answer) if is_open else question.answer
+                if st.form_submit_button("Save"):
+                    attempt(lambda: reviewing.edit(db, question, reviewer, text, answer), "Edited.")
+            if st.button("Drop", key=f"drop {question.id}"):
+                attempt(lambda: reviewing.drop(db, question, reviewer))
+        st.html(f'<a href="scenes?pair={question.pair_id}">A wrong answer is mended in Scenes</a>')

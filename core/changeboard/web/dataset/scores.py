@@ -1,0 +1,50 @@
+"""Compare the evaluated models, and see where they fail."""
+
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+from changeboard.errors import ImageryError
+from changeboard.evaluation import tables
+from changeboard.evaluation.runs import finished_runs
+from changeboard.imagery.raster import RasterFile
+from changeboard.web.agreement import show_tables
+from changeboard.web.dataset.pictures import inline, show_dates, show_question
+from changeboard.web.site import Site
+from changeboard.web.widgets import notice, position
+
+
+def scores_tab(site: Site) -> None:
+    runs = {run.name: (run, report) for run in finished_runs(site.workspace) if (report := run.report())}
+    if not runs:
+        st.info("Runs appear here after `changeboard evaluate FOLDER --model NAME` or `--predictions FILE`.")
+        return
+    show_tables(site, "runs", [tables.comparison([report for _, report in runs.values()])])
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        run, report = runs[st.selectbox("Run", list(runs), width=420)]
+        failures = run.failures()
+        failure = failures[position(f"failure of {run.name}", len(failures), "Failure")] if failures else None
+    for note in report["notes"]:
+        notice(note)
+    if failure:
+        _show(Path(report["dataset"]), failure)
+    show_tables(site, "breakdowns", tables.breakdowns(report))
+
+
+def _show(dataset: Path, failure: dict[str, Any]) -> None:
+    images, words = st.columns([7, 3], gap="medium")
+    with images:
+        try:
+            show_dates(
+                [inline(RasterFile(dataset / name).read().pixels) for name in failure["files"]],
+                failure["cells"] or (),
+            )
+        except ImageryError:
+            notice(
+                f"The images are no longer in {dataset}. Put the dataset back, or evaluate it from its new place."
+            )
+    with words:
+        show_question(failure["question"], failure["options"], failure["answer"])
+        notice(f"{failure['outcome'].capitalize()}: {failure['reply'][:500] or 'an empty reply'}")
+        notice(failure["id"], "quiet")

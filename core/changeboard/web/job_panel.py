@@ -1,0 +1,68 @@
+"""Background jobs on a page: their progress, the time left, and a way to cancel."""
+
+import math
+from collections.abc import Collection
+
+import streamlit as st
+
+from changeboard.store import jobs
+from changeboard.store.jobs import Job
+from changeboard.store.roles import Role
+from changeboard.web.site import Site
+from changeboard.web.widgets import notice
+
+_REVIEWERS_JOBS = ("questions", "export")
+
+
+def job_lines(site: Site, kinds: Collection[str] | None = None) -> bool:
+    """Whether any of them is at work."""
+    shown = [job for job in jobs.latest(site.workspace.db) if kinds is None or job.kind in kinds]
+    for job in shown:
+        if job.state == "failed":
+            notice(f"The {job.kind} job failed. {job.message}")
+        elif job.active and not job.quiet:
+            _at_work(site, job)
+        elif not job.quiet:
+            notice(f"Last {job.kind}: {job.message}", "quiet")
+    return any(job.active and not job.quiet for job in shown)
+
+
+def live_jobs(site: Site, kinds: Collection[str] | None = None) -> None:
+    """Follows the jobs, and shows the whole page anew when one ends."""
+
+    def active() -> set[int]:
+        return {job.id for job in jobs.latest(site.workspace.db) if job.active and not job.quiet}
+
+    at_first = active()
+
+    @st.fragment(run_every=1.5 if at_first else None)
+    def follow() -> None:
+        if at_first - active():
+            st.rerun()
+        job_lines(site, kinds)
+
+    follow()
+
+
+def _at_work(site: Site, job: Job) -> None:
+    count = f" · {job.done:,} of {job.total:,}" if job.total > 1 else ""
+    doing = (
+        "waiting its turn"
+        if job.state == "queued"
+        else f"{job.message or 'starting'}{count}{_time_left(job)}"
+    )
+    with st.container(horizontal=True, vertical_alignment="center"):
+        with st.container(gap=None):
+            notice(f"{job.kind.capitalize()}: {doing}", "quiet")
+            st.progress(min(job.done / max(job.total, 1), 1.0))
+        if site.actor.role.covers(Role.REVIEWER if job.kind in _REVIEWERS_JOBS else Role.ADMIN):
+            st.button(
+                "Cancel", key=f"cancel {job.id}", on_click=jobs.cancel, args=(site.workspace.db, job.id)
+            )
+
+
+def _time_left(job: Job) -> str:
+    if job.seconds_left is None:
+        return ""
+    hours, minutes = divmod(max(1, math.ceil(job.seconds_left / 60)), 60)
+    return f" · about {f'{hours} h ' if hours else ''}{minutes} min left"

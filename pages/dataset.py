@@ -1,0 +1,18 @@
+import streamlit as st
+
+from changeboard.web.dataset import exporting, negatives, reading, scores
+from changeboard.web.site import current_site
+
+site = current_site()
+parts = {
+    "Questions": reading.questions_tab,
+    "Distributions": reading.distributions_tab,
+    "Check windows": negatives.windows_tab,
+    "Audit the negatives": negatives.audit_tab,
+    "Export": exporting.export_tab,
+    "Model scores": scores.scores_tab,
+}
+for tab, show in zip(st.tabs(list(parts), key="dataset", on_change="rerun"), parts.values(), strict=True):
+    if tab.open:
+        with tab:
+            show(site)

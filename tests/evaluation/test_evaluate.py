@@ -1,0 +1,134 @@
+import csv
+import json
+
+import pyarrow.parquet as pq
+import pytest
+
+from changeboard.evaluation.items import Item, read_items
+from changeboard.evaluation.replies import answer_in
+from changeboard.evaluation.runs import finished_runs
+from changeboard.models.bertscore import BertScore
+from changeboard.models.runtime import choose_runtime
+from changeboard.store.questions import QuestionType
+from tests.support.building import configure, noise, save
+from tests.support.gemini_server import GeminiServer, answer, failure
+
+OPTIONS = ("A building appeared", "Trees disappeared", "A road appeared", "Nothing changed")
+
+
+@pytest.fixture
+def published(tmp_path):
+    """The published layout, with its newlines stored as a backslash and an n."""
+    listed = "".join(f"**{letter})** {option}\\n" for letter, option in zip("ABCD", OPTIONS, strict=True))
+    texts = [
+        "**Question:** Was a house built?\\n\\n**Answer:** Yes",
+        f"**Question:** What happened?\\n\\n{listed}\\n**Answer:** B",
+        "**Question:** Is the pool gone?\n\n**Answer:** No.",
+        "a broken row",
+    ]
+    files = [f"images/000/1_{date}.png" for date in ("before", "after")]
+    for name in files:
+        save(tmp_path / "rsrcc" / "test" / name, noise(64))
+    with (tmp_path / "rsrcc" / "test" / "metadata.csv").open("w", newline="") as stream:
+        csv.writer(stream).writerows(
+            [("before_file_name", "after_file_name", "text"), *((*files, text) for text in texts)]
+        )
+    return tmp_path / "rsrcc"
+
+
+@pytest.mark.parametrize(
+    ("options", "reply", "read"),
+    [
+        ((), "yes", "Yes"),
+        ((), "**Answer:** No, nothing was built.", "No"),
+        ((), "Yes\nCells: a1", "Yes"),
+        ((), "No idea", None),
+        ((), "Yes or no", None),
+        ((), "", None),
+        (OPTIONS, "(c)", "C"),
+        (OPTIONS, "The answer is B.", "B"),
+        (OPTIONS, "D. Nothing changed", "D"),
+        (OPTIONS, "A road appeared.", "C"),
+        (OPTIONS, "A shed appeared", None),
+        (OPTIONS, "A or B", None),
+        (OPTIONS, "A) x\nB) y", None),
+    ],
+)
+def test_a_reply_is_read_or_left_unreadable(options, reply, read):
+    kind = QuestionType.CHOICE if options else QuestionType.YES_NO
+    assert answer_in(reply, Item("", "", kind, "", options, "", ("", ""), "", "")) == read
+
+
+def test_the_published_layout_is_read_with_classes_from_its_words(published):
+    items, [note] = read_items(published, "test")
+    assert [(item.id, item.answer, item.class_name) for item in items[:2]] == [
+        ("test/0", "Yes", "building"),
+        ("test/1", "B", "tree"),
+    ]
+    assert (items[1].options, items[2].answer) == (OPTIONS, "No")
+    assert "1 rows" in note
+
+
+def test_predictions_are_scored_with_unreadable_and_missing_apart(town, cli, tmp_path):
+    cli("export", "rsrcc", out := tmp_path / "out", "-w", town.root)
+    rows = [row for row in pq.read_table(out / "questions.parquet").to_pylist() if row["split"] == "test"]
+    said = {row["id"]: row["answer"] for row in rows if row["type"] != "open"}
+    wrong, unreadable, missing = [key for key, value in said.items() if value == "No"][:3]
+    said |= {wrong: "yes", unreadable: "perhaps"}
+    del said[missing]
+    lines = [f"{row['id']};{said[row['id']]};{' '.join(row['cells'])}" for row in rows if row["id"] in said]
+    (tmp_path / "mine.csv").write_text("\n".join(["ID;Prediction;Cells", *lines]))
+    report = json.loads(
+        cli("evaluate", out, "--predictions", tmp_path / "mine.csv", "--json", "-w", town.root).out
+    )
+    found = report["yes_no"]
+    assert [found[key] for key in ("right", "wrong", "unreadable", "missing")] == [
+        found["questions"] - 3,
+        1,
+        1,
+        1,
+    ]
+    assert found["interval"][0] < found["accuracy"] < found["interval"][1]
+    assert (
+        found["by_answer"]["Yes"]["accuracy"]
+        == report["multiple_choice"]["accuracy"]
+        == report["cells"]["f1"]
+        == 1
+    )
+    assert sum(part["questions"] for part in found["by_class"].values()) == found["questions"]
+    assert {failed["id"] for failed in finished_runs(town)[0].failures()} == {wrong, unreadable}
+    assert (
+        "Multiple choice" in cli("evaluate", out, "--predictions", tmp_path / "mine.csv", "-w", town.root).out
+    )
+    assert (
+        "--split"
+        in cli(
+            "evaluate", out, "--predictions", tmp_path / "mine.csv", "--split", "train", "-w", town.root
+        ).err
+    )
+
+
+def test_a_gemini_run_resumes_with_what_got_no_reply(workspace, published, cli, monkeypatch):
+    configure(workspace, "[gemini]\nretries = 0\nconcurrency = 1")
+    server = GeminiServer()
+    monkeypatch.setenv("GOOGLE_GEMINI_BASE_URL", server.url)
+    monkeypatch.setenv("GEMINI_API_KEY", "a key for this test")
+    server.respond = lambda request: failure(503, "busy") if len(server.requests) == 2 else answer("Yes")
+    command = ("evaluate", published, "--model", "gemini", "--json", "-w", workspace.root)
+    try:
+        first, second = json.loads(cli(*command).out), json.loads(cli(*command).out)
+    finally:
+        server.shutdown()
+    assert "1 questions got no reply" in first["notes"][-1]
+    assert len(server.requests) == 4
+    assert (second["yes_no"]["accuracy"], second["multiple_choice"]["unreadable"]) == (0.5, 1)
+    assert second["versions"] == ["gemini-test-001"]
+
+
+@pytest.mark.models
+def test_bertscore_equals_its_authors_package():
+    """The value is bert-score 0.3.13's, for the same model and layer."""
+    score = BertScore("distilbert/distilbert-base-uncased", choose_runtime("cpu", "float32"))
+    assert score("Two houses were built.", ["A lake dried up.", "A building appeared."]) == pytest.approx(
+        0.8194, abs=1e-3
+    )

@@ -1,0 +1,127 @@
+import csv
+import json
+
+import datasets
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+import shapely
+from pycocotools.coco import COCO
+from rasterio.transform import from_origin
+
+from changeboard.audit import findings, sampling
+from changeboard.change.importing import import_pairs, scan
+from changeboard.exports import rsrcc
+from changeboard.questions import layout, making
+from changeboard.store import pairs, regions
+from changeboard.store.records import ACCEPTED, Answer
+from tests.support.building import add_pair, configure, noise, save_tiff, vote
+from tests.support.towns import place
+
+
+def test_datasets_loads_the_export_with_each_question_beside_its_pixels(town, cli, tmp_path):
+    configure(town, '[questions]\nwindow = 128\n[dataset]\nimagery_licence = "<b>CC0</b>"')
+    out = tmp_path / "out"
+    assert cli("export", "rsrcc", out, "-w", town.root).code == 0
+    loaded = datasets.load_dataset("imagefolder", data_dir=str(out), cache_dir=str(tmp_path / "cache"))
+    fields = pq.read_table(out / "questions.parquet").to_pylist()
+    assert {row["id"] for row in fields} == {q.id for q in making.stored(town)}
+    assert set(loaded["test"].features) == {"before", "after", "text"}
+    assert sum(map(len, loaded.values())) == len(fields)
+    for row in fields[::37]:
+        found, question = (
+            loaded[row["split"]][row["row"]],
+            next(q for q in making.stored(town) if q.id == row["id"]),
+        )
+        assert layout.parse(found["text"]) == (question.text, question.options, question.answer)
+        pair = pairs.get(town.db, question.pair_id)
+        assert (np.asarray(found["before"]) == town.image(pair, "before").read(question.window).pixels).all()
+    card = (out / "README.md").read_text(encoding="utf-8")
+    assert "There is no audit of the regions" in card
+    assert "No imagery was found in two splits" in card
+    assert "<b>" not in card
+
+
+def test_an_export_replaces_nothing_unasked_and_is_whole_or_absent(town, cli, tmp_path, monkeypatch):
+    (out := tmp_path / "out").mkdir()
+    (out / "thesis.txt").write_text("mine")
+    assert "--overwrite" in cli("export", "rsrcc", out, "-w", town.root).err
+    assert "not an earlier export" in cli("export", "rsrcc", out, "--overwrite", "-w", town.root).err
+    (out / "thesis.txt").unlink()
+    assert cli("export", "rsrcc", out, "-w", town.root).code == 0
+    whole = sorted(tmp_path.rglob("*"))
+
+    def full_disk(*arguments):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(rsrcc, "card", full_disk)
+    assert "free disk space" in cli("export", "rsrcc", out, "--overwrite", "-w", town.root).err
+    assert sorted(tmp_path.rglob("*")) == whole
+
+
+def test_a_crop_of_a_train_scene_in_test_is_reported(town, cli, tmp_path):
+    source = town.image(pairs.scenes(town.db, "train")[0], "after").read().pixels
+    crop = add_pair(town, "crop", "test", 200, B=source[31:231, 7:207])
+    pairs.set_proposal_key(town.db, crop.id, "set by a test")
+    place(town, crop, 10, 10)
+    assert (
+        "crop (test) and town 0 (train) share pixels"
+        in cli("export", "rsrcc", tmp_path / "out", "-w", town.root).err
+    )
+
+
+def test_a_snapshot_ships_as_it_was_frozen_with_its_bound(town, cli, tmp_path):
+    town.db.execute(
+        "UPDATE standings SET judged = 'accepted' WHERE region_id NOT IN (SELECT region_id FROM verdicts)"
+    )
+    audit = sampling.start(town, "frozen", sampling.Plan(0.5, seed=0))
+    frozen = {region.id for region in regions.current(town.db, states=ACCEPTED)}
+    for region in regions.current(town.db, states=["machine_accepted"]):
+        vote(town, region.id, audit_id=audit.id)
+    findings.end(town, "frozen")
+    vote(town, min(frozen), Answer.REJECT)
+    cli("export", "coco", tmp_path / "coco.json", "--snapshot", "frozen", "-w", town.root)
+    assert set(COCO(tmp_path / "coco.json").anns) == frozen
+    cli("export", "rsrcc", tmp_path / "out", "--snapshot", "frozen", "-w", town.root)
+    assert "At least 100.0% of this snapshot" in (tmp_path / "out" / "README.md").read_text(encoding="utf-8")
+
+
+def test_pycocotools_reads_back_every_footprint(town, cli, tmp_path):
+    place(town, pairs.scenes(town.db)[0], 0, 0, size=256)
+    cli("export", "coco", tmp_path / "coco.json", "-w", town.root)
+    coco, accepted = COCO(tmp_path / "coco.json"), regions.current(town.db, states=ACCEPTED)
+    assert len(coco.anns) == len(accepted)
+    for region in accepted:
+        annotation = coco.anns[region.id]
+        assert coco.cats[annotation["category_id"]]["name"] == region.class_name
+        assert (
+            coco.annToMask(annotation) == region.footprint.within(pairs.get(town.db, region.pair_id).bounds)
+        ).all()
+
+
+def test_geojson_is_in_longitude_and_latitude_with_true_areas(town, cli, tmp_path):
+    assert "--pixels" in cli("export", "geojson", tmp_path / "out.geojson", "-w", town.root).err
+    for date in ("before", "after"):
+        grid = {"crs": "EPSG:32631", "transform": from_origin(500_000, 0, 0.5, 0.5)}
+        save_tiff(tmp_path / "geo" / f"equator_{date}.tif", np.moveaxis(noise(), -1, 0), **grid)
+    import_pairs(town, scan(tmp_path / "geo"))
+    pairs.set_proposal_key(town.db, (pair := pairs.scenes(town.db)[-1]).id, "set by a test")
+    place(town, pair, 0, 0, size=100)
+    assert "left out: 12 pairs" in cli("export", "geojson", tmp_path / "out.geojson", "-w", town.root).err
+    [feature] = json.loads((tmp_path / "out.geojson").read_text())["features"]
+    outline = shapely.geometry.shape(feature["geometry"])
+    assert outline.is_valid
+    assert outline.exterior.is_ccw
+    assert outline.bounds == pytest.approx((3, -50 / 110_530, 3 + 50 / 111_275, 0), abs=1e-7)
+    assert feature["properties"]["area_m2"] == pytest.approx(2500 / 0.9996**2, abs=0.2)
+
+
+def test_votes_keep_formulas_as_text_for_excel_and_unchanged_in_parquet(town, cli, tmp_path):
+    vote(town, 1, annotator="=1+1 é")
+    for name in ("votes.csv", "votes.parquet"):
+        assert cli("export", "votes", tmp_path / name, "-w", town.root).code == 0
+    assert (tmp_path / "votes.csv").read_bytes().startswith(b"\xef\xbb\xbf")
+    rows = list(csv.DictReader((tmp_path / "votes.csv").read_text(encoding="utf-8-sig").splitlines()))
+    exact = pq.read_table(tmp_path / "votes.parquet").to_pylist()
+    assert (rows[-1]["annotator"], exact[-1]["annotator"], len(rows)) == ("'=1+1 é", "=1+1 é", len(exact))
+    assert "exists" in cli("export", "votes", tmp_path / "votes.csv", "-w", town.root).err

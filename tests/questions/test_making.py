@@ -1,0 +1,196 @@
+import json
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+
+from changeboard.errors import RefusedError
+from changeboard.questions import making, negatives, reviewing
+from changeboard.questions.places import PLACES, readings
+from changeboard.questions.rewording import Guard
+from changeboard.questions.shortcuts import shortcuts, text_only_accuracy
+from changeboard.questions.tables import approval_table
+from changeboard.store import negative_audits, questions, regions
+from changeboard.store.records import Answer, State
+from changeboard.workspace import Workspace
+from tests.support.building import configure, vote
+from tests.support.gemini_server import GeminiServer, answer, texts_of
+from tests.support.towns import build_town
+
+
+def first(workspace, **wanted):
+    return next(
+        q for q in making.stored(workspace) if all(getattr(q, key) == value for key, value in wanted.items())
+    )
+
+
+def test_every_yes_and_no_agrees_with_a_plain_count_of_pixels(town):
+    asked = [q for q in making.stored(town) if q.type == "yes_no" and q.place in PLACES]
+    assert len(asked) > 100
+    for question in asked:
+        narrow, wide = readings(question.place, 128, 128)
+        live = [
+            r
+            for r in regions.current(town.db, pair_id=question.pair_id, class_name=question.class_name)
+            if r.direction == question.direction
+        ]
+        if question.answer == "Yes":
+            assert question.cells
+            assert any(
+                (r.footprint.within(question.window) & narrow).any()
+                for r in live
+                if r.state is State.ACCEPTED
+            )
+        else:
+            assert not question.cells
+            assert not any(
+                (r.footprint.within(question.window) & wide).any()
+                for r in live
+                if r.state is not State.REJECTED
+            )
+
+
+def test_answers_are_balanced_wherever_the_text_is_alike(town):
+    asked = making.stored(town)
+    assert {q.type for q in asked} == {"yes_no", "multiple_choice", "open"}
+    assert any("Nothing changed" in q.options for q in asked)
+    said = Counter(
+        (q.split, q.class_name, q.direction, q.place, q.answer) for q in asked if q.type == "yes_no"
+    )
+    assert all(said[*key[:-1], "Yes"] == said[*key[:-1], "No"] for key in list(said))
+    for found in shortcuts(asked).values():
+        assert found.l_b == 0
+        assert found.text_only <= found.chance + 0.03
+
+
+def test_the_guesser_finds_a_planted_shortcut(town):
+    asked = [q for q in making.stored(town) if q.type == "multiple_choice"]
+    padded = [
+        replace(
+            q,
+            options=tuple(
+                o + "." * 30 * (letter == q.answer) for letter, o in zip("ABCD", q.options, strict=True)
+            ),
+        )
+        for q in asked
+    ]
+    assert text_only_accuracy(padded, "ABCD") > 0.9
+
+
+def test_the_same_project_gives_the_same_questions(tmp_path):
+    workspace = build_town(Workspace.create(tmp_path / "workspace"), 4)
+    made = making.make(workspace)
+    assert making.make(workspace) == made
+    workspace.db.execute("DELETE FROM questions")
+    assert making.make(workspace) == made
+    configure(workspace, "[questions]\nwindow = 128\nseed = 1")
+    assert not {q.id for q in making.make(workspace)} & {q.id for q in made}
+
+
+def test_a_changed_verdict_makes_its_questions_stale_and_leaves_most_others(town):
+    before, question = making.stored(town), first(town, answer="Yes")
+    assert making.mark_stale(town) == 0
+    for region_id in question.region_ids:
+        vote(town, region_id, Answer.REJECT)
+    assert making.mark_stale(town) > 0
+    stale = [q for q in making.stored(town) if q.state == "stale"]
+    assert question.id in {q.id for q in stale}
+    assert {q.pair_id for q in stale} == {question.pair_id}
+    after = making.make(town)
+    assert making.mark_stale(town) == 0
+    assert not any(set(q.region_ids) & set(question.region_ids) for q in after)
+    assert len({q.id for q in after} & {q.id for q in before}) > 0.9 * len(before)
+
+
+def test_people_only_needs_checked_windows_for_its_negatives(town):
+    configure(town, "[questions]\nwindow = 128\npeople_only = true")
+    assert all(q.type == "open" and q.cells for q in making.make(town))
+    for pair in making.Material(town).pairs:
+        questions.set_checked(town.db, pair.id, pair.bounds, "building", "first", True)
+    closed = [q for q in making.make(town) if q.type != "open"]
+    assert {(q.basis, q.class_name) for q in closed} == {("person", "building")}
+
+
+def test_reviews_outlive_a_remake_and_give_the_approval_rate(town):
+    kept, edited, dropped = first(town, answer="No"), first(town, type="open"), first(town, answer="A")
+    reviewing.approve(town.db, kept, "first")
+    reviewing.edit(town.db, edited, "first", "What is  new?", "A shed.")
+    reviewing.drop(town.db, dropped, "first")
+    with pytest.raises(RefusedError):
+        reviewing.edit(town.db, kept, "first", "**Answer:** Yes", "No")
+    again = {q.id: q for q in making.make(town)}
+    assert dropped.id not in again
+    assert (again[kept.id].review, again[edited.id].text, again[edited.id].answer) == (
+        "approved",
+        "What is new?",
+        "A shed.",
+    )
+    assert shortcuts(list(again.values()))["multiple_choice"].l_b == 0
+    assert approval_table(town.db).rows[0][1].text == "33.3%"
+
+
+def test_an_audit_of_negatives_gives_a_bound_and_drops_what_it_contradicts(town):
+    audit = negatives.start(town, 30, seed=1)
+    assert Counter(q.answer for q, _ in audit.items) == {"No": 30, "Yes": 15}
+    missed = next(q for q, _ in audit.items if q.answer == "No")
+    for question, _ in audit.items:
+        assert negatives.result_of(negative_audits.every(town.db)[0]) is None
+        negative_audits.set_reply(
+            town.db, audit.id, question.id, "Yes" if question is missed else question.answer, None
+        )
+    assert missed.id not in {q.id for q in making.make(town)}
+    result = negatives.result_of(negative_audits.every(town.db)[0])
+    assert (result.right, result.bound) == (29, pytest.approx(0.8514, abs=1e-4))
+
+
+@pytest.mark.parametrize(
+    ("text", "allowed"),
+    [
+        ("Is there a new building in the north-west corner?", True),
+        ("Were any buildings constructed in the top left corner since the first image?", True),
+        ("Is there a new road in the north-west corner?", False),
+        ("Was a building demolished in the north-west corner?", False),
+        ("Is there a building in the north-west corner?", False),
+        ("Is there a new building in the north-east corner?", False),
+        ("Is there a new building?", False),
+        ("Is there no new building in the north-west corner?", False),
+        ("Is there a new building in the box in the north-west corner?", False),
+        ("Are there two new buildings in the north-west corner?", False),
+        ("Has a building appeared in the north-west corner since the second image?", False),
+        ("Which building appeared in the north-west corner?", False),
+        ("Yes. Is there a new building in the north-west corner?", False),
+    ],
+)
+def test_the_guard_refuses_a_rewording_that_asks_something_else(built_town, text, allowed):
+    town = Workspace(built_town)
+    question = replace(
+        first(town, type="yes_no", class_name="building", direction="appeared"),
+        place="north-west corner",
+        text="Has a building appeared in the north-west corner?",
+    )
+    assert Guard(town.taxonomy).allows(question, text) == allowed
+
+
+def test_gemini_rewords_once_and_never_changes_an_answer(tmp_path, cli, monkeypatch):
+    town = build_town(Workspace.create(tmp_path / "workspace"), 2, "per_window = 2")
+    before, server = making.make(town), GeminiServer()
+    monkeypatch.setenv("GOOGLE_GEMINI_BASE_URL", server.url)
+    monkeypatch.setenv("GEMINI_API_KEY", "a key for this test")
+    target = first(town, type="yes_no", class_name="building", direction="appeared")
+    better = f"Is there a new building {PLACES[target.place].on_screen}?"
+    server.respond = lambda request: answer(
+        better if target.text in texts_of(request)[0] else "What is in the box?"
+    )
+    try:
+        report = json.loads(cli("questions", "--reword", "gemini", "--json", "-w", town.root).out)[
+            "rewording"
+        ]
+        cli("questions", "--reword", "gemini", "-w", town.root)
+    finally:
+        server.shutdown()
+    assert len(server.requests) == report["kept"] + report["refused"] == len(before)
+    after = making.stored(town)
+    assert [q.answer for q in after] == [q.answer for q in before]
+    assert {(q.text, q.writer) for q, old in zip(after, before, strict=True) if q.text != old.text} == {
+        (better, "gemini-test-001")
+    }
