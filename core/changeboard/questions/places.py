@@ -45,15 +45,15 @@ PLACES = {
         for west, left, across in (("west", "left", first), ("east", "right", last))
     },
     "north edge": Place(
-        "edge", _MIDDLE, _START, "near the middle of the northern edge", "near the top centre"
+        "edge", _MIDDLE, _START, "near the middle of the northern edge", "near the middle of the top edge"
     ),
     "south edge": Place(
-        "edge", _MIDDLE, _END, "near the middle of the southern edge", "near the bottom centre"
+        "edge", _MIDDLE, _END, "near the middle of the southern edge", "near the middle of the bottom edge"
     ),
     "west edge": Place(
-        "edge", _START, _MIDDLE, "near the middle of the western edge", "near the centre left"
+        "edge", _START, _MIDDLE, "near the middle of the western edge", "near the middle of the left edge"
     ),
-    "east edge": Place("edge", _END, _MIDDLE, "near the middle of the eastern edge", "near the centre right"),
+    "east edge": Place("edge", _END, _MIDDLE, "near the middle of the eastern edge", "near the middle of the right edge"),
     "centre": Place("centre", _MIDDLE, _MIDDLE, "near the centre", "near the centre"),
 }
 QUARTERS = tuple(name for name, place in PLACES.items() if place.kind == "quarter")

@@ -69,7 +69,7 @@ def distributions_tab(site: Site) -> None:
     show_tables(site, "questions", [tables.count_table(asked), tables.shortcut_table(found)])
     charts = {
         "By class and direction": Counter(
-            (" ".join(filter(None, (q.class_name, q.direction))) or "nothing changed", q.type) for q in asked
+            (f"{q.class_name} {q.direction}" if q.direction else "nothing, or both ways", q.type) for q in asked
         ),
         "By place": Counter((q.place or "among the options", q.type) for q in asked),
         "By cell": Counter((cell, q.type) for q in asked for cell in q.cells),
