@@ -7,9 +7,11 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from changeboard.change.importing import import_pairs, scan
+from changeboard.change.importing import import_pairs
 from changeboard.change.judging import judge_by_gallery
+from changeboard.change.scanning import scan
 from changeboard.change.scoring import Tally, score
+from changeboard.imagery.pairing import Options
 from changeboard.review.simulation import simulate
 from changeboard.workspace import Workspace
 
@@ -25,9 +27,9 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     return made
 
 
-def workspace_of(folder: Path, root: Path) -> Workspace:
+def workspace_of(folder: Path, root: Path, *, align: bool = True) -> Workspace:
     workspace = Workspace.create(root)
-    for problem in import_pairs(workspace, scan(folder)).problems:
+    for problem in import_pairs(workspace, scan(folder), Options(align=align)).problems:
         print(problem, file=sys.stderr)
     return workspace
 

@@ -12,7 +12,7 @@ from benchmarks.common import adjust, fork, parser
 from changeboard.change.importing import import_pairs
 from changeboard.change.pipeline import run
 from changeboard.change.toolkit import Toolkit
-from changeboard.imagery.pairing import PairFiles, Pairing
+from changeboard.imagery.pairing import Options, PairFiles, Pairing
 from changeboard.language.grid import MIN_CELL_PIXELS
 from changeboard.questions.making import make
 from changeboard.questions.places import PLACES, WHOLE, readings
@@ -72,25 +72,26 @@ def with_swapped_pairs(workspace: Workspace, split: str) -> list[Question]:
         PairFiles(f"swapped_{pair.name}", split, pair.after, pair.before, pair.reference)
         for pair in originals
     ]
-    import_pairs(workspace, Pairing(files, []))
+    import_pairs(workspace, Pairing(files, []), Options(align=False))
     swapped = pairs.scenes(workspace.db)[-len(files) :]
     run(workspace, Toolkit(workspace), only=swapped)
     return [question for question in make(workspace) if question.pair_id >= swapped[0].id]
 
 
 def main() -> None:
-    arguments = parser(__doc__)
-    arguments.add_argument("--split", default="test")
-    given = arguments.parse_args()
+    given = parser(__doc__).parse_args()
     for root in sorted(given.work.glob("taught_*")):
         workspace = fork(Workspace(root), "questions")
-        show(root.name, marks(workspace, make(workspace), given.split, "appeared"))
+        asked = make(workspace)
+        for split in ("train", "test"):
+            show(f"{root.name}, {split}", marks(workspace, asked, split, "appeared"))
+    print(len(asked), "questions", shortcuts(asked), flush=True)
     show(
         "dates swapped",
-        marks(workspace, with_swapped_pairs(workspace, given.split), given.split, "disappeared"),
+        marks(workspace, with_swapped_pairs(workspace, "test"), "test", "disappeared"),
     )
     workspace = fork(Workspace(root), "questions")
-    adjust(workspace, "questions", window=256, per_window=100)
+    adjust(workspace, "questions", window=256, per_window=60)
     for kind, result in shortcuts(make(workspace)).items():
         print(kind, result)
 

@@ -10,9 +10,10 @@ from benchmarks.common import fork
 from changeboard.change.best_of_n import Case, Hypothesis, open_trial, rule
 from changeboard.change.describing import class_scores, embeddings
 from changeboard.change.gallery_judge import GalleryJudge
-from changeboard.change.importing import import_pairs, scan
+from changeboard.change.importing import import_pairs
 from changeboard.change.pipeline import run
 from changeboard.change.regions import BOTH_WAYS
+from changeboard.change.scanning import scan
 from changeboard.change.screening import screen
 from changeboard.change.toolkit import Toolkit
 from changeboard.gallery.index import Place, load_gallery

@@ -23,7 +23,8 @@ import numpy as np
 import requests
 from PIL import Image
 
-from changeboard.change.importing import import_pairs, scan
+from changeboard.change.importing import import_pairs
+from changeboard.change.scanning import scan
 from changeboard.imagery.geometry import Box, Footprint
 from changeboard.review import accounts
 from changeboard.review.voting import new_event_id

@@ -12,7 +12,10 @@ parts = {
     "Export": exporting.export_tab,
     "Model scores": scores.scores_tab,
 }
-for tab, show in zip(st.tabs(list(parts), key="dataset", on_change="rerun"), parts.values(), strict=True):
+first = "Export" if "export" in st.query_params else None
+for tab, show in zip(
+    st.tabs(list(parts), default=first, key="dataset", on_change="rerun"), parts.values(), strict=True
+):
     if tab.open:
         with tab:
             show(site)

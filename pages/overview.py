@@ -5,6 +5,7 @@ import streamlit as st
 from changeboard.status import status_of
 from changeboard.store import audits
 from changeboard.store.records import WAITING
+from changeboard.store.roles import Role
 from changeboard.web import overview
 from changeboard.web.site import current_site
 from changeboard.web.widgets import notice
@@ -26,6 +27,13 @@ def dashboard() -> None:
         st.info("Every pair is in the val or test split, so their verdicts teach the judge after all.")
     for name, error in list(status.failed_pairs.items())[:5]:
         notice(f"{name} was not processed. {error}")
+
+    if status.next_step == "import" and site.actor.role is Role.ADMIN:
+        st.page_link(
+            str(Path(__file__).with_name("project.py")),
+            label="Import your first pairs",
+            icon=":material/upload:",
+        )
 
     figures, step = st.columns([5, 4], gap="medium")
     with figures, st.container(horizontal=True, border=True, height="stretch"):

@@ -17,7 +17,12 @@ def test_the_written_file_shows_the_true_defaults(workspace):
 def test_the_paper_preset_has_its_classes_and_thresholds_and_can_be_overridden(workspace):
     configure(workspace, 'preset = "paper"\n[regions]\nmin_area = 400')
     regions = workspace.settings.regions
-    assert (regions.rule, regions.min_area, regions.min_changed, regions.max_iou) == ("paper", 400, 550, 0.18)
+    assert (regions.rule, regions.min_area, regions.min_changed, regions.max_iou) == (
+        "paper",
+        400,
+        137.5,
+        0.18,
+    )
     assert len(workspace.taxonomy.targets) == 17
 
 

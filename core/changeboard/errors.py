@@ -53,6 +53,10 @@ class TableError(ChangeboardError):
     """A table cannot be read, or could be read in more than one way."""
 
 
+class NoHeaderError(TableError):
+    """A table lacks the columns that were asked for."""
+
+
 def explained_fault(error: Exception) -> str:
     """For a failure of the disk or the database."""
     return f"{error}. Check the path, its permissions and the free disk space, and try again."

@@ -4,12 +4,15 @@ import hashlib
 import json
 import re
 import shutil
+import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from changeboard.errors import ChangeboardError
+
+_DAY = 24 * 3600
 
 
 def digest(*parts: object) -> str:
@@ -39,7 +42,10 @@ def replacing(path: Path) -> Iterator[Path]:
 @contextmanager
 def replacing_folder(path: Path) -> Iterator[Path]:
     """Like `replacing`, for a folder."""
-    partial, old = (path.with_name(f".{uuid.uuid4().hex}") for _ in range(2))
+    partial, old = path.with_name(f".{uuid.uuid4().hex}"), path.with_name(f".{path.name}.replaced")
+    if old.is_dir() and not path.exists():  # killed between the two renames below
+        old.rename(path)
+    shutil.rmtree(old, ignore_errors=True)
     partial.mkdir(parents=True)
     try:
         yield partial
@@ -49,6 +55,18 @@ def replacing_folder(path: Path) -> Iterator[Path]:
         shutil.rmtree(old, ignore_errors=True)
     finally:
         shutil.rmtree(partial, ignore_errors=True)
+
+
+def is_partial(name: str) -> bool:
+    return bool(re.fullmatch(r"\.[0-9a-f]{32}(\..*)?", name))
+
+
+def sweep(root: Path) -> None:
+    """Delete what a killed process left half written. Anything younger than a day may still be in the making."""
+    for path in list(root.rglob(".*")):
+        with suppress(OSError):
+            if is_partial(path.name) and time.time() - path.stat().st_mtime > _DAY:
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
 def named_folder(parent: Path, name: str) -> Path:

@@ -53,8 +53,11 @@ class RegionSettings(Section):
     fit_outlines: bool = Field(
         True, description="Give each object of a countable class its own tight outline."
     )
-    min_area: int = Field(150, ge=1, description="In pixels. A class's own min_area applies too.")
-    min_changed: int = Field(0, ge=0, description="A region needs more changed pixels than this.")
+    min_area: float = Field(37.5, gt=0, description="In square metres. A class's own min_area applies too.")
+    min_changed: float = Field(
+        0, ge=0, description="More square metres of a region than this must have changed."
+    )
+    assumed_metres: float = Field(0.5, gt=0, description="The side of a pixel, for pairs that do not tell.")
     max_iou: float = Field(
         0.5, gt=0, le=1, description="The IoU of the class on the two dates must be under this."
     )
@@ -206,10 +209,18 @@ def load_settings(path: Path) -> Settings:
 
 
 def update_settings(path: Path, section: str, **values: object) -> None:
-    """Change some settings in the file, keeping its comments. If one is invalid, the file stays as it is."""
+    """Change some settings in the file, keeping its comments. If one is invalid, the file stays as it is.
+
+    With no section, the values are top-level settings, or dicts for whole sections.
+    """
     read_toml(path)
     document = tomlkit.parse(read_text(path).replace("\N{NO-BREAK SPACE}", " "))
-    document.setdefault(section, {}).update(values)
+    table = document.setdefault(section, {}) if section else document
+    for key, value in values.items():
+        if isinstance(value, dict):
+            table.setdefault(key, {}).update(value)
+        else:
+            table[key] = value
     _settings_of(document.unwrap(), path)
     with replacing(path) as partial:
         partial.write_text(tomlkit.dumps(document), encoding="utf-8")

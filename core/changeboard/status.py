@@ -41,7 +41,7 @@ class Status:
 
 
 ADVICE = {
-    "import": "Import a folder of image pairs with `changeboard import PATH`.",
+    "import": "Import image pairs on the Project page, or with `changeboard import PATH`.",
     "run": "Find the changes with `changeboard run`.",
     "review": "Review the regions that wait for a person. Each verdict teaches the judge.",
     "learn": "There are enough verdicts for `changeboard learn` to improve the proposals.",
@@ -114,3 +114,8 @@ def _worth_learning(workspace: Workspace, found: ClassStatus) -> bool:
     return not found.judge_needs and verdicts >= max(
         [_VERDICTS_WORTH_LEARNING, *(2 * count for count in tried)]
     )
+
+
+def missing_files(workspace: Workspace) -> dict[str, str]:
+    """For each pair that has lost a file, one such file."""
+    return {pair.name: str(lost[0]) for pair in pairs.scenes(workspace.db) if (lost := pair.missing)}

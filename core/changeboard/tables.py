@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-from changeboard.errors import TableError
+from changeboard.errors import NoHeaderError, TableError
 from changeboard.textfiles import read_text
 
 _DELIMITERS = ",;\t|"
@@ -39,7 +39,7 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
             f"{path} has {len(tables)} sheets with these columns. Join them into one, or keep only one."
         )
     if not tables:
-        raise TableError(
+        raise NoHeaderError(
             f"{path} has no header row with the columns {', '.join(required)}. Add one, and save it as CSV or xlsx."
         )
     return list(_rows(path, tables[0], required, (*required, *optional)))

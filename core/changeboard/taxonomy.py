@@ -1,12 +1,16 @@
 """The classes of a project, from its taxonomy.toml."""
 
+import copy
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
+import tomlkit
 from pydantic import Field, StringConstraints, model_validator
 
 from changeboard.errors import RefusedError
-from changeboard.textfiles import Section, read_toml, validate
+from changeboard.files import replacing
+from changeboard.textfiles import Section, read_text, read_toml, validate
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=80)]
 Colour = Annotated[str, StringConstraints(pattern=r"^#[0-9a-fA-F]{6}$")]
@@ -24,7 +28,10 @@ class LandClass(Section):
     plural: Text | None = None
     built: bool = False
     """Made by people, so questions may say "built" and "removed"."""
-    min_area: int | None = Field(None, ge=1)
+    min_area: float | None = Field(None, gt=0)
+    """In square metres."""
+    width: float | None = Field(None, gt=0)
+    """How many metres across it usually is, to warn of imagery that is too coarse."""
     labels: tuple[Text, ...] = ()
     """What a segmentation checkpoint calls it, besides its name and prompts."""
     map_values: tuple[int | Colour, ...] = ()
@@ -83,3 +90,21 @@ class Taxonomy(Section):
 
 def load_taxonomy(path: Path) -> Taxonomy:
     return validate(Taxonomy, read_toml(path), path)
+
+
+def save_classes(source: Path, target: Path, classes: Sequence[Mapping[str, Any]]) -> None:
+    """Write `source` with these classes. One whose name stays keeps its other keys; nothing invalid is written."""
+    document = tomlkit.parse(read_text(source).replace("\N{NO-BREAK SPACE}", " "))
+    known, tables = {str(table["name"]).strip(): table for table in document.pop("class")}, tomlkit.aot()
+    for values in classes:
+        table = copy.deepcopy(known.get(values["name"], tomlkit.table()))
+        for key, value in values.items():
+            if value:
+                table[key] = value
+            else:
+                table.pop(key, None)
+        tables.append(table)
+    document["class"] = tables
+    validate(Taxonomy, document.unwrap(), target)
+    with replacing(target) as partial:
+        partial.write_text(tomlkit.dumps(document), encoding="utf-8")

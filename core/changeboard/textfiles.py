@@ -56,9 +56,7 @@ def validate(model: type[SectionType], values: dict[str, Any], path: Path) -> Se
             nearest = difflib.get_close_matches(wanted, _keys(model), n=1, cutoff=0)[0]
             raise SettingsError(f"{path}: {place} is not a setting. Did you mean {nearest}?") from error
         cause = first["msg"].removeprefix("Value error, ")
-        raise SettingsError(
-            f"{path}: {place + ': ' if place else ''}{cause}. Correct it in that file."
-        ) from error
+        raise SettingsError(f"{path}: {place + ': ' if place else ''}{cause}. Correct that value.") from error
 
 
 def _keys(model: type[BaseModel]) -> list[str]:

@@ -1,6 +1,5 @@
 """One folder with everything about a project."""
 
-import shutil
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
@@ -11,6 +10,7 @@ from typing import Self
 from filelock import FileLock, Timeout
 
 from changeboard.errors import ImageryError, WorkspaceError
+from changeboard.files import replacing
 from changeboard.imagery.raster import RasterFile
 from changeboard.resources import DATA
 from changeboard.settings import Settings, load_settings, settings_template
@@ -21,22 +21,25 @@ from changeboard.textfiles import read_text
 
 SETTINGS_FILE = "changeboard.toml"
 GUIDELINES_FILE = "guidelines.txt"
-_DATABASE_FILE = "changeboard.db"
+TAXONOMY_FILE = "taxonomy.toml"
+DATABASE_FILE = "changeboard.db"
 _KEPT_BYTES = 300_000_000
 
 
 class Workspace:
     settings: Settings
     taxonomy: Taxonomy
+    taxonomy_path: Path
 
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
-        if not (self.root / _DATABASE_FILE).is_file():
+        if not (self.root / DATABASE_FILE).is_file():
             raise WorkspaceError(
                 f"There is no workspace at {self.root}. Name one with -w, or make one with `changeboard import`."
             )
-        self.db = Database(self.root / _DATABASE_FILE)
+        self.db = Database(self.root / DATABASE_FILE)
         self.cache, self.exports = self.root / "cache", self.root / "exports"
+        self.imagery = self.root / "imagery"
         self._images: OrderedDict[tuple[Path, int], RasterFile] = OrderedDict()
         self._images_lock = threading.Lock()
         self.reload()
@@ -47,18 +50,25 @@ class Workspace:
         if root.is_file():
             raise WorkspaceError(f"{root} is a file. Name a folder with -w.")
         root.mkdir(parents=True, exist_ok=True)
-        if not (root / SETTINGS_FILE).exists():
-            (root / SETTINGS_FILE).write_text(settings_template(settings or Settings()), encoding="utf-8")
-        if not (root / "taxonomy.toml").exists():
-            shutil.copyfile(DATA / "taxonomies" / "default.toml", root / "taxonomy.toml")
-        Database(root / _DATABASE_FILE)
+        if (root / DATABASE_FILE).exists():
+            Database(root / DATABASE_FILE)  # a newer one is refused before anything is written
+        defaults = {
+            SETTINGS_FILE: settings_template(settings or Settings()),
+            TAXONOMY_FILE: read_text(DATA / "taxonomies" / "default.toml"),
+        }
+        for name, text in defaults.items():
+            if not (root / name).exists():
+                with replacing(root / name) as partial:
+                    partial.write_text(text, encoding="utf-8")
+        Database(root / DATABASE_FILE)
         return cls(root)
 
     def reload(self) -> None:
         """Read the settings and the taxonomy again; on an error the old ones stay."""
         settings = load_settings(self.root / SETTINGS_FILE)
         presets = {path.stem: path for path in (DATA / "taxonomies").glob("*.toml")}
-        self.taxonomy = load_taxonomy(presets.get(settings.taxonomy.lower(), self.root / settings.taxonomy))
+        path = presets.get(settings.taxonomy.lower(), self.root / settings.taxonomy.replace("\\", "/"))
+        self.taxonomy, self.taxonomy_path = load_taxonomy(path), path
         self.settings = settings
 
     def image(self, pair: Pair, date: str) -> RasterFile:

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from rasterio.transform import Affine
 
-from changeboard.change.importing import import_pairs, scan
+from changeboard.change.importing import import_pairs
+from changeboard.change.scanning import scan
 from changeboard.errors import ImageryError
 from changeboard.store import pairs
 from tests.support.building import noise, save, save_tiff
@@ -75,7 +76,7 @@ def test_images_of_different_ground_are_not_paired(workspace, tmp_path):
             crs="EPSG:32631",
             transform=Affine(1, 0, east, 0, -1, 9),
         )
-    assert "different map grids" in import_pairs(workspace, scan(tmp_path / "in")).problems[0]
+    assert "overlap by less than" in import_pairs(workspace, scan(tmp_path / "in")).problems[0]
 
 
 def test_a_folder_without_pairs_says_what_it_should_hold(tmp_path):

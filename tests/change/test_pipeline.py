@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from changeboard.change.importing import import_pairs, scan
+from changeboard.change.importing import import_pairs
 from changeboard.change.pipeline import run
+from changeboard.change.scanning import scan
 from changeboard.change.scoring import score
 from changeboard.change.toolkit import Toolkit
 from changeboard.demo.builder import write_scene
@@ -62,7 +63,7 @@ def test_other_settings_lose_no_vote_and_the_old_ones_bring_back_the_same_region
 
 
 def test_an_interrupted_run_resumes_and_a_missing_image_fails_alone(demo):
-    configure(demo, "[regions]\nmin_area = 300")
+    configure(demo, "[regions]\nmin_area = 75")
 
     def interrupt(message, done, total):
         if done == 2:

@@ -14,7 +14,7 @@ from tests.support.building import rectangle
 
 BOUNDS = Box(0, 0, 200, 200)
 DEFAULT = RegionSettings()
-PAPER = RegionSettings(rule="paper", min_area=500, min_changed=550, max_iou=0.18, min_changed_ratio=0)
+PAPER = RegionSettings(rule="paper", min_area=125, min_changed=137.5, max_iou=0.18, min_changed_ratio=0)
 
 
 def change(before, after):

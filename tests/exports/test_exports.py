@@ -10,7 +10,8 @@ from pycocotools.coco import COCO
 from rasterio.transform import from_origin
 
 from changeboard.audit import findings, sampling
-from changeboard.change.importing import import_pairs, scan
+from changeboard.change.importing import import_pairs
+from changeboard.change.scanning import scan
 from changeboard.exports import rsrcc
 from changeboard.questions import layout, making
 from changeboard.store import pairs, regions
@@ -49,6 +50,9 @@ def test_an_export_replaces_nothing_unasked_and_is_whole_or_absent(town, cli, tm
     assert "not an earlier export" in cli("export", "rsrcc", out, "--overwrite", "-w", town.root).err
     (out / "thesis.txt").unlink()
     assert cli("export", "rsrcc", out, "-w", town.root).code == 0
+    (out / "test" / "mine.csv").write_text("mine")
+    assert "test/mine.csv" in cli("export", "rsrcc", out, "--overwrite", "-w", town.root).err
+    (out / "test" / "mine.csv").unlink()
     whole = sorted(tmp_path.rglob("*"))
 
     def full_disk(*arguments):

@@ -44,7 +44,7 @@ def test_the_worker_resumes_interrupted_jobs_and_stops_with_the_server(workspace
 
 @pytest.mark.models
 def test_run_and_status_work_from_a_terminal_while_serving(demo):
-    configure(demo, "[regions]\nmin_area = 300")
+    configure(demo, "[regions]\nmin_area = 75")
     with served(demo.root):
         report, status = (
             json.loads(subprocess.check_output([*COMMAND, name, "-w", demo.root, "--json"]))

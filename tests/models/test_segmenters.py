@@ -88,7 +88,7 @@ def test_supplied_maps_by_value_or_colour_and_unknown_values_are_named(tmp_path)
 
     def labels(pixels):
         file = RasterFile(save(tmp_path / "map.png", np.array([pixels], np.uint8)))
-        return SuppliedMaps(taxonomy).segment(file, file).labels()[0].tolist()
+        return SuppliedMaps(taxonomy).segment(file, file.path).labels()[0].tolist()
 
     assert labels([0, 7]) == [NO_CLASS, 0]
     assert labels([(0x3C, 0x10, 0x98), (0, 0, 0)]) == [1, NO_CLASS]

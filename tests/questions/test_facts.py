@@ -19,7 +19,7 @@ def pair(workspace):
 
 
 def facts(workspace, pair, checked=()):
-    return Facts(Window(pair, pair.bounds, "test"), regions.current(workspace.db), checked)
+    return Facts(Window(pair, pair.bounds, "test"), regions.current(workspace.db), dict.fromkeys(checked, 99))
 
 
 def test_a_change_holds_in_its_place_and_fails_only_where_no_reading_reaches_it(workspace, pair):

@@ -104,6 +104,7 @@ def test_a_changed_verdict_makes_its_questions_stale_and_leaves_most_others(town
 
 def test_people_only_needs_checked_windows_for_its_negatives(town):
     configure(town, "[questions]\nwindow = 128\npeople_only = true")
+    assert making.mark_stale(town) > 100
     assert all(q.type == "open" and q.cells for q in making.make(town))
     for pair in making.Material(town).pairs:
         questions.set_checked(town.db, pair.id, pair.bounds, "building", "first", True)
@@ -138,7 +139,11 @@ def test_an_audit_of_negatives_gives_a_bound_and_drops_what_it_contradicts(town)
         negative_audits.set_reply(
             town.db, audit.id, question.id, "Yes" if question is missed else question.answer, None
         )
-    assert missed.id not in {q.id for q in making.make(town)}
+    assert making.mark_stale(town) > 0
+    about = (missed.pair_id, missed.window, missed.class_name)
+    assert about not in {(q.pair_id, q.window, q.class_name) for q in making.make(town)}
+    questions.set_checked(town.db, *about, "first", True)
+    assert questions.doubts(town.db, missed.pair_id) == []
     result = negatives.result_of(negative_audits.every(town.db)[0])
     assert (result.right, result.bound) == (29, pytest.approx(0.8514, abs=1e-4))
 
@@ -153,6 +158,9 @@ def test_an_audit_of_negatives_gives_a_bound_and_drops_what_it_contradicts(town)
         ("Is there a building in the north-west corner?", False),
         ("Is there a new building in the north-east corner?", False),
         ("Is there a new building?", False),
+        ("Does a building appear in the north-west corner in both images?", False),
+        ("Is there a new sign on a building in the north-west corner?", False),
+        ("Is there a building in the north-west corner that was built?", False),
         ("Is there no new building in the north-west corner?", False),
         ("Is there a new building in the box in the north-west corner?", False),
         ("Are there two new buildings in the north-west corner?", False),

@@ -7,7 +7,8 @@ import numpy as np
 import rasterio
 from PIL import Image
 
-from changeboard.change.importing import import_pairs, scan
+from changeboard.change.importing import import_pairs
+from changeboard.change.scanning import scan
 from changeboard.imagery.geometry import Box, Footprint
 from changeboard.review.voting import cast, new_event_id
 from changeboard.store import evidence, examples, lineage, pairs, regions

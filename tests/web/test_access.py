@@ -26,7 +26,7 @@ ALLOWED = {
         /api/chessboard/questions /api/chessboard/ask /api/chessboard/1.png""",
     Role.REVIEWER: """/agreement /dataset /api/exports/1 /api/edits/redraw /api/edits/split /api/edits/merge
         /api/gallery/retire /api/gallery/gold /api/regions /api/audits/1/report.html""",
-    Role.ADMIN: "/project",
+    Role.ADMIN: "/project /_stcore/upload_file/1/1",
 }
 
 

@@ -50,7 +50,10 @@ def report_html(db: Database, audit: Audit) -> str:
     opinions = {
         one.vote_id: one for one in people.opinions(db, [vote for item in items for vote in item.vote_ids])
     }
-    names, cast = {pair.id: pair.name for pair in pairs.every(db)}, votes.in_audit(db, audit.id)
+    names, cast = (
+        {pair.id: pair.name for pair in pairs.every(db, removed_too=True)},
+        votes.in_audit(db, audit.id),
+    )
     drawn = {item.region_id: (item, case.decision) for item, case in zip(items, cases, strict=True)}
     rows = []
     for vote_id, (vote, at) in cast.items():

@@ -72,7 +72,7 @@ class VerdictCurriculum:
             pair
             for pair in pairs.every(workspace.db)
             if pair.id not in held_out
-            and not pair.error
+            and _can_teach(pair)
             and (pair.proposal_key or (pair.cut_from and counts[pair.id] and not supplied))
         ]
         self.pairs = sorted(usable, key=lambda pair: -counts[pair.id])
@@ -161,11 +161,11 @@ class MaskCurriculum:
     def __init__(self, workspace: Workspace) -> None:
         held_out = teaching(workspace).held_out
         self.pairs = [
-            pair for pair in pairs_with_masks(workspace, None) if pair.id not in held_out and not pair.error
+            pair for pair in pairs_with_masks(workspace, None) if pair.id not in held_out and _can_teach(pair)
         ]
 
     def lacks(self) -> str | None:
-        return None if self.pairs else "only held-out pairs have reference masks"
+        return None if self.pairs else "only held-out or very large pairs have reference masks"
 
     def labels(self, pair: Pair, change: ClassChange) -> dict[Direction, Labels]:
         return labels_from_mask(change, reference_of(pair), ~self._held_back(pair))
@@ -184,3 +184,8 @@ class MaskCurriculum:
         for number, square in enumerate(tile_grid(pair.bounds, size=128, overlap=0)):
             mask[square.slices] |= zlib.crc32(f"{pair.fingerprint} {number}".encode()) % 8 == 0
         return mask
+
+
+def _can_teach(pair: Pair) -> bool:
+    """Learning holds a whole pair in memory."""
+    return not pair.error and pair.bounds.width * pair.bounds.height <= 8192**2

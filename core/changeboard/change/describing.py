@@ -1,12 +1,15 @@
 """Run the encoders over stored regions: screening scores, and the embedding that retrieval uses."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import astuple
+from functools import partial
 
 import numpy as np
 from scipy.special import softmax
 
 from changeboard.change.screening import Scores, screen
+from changeboard.change.sections import home_of, sections_of
 from changeboard.change.toolkit import Toolkit
 from changeboard.files import digest
 from changeboard.imagery.crops import context_window
@@ -49,10 +52,15 @@ def embeddings(
     workspace: Workspace, toolkit: Toolkit, pair: Pair, footprints: Sequence[Footprint]
 ) -> list[Floats]:
     """For each footprint, the backbone's features pooled over it: a row for each date."""
-    return [
-        np.stack([toolkit.backbone.pooled(workspace.image(pair, date), footprint) for date in DATES])
-        for footprint in footprints
-    ]
+
+    def pooled(image: RasterFile, inside: Sequence[Footprint]) -> Floats:
+        return np.stack([toolkit.backbone.pooled(image, footprint) for footprint in inside])
+
+    if not footprints:
+        return []
+    return list(
+        np.stack([_by_section(workspace.image(pair, date), footprints, pooled) for date in DATES], axis=1)
+    )
 
 
 def class_scores(
@@ -63,7 +71,9 @@ def class_scores(
     classes = class_vectors(toolkit.screener, workspace.taxonomy, toolkit.cache)
     probabilities = {
         date: softmax(
-            LOGIT_SCALE * _seen(workspace, toolkit, workspace.image(pair, date), footprints) @ classes.T,
+            LOGIT_SCALE
+            * _by_section(workspace.image(pair, date), footprints, partial(_seen, workspace, toolkit))
+            @ classes.T,
             axis=1,
         )
         for date in DATES
@@ -76,6 +86,22 @@ def class_scores(
         }
         for index in range(len(footprints))
     ]
+
+
+def _by_section(
+    image: RasterFile,
+    footprints: Sequence[Footprint],
+    encode: Callable[[RasterFile, Sequence[Footprint]], Floats],
+) -> Floats:
+    """A row for each footprint, from the section that proposed it, whose features are in the cache."""
+    sections, members = sections_of(image.bounds), defaultdict(list)
+    for at, footprint in enumerate(footprints):
+        members[home_of(footprint, sections).window].append(at)
+    rows: dict[int, Floats] = {}
+    for window, positions in members.items():
+        inside = [footprints[at].cut_to(window).shifted(-window.x, -window.y) for at in positions]
+        rows.update(zip(positions, encode(image.part(window), inside), strict=True))
+    return np.stack([rows[at] for at in range(len(footprints))])
 
 
 def _seen(

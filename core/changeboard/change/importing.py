@@ -1,20 +1,23 @@
-"""Bring pairs of files into a workspace. The files stay where they are."""
+"""Bring pairs of files into a workspace."""
 
-from dataclasses import dataclass, field, replace
+import shutil
+from collections import defaultdict
+from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
+from filelock import FileLock
 
-from changeboard.errors import ImageryError
-from changeboard.files import digest
-from changeboard.imagery.masks import read_reference_mask
-from changeboard.imagery.pairing import LAYOUTS, PairFiles, Pairing, find_pairs, standard_split
+from changeboard.errors import ImageryError, RefusedError
+from changeboard.files import digest, file_digest
+from changeboard.imagery.pairing import Options, PairFiles, Pairing, standard_split
+from changeboard.imagery.preparing import Prepared, prepare, sources_of
 from changeboard.imagery.raster import RasterFile
 from changeboard.progress import Progress, silent
-from changeboard.store import examples, pairs
+from changeboard.store import audits, examples, pairs
+from changeboard.store.records import Pair
 from changeboard.workspace import Workspace
 
-MAX_PIXELS = 8192 * 8192
+_FEWEST_PIXELS_ACROSS = 4
 
 
 @dataclass
@@ -24,97 +27,159 @@ class ImportReport:
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
-
-def scan(folder: Path, split: str | None = None) -> Pairing:
-    """The pairs under a folder; `split` replaces the splits that its folder names give."""
-    pairing = find_pairs(folder)
-    if not pairing.pairs:
-        raise ImageryError(
-            f"{folder} holds no pair. "
-            + (pairing.problems[0] if pairing.problems else f"It needs {LAYOUTS}.")
+    @property
+    def summary(self) -> str:
+        return (
+            f"Pairs: {self.added} added, {self.already_there} there already. Problems: {len(self.problems)}."
         )
-    if split is None:
-        return pairing
-    split = standard_split(split) or split
-    return Pairing([replace(files, split=split) for files in pairing.pairs], pairing.problems)
 
 
 def import_pairs(
-    workspace: Workspace, pairing: Pairing, *, synthetic: bool = False, progress: Progress = silent
+    workspace: Workspace,
+    pairing: Pairing,
+    options: Options | None = None,
+    *,
+    synthetic: bool = False,
+    progress: Progress = silent,
 ) -> ImportReport:
-    report = ImportReport(problems=list(pairing.problems))
-    for done, files in enumerate(pairing.pairs):
-        progress("Importing", done, len(pairing.pairs))
-        try:
-            _import_pair(workspace, files, synthetic, report)
-        except ImageryError as error:
-            report.problems.append(str(error))
+    report, noted = ImportReport(problems=list(pairing.problems)), defaultdict(list)
+    with FileLock(workspace.root / "import.lock"):
+        for done, files in enumerate(pairing.pairs):
+            progress("Importing", done, len(pairing.pairs))
+            try:
+                for note in dict.fromkeys(
+                    _import_pair(workspace, files, options or Options(), synthetic, report, progress)
+                ):
+                    noted[note].append(files.name)
+            except ImageryError as error:
+                report.problems.append(str(error))
+    for note, names in noted.items():
+        report.notes.append(f"{names[0]}{f' and {len(names) - 1} more' if names[1:] else ''}: {note}")
     for split in {files.split for files in pairing.pairs if files.split and not standard_split(files.split)}:
         report.notes.append(f"Verdicts on the split {split} will teach. Only val and test are held out.")
-    # New pairs and splits change which verdicts are held out.
-    examples.mark_changed(workspace.db)
     return report
+
+
+def relink(workspace: Workspace, pairing: Pairing, progress: Progress = silent) -> int:
+    """Point the pairs that have lost a file at the same images found again, whatever their names. Adds none."""
+    lost: dict[str, list[Pair]] = defaultdict(list)
+    for pair in pairs.scenes(workspace.db):
+        if pair.missing:
+            lost[pair.source_key].append(pair)
+    found = 0
+    for done, files in enumerate(pairing.pairs if lost else ()):
+        progress("Looking", done, len(pairing.pairs))
+        try:
+            for pair in lost.pop(key := _source_key(files), ()):
+                _renew(
+                    workspace,
+                    pair,
+                    prepare(files, pair.options, _folder(workspace, key, pair.options), progress),
+                )
+                found += 1
+        except ImageryError:
+            continue
+    return found
+
+
+def remove(workspace: Workspace, names: list[str]) -> None:
+    """The pairs leave the project. Their votes stay in the log, and return if they are imported again."""
+    known = {pair.name.casefold(): pair for pair in pairs.scenes(workspace.db)}
+    if unknown := next((name for name in names if name.casefold() not in known), None):
+        raise RefusedError(f"There is no pair named {unknown}. The Project page lists them.")
+    with workspace.db.transaction():
+        if audits.running(workspace.db):
+            raise RefusedError("Pairs cannot be removed while an audit is open. Close or abandon it first.")
+        for name in names:
+            pairs.set_removed(workspace.db, known[name.casefold()].id)
+        examples.mark_changed(workspace.db)
 
 
 def fingerprint_of(before: RasterFile, after: RasterFile) -> str:
     return digest(before.digest, after.digest)
 
 
-def _import_pair(workspace: Workspace, files: PairFiles, synthetic: bool, report: ImportReport) -> None:
-    before, after = RasterFile(files.before), RasterFile(files.after)
-    if before.bounds.width * before.bounds.height > MAX_PIXELS:
-        raise ImageryError(
-            f"{before.path} is {_size(before)}, over the limit of 8192 x 8192 px. Cut it into tiles."
-        )
-    _check_same_grid(before, after)
-    for role in ("reference", "before_map", "after_map"):
-        if path := getattr(files, role):
-            try:
-                _check_same_grid(before, RasterFile(path))
-                if role == "reference":
-                    read_reference_mask(path)
-            except ImageryError as error:
-                report.problems.append(f"{error} The pair comes in without this file.")
-                files = replace(files, **{role: None})  # type: ignore[arg-type]
-
-    fingerprint = fingerprint_of(before, after)
-    if known := pairs.find(workspace.db, fingerprint=fingerprint, source_name=files.name):
-        pairs.relink(workspace.db, known, files)
-        report.already_there += 1
+def _import_pair(
+    workspace: Workspace,
+    files: PairFiles,
+    options: Options,
+    synthetic: bool,
+    report: ImportReport,
+    progress: Progress,
+) -> list[str]:
+    """Returns notes that hold no pair's name."""
+    db, _ = workspace.db, sources_of(files, options)  # a file over the limits is refused before it is read
+    key = _source_key(files)
+    known = pairs.find(db, source_key=key, source_name=files.name, options=options)
+    notes = []
+    if known and (known.options.bands, known.options.align) != (options.bands, options.align):
+        notes.append("It stays as it was first imported. To read it in another way, remove it first.")
+    if known:
+        options = Options(known.options.bands, known.options.align, options.metres or known.options.metres)
+    folder = _folder(workspace, key, options)
+    existed = folder.exists()
+    try:
+        prepared = prepare(files, options, folder, progress)
+    except ImageryError:
+        if not existed:
+            shutil.rmtree(folder, ignore_errors=True)
+        raise
+    report.problems += prepared.problems
+    notes += [*prepared.notes, *_too_coarse(workspace, prepared.metres)]
+    known = known or pairs.with_files(db, _fingerprint(prepared), files.name)
+    if known:
+        _renew(workspace, known, prepared)
+        report.added += known.removed
+        report.already_there += not known.removed
         if known.split and files.split and known.split != files.split:
-            report.notes.append(
-                f"{known.name} stays in the split {known.split}, where it was first imported."
-            )
-        return
-    for image in (before, after):
-        image.read()  # a truncated file opens, and fails only when decoded
-    pair = pairs.add(workspace.db, files, fingerprint=fingerprint, bounds=before.bounds, synthetic=synthetic)
+            notes.append(f"It stays in the split {known.split}, where it was first imported.")
+        return notes
+    with db.transaction():
+        pair = pairs.add(
+            db,
+            prepared.files,
+            fingerprint=_fingerprint(prepared),
+            bounds=prepared.bounds,
+            synthetic=synthetic,
+        )
+        pairs.set_source(db, pair.id, key, options, prepared.metres, prepared.notes + prepared.problems)
+        examples.mark_changed(db)  # a split changes which verdicts are held out
     report.added += 1
-    twin = pairs.with_fingerprint(workspace.db, fingerprint)[0]
+    twin = pairs.with_fingerprint(db, pair.fingerprint)[0]
     if twin.split != pair.split:
         report.notes.append(f"{pair.name} has the same images as {twin.name}, which is in another split.")
     if pair.name != files.name:
         report.notes.append(f"Another pair is named {files.name}, so {files.before} came in as {pair.name}.")
+    return notes
 
 
-def _check_same_grid(before: RasterFile, other: RasterFile) -> None:
-    if other.bounds != before.bounds:
-        raise ImageryError(
-            f"{other.path} is {_size(other)} but {before.path} is {_size(before)}. Resample them to one grid."
-        )
-    first, second = before.georeference, other.georeference
-    if first and second:
-        half_pixel = np.hypot(first.transform[0], first.transform[3]) / 2
-        corner = before.bounds.shifted(before.bounds.width, before.bounds.height)
-        agree = all(
-            np.allclose(first.at(place).transform, second.at(place).transform, rtol=0, atol=half_pixel)
-            for place in (before.bounds, corner)
-        )
-        if first.crs != second.crs or not agree:
-            raise ImageryError(
-                f"{other.path} and {before.path} lie on different map grids. Warp them to one."
-            )
+def _renew(workspace: Workspace, pair: Pair, prepared: Prepared) -> None:
+    with workspace.db.transaction():
+        pairs.relink(workspace.db, pair, prepared.files, _fingerprint(prepared), prepared.metres)
+        examples.mark_changed(workspace.db)
 
 
-def _size(image: RasterFile) -> str:
-    return f"{image.bounds.width} x {image.bounds.height} px"
+def _source_key(files: PairFiles) -> str:
+    dates = (files.before_bands or [files.before], files.after_bands or [files.after])
+    return digest(*(found for paths in dates for found in sorted(map(file_digest, paths))))
+
+
+def _fingerprint(prepared: Prepared) -> str:
+    return digest(file_digest(prepared.files.before), file_digest(prepared.files.after))
+
+
+def _folder(workspace: Workspace, key: str, options: Options) -> Path:
+    return workspace.imagery / digest(key, options.bands, options.align)
+
+
+def _too_coarse(workspace: Workspace, metres: float | None) -> list[str]:
+    small = [
+        c.name
+        for c in workspace.taxonomy.targets
+        if metres and c.width and c.width < _FEWEST_PIXELS_ACROSS * metres
+    ]
+    return (
+        [f"At {metres:g} m a pixel, the imagery is too coarse for these classes: {', '.join(small)}."]
+        if small
+        else []
+    )

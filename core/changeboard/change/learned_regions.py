@@ -1,6 +1,7 @@
 """Regions from a learned head's probabilities, with objects that touch split apart."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy import ndimage
@@ -8,7 +9,7 @@ from scipy.special import expit, logit
 from skimage.morphology import h_maxima
 from skimage.segmentation import watershed
 
-from changeboard.change.regions import BOTH_WAYS, ClassChange, filtered, measured
+from changeboard.change.regions import BOTH_WAYS, ClassChange, filtered, measured, smallest_area
 from changeboard.imagery.components import components, labelled_footprints
 from changeboard.imagery.geometry import Floats, Footprint, paint
 from changeboard.settings import RegionSettings
@@ -23,10 +24,10 @@ def by_head(learned: ClassChange, settings: RegionSettings) -> list[Proposal]:
     proposals = []
     for direction in BOTH_WAYS:
         gain = learned.gain(direction)
-        for whole in components(gain > HEAD_THRESHOLD, min_area=settings.min_area):
+        for whole in components(gain > HEAD_THRESHOLD, min_area=smallest_area(learned, settings)):
             parts = split_at_necks(whole, gain) if learned.land_class.countable else [whole]
             proposals += [measured(learned, direction, part) for part in parts]
-    return filtered(proposals, learned.land_class, settings)
+    return filtered(proposals, learned, settings)
 
 
 def snapped(learned: ClassChange, outlines: Sequence[Proposal]) -> ClassChange:
@@ -39,7 +40,7 @@ def snapped(learned: ClassChange, outlines: Sequence[Proposal]) -> ClassChange:
         odds = logit(learned.on(direction.date).clip(1e-4, 1 - 1e-4))
         return np.asarray(expit(odds + np.where(inside, _SNAP, -_SNAP)), dtype=np.float32)
 
-    return ClassChange(learned.land_class, before=on(Direction.DISAPPEARED), after=on(Direction.APPEARED))
+    return replace(learned, before=on(Direction.DISAPPEARED), after=on(Direction.APPEARED))
 
 
 def split_at_necks(whole: Footprint, gain: Floats) -> list[Footprint]:

@@ -28,7 +28,7 @@ def export_masks(
         raise ChangeboardError(f"There is no snapshot named {snapshot}. `changeboard audit list` shows them.")
     workspace.taxonomy.require(class_name)
     if frozen:
-        scenes = [pair for pair in scenes if pair.id in frozen.pair_ids]
+        scenes = [pair for pair in pairs.every(workspace.db, removed_too=True) if pair.id in frozen.pair_ids]
     # An empty mask would claim that nothing changed.
     elif waiting := [pair.name for pair in scenes if not pair.proposal_key and not pair.error]:
         raise ChangeboardError(

@@ -40,7 +40,7 @@ def by_outlines(change: ClassChange, scene: Scene, settings: RegionSettings) -> 
         for footprint in _objects(change, direction, scene, settings)
         if mean_within(scene.likeness, footprint) < _MAX_LIKENESS
     ]
-    return filtered(proposals, change.land_class, settings)
+    return filtered(proposals, change, settings)
 
 
 def fitted_to_box(outliner: Outliner, image: RasterFile, box: Box) -> Footprint | None:
@@ -71,7 +71,7 @@ def _objects(
     change: ClassChange, direction: Direction, scene: Scene, settings: RegionSettings
 ) -> list[Footprint]:
     gain = change.gain(direction)
-    min_area = smallest_area(change.land_class, settings)
+    min_area = smallest_area(change, settings)
     offset = _SEED_SPACING // 2
     rows, columns = np.nonzero(gain[offset::_SEED_SPACING, offset::_SEED_SPACING] > settings.threshold)
     seeds = [

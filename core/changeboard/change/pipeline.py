@@ -8,11 +8,12 @@ from changeboard.change.drawn import fit_boxes
 from changeboard.change.importing import fingerprint_of
 from changeboard.change.judging import Docket, judge_by_gallery
 from changeboard.change.language_judge import LanguageJudge, Usage
-from changeboard.change.proposing import Proposer
+from changeboard.change.proposing import propose_all
 from changeboard.change.toolkit import Toolkit
 from changeboard.errors import ImageryError
-from changeboard.files import digest, file_digest
+from changeboard.files import digest, file_digest, sweep
 from changeboard.gallery.index import load_gallery
+from changeboard.imagery.crops import is_whole_png
 from changeboard.models.gemini import TOKENS_AN_IMAGE, Gemini
 from changeboard.models.language import ScoringModel
 from changeboard.progress import Progress, silent
@@ -21,7 +22,7 @@ from changeboard.store.records import DATES, Pair, Stage
 from changeboard.workspace import Workspace
 
 _TEXT_TOKENS = 250
-_WORDS_AND_LOOKS = {"colour", "noun", "plural", "built"}
+_WORDS_AND_LOOKS = {"colour", "noun", "plural", "built", "width"}
 
 
 @dataclass
@@ -58,6 +59,7 @@ def run(
     # Made first, so that a missing key shows before the slow part.
     model = _scoring_model(workspace, toolkit)
     with workspace.pipeline_lock(lambda: progress("Waiting for another run to finish", 0, 0)):
+        sweep(workspace.root)
         report = _run_pairs(workspace, toolkit, pairs.every(workspace.db) if only is None else only, progress)
         if model is None:
             judge_by_gallery(workspace, progress)
@@ -97,12 +99,19 @@ def _run_pairs(
     todo = sorted(chosen, key=lambda pair: pair.cut_from is None)
     for done, pair in enumerate(todo):
         progress(pair.name if pair.cut_from is None else "Imported examples", done, len(todo))
+        if (pair := pairs.get(workspace.db, pair.id)).removed:
+            continue
         try:
             fit_boxes(workspace, toolkit, pair)
-            worked = _propose(workspace, toolkit, pair) | describe(workspace, toolkit, pair)
-        except ImageryError as error:
-            pairs.set_error(workspace.db, pair.id, str(error))
-            report.problems.append(str(error))
+            worked = _propose(workspace, toolkit, pair, progress) | describe(workspace, toolkit, pair)
+        except (ImageryError, MemoryError) as error:
+            cause = (
+                str(error)
+                if isinstance(error, ImageryError)
+                else f"{pair.name} needs more memory. Cut it into parts."
+            )
+            pairs.set_error(workspace.db, pair.id, cause)
+            report.problems.append(cause)
             continue
         pairs.set_error(workspace.db, pair.id, None)
         if pair.cut_from is not None:
@@ -116,25 +125,21 @@ def _run_pairs(
     return report
 
 
-def _propose(workspace: Workspace, toolkit: Toolkit, pair: Pair) -> bool:
+def _propose(workspace: Workspace, toolkit: Toolkit, pair: Pair, progress: Progress) -> bool:
     if pair.cut_from is not None:
         return False
     stage = _proposal_stage(workspace)
     maps = [file_digest(path) for path in (pair.before_map, pair.after_map) if path and path.is_file()]
-    key = digest(evidence.key_of(stage), maps)
-    if key == pair.proposal_key and all(workspace.class_map_path(pair, date).exists() for date in DATES):
+    key = digest(evidence.key_of(stage), maps, pair.metres)
+    if key == pair.proposal_key and all(is_whole_png(workspace.class_map_path(pair, date)) for date in DATES):
         return False
     if fingerprint_of(*(workspace.image(pair, date) for date in DATES)) != pair.fingerprint:
         raise ImageryError(
             f"{pair.before} or {pair.after} has changed since it was imported. Put the original back."
         )
-    proposer = Proposer(workspace, toolkit, pair)
-    proposer.save_class_maps()
+    proposals = propose_all(workspace, toolkit, pair, progress, maps_only=key == pair.proposal_key)
     if key == pair.proposal_key:
         return True
-    proposals = [
-        proposal for land_class in workspace.taxonomy.targets for proposal in proposer.propose(land_class)
-    ]
     with workspace.db.transaction():
         for region_id, proposal in lineage.replace_proposals(workspace.db, pair, proposals):
             evidence.add(workspace.db, region_id, stage, proposal.measures)

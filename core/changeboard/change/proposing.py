@@ -1,5 +1,6 @@
 """From a pair's two images to its proposals."""
 
+import math
 from dataclasses import replace
 from functools import cached_property
 
@@ -10,13 +11,15 @@ from changeboard.change.learned_regions import by_head, snapped
 from changeboard.change.modified import with_modified
 from changeboard.change.outlines import Scene, by_outlines
 from changeboard.change.regions import ClassChange, by_difference, by_union, smallest_area
+from changeboard.change.sections import WHOLE_UP_TO, sections_of, stitched
 from changeboard.change.toolkit import Toolkit
 from changeboard.files import replacing
-from changeboard.imagery.geometry import Floats
-from changeboard.imagery.raster import RasterFile
+from changeboard.imagery.geometry import Box, Floats
 from changeboard.imagery.tiles import blend, coarsened, upsampled
 from changeboard.models.backbone import OVERLAP, STRIDE
 from changeboard.models.head import ChangeHead
+from changeboard.models.segmentation import NO_CLASS, Labels
+from changeboard.progress import Progress
 from changeboard.store import heads
 from changeboard.store.records import DATES, Pair, Proposal
 from changeboard.taxonomy import LandClass
@@ -24,25 +27,24 @@ from changeboard.workspace import Workspace
 
 
 class Proposer:
-    """One pair, segmented on both dates."""
+    """One pair, or a window of it, segmented on both dates. Coordinates are the window's."""
 
-    def __init__(self, workspace: Workspace, toolkit: Toolkit, pair: Pair) -> None:
+    def __init__(self, workspace: Workspace, toolkit: Toolkit, pair: Pair, window: Box | None = None) -> None:
         self._workspace, self._toolkit, self.pair = workspace, toolkit, pair
         self._settings = workspace.settings.regions
-        self.images = {date: workspace.image(pair, date) for date in DATES}
+        self._metres, window = pair.metres or self._settings.assumed_metres, window or pair.bounds
+        self.images = {date: workspace.image(pair, date).part(window) for date in DATES}
         self.valid = self.images["before"].read().valid & self.images["after"].read().valid
         supplied = workspace.settings.segmenter.kind == "class_maps"
         self._segmentations = {
-            date: toolkit.segmenter.segment(
-                self.images[date], RasterFile(path) if supplied and path else None
-            )
+            date: toolkit.segmenter.segment(self.images[date], path if supplied else None)
             for date, path in zip(DATES, (pair.before_map, pair.after_map), strict=True)
         }
 
     def change(self, land_class: LandClass) -> ClassChange:
         index = self._workspace.taxonomy.names.index(land_class.name)
         before, after = (self._segmentations[date].probability(index) * self.valid for date in DATES)
-        return ClassChange(land_class, before, after)
+        return ClassChange(land_class, before, after, self._metres)
 
     def propose(self, land_class: LandClass) -> list[Proposal]:
         change, head = self.change(land_class), self._toolkit.head(land_class.name)
@@ -59,7 +61,7 @@ class Proposer:
         # Loose components join neighbours, and every new neighbour would look like an extension.
         if land_class.countable and (fit or not loose):
             return with_modified(
-                proposals, change, self.scene if fit else None, smallest_area(land_class, self._settings)
+                proposals, change, self.scene if fit else None, smallest_area(change, self._settings)
             )
         return proposals
 
@@ -68,12 +70,10 @@ class Proposer:
         alone = head.predict(
             self._toolkit.backbone, list(self.images.values()), [change.before, change.after]
         )
-        return ClassChange(change.land_class, *(probability * self.valid for probability in alone))
+        return replace(change, before=alone[0] * self.valid, after=alone[1] * self.valid)
 
-    def save_class_maps(self) -> None:
-        for date, segmentation in self._segmentations.items():
-            with replacing(self._workspace.class_map_path(self.pair, date)) as partial:
-                Image.fromarray(segmentation.labels()).save(partial)
+    def labels(self, date: str) -> Labels:
+        return np.where(self.valid, self._segmentations[date].labels(), NO_CLASS).astype(np.uint8)
 
     def _by_head(self, change: ClassChange, head: ChangeHead, *, fit: bool) -> list[Proposal]:
         record = heads.in_use(self._workspace.db, self._toolkit.backbone.name)[change.land_class.name]
@@ -88,7 +88,7 @@ class Proposer:
         return Scene(self.images, self._toolkit.outliner, self._likeness())
 
     def _likeness(self) -> Floats:
-        backbone, bounds = self._toolkit.backbone, self.pair.bounds
+        backbone, bounds = self._toolkit.backbone, self.images["before"].bounds
         cosines = []
         for tile in backbone.tiles(self.images["before"]):
             before, after = (backbone.tile_features(self.images[date], tile) for date in DATES)
@@ -97,3 +97,32 @@ class Proposer:
         return upsampled(
             blend(cosines, coarsened(bounds, STRIDE), fade=OVERLAP // STRIDE)[..., 0], STRIDE, bounds
         )
+
+
+def propose_all(
+    workspace: Workspace, toolkit: Toolkit, pair: Pair, progress: Progress, *, maps_only: bool = False
+) -> list[Proposal]:
+    """Section by section. It also saves the class maps that Scenes shows, thinned if the pair is large."""
+    sections, found = sections_of(pair.bounds), []
+    step = 2 ** max(0, math.ceil(math.log2(max(pair.bounds.width, pair.bounds.height) / WHOLE_UP_TO)))
+    thinned = coarsened(pair.bounds, step)
+    maps = {date: np.empty((thinned.height, thinned.width), dtype=np.uint8) for date in DATES}
+    for done, section in enumerate(sections):
+        if len(sections) > 1:
+            progress(pair.name, done, len(sections))
+        proposer, corner = (
+            Proposer(workspace, toolkit, pair, section.window),
+            (section.window.x, section.window.y),
+        )
+        for date in DATES:
+            core = proposer.labels(date)[section.core.relative_to(section.window).slices]
+            maps[date][coarsened(section.core, step).slices] = core[::step, ::step]
+        for land_class in () if maps_only else workspace.taxonomy.targets:
+            found += [
+                (section, replace(p, footprint=p.footprint.shifted(*corner)))
+                for p in proposer.propose(land_class)
+            ]
+    for date, labels in maps.items():
+        with replacing(workspace.class_map_path(pair, date)) as partial:
+            Image.fromarray(labels).save(partial)
+    return stitched(found)

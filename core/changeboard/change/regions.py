@@ -14,7 +14,7 @@ from changeboard.store.records import Direction, Proposal
 from changeboard.taxonomy import LandClass
 
 BOTH_WAYS = (Direction.APPEARED, Direction.DISAPPEARED)
-_CHANGED_PIXEL = 0.2
+_CHANGED_PIXEL, _FEWEST_PIXELS = 0.2, 16
 EXTENSION = (0.25, 0.75)
 """The least and the most of an extended object that stood on both dates."""
 
@@ -26,6 +26,11 @@ class ClassChange:
     land_class: LandClass
     before: Floats
     after: Floats
+    metres: float = 0.5
+    """The side of a pixel."""
+
+    def pixels(self, square_metres: float) -> int:
+        return round(square_metres / self.metres**2)
 
     @property
     def bounds(self) -> Box:
@@ -55,7 +60,7 @@ def by_union(change: ClassChange, settings: RegionSettings) -> list[Proposal]:
     """The paper's rule: components of the class on either date, kept where the dates barely overlap."""
     before, after = change.before > 0.5, change.after > 0.5
     proposals = []
-    for footprint in components(before | after, min_area=settings.min_area):
+    for footprint in components(before | after, min_area=smallest_area(change, settings)):
         old, new = (mask[footprint.box.slices][footprint.mask] for mask in (before, after))
         changed = float((old ^ new).mean())
         direction = Direction.APPEARED if new.sum() > old.sum() else Direction.DISAPPEARED
@@ -65,7 +70,7 @@ def by_union(change: ClassChange, settings: RegionSettings) -> list[Proposal]:
             "changed_ratio": changed,
         }
         proposals.append(Proposal(change.land_class.name, direction, footprint, measures))
-    return filtered(proposals, change.land_class, settings)
+    return filtered(proposals, change, settings)
 
 
 def by_difference(change: ClassChange, settings: RegionSettings) -> list[Proposal]:
@@ -73,9 +78,11 @@ def by_difference(change: ClassChange, settings: RegionSettings) -> list[Proposa
     proposals = [
         measured(change, direction, footprint)
         for direction in BOTH_WAYS
-        for footprint in components(change.gain(direction) > settings.threshold, min_area=settings.min_area)
+        for footprint in components(
+            change.gain(direction) > settings.threshold, min_area=smallest_area(change, settings)
+        )
     ]
-    return filtered(proposals, change.land_class, settings)
+    return filtered(proposals, change, settings)
 
 
 def measured(change: ClassChange, direction: Direction, footprint: Footprint) -> Proposal:
@@ -96,18 +103,17 @@ def measured(change: ClassChange, direction: Direction, footprint: Footprint) ->
     return Proposal(change.land_class.name, direction, footprint, measures)
 
 
-def filtered(
-    proposals: Iterable[Proposal], land_class: LandClass, settings: RegionSettings
-) -> list[Proposal]:
+def filtered(proposals: Iterable[Proposal], change: ClassChange, settings: RegionSettings) -> list[Proposal]:
     return [
         proposal
         for proposal in proposals
-        if proposal.footprint.area >= smallest_area(land_class, settings)
-        and proposal.measures["changed"] > settings.min_changed
+        if proposal.footprint.area >= smallest_area(change, settings)
+        and proposal.measures["changed"] > change.pixels(settings.min_changed)
         and proposal.measures["iou"] < settings.max_iou
         and proposal.measures["changed_ratio"] >= settings.min_changed_ratio
     ]
 
 
-def smallest_area(land_class: LandClass, settings: RegionSettings) -> int:
-    return max(settings.min_area, land_class.min_area or 0)
+def smallest_area(change: ClassChange, settings: RegionSettings) -> int:
+    """In pixels."""
+    return max(_FEWEST_PIXELS, change.pixels(max(settings.min_area, change.land_class.min_area or 0)))

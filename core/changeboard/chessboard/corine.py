@@ -21,7 +21,7 @@ from changeboard.chessboard.patch import Findings, Patch
 from changeboard.errors import ImageryError
 from changeboard.imagery.geometry import Pixels
 from changeboard.imagery.ground import pixel_metres
-from changeboard.imagery.raster import open_raster
+from changeboard.imagery.opening import open_raster
 from changeboard.language.grid import SIDE
 from changeboard.progress import Progress
 

@@ -10,7 +10,7 @@ from changeboard.chessboard.answers import PATCH_PIXELS
 from changeboard.errors import ImageryError
 from changeboard.imagery.geometry import Pixels
 from changeboard.imagery.ground import pixel_metres
-from changeboard.imagery.raster import open_raster
+from changeboard.imagery.opening import open_raster
 
 RGB_BANDS = ("B04", "B03", "B02")
 WHITE, GAMMA = 2500, 0.7

@@ -53,6 +53,16 @@ def open_workspace(context: typer.Context, given: Path | None) -> "Workspace":
     return Workspace(workspace_path(context, given))
 
 
+def open_or_start(context: typer.Context, given: Path | None) -> "Workspace":
+    """Says so if it makes one, since the name may be mistyped."""
+    from changeboard.workspace import DATABASE_FILE, Workspace
+
+    root = workspace_path(context, given)
+    if not (root / DATABASE_FILE).exists():
+        warn(f"Starting an empty workspace at {root.resolve()}.")
+    return Workspace.create(root)
+
+
 def say(text: str) -> None:
     print(_printable(text), flush=True)
 

@@ -12,13 +12,13 @@ from changeboard.cli.common import (
     JsonOption,
     OverwriteOption,
     WorkspaceOption,
+    open_or_start,
     open_workspace,
     print_figures,
     print_json,
     say,
     showing_progress,
     warn,
-    workspace_path,
 )
 from changeboard.errors import ChangeboardError
 
@@ -53,7 +53,7 @@ def questions(
     asked = making.stored(opened)
     found = shortcuts(asked)
     if as_json:
-        closed = {kind: asdict(each) for kind, each in found.items()}
+        closed = {str(kind): asdict(each) for kind, each in found.items()}
         print_json({"questions": len(asked), **closed, "rewording": reworded and asdict(reworded)})
         return
     print_figures([tables.count_table(asked), tables.shortcut_table(found)])
@@ -87,13 +87,12 @@ def evaluate(
     """Score predictions or a model. After an interruption, the same command resumes."""
     from changeboard.evaluation import scoring, tables
     from changeboard.jobs.datasets import bertscore, writing_model
-    from changeboard.workspace import Workspace
 
     if (predictions is None) == (model is None):
         raise ChangeboardError("There must be one thing to score. Give --predictions FILE or --model NAME.")
     if not dataset.is_dir():
         raise ChangeboardError(f"{dataset} is not a folder. Name an exported dataset, unpacked.")
-    opened = Workspace.create(workspace_path(context, workspace))
+    opened = open_or_start(context, workspace)
     trial = scoring.Trial(dataset, split, predictions, model, references, limit, seed, cells, name)
     with showing_progress() as progress:
         models = partial(writing_model, opened), partial(bertscore, opened)

@@ -78,7 +78,13 @@ def geojson(
 ) -> None:
     """The accepted regions in longitude and latitude, with their areas."""
     _export(
-        context, workspace, "geojson", out, as_json, overwrite=overwrite, snapshot=snapshot, in_pixels=pixels
+        context,
+        workspace,
+        "pixels" if pixels else "geojson",
+        out,
+        as_json,
+        overwrite=overwrite,
+        snapshot=snapshot,
     )
 
 

@@ -14,6 +14,7 @@ from changeboard.cli import (
     chessboard,
     datasets,
     exporting,
+    keeping,
     learning,
     pipeline,
     reports,
@@ -34,6 +35,7 @@ for commands in (
     learning.commands,
     datasets.commands,
     transfers.commands,
+    keeping.commands,
 ):
     app.add_typer(commands)
 app.add_typer(exporting.commands, name="export")

@@ -11,6 +11,7 @@ from changeboard.cli.common import (
     WorkspaceOption,
     open_workspace,
     print_json,
+    print_table,
     say,
     showing_progress,
     warn,
@@ -19,6 +20,7 @@ from changeboard.cli.common import (
 
 if TYPE_CHECKING:
     from changeboard.change.pipeline import RunReport
+    from changeboard.imagery.pairing import Pairing
 
 commands = typer.Typer()
 
@@ -26,34 +28,56 @@ commands = typer.Typer()
 @commands.command("import")
 def import_(
     context: typer.Context,
-    path: Annotated[
-        Path, typer.Argument(help="A folder with A/ and B/, or with NAME_before.* and NAME_after.* files.")
-    ],
+    path: Annotated[Path, typer.Argument(help="A folder, a zip, a CSV or xlsx manifest, or a before image.")],
+    after: Annotated[Path | None, typer.Argument(help="The after image, if PATH is an image.")] = None,
     split: Annotated[
         str | None, typer.Option(metavar="NAME", help="The split of these pairs, in place of their folder's.")
     ] = None,
+    bands: Annotated[
+        str, typer.Option(metavar="R,G,B", help="The bands to show, as in 3,2,1 or B08,B04,B03.")
+    ] = "",
+    pixel_size: Annotated[
+        float | None,
+        typer.Option(min=0.001, max=1e4, metavar="METRES", help="For images without coordinates."),
+    ] = None,
+    align: Annotated[bool, typer.Option(help="Correct a small shift between the dates.")] = True,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="List the pairs, and import none.")] = False,
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Add a folder's image pairs, making the workspace if need be. Files that cannot come in are named."""
-    from changeboard.change.importing import import_pairs, scan
+    """Add image pairs, making the workspace if need be. Files that cannot come in are named."""
+    from changeboard.change.importing import import_pairs
+    from changeboard.change.scanning import scan, unzipped
+    from changeboard.imagery.pairing import Options
     from changeboard.workspace import Workspace
 
-    pairing = scan(path, split)
+    options, root, within = Options.of(bands, align, pixel_size), workspace_path(context, workspace), None
+    if path.suffix.lower() == ".zip" and path.is_file():
+        path = within = unzipped(path, Workspace.create(root).imagery)
+    pairing = scan(path, split, after=after, within=within)
+    if dry_run:
+        _list(pairing, as_json)
+        return
     with showing_progress() as progress:
-        report = import_pairs(
-            Workspace.create(workspace_path(context, workspace)), pairing, progress=progress
-        )
+        report = import_pairs(Workspace.create(root), pairing, options, progress=progress)
     if as_json:
         print_json(asdict(report))
     else:
         for line in (*report.notes, *report.problems):
             warn(line)
-        say(
-            f"Pairs: {report.added} added, {report.already_there} there already. Problems: {len(report.problems)}."
-        )
+        say(report.summary)
     if not report.added and not report.already_there:
         raise typer.Exit(1)
+
+
+def _list(pairing: "Pairing", as_json: bool) -> None:
+    rows = [files.described() for files in pairing.pairs]
+    if as_json:
+        print_json({"pairs": rows, "problems": pairing.problems})
+        return
+    print_table(list(rows[0]), [list(row.values()) for row in rows])
+    for problem in pairing.problems:
+        warn(problem)
 
 
 @commands.command()

@@ -15,6 +15,7 @@ from changeboard.cli.common import (
     say,
     warn,
 )
+from changeboard.cli.keeping import warn_of_missing
 
 commands = typer.Typer()
 _FIGURES = {
@@ -29,7 +30,7 @@ _FIGURES = {
 def status(context: typer.Context, workspace: WorkspaceOption = None, as_json: JsonOption = False) -> None:
     """Show the pairs, regions, votes and jobs, and what to do next."""
     from changeboard.gallery.index import load_gallery
-    from changeboard.status import ADVICE, status_of
+    from changeboard.status import ADVICE, missing_files, status_of
     from changeboard.store import jobs
     from changeboard.store.records import ACCEPTED, WAITING
 
@@ -37,7 +38,9 @@ def status(context: typer.Context, workspace: WorkspaceOption = None, as_json: J
     found = status_of(opened, load_gallery(opened))
     active = [job for job in jobs.latest(opened.db) if job.active and not job.quiet]
     if as_json:
-        print_json({**asdict(found), "jobs": [asdict(job) for job in active]})
+        print_json(
+            {**asdict(found), "missing_files": missing_files(opened), "jobs": [asdict(job) for job in active]}
+        )
         return
     say(
         f"Pairs: {found.pairs} ({found.processed_pairs} processed, "
@@ -57,6 +60,7 @@ def status(context: typer.Context, workspace: WorkspaceOption = None, as_json: J
     print_table(("class", "regions", "waiting", "accepted", "judge"), rows)
     for name, error in found.failed_pairs.items():
         warn(f"{name} failed: {error}")
+    warn_of_missing(opened)
     for job in active:
         say(f"Job {job.kind}: {job.state} {job.message}")
     say(f"Next: {ADVICE[found.next_step]}")

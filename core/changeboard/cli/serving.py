@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from changeboard.cli.common import WorkspaceOption, open_workspace, say, showing_progress, workspace_path
+from changeboard.cli.common import WorkspaceOption, open_or_start, say, showing_progress, workspace_path
 
 if TYPE_CHECKING:
     from changeboard.web.site import Site
@@ -49,13 +49,27 @@ def serve(
     public_url: Annotated[
         str, typer.Option(metavar="URL", help="The address that a reverse proxy gives it.")
     ] = "",
+    import_root: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="DIR",
+            exists=True,
+            file_okay=False,
+            help="A folder from which admins may import. Repeatable.",
+        ),
+    ] = None,
 ) -> None:
-    """Serve the app, with a worker for its background jobs."""
+    """Serve the app, with a worker for its background jobs. It makes the workspace if need be."""
     from changeboard.web.gate import is_loopback
     from changeboard.web.server import listen
     from changeboard.web.site import Site
 
-    site = Site(open_workspace(context, workspace), public_url, loopback=is_loopback(host))
+    site = Site(
+        open_or_start(context, workspace),
+        public_url,
+        loopback=is_loopback(host),
+        import_roots=import_root or (),
+    )
     _serve(site, listen(host, port))
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from changeboard.change.importing import import_pairs, scan
+from changeboard.change.importing import import_pairs
+from changeboard.change.scanning import scan
 from changeboard.chessboard.building import Recipe, build
 from changeboard.chessboard.dataset import dataset_names
 from changeboard.demo.layout import AFTER, BEFORE, BOTH, Suburb, lay_out

@@ -37,6 +37,10 @@ def from_file(path: Path, items: Sequence[Item]) -> Answers:
         if (item := by_id.get(row.cells["id"])) is None:
             strangers.append(row.cells["id"])
             continue
+        if row.cells["id"] != item.id and not answers.notes:
+            answers.notes.append(
+                "Rows move between exports. Unless these are of this one, use the ids of questions.parquet."
+            )
         text = row.cells["prediction"]
         reply = (text, cells_in(row.cells["cells"]) if "cells" in row.cells else cell_line_of(text))
         if answers.replies.setdefault(item.id, reply) != reply:

@@ -3,6 +3,7 @@
 import re
 
 from changeboard.evaluation.items import Item
+from changeboard.language.grid import CELLS
 from changeboard.store.questions import LETTERS, QuestionType
 
 _INSTRUCTIONS = {
@@ -14,8 +15,13 @@ _ABOUT_CELLS = (
     "The image is a 4x4 grid, with columns a to d from the left and rows 1 to 4 from the top. "
     'On a second line, write "Cells:" and the cells that show the change, or "Cells: none".'
 )
-_CELL_LINE = re.compile(r"\bcells?\s*:(.*)", re.IGNORECASE)
-_LEAD_IN = re.compile(r"\b(?:answer|option|choice)(?: is\s*:?|\s*:)\s*", re.IGNORECASE)
+_CELL_LINE = re.compile(r"\bcells?\s*:\s*(.*)", re.IGNORECASE)
+_LEAD_IN = re.compile(
+    r"\b(?:answer|(?:correct|right|best) (?:option|choice))(?: is\s*:?|\s*:)\s*", re.IGNORECASE
+)
+_WRAPPED = re.compile(
+    r'<answer>(.*?)</answer>|\\boxed\{(.*?)\}|"answer"\s*:\s*"(.*?)"', re.IGNORECASE | re.DOTALL
+)
 
 
 def prompt_text(item: Item, *, cells: bool) -> str:
@@ -34,12 +40,24 @@ def answer_in(reply: str, item: Item) -> str | None:
     text = _CELL_LINE.sub("", reply).replace("*", "").strip()
     if item.type is QuestionType.OPEN:
         return text or None
-    text = _LEAD_IN.split(text)[-1].strip(" \n\"'`")
-    return _letter(text, item.options) if item.options else _yes_or_no(text.lower())
+    if wrapped := _WRAPPED.findall(text):
+        text = "".join(wrapped[-1])
+    # Its opening counts first; failing that, what follows each "the answer is".
+    opening, *stated = (
+        _letter(part, item.options) if item.options else _yes_or_no(part.lower())
+        for part in (piece.strip(" \n\"'`") for piece in _LEAD_IN.split(text))
+    )
+    answers = set(filter(None, [opening, *stated]))
+    return answers.pop() if len(answers) == 1 else None
 
 
 def cells_in(text: str) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(re.findall(r"\b[a-d][1-4]\b", text.lower())))
+    """A range, such as a1-b2, is the block between its corners."""
+    cells = []
+    for first, last in re.findall(r"\b([a-d][1-4])(?: ?(?:-|to) ?([a-d][1-4]))?\b", text.lower()):
+        (left, right), (top, bottom) = (sorted(axis) for axis in zip(first, last or first, strict=True))
+        cells += [cell for cell in CELLS if left <= cell[0] <= right and top <= cell[1] <= bottom]
+    return tuple(dict.fromkeys(cells))
 
 
 def cell_line_of(reply: str) -> tuple[str, ...] | None:
@@ -50,25 +68,32 @@ def cell_line_of(reply: str) -> tuple[str, ...] | None:
 def _yes_or_no(text: str) -> str | None:
     if text.rstrip(".") in ("true", "false"):
         return "Yes" if text.startswith("true") else "No"
-    # "No idea" and "yes or no" are not answers.
-    opening = re.match(r"(yes|no)\s*($|[.,;:!\n(]|- )", text)
-    return opening[1].capitalize() if opening else None
+    # The no of "no idea" and of "no new house" is not an answer.
+    said = re.findall(r"\b(yes\b|no(?= *(?:$|[^\w ]|there\b|it\b|because\b)))", text, re.MULTILINE)
+    opens = said and re.match(
+        rf"{said[0]}\b(?! +(?!there|it|because)\w)" if said[0] == "no" else r"yes\b", text
+    )
+    return said[0].capitalize() if opens and len(set(said)) == 1 else None
 
 
 def _letter(text: str, options: tuple[str, ...]) -> str | None:
-    said = text.casefold().rstrip(".")
-    spelt_out = [
-        letter
-        for letter, option in zip(LETTERS, options, strict=False)
-        if option.casefold().rstrip(".") == said
-    ]
-    if len(spelt_out) == 1:
-        return spelt_out[0]
-    # The A of "A building appeared" is no letter.
-    opening = re.match(r"(?:option )?\(?([a-d])\s*(?:$|[.):\n]|- |,(?! *[a-d]\b))", text, re.IGNORECASE)
-    several = len(set(re.findall(r"(?m)(?:^|\s)\(?([A-D])[.)]", text))) > 1
-    return (
-        opening[1].upper()
-        if opening and not several and opening[1].upper() in LETTERS[: len(options)]
-        else None
+    def spelt_out(said: str) -> list[str]:
+        said = said.casefold().strip(" .")
+        return [
+            letter
+            for letter, option in zip(LETTERS, options, strict=False)
+            if option.casefold().strip(".") == said
+        ]
+
+    if len(named := spelt_out(text)) == 1:
+        return named[0]
+    opening = re.match(r"(?:option )?[(\[]?([a-d])\b([.):\]]?)(.*)", text, re.IGNORECASE | re.DOTALL)
+    if not opening or (letter := opening[1].upper()) not in LETTERS[: len(options)]:
+        return None
+    rest = opening[3]
+    # The A of "A shed appeared" is no letter.
+    is_letter = opening[2] or not re.match(r" +\w", rest) or rest.startswith(" is ") or spelt_out(rest)
+    another = re.match(r"(?i)[\s,/&]*(?:or|and)?\s*\(?[a-d](?:\)|\.|,|$)", rest) or re.search(
+        r"(?m)^\(?[A-D][.)]", rest[1:]
     )
+    return letter if is_letter and not another and spelt_out(rest) in ([], [letter]) else None

@@ -49,11 +49,16 @@ def evaluate(
     references = answering.own_references(trial.references, everything) if trial.references else None
     source = trial.model or str(trial.predictions and trial.predictions.name)
     run = Run(workspace, trial.name or _default_name(trial))
-    about = {"source": source, "dataset": str(trial.dataset.resolve()), "split": trial.split}
+    about = {
+        "source": source,
+        "file": trial.predictions and str(trial.predictions.resolve()),
+        "dataset": str(trial.dataset.resolve()),
+        "split": trial.split,
+    }
     if (
         (earlier := run.report())
         and not overwrite
-        and any(earlier[key] != value for key, value in about.items())
+        and any(earlier.get(key) != value for key, value in about.items())
     ):
         raise ChangeboardError(f"The run {run.name} is of something else. Give a --name, or add --overwrite.")
     if trial.predictions:

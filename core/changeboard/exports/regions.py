@@ -15,7 +15,7 @@ from shapely.geometry import mapping, shape
 from changeboard.errors import ChangeboardError
 from changeboard.exports.targets import ExportReport, left_out, new_file
 from changeboard.imagery.geometry import Box, Footprint
-from changeboard.imagery.raster import Georeference
+from changeboard.imagery.opening import Georeference
 from changeboard.questions.material import Material
 from changeboard.questions.windows import split_at
 from changeboard.store.records import DATES, Pair, Region
@@ -37,7 +37,7 @@ def export_geojson(
                 unplaced.append(pair.name)
         if unplaced and len(unplaced) == len(material.pairs):
             raise ChangeboardError(
-                "No pair has map coordinates. Import georeferenced images, or add --pixels for pixel coordinates."
+                "No pair has map coordinates. Import georeferenced images, or export in pixels, with --pixels."
             )
         partial.write_text(json.dumps({"type": "FeatureCollection", "features": found}), encoding="utf-8")
     notes = (
@@ -97,7 +97,7 @@ def export_coco(material: Material, path: Path, *, overwrite: bool) -> ExportRep
 
 def _feature(material: Material, pair: Pair, region: Region, placed: Georeference | None) -> dict[str, Any]:
     box, mask = region.footprint.box, region.footprint.mask
-    transform = Affine(*placed.at(box).transform) if placed else Affine.translation(box.x, box.y)
+    transform = placed.at(box).affine if placed else Affine.translation(box.x, box.y)
     parts = features.shapes(mask.astype(np.uint8), mask=mask, transform=transform)
     outline = shapely.union_all([shapely.make_valid(shape(part)) for part, _ in parts])
     if placed:

@@ -1,6 +1,7 @@
 """Questions in the layout of the published RSRCC dataset, with their fields and a card beside them."""
 
 import csv
+import re
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,9 @@ from changeboard.store.records import DATES, Pair
 
 FORMAT = 1
 _WINDOWS_A_FOLDER, _LEAKS_SHOWN = 1000, 5
+_OWN_FILES = re.compile(
+    r"README\.md|questions\.parquet|\w+/(metadata\.csv|images/\d+/\w{16}_(before|after)\.png)"
+)
 _COLUMNS = ("before_file_name", "after_file_name", "text")
 _FIELDS = pa.schema(
     [
@@ -43,7 +47,7 @@ def export_rsrcc(
     material: Material, folder: Path, *, overwrite: bool, progress: Progress = silent
 ) -> ExportReport:
     workspace, leaks = material.workspace, Leaks()
-    with new_folder(folder, {*SPLITS, FIELDS_FILE, "README.md"}, overwrite=overwrite) as partial:
+    with new_folder(folder, _OWN_FILES, overwrite=overwrite) as partial:
         asked = (
             making.of_snapshot(material, progress) if material.snapshot else making.make(workspace, progress)
         )

@@ -1,5 +1,6 @@
 """Where an export goes: it is written whole or not at all, and replaces nothing unasked."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -28,16 +29,24 @@ def new_file(path: Path, *, overwrite: bool) -> Iterator[Path]:
 
 
 @contextmanager
-def new_folder(path: Path, own_names: set[str], *, overwrite: bool) -> Iterator[Path]:
-    """Even when asked, it replaces only a folder that holds nothing but `own_names`."""
+def new_folder(path: Path, own_files: re.Pattern[str], *, overwrite: bool) -> Iterator[Path]:
+    """Even when asked, it replaces only a folder whose every file has a path like `own_files`."""
     path = path.resolve()
     if path.is_file():
         raise ChangeboardError(f"{path} is a file. Name a folder.")
-    inside = {entry.name for entry in path.glob("*")} - {".DS_Store", "Thumbs.db"}
+    files = (
+        found
+        for found in path.rglob("*")
+        if not found.is_dir() and found.name not in (".DS_Store", "Thumbs.db")
+    )
+    inside = sorted(found.relative_to(path).as_posix() for found in files)
     if inside and not overwrite:
         raise ChangeboardError(f"{path} is not empty. Choose another folder, or add --overwrite.")
-    if inside and (inside - own_names or not any(name.endswith(".parquet") for name in inside)):
-        raise ChangeboardError(f"{path} holds files that are not an earlier export's. Choose another folder.")
+    foreign = [name for name in inside if not own_files.fullmatch(name)]
+    if foreign or (inside and not any(name.endswith(".parquet") for name in inside)):
+        raise ChangeboardError(
+            f"{path} holds {(foreign or inside)[0]}, which is not an earlier export's. Choose another folder."
+        )
     with replacing_folder(path) as partial:
         yield partial
 

@@ -183,7 +183,9 @@ def _add(workspace: Workspace, row: GalleryRow, footprint: Footprint, bounds: Bo
     for path, content in zip(paths, (row.before, row.after), strict=True):
         with replacing(path) as partial:
             partial.write_bytes(content)
-    files = PairFiles(f"{row.pair_name.partition(' (example ')[0]} (example {key[:6]})", None, *paths)
+    files = PairFiles(
+        f"{row.pair_name.partition(' (example ')[0]} (example {key[:6]})", None, paths[0], paths[1]
+    )
     pair = pairs.add(
         db,
         files,

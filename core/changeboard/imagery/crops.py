@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
@@ -11,7 +12,7 @@ from changeboard.imagery.geometry import Box, Footprint, Pixels
 from changeboard.imagery.raster import RasterFile
 
 OUTLINE_COLOUR = (255, 221, 0)
-_MIN_SIDE = 48
+_MIN_SIDE, _LARGEST_READ = 48, 2048
 
 
 def context_window(box: Box, bounds: Box) -> Box:
@@ -23,7 +24,7 @@ def outlined_crop(image: RasterFile, footprint: Footprint, size: int) -> Pixels:
     """The context of a footprint as a square of `size` pixels, with a line just outside the footprint."""
     window = context_window(footprint.box, image.bounds)
     pixels = np.array(
-        Image.fromarray(image.read(window).pixels).resize((size, size), Image.Resampling.LANCZOS)
+        Image.fromarray(image.picture(window, _LARGEST_READ)).resize((size, size), Image.Resampling.LANCZOS)
     )
     mask = Image.fromarray(footprint.within(window).astype(np.uint8) * 255)
     inside = np.array(mask.resize((size, size), Image.Resampling.BILINEAR)) > 127
@@ -40,3 +41,13 @@ def png_bytes(pixels: Pixels, *, compressed: bool = True) -> bytes:
     buffer = io.BytesIO()
     Image.fromarray(pixels).save(buffer, format="PNG", compress_level=int(compressed))
     return buffer.getvalue()
+
+
+def is_whole_png(path: Path) -> bool:
+    """For cached pictures, which are made again if they are missing or damaged."""
+    try:
+        with Image.open(path) as image:
+            image.verify()
+    except (OSError, SyntaxError, ValueError, IndexError, Image.DecompressionBombError):
+        return False
+    return True

@@ -111,6 +111,11 @@ class Footprint:
             mask[shared.relative_to(window).slices] = self.mask[shared.relative_to(self.box).slices]
         return mask
 
+    def cut_to(self, window: Box) -> "Footprint":
+        """Its part in a window, which must not be empty."""
+        shared = self.box.clipped(window)
+        return self if shared == self.box else Footprint.of(self.within(shared), x=shared.x, y=shared.y)
+
     def overlap(self, other: "Footprint") -> int:
         """The number of pixels in both."""
         shared = self.box.intersection(other.box)
@@ -130,5 +135,7 @@ def paint(footprints: Sequence[Footprint], window: Box) -> Mask:
     mask = np.zeros((window.height, window.width), dtype=bool)
     for footprint in footprints:
         if shared := footprint.box.intersection(window):
-            mask[shared.relative_to(window).slices] |= footprint.within(shared)
+            mask[shared.relative_to(window).slices] |= footprint.mask[
+                shared.relative_to(footprint.box).slices
+            ]
     return mask

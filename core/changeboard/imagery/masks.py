@@ -1,38 +1,130 @@
 """Read reference masks and class maps."""
 
+import json
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from rasterio.enums import ColorInterp
 
 from changeboard.errors import ImageryError
-from changeboard.imagery.geometry import Mask
-from changeboard.imagery.raster import RasterFile
+from changeboard.imagery.geometry import Box, Mask
+from changeboard.imagery.opening import blocks_of, open_raster, read_window
+
+PALETTE_TAG = "CHANGEBOARD_PALETTE"
+"""Where a converted class map keeps its palette."""
+_COLOURED, _JPEG_NOISE, _LEVELS_KEPT = 60, 32, 300
+
+
+@dataclass(frozen=True)
+class MaskReading:
+    """How one file marks its changes."""
+
+    words: str
+    is_changed: Callable[[NDArray[Any]], Mask]
+
+    def read(self, dataset: Any, box: Box) -> Mask:
+        return self.is_changed(_shades(dataset, box))
 
 
 def read_reference_mask(path: Path) -> Mask:
-    """Changed pixels. Masks of 0/1 and 1/2 count their higher value; all others are cut at 128."""
-    bands, nodata = RasterFile(path).read_values()
-    values = bands.max(axis=0)
-    # In a 0/255 mask, a nodata tag of 255 is a leftover of the tool that wrote it.
-    if nodata is not None and (nodata != 255 or values[values != nodata].any()):
-        values[values == nodata] = 0
-    highest = values.max()
-    if (values == 1).all():
-        raise ImageryError(
-            f"{path} holds only 1, which may mean all or nothing changed. Save it as 0 and 255."
+    with open_raster(path) as dataset:
+        reading, mask = mask_reading(dataset), np.zeros(dataset.shape, dtype=bool)
+        for block in blocks_of(Box(0, 0, dataset.width, dataset.height)):
+            mask[block.slices] = reading.read(dataset, block)
+    return mask
+
+
+def mask_reading(dataset: Any) -> MaskReading:
+    levels: set[float] = set()
+    pixels: Counter[str] = Counter()
+    for block in blocks_of(Box(0, 0, dataset.width, dataset.height)):
+        shades = _shades(dataset, block)
+        brightest, darkest = shades.max(axis=0), shades.min(axis=0)
+        found = np.unique(brightest)
+        levels.update(found[:_LEVELS_KEPT].tolist(), found[-2:].tolist())
+        pixels.update(
+            coloured=int((brightest - darkest > _COLOURED).sum()),
+            black=int((brightest < _JPEG_NOISE).sum()),
+            white=int((darkest > 255 - _JPEG_NOISE).sum()),
         )
-    if highest <= 2:
-        return np.asarray(values == max(highest, 1))
-    if highest < 128:
-        raise ImageryError(f"{path} holds values up to {highest}, not a change mask. Save it as 0 and 255.")
-    return np.asarray(values >= 128)
+    if not pixels["coloured"]:
+        return _of_levels(dataset, levels)
+    if pixels["black"] >= max(pixels["white"], 1):
+        half = max(levels) / 2
+        return MaskReading(
+            "colours on black, where any colour is a change", lambda shades: shades.max(axis=0) > half
+        )
+    if pixels["white"]:
+        return MaskReading(
+            "colours on white, where any colour is a change", lambda shades: shades.min(axis=0) < 192
+        )
+    raise _ambiguous(dataset, "has colours but no black or white background")
 
 
-def read_class_map(path: Path) -> NDArray[np.int64]:
-    """One code a pixel: the value of a single band, or 0xRRGGBB for a colour image."""
-    stored, nodata = RasterFile(path).read_values()
-    bands = stored.astype(np.int64)
-    if len(bands) == 1:
-        return np.where(stored[0] == nodata, 0, bands[0])
-    return np.asarray((bands[0] << 16) | (bands[1] << 8) | bands[2])
+def read_codes(dataset: Any, box: Box) -> NDArray[np.int32]:
+    """A class map's code for each pixel: the value of a single band, or 0xRRGGBB for a colour image."""
+    stored = np.nan_to_num(read_window(dataset, box, [1, 2, 3] if dataset.count >= 3 else [1]))
+    if len(stored) == 1:
+        return np.where(stored[0] == dataset.nodata, 0, stored[0]).astype(np.int32)
+    return np.asarray(
+        (stored[0].astype(np.int32) << 16) | (stored[1].astype(np.int32) << 8) | stored[2].astype(np.int32)
+    )
+
+
+def palette_codes(dataset: Any) -> dict[int, int]:
+    """For a palette image, each index's colour as 0xRRGGBB."""
+    if dataset.colorinterp[0] != ColorInterp.palette:
+        return {int(index): code for index, code in json.loads(dataset.tags().get(PALETTE_TAG, "{}")).items()}
+    return {
+        index: red << 16 | green << 8 | blue for index, (red, green, blue, _) in dataset.colormap(1).items()
+    }
+
+
+def _of_levels(dataset: Any, levels: set[float]) -> MaskReading:
+    nodata = dataset.nodata if dataset.colorinterp[0] != ColorInterp.palette else None
+    # In a 0/255 mask, a nodata tag of 255 is a leftover of the tool that wrote it.
+    if nodata == 255 and levels <= {0, 255}:
+        nodata = None
+    levels = levels - {nodata} or {0}
+    if nodata == 0 and levels == {1}:
+        levels = {0, 1}
+    lowest, highest = min(levels), max(levels)
+
+    def over(cut: float, words: str) -> MaskReading:
+        return MaskReading(words, lambda shades: (shades.max(axis=0) > cut) & (shades[0] != nodata))
+
+    if levels == {1}:
+        raise _ambiguous(dataset, "holds only 1, which may mean all or nothing changed")
+    if highest == 0 or (dataset.driver == "JPEG" and 2 < highest < _JPEG_NOISE):
+        return over(highest, "empty")
+    if len(levels) <= 2 and (lowest < highest or highest == 2 or highest >= 128):
+        background = lowest if lowest < highest else 0
+        if background < highest * 0.51:
+            return over(background, f"{background:g} and {highest:g}, where {highest:g} is a change")
+    if lowest >= 0 and (highest >= 128 or highest <= 1) and levels != {0, 1, 255}:
+        cut = 0.5 if highest <= 1 else 127.5 if highest <= 255 else highest / 2
+        return over(cut, f"shades of grey, where those over {cut:g} are a change")
+    listed = ", ".join(f"{level:g}" for level in sorted(levels)[:6])
+    raise _ambiguous(dataset, f"holds the values {listed}, and does not say which is a change")
+
+
+def _shades(dataset: Any, box: Box) -> NDArray[Any]:
+    """Colours or values as (band, row, column). Transparent pixels and NaN are 0."""
+    shades = np.nan_to_num(read_window(dataset, box, [1, 2, 3] if dataset.count >= 3 else [1]))
+    if palette := palette_codes(dataset):
+        colours = np.array([palette.get(index, 0) for index in range(int(shades.max()) + 1)])
+        # A palette that starts with neither black nor white is only a way to display the values.
+        if palette[0] in (0, 0xFFFFFF) or len(set(palette.values()) & {0, 0xFFFFFF}) == 2:
+            shades = np.stack([(colours >> shift & 255).astype(np.uint8)[shades[0]] for shift in (16, 8, 0)])
+    if dataset.count in (2, 4) and dataset.colorinterp[-1] == ColorInterp.alpha:
+        shades *= read_window(dataset, box, [dataset.count]) > 127
+    return np.asarray(shades)
+
+
+def _ambiguous(dataset: Any, cause: str) -> ImageryError:
+    return ImageryError(f"{dataset.name} {cause}. Save it as 0 and 255.")

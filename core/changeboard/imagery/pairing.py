@@ -2,33 +2,50 @@
 
 import os
 import re
+import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from changeboard.errors import ImageryError
-from changeboard.imagery.raster import SUFFIXES
+from changeboard.imagery.bands import band_of_file
+from changeboard.imagery.opening import SUFFIXES, open_raster
 
-_ROLE_OF_FOLDER = {
-    "a": "before",
-    "b": "after",
-    "before": "before",
-    "after": "after",
-    "label": "reference",
-    "a_map": "before_map",
-    "b_map": "after_map",
+_FOLDERS = {
+    "before": "a before t1 im1 img1 image1 time1 pre imgs_1",
+    "after": "b after t2 im2 img2 image2 time2 post imgs_2",
+    "reference": "label labels mask masks gt cm",
+    "before_map": "a_map before_map label1",
+    "after_map": "b_map after_map label2",
 }
-_ROLE_OF_SUFFIX = {
-    "before": "before",
-    "after": "after",
-    "label": "reference",
-    "before_map": "before_map",
-    "after_map": "after_map",
+_WORDS = {
+    "before": "before pre t1 pre_disaster img1",
+    "after": "after post t2 post_disaster img2",
+    "reference": "label mask gt cm",
+    "before_map": "before_map pre_disaster_target",
+    "after_map": "after_map post_disaster_target",
 }
-_SUFFIXED = re.compile(rf"(.+)_({'|'.join(_ROLE_OF_SUFFIX)})", re.IGNORECASE)
-_SPLITS = {"train": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
+_ROLE_OF_FOLDER, _ROLE_OF_WORD = (
+    {word: role for role, words in table.items() for word in words.split()} for table in (_FOLDERS, _WORDS)
+)
+_ANY_WORD = "|".join(sorted(_ROLE_OF_WORD, key=len, reverse=True))
+_SUFFIXED = re.compile(rf"(?:(.+?)[_ .-]+)??({_ANY_WORD})", re.IGNORECASE)
+_PREFIXED = re.compile(r"(before|after|label)[_ .-]+(.+)", re.IGNORECASE)
+_SHELVES = {"images", "targets", "pair"}
+"""Folders that say nothing of their files, as in xBD and OSCD."""
+_SPLITS = {
+    "train": "train",
+    "training": "train",
+    "val": "val",
+    "valid": "val",
+    "validation": "val",
+    "test": "test",
+}
+_OSCD_LABELS = re.compile(r".* - (train|test) labels", re.IGNORECASE)
 LAYOUTS = "folders A/ and B/ with files of the same names, or files named NAME_before.* and NAME_after.*"
+ROLES = tuple(_FOLDERS)
 
 
 @dataclass(frozen=True)
@@ -40,6 +57,45 @@ class PairFiles:
     reference: Path | None = None
     before_map: Path | None = None
     after_map: Path | None = None
+    before_bands: tuple[Path, ...] = ()
+    """If the date has a file for each band: all of them."""
+    after_bands: tuple[Path, ...] = ()
+
+    @property
+    def paths(self) -> list[Path]:
+        return [*filter(None, (getattr(self, role) for role in ROLES)), *self.before_bands, *self.after_bands]
+
+    def described(self) -> dict[str, str]:
+        def shown(path: Path | None, bands: Sequence[Path] = ()) -> str:
+            return (
+                f"{path.parent.name}/{f'({len(bands)} band files)' if bands else path.name}" if path else ""
+            )
+
+        return {
+            "name": self.name,
+            "split": self.split or "",
+            "before": shown(self.before, self.before_bands),
+            "after": shown(self.after, self.after_bands),
+            "mask": shown(self.reference),
+            "class maps": ", ".join(filter(None, map(shown, (self.before_map, self.after_map)))),
+        }
+
+
+@dataclass(frozen=True)
+class Options:
+    """How a pair's files are read."""
+
+    bands: tuple[str, ...] = ()
+    align: bool = True
+    metres: float | None = None
+    """The side of a pixel, for files that do not tell."""
+
+    @classmethod
+    def of(cls, bands: str, align: bool, metres: float | None) -> "Options":
+        listed = tuple(bands.replace(",", " ").upper().split())
+        if len(listed) not in (0, 1, 3):
+            raise ImageryError(f"{bands} are {len(listed)} bands. Name three, as in 3,2,1, or one for grey.")
+        return cls(listed, align, metres)
 
 
 @dataclass(frozen=True)
@@ -48,39 +104,147 @@ class Pairing:
     problems: list[str]
 
 
+@dataclass
+class _Group:
+    name: str
+    split: str | None
+    files: dict[str, list[Path]] = field(default_factory=lambda: defaultdict(list))
+    bands: dict[str, tuple[Path, ...]] = field(default_factory=dict)
+
+
 def standard_split(name: str) -> str | None:
     """`train`, `val` or `test` for their usual spellings."""
     return _SPLITS.get(name.strip().lower())
 
 
+def pair_name(text: str) -> str:
+    """Fit to name a file. macOS spells accents apart from their letters."""
+    return (
+        re.sub(r'[\x00-\x1f/\\:*?"<>|\ud800-\udfff]', "_", unicodedata.normalize("NFC", text)).strip(" .")[
+            :120
+        ]
+        or "pair"
+    )
+
+
 def find_pairs(root: Path) -> Pairing:
-    if not root.is_dir():
-        raise ImageryError(f"{root} is not a folder. Name a folder that holds {LAYOUTS}.")
     root = root.resolve()
-    groups: dict[tuple[Path, str], dict[str, list[Path]]] = defaultdict(lambda: defaultdict(list))
-    names: dict[tuple[Path, str], str] = {}
+    groups: dict[tuple[Path, str | None, str], _Group] = {}
     problems = []
-    for path in _images_under(root):
-        if match := _SUFFIXED.fullmatch(path.stem):
-            name, role = match[1], _ROLE_OF_SUFFIX[match[2].lower()]
-            in_role_folder = path.parent != root and path.parent.name.lower() in _ROLE_OF_FOLDER
-            home = path.parent.parent if in_role_folder else path.parent
-        elif path.parent != root and path.parent.name.lower() in _ROLE_OF_FOLDER:
-            name, role, home = path.stem, _ROLE_OF_FOLDER[path.parent.name.lower()], path.parent.parent
-        else:
+    for path, stem, bands in _dates_under(root):
+        if (placed := _place(path, stem, root, whole_folder=bool(bands))) is None:
             problems.append(f"{path} belongs to no pair. Use {LAYOUTS}.")
             continue
-        names.setdefault((home, name.casefold()), name)
-        groups[home, name.casefold()][role].append(path)
-
+        home, name, role = placed
+        split = _split_of(path, root)
+        group = groups.setdefault((home, split, pair_name(name).casefold()), _Group(pair_name(name), split))
+        group.files[role].append(path)
+        group.bands[role] = bands
     pairs = []
-    for key, files in groups.items():
-        if problem := _fault(files):
+    for group in _with_oscd_masks(list(groups.values())):
+        if problem := _fault(group.files):
             problems.append(problem)
         else:
-            paths = {role: found[0] for role, found in files.items()}
-            pairs.append(PairFiles(names[key], _split_of(key[0], root), **paths))
+            paths: dict[str, Any] = {role: found[0] for role, found in group.files.items()}
+            paths |= {f"{date}_bands": group.bands[date] for date in ROLES[:2]}
+            pairs.append(PairFiles(group.name, group.split, **paths))
     return Pairing(sorted(pairs, key=lambda pair: (pair.split or "", _natural(pair.name))), problems)
+
+
+def visible_files(root: Path) -> Iterator[Path]:
+    visited = set()
+    for folder, folders, files in os.walk(root, followlinks=True):
+        real = Path(folder).resolve()
+        # A workspace kept beside the imagery holds cached pictures, and links can form a loop.
+        if real in visited or (real != root and "changeboard.toml" in files):
+            folders.clear()
+            continue
+        visited.add(real)
+        # OSCD has each date three times; only imgs_1 and imgs_2 are georeferenced.
+        copies = {"pair", "imgs_1_rect", "imgs_2_rect"} if "imgs_1" in folders else set()
+        copies |= {"cache", "imagery", "gallery", "exports"} if "changeboard.db" in files else set()
+        folders[:] = sorted(
+            name for name in folders if not name.startswith((".", "__MACOSX")) and name not in copies
+        )
+        yield from (Path(folder, name) for name in sorted(files) if not name.startswith((".", "~$")))
+
+
+def _dates_under(root: Path) -> Iterator[tuple[Path, str, tuple[Path, ...]]]:
+    """Each image with its stem. A set of band files counts as one, without the band in its stem."""
+    sets: dict[tuple[Path, str], list[Path]] = defaultdict(list)
+    for path in visible_files(root):
+        if path.suffix.lower() in SUFFIXES:
+            if band := band_of_file(path.stem):
+                sets[path.parent, band[0]].append(path)
+            else:
+                yield path, path.stem, ()
+    for (_, stem), paths in sets.items():
+        if len(paths) >= 3 and _is_one_band(paths[0]):
+            yield paths[0], stem, tuple(paths)
+        else:
+            yield from ((path, path.stem, ()) for path in paths)
+
+
+def _is_one_band(path: Path) -> bool:
+    try:
+        with open_raster(path) as dataset:
+            return bool(dataset.count == 1 and dataset.driver in ("GTiff", "JP2OpenJPEG"))
+    except ImageryError:
+        return True
+
+
+def _place(path: Path, stem: str, root: Path, *, whole_folder: bool) -> tuple[Path, str, str] | None:
+    """The folder that a file's pair is in, the pair's name, and the file's role."""
+    folders = path.relative_to(root).parts[:-1]
+    at = max((at for at, name in enumerate(folders) if name.lower() in _ROLE_OF_FOLDER), default=None)
+    in_role_folder = at == len(folders) - 1
+    shelved = in_role_folder or (bool(folders) and folders[-1].lower() in _SHELVES)
+    home = path.parent.parent if shelved else path.parent
+    if found := _SUFFIXED.fullmatch(stem):
+        name, role = found[1], _ROLE_OF_WORD[found[2].lower()]
+    elif found := _PREFIXED.fullmatch(stem):
+        name, role = found[2], _ROLE_OF_WORD[found[1].lower()]
+    elif at is None:
+        return None
+    else:
+        home, between = (
+            root.joinpath(*folders[:at]),
+            [name for name in folders[at + 1 :] if not standard_split(name)],
+        )
+        # The band files of two dates are named for their dates, so the folder names the pair.
+        name = "_".join(between) if whole_folder and _only_set_in(path.parent) else "_".join([*between, stem])
+        role = _ROLE_OF_FOLDER[folders[at].lower()]
+    if found and in_role_folder and role in ROLES[:2] and _ROLE_OF_FOLDER[folders[-1].lower()] == "reference":
+        role += "_map"
+    return home, name or home.name, role
+
+
+def _only_set_in(folder: Path) -> bool:
+    return (
+        len(
+            {
+                band[0]
+                for path in folder.glob("[!.]*")
+                if path.suffix.lower() in SUFFIXES and (band := band_of_file(path.stem))
+            }
+        )
+        == 1
+    )
+
+
+def _with_oscd_masks(groups: Sequence[_Group]) -> list[_Group]:
+    """OSCD keeps a city's masks, as cm.png and again as a TIFF, in a tree of their own."""
+    cities = {group.name: group for group in groups if "before" in group.files}
+    kept = []
+    for group in groups:
+        masks = group.files.get("reference", [])
+        if masks and masks[0].parent.name == "cm":
+            group.files["reference"] = [next((path for path in masks if path.name == "cm.png"), masks[0])]
+            if len(group.files) == 1 and (city := cities.get(group.name)):
+                city.files["reference"], city.split = group.files["reference"], city.split or group.split
+                continue
+        kept.append(group)
+    return kept
 
 
 def _fault(files: dict[str, list[Path]]) -> str | None:
@@ -94,24 +258,11 @@ def _fault(files: dict[str, list[Path]]) -> str | None:
     return None
 
 
-def _images_under(root: Path) -> Iterator[Path]:
-    visited = set()
-    for folder, folders, files in os.walk(root, followlinks=True):
-        real = Path(folder).resolve()
-        # A workspace kept beside the imagery holds cached pictures, and links can form a loop.
-        if real in visited or (real != root and "changeboard.toml" in files):
-            folders.clear()
-            continue
-        visited.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
-        for name in sorted(files):
-            if not name.startswith(".") and Path(name).suffix.lower() in SUFFIXES:
-                yield Path(folder, name)
-
-
-def _split_of(home: Path, root: Path) -> str | None:
-    innermost_first = reversed((root.name, *home.relative_to(root).parts))
-    return next(filter(None, map(standard_split, innermost_first)), None)
+def _split_of(path: Path, root: Path) -> str | None:
+    innermost_first = reversed((root.name, *path.relative_to(root).parts[:-1]))
+    return next(
+        filter(None, (standard_split(_OSCD_LABELS.sub(r"\1", name)) for name in innermost_first)), None
+    )
 
 
 def _natural(name: str) -> list[tuple[int, str]]:

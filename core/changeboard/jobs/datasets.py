@@ -11,7 +11,13 @@ from changeboard.models.language import WritingModel
 from changeboard.progress import Progress
 from changeboard.workspace import Workspace
 
-EXPORT_SUFFIXES = {"rsrcc": ".zip", "geojson": ".geojson", "coco": ".json", "votes": ".csv"}
+EXPORT_SUFFIXES = {
+    "rsrcc": ".zip",
+    "geojson": ".geojson",
+    "pixels": ".geojson",
+    "coco": ".json",
+    "votes": ".csv",
+}
 
 
 def writing_model(workspace: Workspace, name: str) -> WritingModel:
@@ -60,7 +66,6 @@ def export(
     *,
     overwrite: bool = False,
     snapshot: str | None = None,
-    in_pixels: bool = False,
 ) -> ExportReport:
     from changeboard.exports import regions, rsrcc, votes
     from changeboard.questions.material import Material
@@ -72,7 +77,7 @@ def export(
         return rsrcc.export_rsrcc(material, path, overwrite=overwrite, progress=progress)
     if kind == "coco":
         return regions.export_coco(material, path, overwrite=overwrite)
-    return regions.export_geojson(material, path, overwrite=overwrite, in_pixels=in_pixels)
+    return regions.export_geojson(material, path, overwrite=overwrite, in_pixels=kind == "pixels")
 
 
 def export_for_download(

@@ -16,6 +16,7 @@ from filelock import FileLock
 from changeboard.checkmate.predictions import Inquiry
 from changeboard.errors import ChangeboardError, explained_fault
 from changeboard.jobs import datasets
+from changeboard.jobs.imports import import_job
 from changeboard.jobs.tasks import Tasks
 from changeboard.store import jobs
 from changeboard.store.jobs import Job
@@ -58,13 +59,16 @@ def _perform(workspace: Workspace, tasks: Tasks, job: Job) -> str:
     if job.kind == "predict":
         tasks.predict(Inquiry(**job.arguments))
         return ""
+    if job.kind == "import":
+        return import_job(workspace, progress, **job.arguments)
     if job.kind == "questions":
         return datasets.make_questions(workspace, progress, **job.arguments)
     if job.kind == "export":
         report = datasets.export_for_download(workspace, progress, **job.arguments)
         return " ".join([f"Wrote {report.count:,} {report.unit}.", *report.notes])
     lessons = tasks.learn(progress) if job.kind == "learn" else []
-    return " ".join([*(lesson.summary for lesson in lessons), tasks.run(progress).summary])
+    ran = tasks.run(progress)
+    return "\n".join([*(lesson.summary for lesson in lessons), ran.summary, *ran.problems[:5]])
 
 
 @contextmanager

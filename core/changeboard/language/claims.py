@@ -5,6 +5,19 @@ import re
 from changeboard.taxonomy import LandClass
 
 NO_CHANGE = "No real change"
+_PLURAL = re.compile(r"(?!an? ).*[^siu]s")
+_UNCOUNTED = {
+    "vegetation",
+    "water",
+    "grass",
+    "debris",
+    "rubble",
+    "snow",
+    "sand",
+    "farmland",
+    "cropland",
+    "bare soil",
+}
 _VERBS = {"appeared": "appeared", "disappeared": "disappeared", "modified": "changed"}
 
 
@@ -16,13 +29,15 @@ def claim(land_class: LandClass, direction: str) -> str:
 
 def one(land_class: LandClass) -> str:
     """ "a building", "trees" or "water"."""
-    article = "an" if land_class.name[0].lower() in "aeiou" else "a"
-    return land_class.noun or f"{article} {land_class.name}"
+    name = land_class.name.replace("_", " ")
+    if land_class.noun or _PLURAL.fullmatch(name) or name.lower() in _UNCOUNTED:
+        return land_class.noun or name
+    return f"{'an' if re.match('[aeio]|u(?!ti|ni|se)', name.lower()) else 'a'} {name}"
 
 
 def several(land_class: LandClass) -> str:
     """ "buildings", "trees" or "water"."""
-    if land_class.plural or (land_class.noun and not re.match(r"an? ", land_class.noun)):
+    if land_class.plural or not re.match(r"an? ", one(land_class)):
         return land_class.plural or one(land_class)
     name = re.sub(r"(?<=[^aeiou])y$", "ie", re.sub(r"^an? ", "", one(land_class)))
     return name + ("es" if re.search(r"(s|x|ch|sh)$", name) else "s")
@@ -30,4 +45,4 @@ def several(land_class: LandClass) -> str:
 
 def is_plural(land_class: LandClass, phrase: str) -> bool:
     """Whether one of the two phrases above takes a plural verb."""
-    return phrase == land_class.plural or bool(re.fullmatch(r"(?!an? ).*[^s]s", phrase))
+    return phrase == land_class.plural or bool(_PLURAL.fullmatch(phrase))

@@ -1,11 +1,15 @@
 """Model outputs on disk, by content. Anything here may be deleted: it is computed again."""
 
+import io
 import os
+import zlib
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from changeboard.errors import ModelError
 from changeboard.files import digest, replacing
@@ -28,7 +32,7 @@ class FeatureCache:
         found = {}
         for position, path in enumerate(paths):
             with suppress(OSError, ValueError, EOFError):
-                found[position] = np.load(path)
+                found[position] = _load(path)
                 os.utime(path)
         if missing := [position for position in range(len(keys)) if position not in found]:
             for position, array in zip(missing, compute(missing), strict=True):
@@ -38,7 +42,7 @@ class FeatureCache:
                         'A model gave values that are not numbers. Set models.precision to "float32".'
                     )
                 with replacing(paths[position]) as partial:
-                    np.save(partial, found[position])
+                    _save(partial, found[position])
         return [found[position].astype(np.float32) for position in range(len(keys))]
 
     def trim(self, limit_bytes: int) -> None:
@@ -52,3 +56,17 @@ class FeatureCache:
             total += stat.st_size
             if total > limit_bytes:
                 path.unlink(missing_ok=True)
+
+
+def _save(path: Path, array: NDArray[Any]) -> None:
+    """NumPy's format with a checksum after it, since damage to the numbers would go unnoticed."""
+    content = io.BytesIO()
+    np.save(content, array)
+    path.write_bytes(content.getvalue() + zlib.crc32(content.getbuffer()).to_bytes(4))
+
+
+def _load(path: Path) -> NDArray[Any]:
+    content = path.read_bytes()
+    if zlib.crc32(memoryview(content)[:-4]).to_bytes(4) != content[-4:]:
+        raise ValueError(f"{path} is damaged")
+    return np.asarray(np.load(io.BytesIO(content)))

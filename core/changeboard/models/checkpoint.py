@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -68,7 +69,7 @@ class CheckpointSegmenter:
                 f"No label of {name} ({labels}) matches a class. List them under `labels` in the taxonomy."
             )
 
-    def segment(self, image: RasterFile, class_map: RasterFile | None) -> SoftSegmentation:
+    def segment(self, image: RasterFile, class_map: Path | None) -> SoftSegmentation:
         def compute() -> Floats:
             tiles = tile_grid(image.bounds, size=_TILE, overlap=_OVERLAP, align=_STRIDE)
             scored = ((coarsened(tile, _STRIDE), self._score(image, tile)) for tile in tiles)

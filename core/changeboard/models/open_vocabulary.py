@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import astuple
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -32,7 +33,7 @@ class OpenVocabularySegmenter:
         self.name = f"{encoder.name} + {backbone.name}"
         self._encoder, self._backbone, self._taxonomy, self._cache = encoder, backbone, taxonomy, cache
 
-    def segment(self, image: RasterFile, class_map: RasterFile | None) -> SoftSegmentation:
+    def segment(self, image: RasterFile, class_map: Path | None) -> SoftSegmentation:
         key = ("open vocabulary", self.name, image.digest, self._taxonomy.sentences())
         return SoftSegmentation(
             self._cache.get(key, lambda: self._probabilities(image)), STRIDE, image.bounds

@@ -1,6 +1,7 @@
 """The segmenter protocol, and what segmenters return."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
 import numpy as np
@@ -27,7 +28,7 @@ class Segmenter(Protocol):
     loose: bool
     """Its outlines follow a grid of patches rather than objects, and gain from being fitted."""
 
-    def segment(self, image: RasterFile, class_map: RasterFile | None) -> Segmentation: ...
+    def segment(self, image: RasterFile, class_map: Path | None) -> Segmentation: ...
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,12 +1,17 @@
 """Class maps that the user supplies, in place of a model."""
 
+from pathlib import Path
+
 import numpy as np
 
 from changeboard.errors import ImageryError, SettingsError
-from changeboard.imagery.masks import read_class_map
+from changeboard.imagery.masks import palette_codes, read_codes
+from changeboard.imagery.opening import open_raster
 from changeboard.imagery.raster import RasterFile
 from changeboard.models.segmentation import NO_CLASS, HardSegmentation
 from changeboard.taxonomy import Taxonomy
+
+_WHITE = 0xFFFFFF  # SECOND's "no change"
 
 
 class SuppliedMaps:
@@ -22,18 +27,29 @@ class SuppliedMaps:
         if not self._class_of_code:
             raise SettingsError("No class has map_values. Give each class its pixel values in the taxonomy.")
 
-    def segment(self, image: RasterFile, class_map: RasterFile | None) -> HardSegmentation:
+    def segment(self, image: RasterFile, class_map: Path | None) -> HardSegmentation:
         if class_map is None:
             raise ImageryError(
                 f"{image.path} has no class map. Put the maps in A_map/ and B_map/, and import the folder again."
             )
-        codes = read_class_map(class_map.path)
+        with open_raster(class_map) as dataset:
+            if dataset.width < image.extent.right or dataset.height < image.extent.bottom:
+                raise ImageryError(
+                    f"{class_map} has changed size since it was imported. Put the original back."
+                )
+            codes, colours = read_codes(dataset, image.extent), palette_codes(dataset)
+        by_colour = {
+            index: self._class_of_code[code]
+            for index, code in colours.items()
+            if code and code in self._class_of_code
+        }
         labels = np.full(codes.shape, NO_CLASS, dtype=np.uint8)
-        for code, index in self._class_of_code.items():
+        for code, index in (self._class_of_code | by_colour).items():
             labels[codes == code] = index
-        if unknown := np.unique(codes[(labels == NO_CLASS) & (codes != 0)]).tolist():
+        unlisted = np.unique(codes[(labels == NO_CLASS) & (codes != 0)]).tolist()
+        if unknown := [code for code in unlisted if colours.get(code, code) != _WHITE]:
             listed = ", ".join(f"#{code:06x}" if code > 255 else str(code) for code in unknown[:5])
             raise ImageryError(
-                f"{class_map.path} holds values that no class has: {listed}. Add them to map_values in the taxonomy."
+                f"{class_map} holds values that no class has: {listed}. Add them to map_values in the taxonomy."
             )
         return HardSegmentation(labels)

@@ -4,7 +4,7 @@ Questions that read alike form a group, and are taken in rounds that hold each p
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 from changeboard.files import digest
 from changeboard.questions.candidates import Candidate
@@ -12,17 +12,17 @@ from changeboard.questions.places import PLACES
 from changeboard.store.questions import LETTERS, NO, YES, QuestionType
 
 _CHANGES_FOR_EACH_UNCHANGED = 3
+_QUESTIONS_FOR_EACH_REPEAT = 6
 
 
-def balanced(
-    candidates: Iterable[Candidate], per_window: int, earlier: Collection[str] = ()
-) -> list[Candidate]:
-    """Those in `earlier` go first, so that a few new verdicts replace few questions."""
+def balanced(candidates: Iterable[Candidate], per_window: int, earlier: Mapping[str, int]) -> list[Candidate]:
+    """Those in `earlier` go first, by their number there, so that a few new verdicts replace few questions."""
     groups: dict[Hashable, dict[str, list[Candidate]]] = defaultdict(lambda: defaultdict(list))
     for candidate in sorted(candidates, key=lambda found: found.id):
         groups[_group_of(candidate)][candidate.answer].append(candidate)
     picker = _Picker(per_window, earlier)
-    closed, described = [], []
+    closed: list[list[list[Candidate]]] = []
+    described: list[list[list[Candidate]]] = []
     for _, group in sorted(groups.items(), key=lambda item: digest(item[0])):
         kind = next(iter(group.values()))[0].type
         answers = LETTERS if kind is QuestionType.CHOICE else (YES, NO)
@@ -46,7 +46,7 @@ def _group_of(candidate: Candidate) -> Hashable:
 
 
 class _Picker:
-    def __init__(self, per_window: int, earlier: Collection[str]) -> None:
+    def __init__(self, per_window: int, earlier: Mapping[str, int]) -> None:
         self.chosen: list[Candidate] = []
         self._per_window, self._earlier = per_window, earlier
         self._load: Counter[Hashable] = Counter()
@@ -67,22 +67,23 @@ class _Picker:
     def _round(self, pools: Sequence[list[Candidate]], earlier_only: bool) -> bool:
         picks: list[Candidate] = []
         for pool in pools:
-            free = (found for found in pool if self._used(found) < self._per_window)
-            best = min(
-                free, key=lambda found: (found.id not in self._earlier, self._used(found)), default=None
-            )
+            best = min(filter(self._is_free, pool), key=self._rank, default=None)
             if best is None or (earlier_only and best.id not in self._earlier):
-                self._load.subtract(map(_slot, picks))
+                self._load.subtract(key for pick in picks for key in (_slot(pick), pick.point))
                 return False
             picks.append(best)
-            self._load[_slot(best)] += 1
+            self._load.update((_slot(best), best.point))
         for pool, pick in zip(pools, picks, strict=True):
             pool.remove(pick)
         self.chosen += picks
         return True
 
-    def _used(self, candidate: Candidate) -> int:
-        return self._load[_slot(candidate)]
+    def _is_free(self, candidate: Candidate) -> bool:
+        repeats = max(1, self._per_window // _QUESTIONS_FOR_EACH_REPEAT)
+        return self._load[_slot(candidate)] < self._per_window and self._load[candidate.point] < repeats
+
+    def _rank(self, candidate: Candidate) -> tuple[int, bool, int]:
+        return -self._earlier.get(candidate.id, 0), candidate.easy, self._load[_slot(candidate)]
 
 
 def _slot(candidate: Candidate) -> Hashable:

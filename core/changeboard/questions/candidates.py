@@ -1,7 +1,7 @@
 """Every question that a window's facts answer, before balancing and wording."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import combinations
@@ -40,11 +40,27 @@ class Candidate:
     options: tuple[Option, ...] = ()
     seen: tuple[tuple[Direction, str], ...] = ()
     """For an open answer: each direction that holds, with `one`, `several` or `some`."""
+    easy: bool = False
+    """A "no" that needs no look at the place, since the change is nowhere in the window."""
 
     @cached_property
     def id(self) -> str:
         asked = (self.form, self.class_name, self.direction, self.place, self.options)
         return digest(self.seed, self.window.id, asked, self.answer, self.seen)[:16]
+
+    @cached_property
+    def point(self) -> Hashable:
+        """What it tests. Questions that differ only in their wrong options have the same point."""
+        right = self.options[LETTERS.index(self.answer)] if self.options else None
+        return (
+            self.window.pair.id,
+            self.window.box,
+            self.form,
+            self.class_name,
+            self.direction,
+            self.place,
+            right,
+        )
 
     @property
     def type(self) -> QuestionType:
@@ -68,11 +84,14 @@ class Asker:
             yield from self._describe(facts, class_name)
 
     def _whether(self, facts: Facts, change: Change) -> Iterator[Candidate]:
+        anywhere = facts.find(*change, WHOLE)
         for place in facts.places(change[0]):
             if fact := facts.find(*change, place):
-                yield Candidate(
-                    facts.window, self._seed, "whether", *change, place, YES if fact.holds else NO, fact
+                asked, easy = (
+                    (facts.window, self._seed, "whether", *change, place),
+                    not (anywhere and anywhere.holds),
                 )
+                yield Candidate(*asked, YES if fact.holds else NO, fact, easy=easy)
 
     def _where(self, facts: Facts, change: Change) -> Iterator[Candidate]:
         found = {place: facts.find(*change, place) for place in (*QUARTERS, *NINTHS)}
@@ -88,8 +107,10 @@ class Asker:
             each = [facts.find(*option, place) if isinstance(option, tuple) else None for option in options]
             if chosen := _chosen(each, options, anything):
                 right = options[LETTERS.index(chosen[0])]
-                change = right if isinstance(right, tuple) else (None, None)
-                yield Candidate(facts.window, self._seed, "what", *change, place, *chosen, options)
+                class_name, direction = right if isinstance(right, tuple) else (None, None)
+                yield Candidate(
+                    facts.window, self._seed, "what", class_name, direction, place, *chosen, options
+                )
 
     def _describe(self, facts: Facts, class_name: str) -> Iterator[Candidate]:
         for place in facts.places(class_name):

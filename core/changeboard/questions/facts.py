@@ -1,6 +1,6 @@
 """What a window's regions settle: that a change is in a place, that it is not, or neither."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -27,7 +27,7 @@ class Fact:
     region_ids: tuple[int, ...] = ()
     cells: tuple[str, ...] = ()
     alone: bool = False
-    """One region shows it, and no other could."""
+    """One region shows it, and a person found no other."""
 
 
 def weakest(bases: Iterable[Basis]) -> Basis:
@@ -46,9 +46,18 @@ def joined(facts: Sequence[Fact]) -> Fact:
 
 
 class Facts:
-    def __init__(self, window: Window, regions: Sequence[Region], checked: Collection[str]) -> None:
-        """`checked` names the classes for which a person has marked the window as fully checked."""
-        self.window, self._checked = window, checked
+    def __init__(
+        self,
+        window: Window,
+        regions: Sequence[Region],
+        checked: Mapping[str, int],
+        doubted: Collection[str] = (),
+    ) -> None:
+        """`checked` has the classes for which a person checked the window, each with the last region of that time.
+
+        Nothing is settled about a `doubted` class, on which an audit contradicted an answer here.
+        """
+        self.window, self._checked, self._doubted = window, checked, doubted
         self._bounds = Box(0, 0, window.box.width, window.box.height)
         self._seen: list[tuple[Region, Footprint]] = []
         self._known: dict[tuple[str, Direction, str], Fact | None] = {}
@@ -84,7 +93,7 @@ class Facts:
         """True under the place's narrow reading, false under its wide one, and otherwise None."""
         key = (class_name, direction, place)
         if key not in self._known:
-            fact = self._find(*key)
+            fact = None if class_name in self._doubted else self._find(*key)
             if fact and place in self.landmarks:
                 landmark = self.landmarks[place][0]
                 fact = joined([fact, Fact(False, _basis_of(landmark), (landmark.id,))])
@@ -120,7 +129,7 @@ class Facts:
             min(map(_basis_of, clear), key=list(Basis).index),
             tuple(region.id for region in clear),
             tuple(cell for cell in CELLS if cell in cells),
-            alone=len(rivals) == 1,
+            alone=len(rivals) == 1 and class_name in self._checked and not clear[0].wrong_outline,
         )
 
     def _could_be(self, region: Region, class_name: str, direction: Direction) -> bool:
@@ -129,7 +138,7 @@ class Facts:
         if region.state in ACCEPTED:
             opposite = direction is not Direction.MODIFIED and region.final_direction is direction.opposite
             return region.final_class == class_name and not opposite
-        set_aside = region.state in _THROWN_AWAY and class_name in self._checked
+        set_aside = region.state in _THROWN_AWAY and region.id <= self._checked.get(class_name, 0)
         return region.final_class == class_name and not set_aside
 
     def _clearly_in(self, region: Region, part: Footprint, narrow: Mask, place: str) -> bool:

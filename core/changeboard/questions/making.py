@@ -1,7 +1,7 @@
 """Make the project's questions, and notice when verdicts have overtaken them."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 from changeboard.progress import Progress, silent
@@ -11,7 +11,7 @@ from changeboard.questions.facts import Facts
 from changeboard.questions.material import Material
 from changeboard.questions.windows import windows_of
 from changeboard.questions.wording import Writer
-from changeboard.store import negative_audits, questions, summary
+from changeboard.store import pairs, questions, summary
 from changeboard.store.questions import DROPPED, Basis, Question
 from changeboard.store.records import DATES, Pair
 from changeboard.workspace import Workspace
@@ -21,7 +21,7 @@ _LEAST_VALID = 0.9
 
 def make(workspace: Workspace, progress: Progress = silent) -> list[Question]:
     """Store a balanced set. Questions that still hold keep their id, wording and review."""
-    keys = questions.pair_keys(workspace.db)
+    keys = _keys(workspace)
     questions.replace_all(workspace.db, _compose(Material(workspace), progress), keys)
     return stored(workspace)
 
@@ -43,25 +43,30 @@ def of_snapshot(material: Material, progress: Progress = silent) -> list[Questio
 
 def mark_stale(workspace: Workspace) -> int:
     """Mark the questions whose answer, cells or basis no longer follow; returns how many are stale."""
-    db = workspace.db
-    if checked := questions.checked_keys(db):
-        moved = {
-            pair_id: key
-            for pair_id, key in questions.pair_keys(db).items()
-            if checked.get(pair_id, key) != key
-        }
+    db, checked = workspace.db, questions.checked_keys(workspace.db)
+    if moved := {
+        at: key for at, key in (_keys(workspace) if checked else {}).items() if checked.get(at, key) != key
+    }:
         material = Material(workspace)
-        asker = _asker(material) if moved else None
-        for pair in material.pairs:
-            if asker and pair.id in moved:
-                now = {
-                    (found.id, found.fact.cells, found.fact.basis, found.window.split)
-                    for found in _candidates(material, asker, pair)
-                }
-                held = questions.in_use(db, pair.id)
-                stale = [q.id for q in held if (q.id, q.cells, q.basis, q.split) not in now]
-                questions.mark_stale(db, pair.id, moved[pair.id], stale)
+        asker = _asker(material)
+        for pair in (pairs.get(db, pair_id) for pair_id in moved):
+            possible = () if pair.removed else _candidates(material, asker, pair)
+            now = {(found.id, found.fact.cells, found.fact.basis, found.window.split) for found in possible}
+            stale = [
+                q.id for q in questions.in_use(db, pair.id) if (q.id, q.cells, q.basis, q.split) not in now
+            ]
+            questions.mark_stale(db, pair.id, moved[pair.id], stale)
     return questions.stale_count(db)
+
+
+def unasked_pairs(workspace: Workspace) -> int:
+    """How many were processed since the questions were made."""
+    asked = questions.checked_keys(workspace.db)
+    return sum(pair.id not in asked for pair in Material(workspace).pairs) if asked else 0
+
+
+def _keys(workspace: Workspace) -> dict[int, str]:
+    return questions.pair_keys(workspace.db, workspace.settings.questions.model_dump())
 
 
 def why_none(workspace: Workspace) -> str:
@@ -81,12 +86,14 @@ def _compose(material: Material, progress: Progress) -> list[Question]:
     workspace, asker = material.workspace, _asker(material)
     db, settings = workspace.db, workspace.settings.questions
     history = questions.with_history(db)
-    barred = {found.id for found in history if found.review == DROPPED} | negative_audits.contradicted(db)
+    dropped = {found.id for found in history if found.review == DROPPED}
     candidates: list[Candidate] = []
     for done, pair in enumerate(material.pairs):
         progress("Asking", done, len(material.pairs))
-        candidates += (found for found in _candidates(material, asker, pair) if found.id not in barred)
-    earlier: Collection[str] = {found.id for found in (*questions.in_use(db), *history)}
+        found = list(_candidates(material, asker, pair))
+        barred = {candidate.point for candidate in found if candidate.id in dropped}
+        candidates += (candidate for candidate in found if candidate.point not in barred)
+    earlier = {q.id: 1 for q in questions.in_use(db)} | {q.id: 3 if q.review else 2 for q in history}
     writer = Writer(workspace)
     return [
         writer.write(found, north_up=_north_up(workspace, found.window.pair))
@@ -104,11 +111,15 @@ def _asker(material: Material) -> Asker:
 def _candidates(material: Material, asker: Asker, pair: Pair) -> Iterator[Candidate]:
     workspace, found = material.workspace, material.regions(pair)
     settings, checks = workspace.settings.questions, questions.checks(workspace.db, pair.id)
+    doubts = questions.doubts(workspace.db, pair.id)
     for window in windows_of(pair, settings):
         if min(workspace.image(pair, date).valid_share(window.box) for date in DATES) < _LEAST_VALID:
             continue
-        checked = {name for box, name in checks if box.intersection(window.box) == window.box}
-        for candidate in asker.ask(Facts(window, found, checked)):
+        checked = {
+            name: last for (box, name), last in checks.items() if box.intersection(window.box) == window.box
+        }
+        doubted = {name for box, name in doubts if box.intersection(window.box)}
+        for candidate in asker.ask(Facts(window, found, checked, doubted)):
             if candidate.fact.basis is Basis.PERSON or not settings.people_only:
                 yield candidate
 

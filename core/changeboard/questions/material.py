@@ -17,7 +17,7 @@ class Material:
             raise ChangeboardError(
                 f"There is no snapshot named {snapshot}. `changeboard audit list` shows them."
             )
-        scenes = pairs.scenes(workspace.db)
+        scenes = pairs.every(workspace.db, removed_too=True) if snapshot else pairs.scenes(workspace.db)
         frozen = set(self.snapshot.pair_ids) if self.snapshot else None
         self.pairs = [pair for pair in scenes if (pair.proposal_key if frozen is None else pair.id in frozen)]
         self.unprocessed = [pair for pair in scenes if not pair.proposal_key and frozen is None]

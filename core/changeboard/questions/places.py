@@ -53,7 +53,9 @@ PLACES = {
     "west edge": Place(
         "edge", _START, _MIDDLE, "near the middle of the western edge", "near the middle of the left edge"
     ),
-    "east edge": Place("edge", _END, _MIDDLE, "near the middle of the eastern edge", "near the middle of the right edge"),
+    "east edge": Place(
+        "edge", _END, _MIDDLE, "near the middle of the eastern edge", "near the middle of the right edge"
+    ),
     "centre": Place("centre", _MIDDLE, _MIDDLE, "near the centre", "near the centre"),
 }
 QUARTERS = tuple(name for name, place in PLACES.items() if place.kind == "quarter")

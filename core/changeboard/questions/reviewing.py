@@ -1,7 +1,7 @@
 """A reviewer's word on a question. A closed answer comes from the verdicts, and cannot be edited."""
 
 from changeboard.errors import RefusedError
-from changeboard.store import questions
+from changeboard.store import jobs, questions
 from changeboard.store.database import Database
 from changeboard.store.questions import APPROVED, DROPPED, EDITED, NO, YES, Question, QuestionType
 
@@ -10,6 +10,8 @@ _LONGEST = 500
 
 def approve(db: Database, question: Question, reviewer: str | None) -> None:
     """One that was edited stays so: the approval rate is of questions as they were written."""
+    if question.review == DROPPED:
+        jobs.enqueue(db, "questions")
     _record(
         db,
         question,

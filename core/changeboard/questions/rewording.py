@@ -15,6 +15,7 @@ from changeboard.taxonomy import Taxonomy
 from changeboard.textfiles import read_text, read_toml
 from changeboard.workspace import Workspace
 
+_JUST_HAPPENED = r"\b(has|have)\b(?!.*\bthat\b)"
 _LONGEST, _MOST_TOKENS = 240, 60
 _ASKING = {"which", "where", "what", "describe", "summarise", "summarize", "explain"}
 _VERB_FIRST = re.compile(r"(^|, )(is|are|was|were|has|have|did|do|does|can|could|would)\b")
@@ -53,13 +54,19 @@ class Guard:
             rest, found = re.subn("|".join(rf"\b{re.escape(s.lower())}\b" for s in spellings), " ", rest)
             if found != 1:
                 return False
+        rest = re.sub(r"\b(which|what) (part|area)\b", "which", rest)
         words = re.findall(r"[^\s,.?]+", rest)
         said = (
             self._directions[str(question.direction)]
             if _names_direction(question)
             else {"change", "changed", "changes"}
         )
-        if _names_direction(question) and not said.intersection(words):
+        if not said.intersection(words) and not (_is_what(question) and "happened" in words):
+            return False
+        # Without a time, "appear" and "built" can describe what merely stands there.
+        if not {"since", "between", "from", "new", "newly"}.intersection(words) and not re.search(
+            _JUST_HAPPENED, rest
+        ):
             return False
         dates = [
             "earlier" if word in self._earlier else "later"

@@ -25,6 +25,8 @@ class Shortcuts:
     chance: float
     text_only: float | None
     """The guesser's accuracy; None if there are too few questions or pairs."""
+    place_blind: float | None
+    """For yes or no: the accuracy of saying yes wherever the window has that change in any place."""
 
 
 def shortcuts(asked: Sequence[Question]) -> dict[QuestionType, Shortcuts]:
@@ -34,7 +36,8 @@ def shortcuts(asked: Sequence[Question]) -> dict[QuestionType, Shortcuts]:
         counts = Counter(question.answer for question in chosen)
         bias, by_answer = bias_of(counts), {answer: counts[answer] for answer in answers}
         guessed = text_only_accuracy(chosen[:_MOST], answers)
-        found[kind] = Shortcuts(len(chosen), by_answer, bias.l_b if bias else None, 1 / len(answers), guessed)
+        l_b, blind = bias.l_b if bias else None, _place_blind(chosen) if kind is QuestionType.YES_NO else None
+        found[kind] = Shortcuts(len(chosen), by_answer, l_b, 1 / len(answers), guessed, blind)
     return found
 
 
@@ -54,6 +57,13 @@ def text_only_accuracy(asked: Sequence[Question], answers: Sequence[str]) -> flo
         )
         hits += int(right[tried, guesses].sum())
     return hits / len(asked)
+
+
+def _place_blind(asked: Sequence[Question]) -> float | None:
+    about = [(q.pair_id, q.window, q.class_name, q.direction) for q in asked]
+    present = {key for key, question in zip(about, asked, strict=True) if question.answer == YES}
+    hits = [(key in present) == (question.answer == YES) for key, question in zip(about, asked, strict=True)]
+    return sum(hits) / len(hits) if hits else None
 
 
 def _cues(question: Question, at: int, answer: str) -> list[str]:

@@ -31,12 +31,16 @@ def shortcut_table(found: dict[QuestionType, Shortcuts]) -> Table:
             Figure(", ".join(f"{answer} {count:,}" for answer, count in each.answers.items())),
             Figure("-" if each.l_b is None else f"{each.l_b:.3f}"),
             percent(each.text_only, note="too few pairs" if each.text_only is None else ""),
+            percent(each.place_blind),
             percent(each.chance),
         ]
         for kind, each in found.items()
     ]
-    caption = "The guesser sees only the words. On a balanced set it tends to fall below chance."
-    return Table("Shortcuts", ["Type", "Answers", "L_B", "Text-only guesser", "Chance"], rows, caption)
+    caption = (
+        "Text only is a guesser that sees just the words; on a balanced set it tends to fall below chance. "
+        "Place-blind knows whether the window has the change, but not where."
+    )
+    return Table("Shortcuts", ["Type", "Answers", "L_B", "Text only", "Place-blind", "Chance"], rows, caption)
 
 
 def approval_table(db: Database) -> Table:

@@ -48,7 +48,9 @@ class Writer:
         )
         answer = candidate.answer
         if candidate.type is QuestionType.OPEN:
-            answer = self._open_answer(candidate, land_class, place.removeprefix("anywhere "), random)
+            answer = self._open_answer(
+                candidate, land_class, "here" if candidate.place == WHOLE else place, random
+            )
         return Question(
             id=candidate.id,
             pair_id=candidate.window.pair.id,

@@ -2,11 +2,13 @@
 
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from changeboard.errors import WorkspaceError
+from changeboard.files import replacing
 
 _MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("[0-9]*.sql"))
 FORMAT_VERSION = len(_MIGRATIONS)
@@ -29,7 +31,7 @@ class Database:
             self._migrate()
         except sqlite3.DatabaseError as error:
             raise WorkspaceError(
-                f"{path} cannot be opened ({error}). Check its permissions, or restore it from a backup."
+                f"{path} cannot be opened ({error}). Check its permissions and the disk, or restore a backup."
             ) from error
 
     def rows(self, sql: str, parameters: Parameters = ()) -> list[sqlite3.Row]:
@@ -45,6 +47,16 @@ class Database:
     def insert(self, table: str, **values: object) -> int:
         names = ", ".join(values)
         return self.execute(f"INSERT INTO {table} ({names}) VALUES ({marks(values)})", list(values.values()))
+
+    def copy_to(self, path: Path) -> None:
+        """A consistent copy, while others write."""
+        with replacing(path) as partial:
+            self.execute("VACUUM INTO ?", (str(partial),))
+
+    def close(self) -> None:
+        """This thread's connection."""
+        self._connection.close()
+        del self._local.connection
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -79,6 +91,10 @@ class Database:
             raise WorkspaceError(f"{self.path} was written by a newer Changeboard. Upgrade to open it.")
         if self._version() == FORMAT_VERSION:
             return
+        if version := self._version():
+            self.copy_to(
+                self.path.parent / "backups" / f"format-{version}-{time.strftime('%Y%m%d-%H%M%S')}.db"
+            )
         with self.transaction():
             for migration in _MIGRATIONS[self._version() :]:
                 for statement in _statements(migration.read_text(encoding="utf-8")):

@@ -11,7 +11,7 @@ from changeboard.store.records import Region
 
 # An outline that a person replaced stops teaching once each of its successors has a verdict of its own.
 _DECIDED = """id IN (SELECT region_id FROM verdicts WHERE outcome IN ('accepted', 'rejected'))
-    AND verdict_of = id AND (is_current OR id NOT IN (
+    AND verdict_of = id AND NOT removed AND (is_current OR id NOT IN (
         SELECT old_id FROM supersessions LEFT JOIN verdicts ON region_id = new_id
         WHERE by_person GROUP BY old_id HAVING count(outcome) = count(*)))"""
 _UNEMBEDDED = "NOT EXISTS (SELECT 1 FROM embeddings WHERE region_id = id AND model = ?)"

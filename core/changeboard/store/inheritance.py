@@ -13,6 +13,7 @@ SAME_CHANGE = 0.5
 
 _SAME_OUTLINE = 0.8
 _ENCLOSING = 1 / 3
+_REACH = 1024
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,12 @@ def inherit(db: Database, pair_id: int, near: Box | None = None) -> None:
     rows = db.rows(
         "SELECT v.* FROM verdicts v JOIN regions r ON r.id = region_id WHERE pair_id = ?", (pair_id,)
     )
+    around = near.padded(_REACH) if near else Box(0, 0, 2**31, 2**31)
     members = regions.select(
-        db, "pair_id = ? AND (is_current OR id IN (SELECT region_id FROM verdicts))", (pair_id,)
+        db,
+        """pair_id = ? AND (is_current OR id IN (SELECT region_id FROM verdicts))
+           AND x < ? AND y < ? AND x + width > ? AND y + height > ?""",
+        (pair_id, around.right, around.bottom, around.x, around.y),
     )
     by_id = {region.id: region for region in members}
     voted = {
@@ -54,6 +59,7 @@ def inherit(db: Database, pair_id: int, near: Box | None = None) -> None:
             (-list(Source).index(Source(row["source"])), row["last_vote"]),
         )
         for row in rows
+        if row["region_id"] in by_id
     }
     overruled = {
         region_id: found
@@ -64,12 +70,9 @@ def inherit(db: Database, pair_id: int, near: Box | None = None) -> None:
         own for region_id, own in voted.items() if not own.region.is_current and region_id not in overruled
     ]
     for region in members:
-        if region.id in voted:
-            elder = overruled.get(region.id)
-        elif near is None or near.intersection(region.footprint.box):
-            elder = _elder(region, elders)
-        else:
+        if near and not near.intersection(region.footprint.box):
             continue
+        elder = overruled.get(region.id) if region.id in voted else _elder(region, elders)
         elder_id = elder.region.id if elder else None
         if elder_id != region.inherits_from:
             same_outline = elder is not None and region.footprint.iou(elder.region.footprint) >= _SAME_OUTLINE

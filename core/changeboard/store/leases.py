@@ -19,9 +19,8 @@ IN_OPEN_AUDIT = """WITH RECURSIVE sampled (region_id) AS (
 VOTED_ON = """EXISTS (SELECT 1 FROM live_votes v
     WHERE v.region_id = {} AND v.name = ? COLLATE NOCASE AND v.source = 'human')"""
 # A superseded region is still asked about while a current one rests on its verdict.
-_MATTERS = (
-    "inherits_from IS NULL AND (is_current OR {} IN (SELECT inherits_from FROM standings WHERE is_current))"
-)
+_MATTERS = """inherits_from IS NULL AND (is_current OR {0} IN (SELECT inherits_from FROM standings WHERE is_current))
+    AND {0} NOT IN (SELECT id FROM regions WHERE pair_id IN (SELECT id FROM pairs WHERE removed))"""
 _COMPLETE = "SELECT region_id FROM audit_items WHERE finding IS NOT NULL UNION SELECT region_id FROM gold"
 
 

@@ -45,19 +45,11 @@ def every(db: Database) -> list[NegativeAudit]:
 def set_reply(db: Database, audit_id: int, question_id: str, reply: str, reviewer: str | None) -> None:
     """The first reply stands."""
     db.execute(
-        "UPDATE negative_items SET reply = ?, reviewer = ? WHERE audit_id = ? AND question_id = ? AND reply IS NULL",
-        (reply, reviewer, audit_id, question_id),
+        """UPDATE negative_items SET reply = ?, reviewer = ?, replied_at = ?
+           WHERE audit_id = ? AND question_id = ? AND reply IS NULL""",
+        (reply, reviewer, time.time(), audit_id, question_id),
     )
 
 
 def abandon(db: Database, audit_id: int) -> None:
     db.execute("UPDATE negative_audits SET abandoned = 1 WHERE id = ?", (audit_id,))
-
-
-def contradicted(db: Database) -> set[str]:
-    """The questions to which a person gave the other answer."""
-    rows = db.rows(
-        """SELECT id FROM questions JOIN negative_items ON question_id = id
-           WHERE reply IN ('Yes', 'No') AND reply != answer"""
-    )
-    return {row[0] for row in rows}

@@ -1,11 +1,13 @@
 """The pairs table. Paths inside the workspace are stored relative to it, so that it can be moved."""
 
+import json
 import sqlite3
 import time
+from dataclasses import asdict
 from pathlib import Path
 
 from changeboard.imagery.geometry import Box
-from changeboard.imagery.pairing import PairFiles
+from changeboard.imagery.pairing import Options, PairFiles
 from changeboard.store.database import Database
 from changeboard.store.records import Pair
 
@@ -39,20 +41,58 @@ def add(
     return get(db, pair_id)
 
 
-def relink(db: Database, pair: Pair, files: PairFiles) -> None:
+def set_source(
+    db: Database, pair_id: int, key: str, options: Options, metres: float | None, notes: list[str]
+) -> None:
+    db.execute(
+        "UPDATE pairs SET source_key = ?, options = ?, metres = ?, notes = ? WHERE id = ?",
+        (key, json.dumps(asdict(options)), metres, json.dumps(notes), pair_id),
+    )
+
+
+def relink(db: Database, pair: Pair, files: PairFiles, fingerprint: str, metres: float | None) -> None:
     """Point a pair at the same images found again, and take any mask, map or split that it lacked."""
     db.execute(
         """UPDATE pairs SET before_path = :before_path, after_path = :after_path,
                reference_path = coalesce(:reference_path, reference_path),
                before_map_path = coalesce(:before_map_path, before_map_path),
                after_map_path = coalesce(:after_map_path, after_map_path),
-               split = coalesce(split, :split)
+               split = iif(removed, :split, coalesce(split, :split)), metres = coalesce(:metres, metres),
+               fingerprint = :fingerprint, removed = 0, error = NULL
            WHERE id = :id""",
-        {**_paths(db, files), "split": files.split, "id": pair.id},
+        {
+            **_paths(db, files),
+            "split": files.split,
+            "id": pair.id,
+            "fingerprint": fingerprint,
+            "metres": metres,
+        },
     )
 
 
-def find(db: Database, *, fingerprint: str, source_name: str) -> Pair | None:
+def set_removed(db: Database, pair_id: int) -> None:
+    db.execute("UPDATE pairs SET removed = 1 WHERE id = ?", (pair_id,))
+    db.execute("DELETE FROM gold WHERE region_id IN (SELECT id FROM regions WHERE pair_id = ?)", (pair_id,))
+
+
+def find(db: Database, *, source_key: str, source_name: str, options: Options) -> Pair | None:
+    """A removed pair counts only if it would be read in the same way again."""
+    rows = db.rows(
+        "SELECT * FROM pairs WHERE source_key = ? AND source_name = ? ORDER BY removed",
+        (source_key, source_name),
+    )
+    found = (_pair(db, row) for row in rows)
+    return next(
+        (
+            p
+            for p in found
+            if not p.removed or (p.options.bands, p.options.align) == (options.bands, options.align)
+        ),
+        None,
+    )
+
+
+def with_files(db: Database, fingerprint: str, source_name: str) -> Pair | None:
     row = db.row("SELECT * FROM pairs WHERE fingerprint = ? AND source_name = ?", (fingerprint, source_name))
     return _pair(db, row) if row else None
 
@@ -73,13 +113,16 @@ def scenes(db: Database, split: str | None = None) -> list[Pair]:
     return [pair for pair in every(db) if pair.cut_from is None and split in (None, pair.split)]
 
 
-def every(db: Database) -> list[Pair]:
-    return [_pair(db, row) for row in db.rows("SELECT * FROM pairs ORDER BY id")]
+def every(db: Database, *, removed_too: bool = False) -> list[Pair]:
+    return [
+        _pair(db, row)
+        for row in db.rows("SELECT * FROM pairs WHERE ? OR NOT removed ORDER BY id", (removed_too,))
+    ]
 
 
 def imagery(db: Database) -> list[tuple[int, str, str | None]]:
     """Each pair's id, the fingerprint of what it shows, and its split; an imported example has none."""
-    sql = "SELECT id, coalesce(cut_from, fingerprint), iif(cut_from IS NULL, split, NULL) FROM pairs"
+    sql = "SELECT id, coalesce(cut_from, fingerprint), iif(cut_from IS NULL, split, NULL) FROM pairs WHERE NOT removed"
     return [(row[0], row[1], row[2]) for row in db.rows(sql)]
 
 
@@ -111,7 +154,7 @@ def _paths(db: Database, files: PairFiles) -> dict[str, str | None]:
 
 
 def _pair(db: Database, row: sqlite3.Row) -> Pair:
-    root = db.path.parent
+    root, options = db.path.parent, json.loads(row["options"])
 
     def optional(column: str) -> Path | None:
         return root / row[column] if row[column] else None
@@ -132,4 +175,9 @@ def _pair(db: Database, row: sqlite3.Row) -> Pair:
         cut_at=(row["cut_x"], row["cut_y"]),
         proposal_key=row["proposal_key"],
         error=row["error"],
+        source_key=row["source_key"],
+        options=Options(**{**options, "bands": tuple(options.get("bands", ()))}),
+        metres=row["metres"],
+        notes=tuple(json.loads(row["notes"])),
+        removed=bool(row["removed"]),
     )

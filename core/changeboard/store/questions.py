@@ -15,6 +15,9 @@ from changeboard.store.database import Database, Parameters
 APPROVED, EDITED, DROPPED = "approved", "edited", "dropped"
 YES, NO = "Yes", "No"
 LETTERS = ("A", "B", "C", "D")
+_DOUBTS = """SELECT pair_id, window, class_name FROM negative_items JOIN questions q ON q.id = question_id
+    WHERE reply IN ('Yes', 'No') AND reply != answer AND NOT EXISTS (SELECT 1 FROM window_checks c
+        WHERE (c.pair_id, c.window, c.class_name) = (q.pair_id, q.window, q.class_name) AND created_at > replied_at)"""
 
 
 class QuestionType(StrEnum):
@@ -99,17 +102,18 @@ def mark_stale(db: Database, pair_id: int, key: str, question_ids: Collection[st
         db.execute("INSERT OR REPLACE INTO questioned_pairs VALUES (?, ?)", (pair_id, key))
 
 
-def pair_keys(db: Database) -> dict[int, str]:
-    """For each pair, a digest of everything that its answers rest on."""
+def pair_keys(db: Database, settings: object) -> dict[int, str]:
+    """For each processed pair, a digest of everything that its answers rest on."""
     parts: dict[int, list[object]] = defaultdict(list)
     for pair_id, *standing in db.rows(
-        """SELECT pair_id, id, state, final_class, final_direction, verdict_source, inherits_from FROM region_view
+        f"""SELECT pair_id, id, state, final_class, final_direction, verdict_source, inherits_from FROM region_view
            WHERE is_current AND in_scene
            UNION ALL SELECT pair_id, 0, window, class_name, 0, 0, 0 FROM window_checks
-           UNION ALL SELECT id, -1, split, 0, 0, 0, 0 FROM pairs ORDER BY 1, 2, 3, 4"""
+           UNION ALL SELECT pair_id, -2, window, class_name, 0, 0, 0 FROM ({_DOUBTS})
+           UNION ALL SELECT id, -1, split, removed, 0, 0, 0 FROM pairs WHERE proposal_key NOTNULL ORDER BY 1, 2, 3, 4"""
     ):
         parts[pair_id].append(standing)
-    return {pair_id: digest(found) for pair_id, found in parts.items()}
+    return {pair_id: digest(found, settings) for pair_id, found in parts.items()}
 
 
 def checked_keys(db: Database) -> dict[int, str]:
@@ -176,8 +180,20 @@ def set_rewording(db: Database, question_id: str, model: str, text: str | None) 
     )
 
 
-def checks(db: Database, pair_id: int) -> list[tuple[Box, str]]:
-    rows = db.rows("SELECT window, class_name FROM window_checks WHERE pair_id = ?", (pair_id,))
+def checks(db: Database, pair_id: int) -> dict[tuple[Box, str], int]:
+    """For each checked window and class, the id of the last region that there was then."""
+    rows = db.rows(
+        """SELECT window, class_name,
+               (SELECT max(id) FROM regions r WHERE r.pair_id = c.pair_id AND r.created_at <= c.created_at)
+           FROM window_checks c WHERE pair_id = ?""",
+        (pair_id,),
+    )
+    return {(Box(*json.loads(window)), class_name): last or 0 for window, class_name, last in rows}
+
+
+def doubts(db: Database, pair_id: int) -> list[tuple[Box, str]]:
+    """The windows and classes on which an audit contradicted an answer, and that nobody has checked since."""
+    rows = db.rows(f"SELECT window, class_name FROM ({_DOUBTS}) WHERE pair_id = ?", (pair_id,))
     return [(Box(*json.loads(window)), class_name) for window, class_name in rows]
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from changeboard.imagery.geometry import Box, Footprint
+from changeboard.imagery.pairing import Options
 
 DATES = ("before", "after")
 HELD_OUT_SPLITS = ("val", "test")
@@ -88,6 +89,20 @@ class Pair:
     cut_at: tuple[int, int]
     proposal_key: str | None
     error: str | None
+    source_key: str
+    options: Options
+    metres: float | None
+    """The side of a pixel, if it is known."""
+    notes: tuple[str, ...]
+    removed: bool
+
+    @property
+    def files(self) -> list[Path]:
+        return list(filter(None, (self.before, self.after, self.reference, self.before_map, self.after_map)))
+
+    @property
+    def missing(self) -> list[Path]:
+        return [path for path in self.files if not path.is_file()]
 
     def image_path(self, date: str) -> Path:
         return self.before if date == "before" else self.after

@@ -1,9 +1,12 @@
 """Add and read regions."""
 
+import hashlib
 import sqlite3
 import time
 from collections.abc import Sequence
 from dataclasses import astuple
+
+import numpy as np
 
 from changeboard.files import digest
 from changeboard.imagery.geometry import Box, Footprint
@@ -17,7 +20,12 @@ def add(db: Database, pair: Pair, proposal: Proposal, origin: Origin) -> int:
     footprint = proposal.footprint
     packed = footprint.pack()
     # The key hashes the pixels, not `packed`, which depends on the zlib build.
-    pixels = footprint.mask.tobytes().hex()
+    small = footprint.mask.size <= 4096**2
+    pixels = (
+        footprint.mask.tobytes().hex()
+        if small
+        else hashlib.sha256(np.packbits(footprint.mask).data).hexdigest()
+    )
     key = digest(proposal.class_name, proposal.direction, origin, astuple(footprint.box), pixels)
     with db.transaction():
         if row := db.row("SELECT id FROM regions WHERE pair_id = ? AND key = ?", (pair.id, key)):

@@ -42,7 +42,10 @@ class Decision:
 
 def take(db: Database, name: str, settings: dict[str, Any]) -> int:
     processed = [
-        row[0] for row in db.rows("SELECT id FROM pairs WHERE proposal_key IS NOT NULL AND cut_from IS NULL")
+        row[0]
+        for row in db.rows(
+            "SELECT id FROM pairs WHERE proposal_key NOTNULL AND cut_from ISNULL AND NOT removed"
+        )
     ]
     snapshot_id = db.insert(
         "snapshots",

@@ -94,4 +94,6 @@ def with_wrong_outline(db: Database) -> list[Region]:
 
 
 def drawn_and_unscreened(db: Database) -> list[Region]:
-    return regions.select(db, "is_current AND origin != 'machine' AND screen IS NULL ORDER BY id")
+    return regions.select(
+        db, "is_current AND NOT removed AND origin != 'machine' AND screen IS NULL ORDER BY id"
+    )

@@ -90,11 +90,14 @@ async def _json_body(request: Request) -> bytes:
 
 
 async def body_of(request: Request, most_bytes: int) -> bytes:
+    too_large = RefusedError(f"The request is over {most_bytes} bytes. Send less at once.")
+    if int(request.headers.get("content-length", 0)) > most_bytes:
+        raise too_large
     body = bytearray()
     async for chunk in request.stream():
         body += chunk
         if len(body) > most_bytes:
-            raise RefusedError(f"The request is over {most_bytes} bytes. Send less at once.")
+            raise too_large
     return bytes(body)
 
 

@@ -17,7 +17,8 @@ from changeboard.store.roles import Actor, Role
 from changeboard.web import sign_in
 from changeboard.web.site import PAGE_ROLES, Site
 
-_HEALTH = "/_stcore/health"
+MAX_UPLOAD_MB = 2048
+_HEALTH, _UPLOADS = "/_stcore/health", "/_stcore/upload_file"
 _POLICY_VIOLATION = 1008
 
 
@@ -88,6 +89,8 @@ class Gate:
             if path.startswith("/api/"):
                 return JSONResponse({"error": "You are signed out. Reload the page to sign in."}, 401)
             return None if path == _HEALTH else sign_in.form(site, f"{path}?{request.url.query}")
+        if path.startswith(_UPLOADS) and actor.role is not Role.ADMIN:
+            return PlainTextResponse("Uploads need the admin role.", 403)
         if not actor.role.covers(needed := PAGE_ROLES.get(path.strip("/").lower(), Role.ANNOTATOR)):
             return PlainTextResponse(f"This page needs the {needed} role. Ask an admin.", 403)
         return None

@@ -1,5 +1,6 @@
 """Lossless pictures of pairs, class maps and regions."""
 
+from contextlib import suppress
 from typing import Literal
 
 import numpy as np
@@ -10,7 +11,7 @@ from starlette.routing import Route
 
 from changeboard.errors import ImageryError, RefusedError
 from changeboard.files import replacing
-from changeboard.imagery.crops import both_dates, png_bytes
+from changeboard.imagery.crops import both_dates, is_whole_png, png_bytes
 from changeboard.imagery.geometry import Box, Pixels
 from changeboard.review.voting import existing_region
 from changeboard.store.records import DATES, Pair
@@ -29,7 +30,7 @@ class PairImage(Message):
     y: Id = 0
     width: Id = 2**31
     height: Id = 2**31
-    size: int | None = Field(None, ge=16, le=4096)
+    size: int = Field(2048, ge=16, le=4096)
 
 
 class RegionImage(Message):
@@ -49,14 +50,12 @@ def _pair_image(site: Site, request: PairImage) -> Response:
     if window is None:
         raise RefusedError("The window lies outside the image. Ask for one inside it.")
     if request.layer in DATES:
-        pixels, headers = site.workspace.image(pair, request.layer).read(window).pixels, _FOREVER
+        pixels, headers = site.workspace.image(pair, request.layer).picture(window, request.size), _FOREVER
     else:
-        pixels = _class_map(site, pair, request.layer.removesuffix("_map"))[window.slices]
-        headers = {"Cache-Control": "no-store"}
-    if request.size:
-        image = Image.fromarray(pixels)
-        image.thumbnail((request.size, request.size))
-        pixels = np.asarray(image)
+        pixels, headers = (
+            _class_map(site, pair, request.layer.removesuffix("_map")),
+            {"Cache-Control": "no-store"},
+        )
     # On one machine, packing and unpacking take time from the next key press and save nothing.
     content = png_bytes(pixels, compressed=not site.private)
     return Response(content, media_type="image/png", headers=headers)
@@ -69,20 +68,20 @@ def _class_map(site: Site, pair: Pair, date: str) -> Pixels:
     try:
         with Image.open(site.workspace.class_map_path(pair, date)) as labels:
             return np.asarray(palette[np.asarray(labels)])
-    except OSError as error:
+    except (OSError, SyntaxError) as error:
         raise ImageryError(f"{pair.name} has no class maps yet. Run `changeboard run`.") from error
 
 
 def _thumbnail(site: Site, request: RegionImage) -> Response:
     path = site.workspace.cache / "thumbnails" / f"{request.region_id}.png"
-    try:
+    if is_whole_png(path):
         content = path.read_bytes()
-    except OSError:
+    else:
         region = existing_region(site.workspace, request.region_id)
         pair = existing_pair(site, region.pair_id)
         content = png_bytes(
             both_dates([site.workspace.image(pair, date) for date in DATES], region.footprint, _THUMBNAIL)
         )
-        with replacing(path) as partial:
+        with suppress(OSError), replacing(path) as partial:
             partial.write_bytes(content)
     return Response(content, media_type="image/png", headers=_FOREVER)

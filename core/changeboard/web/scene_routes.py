@@ -17,7 +17,7 @@ from changeboard.web.views import Json, image_url, outline, region_view
 
 Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
 Point = tuple[Coordinate, Coordinate]
-_LARGEST_PICTURE = 4096
+_LARGEST_PICTURE = 2048
 
 
 class SceneRequest(Message):

@@ -27,7 +27,7 @@ from changeboard.web import (
     scene_routes,
 )
 from changeboard.web.dataset import exporting
-from changeboard.web.gate import Gate
+from changeboard.web.gate import MAX_UPLOAD_MB, Gate
 from changeboard.web.site import Site, serve_site
 
 _STREAMLIT_OPTIONS = {
@@ -37,6 +37,7 @@ _STREAMLIT_OPTIONS = {
     "logger.level": "warning",
     "server.fileWatcherType": "none",
     "server.headless": True,
+    "server.maxUploadSize": MAX_UPLOAD_MB,
     "theme.light.primaryColor": "#1d6fd1",
     "theme.dark.primaryColor": "#4b94ee",
 }

@@ -1,7 +1,8 @@
 """What the routes and pages of one server share."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Self
 from urllib.parse import urlsplit
 
@@ -32,7 +33,14 @@ class Site:
     actor: Actor
     veil: Veil
 
-    def __init__(self, workspace: Workspace, public_url: str = "", *, loopback: bool = True) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        public_url: str = "",
+        *,
+        loopback: bool = True,
+        import_roots: Sequence[Path] = (),
+    ) -> None:
         """`public_url` is the address that a reverse proxy gives it."""
         self.workspace = workspace
         self.gallery = LiveGallery(workspace)
@@ -41,6 +49,7 @@ class Site:
         self.cookie = f"changeboard_{self.identity}"
         self.origin, self.prefix = _origin_and_prefix(public_url) if public_url else ("", "")
         self.private = loopback and not public_url
+        self.import_roots = [root.resolve() for root in import_roots or [Path.cwd()] * self.private]
         if not self.private and not stored_accounts.exist(workspace.db):
             raise ChangeboardError(
                 "Without accounts, Changeboard serves on loopback only. "

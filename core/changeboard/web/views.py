@@ -16,14 +16,15 @@ from changeboard.store.records import DATES, Direction, Pair, Region, Source
 from changeboard.web.site import Site
 
 Json = dict[str, Any]
-_MIN_CONTEXT = 384
+_MIN_CONTEXT, _LARGEST_TRACED = 384, 4096
 _SCORES_SHOWN = 4
 
 
 def outline(footprint: Footprint) -> list[list[list[float]]]:
     """Closed rings of (x, y) along the footprint's edge."""
-    corner = np.array([footprint.box.x, footprint.box.y]) - 0.5
-    rings = measure.find_contours(np.pad(footprint.mask, 1), 0.5)
+    step = 1 + max(footprint.mask.shape) // _LARGEST_TRACED
+    corner = np.array([footprint.box.x, footprint.box.y]) - step / 2
+    rings = [step * ring for ring in measure.find_contours(np.pad(footprint.mask[::step, ::step], 1), 0.5)]
     lines = (shapely.linestrings(ring[:, ::-1] + corner).simplify(0.8) for ring in rings)
     return [shapely.get_coordinates(line).tolist() for line in lines]
 

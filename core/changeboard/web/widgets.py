@@ -1,6 +1,7 @@
 """What pages share. Streamlit renders Markdown in most places, so users' text goes through `notice`."""
 
 import html
+import sqlite3
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any, Literal
 
 import streamlit as st
 
-from changeboard.errors import ChangeboardError
+from changeboard.errors import ChangeboardError, explained_fault
 from changeboard.store import pairs
 from changeboard.store.roles import Role
 from changeboard.web.site import Site
@@ -27,6 +28,9 @@ def attempt(action: Callable[[], object], done: str = "") -> None:
     except ChangeboardError as error:
         notice(str(error))
         return
+    except (OSError, sqlite3.OperationalError) as error:
+        notice(explained_fault(error))
+        return
     if done:
         st.toast(done)
     st.rerun()
@@ -39,7 +43,7 @@ def page_style() -> None:
 def needs_pairs(site: Site, what: str) -> None:
     """Stop the page, saying what fills it, while the workspace is empty."""
     if not pairs.scenes(site.workspace.db):
-        st.info(f"{what} Import a folder with `changeboard import PATH`, then `changeboard run`.")
+        st.info(f"{what} An admin imports pairs on the Project page.")
         st.stop()
 
 

@@ -62,6 +62,7 @@ CREATE TABLE negative_items (
     question_id TEXT NOT NULL REFERENCES questions,
     reply TEXT CHECK (reply IN ('Yes', 'No', 'Unsure')),
     reviewer TEXT,
+    replied_at REAL,
     PRIMARY KEY (audit_id, position)
 ) WITHOUT ROWID;
 
@@ -71,7 +72,11 @@ SELECT
     q.region_ids, q.basis, r.outcome AS review,
     coalesce(r.text, w.text, q.text) AS text,
     coalesce(r.answer, q.answer) AS answer,
-    CASE WHEN r.outcome = 'edited' THEN 'reviewer' WHEN w.text IS NOT NULL THEN w.model ELSE 'grammar' END AS writer
+    CASE
+        WHEN EXISTS (SELECT 1 FROM question_reviews WHERE question_id = q.id AND outcome = 'edited') THEN 'reviewer'
+        WHEN w.text IS NOT NULL THEN w.model
+        ELSE 'grammar'
+    END AS writer
 FROM questions q
 LEFT JOIN rewordings w ON w.question_id = q.id
 LEFT JOIN question_reviews r ON r.id = (SELECT max(id) FROM question_reviews WHERE question_id = q.id);

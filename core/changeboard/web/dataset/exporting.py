@@ -23,6 +23,7 @@ from changeboard.workspace import SETTINGS_FILE
 _KINDS = {
     "rsrcc": "Questions and images, in RSRCC's layout",
     "geojson": "Accepted regions as GeoJSON",
+    "pixels": "Accepted regions as GeoJSON in pixels, for pairs without coordinates",
     "coco": "Accepted regions as COCO",
     "votes": "The vote log as CSV",
 }

@@ -92,7 +92,8 @@ def _ask(site: Site, audit: NegativeAudit) -> None:
                     reply, key=f"{reply} {question.id}", on_click=negative_audits.set_reply, args=arguments
                 )
         st.caption(
-            "A reply is final, and unsure counts as wrong. A question that you contradict leaves the dataset."
+            "A reply is final, and unsure counts as wrong. "
+            "If you contradict one, its window is not asked about that class until it is checked."
         )
         with st.popover("Abandon"):
             st.button(

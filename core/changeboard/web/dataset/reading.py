@@ -56,6 +56,8 @@ def questions_tab(site: Site) -> None:
             f"Verdicts have overtaken {stale:,} questions. They are hidden until they are made again.",
             "quiet",
         )
+    if unasked := making.unasked_pairs(site.workspace):
+        notice(f"{unasked:,} pairs were processed since. Make the questions again to include them.", "quiet")
     live_jobs(site, ["questions"])
 
 
@@ -69,7 +71,8 @@ def distributions_tab(site: Site) -> None:
     show_tables(site, "questions", [tables.count_table(asked), tables.shortcut_table(found)])
     charts = {
         "By class and direction": Counter(
-            (f"{q.class_name} {q.direction}" if q.direction else "nothing, or both ways", q.type) for q in asked
+            (f"{q.class_name} {q.direction}" if q.direction else "nothing, or both ways", q.type)
+            for q in asked
         ),
         "By place": Counter((q.place or "among the options", q.type) for q in asked),
         "By cell": Counter((cell, q.type) for q in asked for cell in q.cells),
@@ -133,7 +136,10 @@ def _show(site: Site, question: Question) -> None:
         with st.container(horizontal=True):
             if st.button("Approve", type="primary", key=f"approve {question.id}"):
                 attempt(lambda: reviewing.approve(db, question, reviewer))
-            with st.popover("Edit"), st.form(f"edit {question.id}", border=False, width=420):
+            with (
+                st.popover("Edit", key=f"editing {question.id}"),
+                st.form(f"edit {question.id}", border=False, width=420),
+            ):
                 text = st.text_area("Question", question.text)
                 is_open = question.type is QuestionType.OPEN
                 answer = st.text_area("Answer", question.answer) if is_open else question.answer

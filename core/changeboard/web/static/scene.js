@@ -2,6 +2,7 @@
 import { requireName } from "./annotator.js";
 import { bitmap, explain, get, post } from "./api.js";
 import { bindKeys, button, el, every, fill, notify, segmented, select } from "./dom.js";
+import { followView } from "./detail.js";
 import { pathOf, stroke, Viewer, viewOf } from "./viewer.js";
 import { classOptions, DIRECTIONS, stateChip, STATES } from "./words.js";
 
@@ -113,6 +114,8 @@ class Scene {
     }
     if (pictures !== this.#pictures || layer !== this.#layer) return;
     this.#say("");
+    const { bounds, images } = this.#scene;
+    followView(this.viewer, images, bounds, layer === "images" ? pictures[layer][0].width / bounds.width : 1);
     this.viewer.show(pictures[layer], this.#scene.bounds, home);
     this.root.dataset.pair = this.pair.value;
     this.#render();

@@ -11,6 +11,10 @@ export class Viewer {
   /** Takes drags in place of panning: { down, move, up }, each given a scene point. */
   tool = null;
   onClick = null;
+  /** Told the part of the scene that is in view, after each drawing. */
+  onView = null;
+  /** Sharper images of a part, drawn over the others: { images, window }. */
+  detail = null;
   #images = null; #window = null; #home = null;
   #view = { x: 0, y: 0, span: 1 };
   #mode = "side"; #swipe = 0.5; #shown = 0;
@@ -70,6 +74,8 @@ export class Viewer {
     if (!this.#images || !width || !height) return;
     this.#keepInside();
     const pane = this.#paneWidth;
+    const [across, down] = [pane / this.#scale, height / this.#scale];
+    this.onView?.({ x: this.#view.x - across / 2, y: this.#view.y - down / 2, width: across, height: down }, this.#scale * density);
     if (this.#mode === "side") {
       for (const date of [0, 1]) this.#drawDate(context, date, date * (pane + GAP), date * (pane + GAP), pane);
     } else if (this.#mode === "flicker") {
@@ -114,7 +120,9 @@ export class Viewer {
     context.translate(paneLeft + this.#paneWidth / 2, height / 2);
     context.scale(this.#scale, this.#scale);
     context.translate(-this.#view.x, -this.#view.y);
-    context.drawImage(this.#images[date], this.#window.x, this.#window.y, this.#window.width, this.#window.height);
+    for (const { images, window } of [{ images: this.#images, window: this.#window }, this.detail].filter(Boolean)) {
+      context.drawImage(images[date], window.x, window.y, window.width, window.height);
+    }
     this.overlay?.(context, this.#scale);
     context.restore();
     context.fillStyle = "rgb(0 0 0 / 65%)";

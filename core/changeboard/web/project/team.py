@@ -1,4 +1,4 @@
-"""The parts of the Project page."""
+"""People, overlap and guidelines."""
 
 import streamlit as st
 

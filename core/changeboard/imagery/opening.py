@@ -1,0 +1,96 @@
+"""Open a raster file, and nothing that it points to."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import rasterio
+from affine import Affine
+from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.io import DatasetReader
+
+from changeboard.errors import ImageryError
+from changeboard.imagery.geometry import Box
+
+SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".tif", ".tiff", ".webp", ".jp2", ".j2k", ".bmp"})
+# Formats that can point to other files or URLs, such as VRT, are left out.
+_DRIVERS = ["PNG", "JPEG", "GTiff", "WEBP", "JP2OpenJPEG", "BMP"]
+_GDAL = {
+    # The fast path for whole PNGs returns zeros for a truncated file instead of failing.
+    "GDAL_PNG_WHOLE_IMAGE_OPTIM": "NO",
+    "GDAL_ERROR_ON_LIBJPEG_WARNING": "YES",
+    "GDAL_CACHEMAX": 400_000_000,
+}
+_BLOCK = 2048
+
+warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)
+
+
+@dataclass(frozen=True)
+class Georeference:
+    """A CRS as WKT, and the affine transform (a, b, c, d, e, f) from pixel to map coordinates."""
+
+    crs: str
+    transform: tuple[float, ...]
+
+    @property
+    def affine(self) -> Affine:
+        return Affine(*self.transform)
+
+    def at(self, window: Box) -> "Georeference":
+        return self.through(Affine.translation(window.x, window.y))
+
+    def through(self, to_old_pixels: Affine) -> "Georeference":
+        return Georeference(self.crs, tuple(self.affine @ to_old_pixels)[:6])
+
+
+@contextmanager
+def open_raster(path: Path) -> Iterator[Any]:
+    if not path.is_file():
+        raise ImageryError(
+            f"{path} is missing. Put the file back, or run `changeboard relink` on its new folder."
+        )
+    try:
+        with rasterio.Env(**_GDAL), DatasetReader(str(path.resolve()), driver=_DRIVERS) as dataset:
+            # GDAL would open this name, whatever it is, as soon as it looks for a mask.
+            if dataset.get_tag_item("OVERVIEW_FILE", "OVERVIEWS"):
+                raise ImageryError(
+                    f"{path} points to another file for its overviews. Save it again without them."
+                )
+            yield dataset
+    except UnicodeEncodeError as error:
+        raise ImageryError(f"{path} has a name that is not valid UTF-8. Rename it.") from error
+    except RasterioError as error:
+        raise damaged(path) from error
+
+
+def damaged(path: Path) -> ImageryError:
+    return ImageryError(f"{path} is damaged or not an image. Save it again as PNG, JPEG or TIFF.")
+
+
+def read_window(dataset: Any, box: Box, indexes: list[int], *, masks: bool = False, **options: Any) -> Any:
+    """With several files open, a fault must name the one that was being read."""
+    try:
+        window = ((box.y, box.bottom), (box.x, box.right))
+        return (dataset.read_masks if masks else dataset.read)(indexes, window=window, **options)
+    except RasterioError as error:
+        raise damaged(Path(dataset.name)) from error
+
+
+def georeference_of(dataset: Any) -> Georeference | None:
+    if not dataset.crs or dataset.transform.is_identity or dataset.transform.is_degenerate:
+        return None
+    on_earth = dataset.crs.is_geographic or dataset.crs.is_projected
+    return Georeference(dataset.crs.to_wkt(), tuple(dataset.transform)[:6]) if on_earth else None
+
+
+def blocks_of(bounds: Box, side: int = _BLOCK) -> list[Box]:
+    """Row by row, the order in which PNG and JPEG decode."""
+    return [
+        Box(x, y, side, side).clipped(bounds)
+        for y in range(bounds.y, bounds.bottom, side)
+        for x in range(bounds.x, bounds.right, side)
+    ]

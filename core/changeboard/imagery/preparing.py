@@ -1,0 +1,202 @@
+"""Make a pair of files ready for use. Plain 8-bit images on one grid stay where they are; others are converted once."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from changeboard.errors import ImageryError
+from changeboard.imagery.bands import Source, Values, chosen_files
+from changeboard.imagery.geometry import Box
+from changeboard.imagery.grids import Grid, Placed, common_grid, same_grid
+from changeboard.imagery.ground import pixel_side
+from changeboard.imagery.masks import mask_reading, palette_codes, read_codes
+from changeboard.imagery.opening import blocks_of, georeference_of, open_raster
+from changeboard.imagery.pairing import Options, PairFiles
+from changeboard.imagery.raster import KEPT_PIXELS
+from changeboard.imagery.registration import measure_shift
+from changeboard.imagery.stretch import Stretch, collar, stretches, survey
+from changeboard.imagery.writing import write_tiff
+from changeboard.progress import Progress
+
+MAX_SIDE, MAX_PIXELS = 100_000, 40_000**2
+LEAST_SHIFT, MOST_SHIFT = 3, 32
+"""In pixels. The models work on cells of 8, and do not notice less than the first."""
+_LAYERS = ("reference", "before_map", "after_map")
+
+
+@dataclass
+class Prepared:
+    files: PairFiles
+    bounds: Box
+    metres: float | None
+    notes: list[str] = field(default_factory=list)
+    """What was done, in words that are the same for every pair to which it was done."""
+    problems: list[str] = field(default_factory=list)
+
+
+def sources_of(files: PairFiles, options: Options) -> list[Source]:
+    sources = []
+    for path, band_files in ((files.before, files.before_bands), (files.after, files.after_bands)):
+        chosen = chosen_files(band_files, options.bands) if band_files else [path]
+        if chosen is None:
+            raise ImageryError(
+                f"Beside {path} there are no files for the bands {','.join(options.bands) or 'B04, B03 and B02'}. "
+                "Name others with --bands."
+            )
+        source = Source(chosen, () if band_files else options.bands)
+        if (
+            max(source.bounds.width, source.bounds.height) > MAX_SIDE
+            or source.bounds.width * source.bounds.height > MAX_PIXELS
+        ):
+            raise ImageryError(
+                f"{path} is {_grid(source).size}, over the limit of 40,000 x 40,000 px. Cut it into parts."
+            )
+        sources.append(source)
+    return sources
+
+
+def prepare(files: PairFiles, options: Options, folder: Path, progress: Progress) -> Prepared:
+    """Anything that is converted goes into `folder`."""
+    sources = sources_of(files, options)
+    grid = common_grid(*map(_grid, sources))
+    surveys = [survey(source) for source in sources]
+    if empty := next(
+        (source for source, found in zip(sources, surveys, strict=True) if not found.sample.size), None
+    ):
+        raise ImageryError(f"{empty.path} holds nothing but nodata. Replace it with an image of the place.")
+    scales = stretches([found.sample for found in surveys])
+    metres = pixel_side(grid) or options.metres
+    prepared = Prepared(files, grid.bounds, metres, [source.note for source in sources if source.note])
+    causes = {
+        "The dates were warped to a common grid on their overlap.": not all(
+            same_grid(_grid(s), grid) for s in sources
+        ),
+        "The values were stretched to 8 bits.": not all(source.eight_bit for source in sources),
+        "Solid black borders were taken as nodata.": any(found.has_collar for found in surveys),
+    }
+    prepared.notes += [note for note, holds in causes.items() if holds]
+    steps, total = (
+        itertools.count(),
+        len(blocks_of(grid.bounds)) * (2 + sum(bool(getattr(files, role)) for role in _LAYERS)),
+    )
+
+    def on_block() -> None:
+        if total > len(_LAYERS) + 2:
+            progress(f"Converting {files.name}", next(steps), total)
+
+    with ExitStack() as stack:
+        before, after = (
+            Placed(
+                _in_colour(stack.enter_context(source.reading()), scale, found.has_collar),
+                _grid(source),
+                grid,
+                smooth=True,
+            )
+            for source, scale, found in zip(sources, scales, surveys, strict=True)
+        )
+        dx, dy = _correction(
+            measure_shift(before.read, after.read, grid.bounds) if options.align else None, prepared
+        )
+        special = (
+            options.bands or files.before_bands or files.after_bands or any(source.note for source in sources)
+        )
+        large = grid.bounds.width * grid.bounds.height > KEPT_PIXELS
+        if (
+            any(causes.values())
+            or special
+            or large
+            or dx
+            or dy
+            or (grid.georeference and not sources[0].georeference)
+        ):
+            prepared.files = replace(
+                files,
+                before=write_tiff(
+                    folder / "before.tif", grid, lambda box: before.read(box.shifted(-dx, -dy)), on_block
+                ),
+                after=write_tiff(folder / "after.tif", grid, after.read, on_block),
+            )
+    for role in _LAYERS:
+        if path := getattr(files, role):
+            try:
+                shift = (dx, dy) if role == "before_map" else (0, 0)
+                dates = sources if role == "before_map" else sources[::-1]
+                path = _layer(path, folder / f"{role}.tif", grid, dates, shift, prepared, on_block)
+            except ImageryError as error:
+                path = None
+                prepared.problems.append(f"{error} The pair comes in without this file.")
+            prepared.files = replace(prepared.files, **{role: path})
+    return prepared
+
+
+def _in_colour(read: Callable[[Box], Values], stretch: Stretch, has_collar: bool) -> Callable[[Box], Values]:
+    def coloured(box: Box) -> Values:
+        bands, valid = read(box)
+        valid = valid & ~collar((bands, valid)) if has_collar else valid
+        return np.ascontiguousarray(np.moveaxis(stretch.colours((bands, valid)), -1, 0)), valid
+
+    return coloured
+
+
+def _correction(shift: tuple[int, int] | None, prepared: Prepared) -> tuple[int, int]:
+    """It is the before image that moves: masks mostly outline what is new."""
+    if shift is None or max(map(abs, shift)) < LEAST_SHIFT:
+        return 0, 0
+    moved = f"{shift[0]:+} px across and {shift[1]:+} px down"
+    if max(map(abs, shift)) > MOST_SHIFT:
+        prepared.problems.append(
+            f"{prepared.files.after} is shifted by {moved} against the before image, which is too far to correct safely. "
+            "Expect false changes, or remove the pair and import it co-registered."
+        )
+        return 0, 0
+    prepared.notes.append(f"The before image was moved {moved}, to lie on the after image.")
+    return shift
+
+
+def _layer(
+    path: Path,
+    target: Path,
+    grid: Grid,
+    dates: Sequence[Source],
+    shift: tuple[int, int],
+    prepared: Prepared,
+    on_block: Callable[[], None],
+) -> Path:
+    """A mask or a class map, on the pair's grid. One without coordinates has those of the date of its size."""
+    with open_raster(path) as dataset:
+        own = Grid(path, Box(0, 0, dataset.width, dataset.height), georeference_of(dataset))
+        if not (own.georeference and grid.georeference):
+            twin = next((date for date in dates if date.bounds == own.bounds), None)
+            if twin is None:
+                raise ImageryError(
+                    f"{path} is {own.size} but {dates[0].path} is {_grid(dates[0]).size}. Resample it."
+                )
+            own = replace(own, georeference=twin.georeference)
+        common_grid(grid, own)  # they must overlap
+        reading = mask_reading(dataset) if target.stem == "reference" else None
+        prepared.notes += [f"The mask was read as {reading.words}."] if reading else []
+        slow = dataset.driver != "GTiff" and dataset.width * dataset.height > KEPT_PIXELS
+        if same_grid(own, grid) and shift == (0, 0) and not slow:
+            return path
+
+        def read(box: Box) -> Values:
+            found = reading.read(dataset, box).astype(np.uint8) * 255 if reading else read_codes(dataset, box)
+            return found[None], np.ones(found.shape, dtype=bool)
+
+        placed = Placed(read, own, grid, smooth=False)
+        write_tiff(
+            target,
+            grid,
+            lambda box: placed.read(box.shifted(-shift[0], -shift[1])),
+            on_block,
+            {} if reading else palette_codes(dataset),
+        )
+        return target
+
+
+def _grid(source: Source) -> Grid:
+    return Grid(source.path, source.bounds, source.georeference)

@@ -1,0 +1,65 @@
+"""Measure how far one date is shifted against the other, by phase correlation of their edges."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import fft, ndimage
+
+from changeboard.imagery.bands import Values
+from changeboard.imagery.geometry import Box, Floats
+
+_WINDOW, _SMALLEST, _MOST_ACROSS = 512, 96, 3
+_CLEAR_PEAK, _AGREEING_PIXELS, _QUORUM = 8.0, 2, 0.75
+
+
+def measure_shift(
+    before: Callable[[Box], Values], after: Callable[[Box], Values], bounds: Box
+) -> tuple[int, int] | None:
+    """How far right and down things lie in the after image; None unless most windows clearly agree.
+
+    Leaning roofs and long shadows move too, but not by the same amount everywhere.
+    """
+    side = min(_WINDOW, bounds.width, bounds.height)
+    if side < _SMALLEST:
+        return None
+    across, down = (
+        np.linspace(0, length - side, min(_MOST_ACROSS, -(-length // side))).astype(int).tolist()
+        for length in (bounds.width, bounds.height)
+    )
+    windows = [Box(x, y, side, side) for y in down for x in across]
+    edges = [
+        (one, other)
+        for w in windows
+        if (one := _edges(before(w))) is not None and (other := _edges(after(w))) is not None
+    ]
+    peaks = np.array([peak for dates in edges if (peak := _peak(*dates))]).reshape(-1, 2)
+    if not len(peaks):
+        return None
+    usual = np.median(peaks, axis=0)
+    agreeing = np.count_nonzero(np.abs(peaks - usual).max(axis=1) <= _AGREEING_PIXELS)
+    return (
+        (round(usual[0]), round(usual[1])) if agreeing >= max(_QUORUM * len(peaks), len(edges) / 2) else None
+    )
+
+
+def _edges(values: Values) -> Floats | None:
+    bands, valid = values
+    if valid.mean() < 0.5:
+        return None
+    strength = np.sqrt(ndimage.gaussian_gradient_magnitude(bands.mean(axis=0, dtype=np.float32), 1))
+    inside = ndimage.minimum_filter(valid, 9)
+    if not inside.any() or strength[inside].std() < 1e-3:
+        return None
+    taper = np.hanning(len(valid)).astype(np.float32) ** 0.5
+    return np.asarray(
+        (strength - strength[inside].mean()) * inside * np.outer(taper, taper), dtype=np.float32
+    )
+
+
+def _peak(before: Floats, after: Floats) -> tuple[int, int] | None:
+    cross = fft.rfft2(after) * fft.rfft2(before).conj()
+    whitened = ndimage.fourier_gaussian(cross / (np.abs(cross) + 1e-9), 1.2, n=len(before))
+    surface = fft.fftshift(fft.irfft2(whitened, before.shape))
+    row, column = np.unravel_index(surface.argmax(), surface.shape)
+    middle = len(before) // 2
+    return (int(column) - middle, int(row) - middle) if surface.max() > _CLEAR_PEAK * surface.std() else None

@@ -1,0 +1,43 @@
+"""An import that was asked for in the browser."""
+
+from pathlib import Path
+
+from changeboard.change import importing
+from changeboard.change.scanning import scan
+from changeboard.imagery.pairing import Options
+from changeboard.progress import Progress
+from changeboard.store import jobs
+from changeboard.workspace import Workspace
+
+_MOST_LINES = 50
+
+
+def staging(workspace: Workspace) -> Path:
+    """Where an upload waits until its pairing is confirmed."""
+    return workspace.cache / "uploads"
+
+
+def import_job(
+    workspace: Workspace,
+    progress: Progress,
+    *,
+    folder: str,
+    within: str | None,
+    split: str | None,
+    bands: str,
+    align: bool,
+    metres: float | None,
+    then_run: bool,
+) -> str:
+    """Without `within`, the folder is an upload's path under `staging`."""
+    path = Path(folder) if within else workspace.imagery / folder
+    if not within and not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        (staging(workspace) / folder).rename(path)
+    pairing = scan(path, split, within=Path(within or path))
+    importing.relink(workspace, pairing, progress)
+    report = importing.import_pairs(workspace, pairing, Options.of(bands, align, metres), progress=progress)
+    if then_run and (report.added or report.already_there):
+        jobs.enqueue(workspace.db, "run")
+    lines = [report.summary, *report.problems[:_MOST_LINES], *report.notes[:_MOST_LINES]]
+    return "\n".join(lines).replace(f"{path}/", "")

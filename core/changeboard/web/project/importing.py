@@ -1,0 +1,136 @@
+"""Upload pairs or pick a folder, see how the files pair, and import them."""
+
+import os
+import re
+from pathlib import Path
+
+import streamlit as st
+
+from changeboard.change.scanning import scan, staged
+from changeboard.errors import ChangeboardError, explained_fault
+from changeboard.imagery.pairing import Options, Pairing
+from changeboard.jobs.imports import staging
+from changeboard.store import jobs
+from changeboard.web.job_panel import live_jobs
+from changeboard.web.site import Site
+from changeboard.web.widgets import attempt, notice
+
+_UPLOAD, _FOLDER = "Upload", "A folder on the server"
+_FROM_FILES = "as the files say"
+_PROBLEMS_SHOWN = 8
+
+
+def import_tab(site: Site) -> None:
+    left, right = st.columns([2, 3], gap="large")
+    # A new round has new fields, which forget the files of the last.
+    turn = st.session_state.setdefault("imports", 0)
+    try:
+        with left:
+            uploading = st.radio("From", [_UPLOAD, _FOLDER], horizontal=True, key=f"source {turn}") == _UPLOAD
+            folder, within = (_uploaded(site, turn), None) if uploading else _picked(site)
+        pairing = scan(folder, within=within or folder) if folder else None
+    except ChangeboardError as error:
+        pairing = folder = None
+        with right:
+            notice(_shortened(site, str(error)))
+    except OSError as error:
+        pairing = folder = None
+        notice(explained_fault(error))
+    if folder and pairing:
+        with left:
+            _confirm(site, folder, within, len(pairing.pairs))
+        with right:
+            _preview(site, pairing)
+    with right:
+        live_jobs(site, ["import", "run"])
+
+
+def _uploaded(site: Site, turn: int) -> Path | None:
+    files = st.file_uploader(
+        "A zip with folders A and B, or files named NAME_before and NAME_after",
+        accept_multiple_files=True,
+        key=f"upload {turn}",
+    )
+    if not files:
+        return None
+    if len({file.name for file in files}) < len(files):
+        raise ChangeboardError(
+            "Two of the files have one name. Rename them, or pack their folders into a zip."
+        )
+    key = f"staged {[file.file_id for file in files]}"
+    if key not in st.session_state or not st.session_state[key].is_dir():
+        st.session_state[key] = staged(
+            {file.name: file.getvalue() for file in files}, staging(site.workspace)
+        )
+    return Path(st.session_state[key])
+
+
+def _picked(site: Site) -> tuple[Path | None, Path | None]:
+    if not site.import_roots:
+        st.info("No folder is allowed. Start the server with `--import-root DIR`.")
+        return None, None
+    root = folder = st.selectbox("Under", site.import_roots, format_func=str)
+    while inside := sorted(
+        path.name for path in folder.glob("[!.]*") if path.is_dir() and path.resolve().is_relative_to(root)
+    ):
+        if (
+            name := st.selectbox(
+                "Folder", inside, None, placeholder="This one, or one inside it", key=f"in {folder}"
+            )
+        ) is None:
+            break
+        folder /= name
+    return (folder, root) if st.toggle("Look for pairs here", key=f"look in {folder}") else (None, None)
+
+
+def _confirm(site: Site, folder: Path, within: Path | None, count: int) -> None:
+    with st.form("import"):
+        with st.container(horizontal=True):
+            split = st.selectbox(
+                "Split", [_FROM_FILES, "train", "val", "test"], help="Val and test teach nothing."
+            )
+            bands = st.text_input(
+                "Bands", placeholder="automatic", help="Red, green and blue, as in 3,2,1 or B08,B04,B03."
+            )
+            metres = st.number_input(
+                "Pixel size, m", 0.001, 1e4, None, help="For images without coordinates."
+            )
+        align = st.checkbox("Correct a small shift between the dates", True)
+        then_run = st.checkbox("Then find the changes", True)
+
+        def start() -> None:
+            Options.of(bands, align, metres)
+            jobs.enqueue(
+                site.workspace.db,
+                "import",
+                folder=str(folder if within else folder.relative_to(staging(site.workspace))),
+                within=within and str(within),
+                split=None if split == _FROM_FILES else split,
+                bands=bands,
+                align=align,
+                metres=metres,
+                then_run=then_run,
+            )
+            st.session_state["imports"] += 1
+
+        if st.form_submit_button(f"Import {count:,} pair{'s' * (count > 1)}", type="primary"):
+            attempt(start)
+
+
+def _preview(site: Site, pairing: Pairing) -> None:
+    rows = [files.described() for files in pairing.pairs]
+    st.dataframe(
+        rows, hide_index=True, column_order=[name for name in rows[0] if any(row[name] for row in rows)]
+    )
+    for problem in pairing.problems[:_PROBLEMS_SHOWN]:
+        notice(_shortened(site, problem))
+    if more := pairing.problems[_PROBLEMS_SHOWN:]:
+        notice(f"{len(more):,} more files are left out.")
+
+
+def _shortened(site: Site, text: str) -> str:
+    """Where an upload is kept is no news to the person who made it."""
+    separator = re.escape(os.sep)
+    return re.sub(
+        rf"{re.escape(str(staging(site.workspace)))}{separator}\w+{separator}(upload{separator})?", "", text
+    )

@@ -1,0 +1,96 @@
+"""Edit the classes and the thresholds."""
+
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from changeboard.files import digest
+from changeboard.settings import update_settings
+from changeboard.taxonomy import save_classes
+from changeboard.web.site import Site
+from changeboard.web.widgets import attempt
+from changeboard.workspace import SETTINGS_FILE, TAXONOMY_FILE
+
+_SAVED = "Saved. The next run uses it, and keeps every vote."
+_THRESHOLDS = {
+    "regions": ("threshold", "min_area", "max_iou", "assumed_metres"),
+    "screening": ("top_k", "confidence"),
+    "judge": ("threshold", "margin", "min_examples"),
+    "questions": ("window", "per_window", "seed", "people_only"),
+}
+_COLUMNS = {
+    "name": st.column_config.TextColumn("Name", required=True),
+    "prompts": st.column_config.TextColumn(
+        "Prompts", width="large", help="What the encoders look for, with commas between."
+    ),
+    "colour": st.column_config.TextColumn("Colour", default="#8a8f98"),
+    "background": st.column_config.CheckboxColumn(
+        "Background", default=False, help="Competes, but is not proposed."
+    ),
+    "countable": st.column_config.CheckboxColumn(
+        "Countable", default=False, help="Each object gets its own outline."
+    ),
+    "built": st.column_config.CheckboxColumn(
+        "Built", default=False, help='Questions may say "built" and "removed".'
+    ),
+    "min_area": st.column_config.NumberColumn("Least m²", min_value=0.01),
+}
+
+
+def classes_tab(site: Site) -> None:
+    workspace = site.workspace
+    rows = [
+        {**found.model_dump(include=set(_COLUMNS)), "prompts": ", ".join(found.prompts)}
+        for found in workspace.taxonomy.classes
+    ]
+    with st.form(f"classes {digest(rows)}", border=False):
+        table = pd.DataFrame(rows, columns=list(_COLUMNS)).astype({"min_area": float})
+        edited = st.data_editor(
+            table, column_config=_COLUMNS, num_rows="dynamic", hide_index=True, height=500
+        )
+
+        def save() -> None:
+            own = workspace.taxonomy_path.is_relative_to(workspace.root)
+            target = workspace.taxonomy_path if own else workspace.root / f"edited-{TAXONOMY_FILE}"
+            save_classes(
+                workspace.taxonomy_path, target, [_class_of(row, rows) for row in edited.to_dict("records")]
+            )
+            if not own:
+                update_settings(workspace.root / SETTINGS_FILE, "", taxonomy=target.name)
+
+        if st.form_submit_button("Save", type="primary"):
+            attempt(save, _SAVED)
+
+
+def thresholds_tab(site: Site) -> None:
+    settings = site.workspace.settings
+    changed: dict[str, dict[str, Any]] = {}
+    with st.form("thresholds", border=False):
+        for column, (name, keys) in zip(
+            st.columns(len(_THRESHOLDS), gap="medium"), _THRESHOLDS.items(), strict=True
+        ):
+            section = settings.effective_screening if name == "screening" else getattr(settings, name)
+            column.markdown(f"**{name.capitalize()}**")
+            for key in keys:
+                field, value = type(section).model_fields[key], getattr(section, key)
+                label, widget_key = key.replace("_", " ").capitalize(), f"{name}.{key}"
+                given: float
+                if field.annotation is bool:
+                    given = column.checkbox(label, value, widget_key, field.description)
+                else:
+                    number = float(value) if field.annotation is float else value
+                    given = column.number_input(label, value=number, key=widget_key, help=field.description)
+                if given != value:
+                    changed.setdefault(name, {})[key] = given
+        if st.form_submit_button("Save", type="primary"):
+            attempt(lambda: update_settings(site.workspace.root / SETTINGS_FILE, "", **changed), _SAVED)
+
+
+def _class_of(row: dict[Any, Any], before: list[dict[str, Any]]) -> dict[str, Any]:
+    """Prompts that were not touched are left out, since one may hold a comma."""
+    values = {key: None if pd.isna(value) else value for key, value in row.items()}
+    prompts = values.pop("prompts") or ""
+    if not any((old["name"], old["prompts"]) == (values["name"], prompts) for old in before):
+        values["prompts"] = [prompt.strip() for prompt in prompts.split(",") if prompt.strip()]
+    return values
