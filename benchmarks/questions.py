@@ -4,7 +4,7 @@ It needs the workspaces that benchmarks.learning leaves in WORK. A place holds a
 its narrow reading.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cache
 
@@ -33,18 +33,16 @@ _PLACE_OF = {
 def marks(
     workspace: Workspace, asked: Sequence[Question], split: str, true_way: str
 ) -> dict[str, list[bool]]:
-    """The masks have no direction, and nearly all of their buildings are new, so `true_way` says how they read."""
+    """The masks have no direction, and nearly all of their buildings are new, so only `true_way` is scored."""
     reference = cache(lambda pair_id: reference_of(pairs.get(workspace.db, pair_id)))
 
     def holds(question: Question, place: str) -> bool:
         narrow, _ = readings(place, question.window.width, question.window.height)
-        return question.direction == true_way and bool(
-            (reference(question.pair_id)[question.window.slices] & narrow).sum() >= MIN_CELL_PIXELS
-        )
+        return bool((reference(question.pair_id)[question.window.slices] & narrow).sum() >= MIN_CELL_PIXELS)
 
     found = defaultdict(list)
     for question in asked:
-        if (question.split, question.class_name) != (split, "building"):
+        if (question.split, question.class_name, question.direction) != (split, "building", true_way):
             continue
         if question.type is QuestionType.YES_NO and question.place in PLACES:
             found[question.answer].append(holds(question, question.place) == (question.answer == YES))
@@ -86,12 +84,14 @@ def main() -> None:
         for split in ("train", "test"):
             show(f"{root.name}, {split}", marks(workspace, asked, split, "appeared"))
     print(len(asked), "questions", shortcuts(asked), flush=True)
-    show(
-        "dates swapped",
-        marks(workspace, with_swapped_pairs(workspace, "test"), "test", "disappeared"),
+    swapped = with_swapped_pairs(workspace, "test")
+    show("dates swapped", marks(workspace, swapped, "test", "disappeared"))
+    print(
+        "yes, by direction:",
+        Counter(str(question.direction) for question in swapped if question.answer == YES),
     )
     workspace = fork(Workspace(root), "questions")
-    adjust(workspace, "questions", window=256, per_window=60)
+    adjust(workspace, "questions", window=160, per_window=100)
     for kind, result in shortcuts(make(workspace)).items():
         print(kind, result)
 

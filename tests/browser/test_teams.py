@@ -88,6 +88,7 @@ def test_three_people_from_disagreement_through_adjudication_to_an_audits_report
 def test_the_project_page_makes_the_first_admin_and_sets_the_overlap(page, workspace):
     with served(workspace.root) as server:
         page.goto(f"{server.url}/project")
+        page.get_by_role("tab", name="People").click()
         page.get_by_role("tab", name="Overlap and guidelines").click()
         page.get_by_role("spinbutton", name="Votes a region needs").fill("3")
         page.get_by_label("Labelling guidelines").fill("Sheds count.")

@@ -51,3 +51,22 @@ def test_run_and_status_work_from_a_terminal_while_serving(demo):
             for name in ("run", "status")
         )
     assert report["processed"] == status["processed_pairs"] == 4
+
+
+def test_a_job_tells_its_time_left_and_stops_when_cancelled(workspace, monkeypatch):
+    clock, seen = [1000.0], []
+    monkeypatch.setattr(jobs.time, "time", lambda: clock[0])
+
+    def run(self, progress):
+        for done in range(10):
+            progress("a pair", done, 10)
+            seen.append((job := jobs.latest(workspace.db)[0]).seconds_left)
+            clock[0] += 30
+            if done == 2:
+                jobs.cancel(workspace.db, job.id)
+
+    monkeypatch.setattr(Tasks, "run", run)
+    jobs.enqueue(workspace.db, "run")
+    work_once(workspace, Tasks(workspace))
+    assert seen == [None, 270, 240]
+    assert jobs.latest(workspace.db)[0].message.startswith("Cancelled")

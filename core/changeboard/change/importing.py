@@ -2,14 +2,14 @@
 
 import shutil
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from filelock import FileLock
 
 from changeboard.errors import ImageryError, RefusedError
 from changeboard.files import digest, file_digest
-from changeboard.imagery.pairing import Options, PairFiles, Pairing, standard_split
+from changeboard.imagery.pairing import ROLES, Options, PairFiles, Pairing, standard_split
 from changeboard.imagery.preparing import Prepared, prepare, sources_of
 from changeboard.imagery.raster import RasterFile
 from changeboard.progress import Progress, silent
@@ -117,6 +117,13 @@ def _import_pair(
     if known:
         options = Options(known.options.bands, known.options.align, options.metres or known.options.metres)
     folder = _folder(workspace, key, options)
+    layers = [getattr(files, role) for role in ROLES[2:]]
+    if known and known.before.parent == folder and not (known.missing or known.removed or any(layers)):
+        kept = replace(files, before=known.before, after=known.after)  # converting again can take minutes
+        pairs.relink(db, known, kept, known.fingerprint, known.metres or options.metres)
+        examples.mark_changed(db)
+        report.already_there += 1
+        return notes
     existed = folder.exists()
     try:
         prepared = prepare(files, options, folder, progress)

@@ -103,7 +103,7 @@ def _run_pairs(
             continue
         try:
             fit_boxes(workspace, toolkit, pair)
-            worked = _propose(workspace, toolkit, pair, progress) | describe(workspace, toolkit, pair)
+            worked = propose(workspace, toolkit, pair, progress) | describe(workspace, toolkit, pair)
         except (ImageryError, MemoryError) as error:
             cause = (
                 str(error)
@@ -125,7 +125,8 @@ def _run_pairs(
     return report
 
 
-def _propose(workspace: Workspace, toolkit: Toolkit, pair: Pair, progress: Progress) -> bool:
+def propose(workspace: Workspace, toolkit: Toolkit, pair: Pair, progress: Progress) -> bool:
+    """Store a pair's regions under the present settings; whether anything was left to do."""
     if pair.cut_from is not None:
         return False
     stage = _proposal_stage(workspace)

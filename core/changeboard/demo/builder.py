@@ -17,6 +17,7 @@ from changeboard.errors import WorkspaceError
 from changeboard.files import replacing
 from changeboard.imagery.components import components
 from changeboard.imagery.geometry import Footprint, Mask
+from changeboard.imagery.pairing import Options
 from changeboard.jobs.tasks import Tasks
 from changeboard.progress import Progress, silent
 from changeboard.review.voting import cast
@@ -42,7 +43,8 @@ def build_demo(root: Path, progress: Progress = silent) -> Workspace:
     for number, suburb in enumerate(suburbs, start=1):
         progress("Painting synthetic scenes", number - 1, len(suburbs))
         write_scene(suburb, workspace.root / "imagery", f"synthetic_{number}")
-    import_pairs(workspace, scan(workspace.root / "imagery"), synthetic=True)
+    # Their slight shift is a distractor, and stays.
+    import_pairs(workspace, scan(workspace.imagery), Options(align=False), synthetic=True)
     _seed_gallery(workspace, suburbs[0])
     if "synthetic" not in dataset_names(workspace.root):
         write_patches(workspace.root / "patches")

@@ -29,13 +29,13 @@ def export_geojson(
 ) -> ExportReport:
     found, unplaced = [], []
     with new_file(path, overwrite=overwrite) as partial:
-        for pair in material.pairs:
+        for pair in material.with_regions:
             placed = None if in_pixels else material.workspace.image(pair, "before").georeference
             if placed or in_pixels:
                 found += [_feature(material, pair, region, placed) for region in material.accepted(pair)]
             else:
                 unplaced.append(pair.name)
-        if unplaced and len(unplaced) == len(material.pairs):
+        if unplaced and len(unplaced) == len(material.with_regions):
             raise ChangeboardError(
                 "No pair has map coordinates. Import georeferenced images, or export in pixels, with --pixels."
             )
@@ -50,11 +50,11 @@ def export_geojson(
 
 def export_coco(material: Material, path: Path, *, overwrite: bool) -> ExportReport:
     workspace = material.workspace
-    accepted = [(pair, region) for pair in material.pairs for region in material.accepted(pair)]
+    accepted = [(pair, region) for pair in material.with_regions for region in material.accepted(pair)]
     names = list(
         dict.fromkeys([*workspace.taxonomy.target_names, *(region.final_class for _, region in accepted)])
     )
-    root = _common_folder([pair.image_path(date) for pair in material.pairs for date in DATES])
+    root = _common_folder([pair.image_path(date) for pair in material.with_regions for date in DATES])
     images = [
         {
             "id": pair.id,
@@ -64,7 +64,7 @@ def export_coco(material: Material, path: Path, *, overwrite: bool) -> ExportRep
             "width": pair.bounds.width,
             "height": pair.bounds.height,
         }
-        for pair in material.pairs
+        for pair in material.with_regions
     ]
     annotations = [
         {

@@ -53,6 +53,4 @@ def new_folder(path: Path, own_files: re.Pattern[str], *, overwrite: bool) -> It
 
 def left_out(material: Material) -> list[str]:
     waiting = material.unprocessed
-    return (
-        [f"Not processed, and left out: {len(waiting)} pairs, such as {waiting[0].name}."] if waiting else []
-    )
+    return [f"Not processed yet: {len(waiting)} pairs, such as {waiting[0].name}."] if waiting else []

@@ -149,7 +149,7 @@ def _correction(shift: tuple[int, int] | None, prepared: Prepared) -> tuple[int,
     moved = f"{shift[0]:+} px across and {shift[1]:+} px down"
     if max(map(abs, shift)) > MOST_SHIFT:
         prepared.problems.append(
-            f"{prepared.files.after} is shifted by {moved} against the before image, which is too far to correct safely. "
+            f"{prepared.files.after} is shifted by {moved} against the before image, too far to correct. "
             "Expect false changes, or remove the pair and import it co-registered."
         )
         return 0, 0
@@ -173,7 +173,8 @@ def _layer(
             twin = next((date for date in dates if date.bounds == own.bounds), None)
             if twin is None:
                 raise ImageryError(
-                    f"{path} is {own.size} but {dates[0].path} is {_grid(dates[0]).size}. Resample it."
+                    f"{path} is {own.size} but {dates[0].path} is {_grid(dates[0]).size}. "
+                    "Resample it to that size."
                 )
             own = replace(own, georeference=twin.georeference)
         common_grid(grid, own)  # they must overlap

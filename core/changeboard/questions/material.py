@@ -1,5 +1,7 @@
 """What questions and exports are made from."""
 
+from functools import cached_property
+
 from changeboard.errors import ChangeboardError
 from changeboard.store import pairs, regions, snapshots
 from changeboard.store.records import ACCEPTED, Pair, Region
@@ -21,6 +23,11 @@ class Material:
         frozen = set(self.snapshot.pair_ids) if self.snapshot else None
         self.pairs = [pair for pair in scenes if (pair.proposal_key if frozen is None else pair.id in frozen)]
         self.unprocessed = [pair for pair in scenes if not pair.proposal_key and frozen is None]
+
+    @cached_property
+    def with_regions(self) -> list[Pair]:
+        """Also those that no run has reached, but on which a person has drawn."""
+        return self.pairs + [pair for pair in self.unprocessed if self.accepted(pair)]
 
     def regions(self, pair: Pair) -> list[Region]:
         if self.snapshot:

@@ -1,0 +1,94 @@
+import io
+import shutil
+import zipfile
+
+import pytest
+from playwright.sync_api import expect
+
+from changeboard.questions import making
+from changeboard.store import pairs, questions
+from changeboard.workspace import Workspace
+from tests.support.building import save
+from tests.support.driving import open_review, press, saved
+from tests.support.mapped import write_pairs
+from tests.support.scenery import BEFORE
+from tests.support.serving import eventually, served
+
+pytestmark = pytest.mark.browser
+
+
+def tab(page, name):
+    page.get_by_role("tab", name=name, exact=True).click()
+
+
+@pytest.mark.models
+def test_from_nothing_and_a_zip_to_a_downloaded_dataset(page, demo, tmp_path):
+    scene = pairs.scenes(demo.db)[1]
+    for part, path in (("A", scene.before), ("B", scene.after)):
+        (tmp_path / "in" / part).mkdir(parents=True)
+        shutil.copy(path, tmp_path / "in" / part / "town.png")
+    save(tmp_path / "in" / "A" / "lonely.png", BEFORE)
+    # The same images have the same features, which spares the test a minute.
+    shutil.copytree(demo.cache / "features", tmp_path / "new" / "cache" / "features")
+    with served(tmp_path / "new") as server:
+        page.goto(server.url)
+        page.get_by_role("link", name="Import your first pairs").click()
+        tab(page, "Thresholds")
+        page.get_by_label("Window", exact=True).fill("128")
+        page.get_by_role("button", name="Save").click()
+        expect(page.get_by_text("Saved.")).to_be_visible()
+        tab(page, "Import")
+        page.locator("input[type=file]").set_input_files(
+            shutil.make_archive(tmp_path / "my", "zip", tmp_path / "in")
+        )
+        expect(page.get_by_text("lonely.png has no after image")).to_be_visible()
+        page.get_by_text("Correct a small shift").click()
+        page.get_by_role("button", name="Import 1 pair").click()
+        expect(page.get_by_text("Last run: Pairs: 1 processed")).to_be_visible(timeout=600_000)
+
+        open_review(page, server.url)
+        page.get_by_label("Class", exact=True).select_option("building")
+        expect(page.locator(".heading")).to_contain_text("building")
+        for _ in range(5):
+            press(page, "a")
+        saved(page)
+        page.goto(f"{server.url}/dataset?export")
+        page.get_by_role("button", name="Export").click()
+        with page.expect_download(timeout=120_000) as download:
+            page.get_by_role("link", name=".zip").click(timeout=120_000)
+        archive = zipfile.ZipFile(io.BytesIO(download.value.path().read_bytes()))
+    [table] = [name for name in archive.namelist() if name.endswith("metadata.csv")]
+    assert b"**Answer:** Yes" in archive.read(table)
+    assert sum(name.endswith("_after.png") for name in archive.namelist()) > 1
+
+
+def test_a_folder_is_picked_under_its_root_and_classes_are_saved(page, workspace, tmp_path):
+    write_pairs(tmp_path / "allowed", 2)
+    for part in "AB":
+        (tmp_path / "allowed" / part / "link.png").symlink_to(save(tmp_path / "private.png", BEFORE))
+    taxonomy = workspace.taxonomy
+    with served(workspace.root, "--import-root", tmp_path / "allowed") as server:
+        page.goto(f"{server.url}/project")
+        page.get_by_text("A folder on the server").click()
+        page.get_by_text("Look for pairs here").click()
+        expect(page.get_by_text("link.png is a link out of the allowed folder")).to_be_visible()
+        page.get_by_text("Then find the changes").click()
+        page.get_by_role("button", name="Import 2 pairs").click()
+        expect(page.get_by_text("Pairs: 2 added")).to_be_visible(timeout=60_000)
+        tab(page, "Classes")
+        page.get_by_role("button", name="Save").click()
+        expect(page.get_by_text("Saved.")).to_be_visible()
+    assert Workspace(workspace.root).taxonomy == taxonomy
+
+
+def test_a_reviewer_reads_a_question_with_its_cells_and_approves_it(page, town):
+    with served(town.root) as server:
+        page.goto(f"{server.url}/dataset")
+        for question in making.stored(town)[:2]:
+            expect(page.locator(".changeboard-question h4")).to_have_text(question.text)
+            expect(page.locator("figure").first.locator(".lit")).to_have_text(list(question.cells))
+            page.get_by_role("button", name="Approve").click()
+        eventually(lambda: len(questions.with_history(town.db)) == 2)
+        page.goto(f"{server.url}/agreement")
+        tab(page, "Questions")
+        expect(page.get_by_label("Questions approved as written")).to_contain_text("100.0%")

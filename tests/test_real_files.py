@@ -1,0 +1,34 @@
+"""Real imagery in other forms."""
+
+import json
+
+import numpy as np
+import pytest
+import shapely
+
+from changeboard.imagery.geometry import Box
+from changeboard.references import reference_of
+from changeboard.review import editing
+from changeboard.store import pairs
+from changeboard.store.records import Direction
+
+
+def test_oscd_imports_from_its_band_files_and_a_drawn_region_lands_in_paris(
+    real_data, workspace, cli, tmp_path
+):
+    said = cli("import", real_data / "oscd", "-w", workspace.root)
+    [pair] = pairs.scenes(workspace.db)
+    assert "Problems: 0" in said.out and "too coarse" in said.err
+    assert (pair.name, pair.split, pair.bounds) == ("bercy", "train", Box(0, 0, 360, 395))
+    assert 0 < reference_of(pair).mean() < 0.02
+    assert 40 < np.median(workspace.image(pair, "after").read().pixels) < 140
+    editing.draw_box(workspace, pair, Box(0, 0, 180, 395), "building", Direction.APPEARED, "first", fit=False)
+    cli("export", "geojson", tmp_path / "out.geojson", "-w", workspace.root)
+    [feature] = json.loads((tmp_path / "out.geojson").read_text())["features"]
+    # The dataset's own outline of the scene.
+    west, south, east, north = shapely.from_geojson(
+        next(real_data.glob("oscd/*/bercy/bercy.geojson")).read_text()
+    ).bounds
+    assert shapely.geometry.shape(feature["geometry"]).bounds == pytest.approx(
+        (west, south, (west + east) / 2, north), abs=1e-5
+    )
