@@ -14,7 +14,8 @@ CHECKOUT = Path(__file__).parents[1]
 
 def test_the_web_process_never_imports_torch():
     modules = ", ".join(f"changeboard.web.{name}" for name in ("server", "overview", "project.importing"))
-    script = f"import sys; import {modules}; print('torch' in sys.modules)"assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
+    script = f"import sys, {modules}; print('torch' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
 
 
 @pytest.mark.models

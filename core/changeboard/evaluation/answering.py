@@ -81,7 +81,7 @@ def from_model(
         for item in items
     }
     known, failure = run.replies(), ""
-    waiting = [item for item in items if keys[item.id] not in known]
+    waiting = sorted((item for item in items if keys[item.id] not in known), key=lambda item: item.files)
 
     def ask(item: Item) -> Written:
         images = [RasterFile(folder / name).read().pixels for name in item.files]

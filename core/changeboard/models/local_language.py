@@ -1,5 +1,7 @@
 """A local vision-language model. Its score comes from the logits of the five digits."""
 
+import copy
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -70,4 +72,19 @@ class LocalModel:
         # The crops are small; cutting each into tiles would multiply the work and add nothing.
         if hasattr(processor.image_processor, "do_image_splitting"):
             processor.image_processor.do_image_splitting = False
-        return self._runtime.load(AutoModelForImageTextToText, self._source), processor
+        model = self._runtime.load(AutoModelForImageTextToText, self._source)
+        if hasattr(model, "model") and hasattr(model.model, "get_image_features"):
+            model.model.get_image_features = _remembering(model.model.get_image_features)
+        return model, processor
+
+
+def _remembering(encode: Callable[..., Any]) -> Callable[..., Any]:
+    """The images are most of the work, and the next question is often about the same ones."""
+    last: list[Any] = []
+
+    def remembered(pixel_values: torch.Tensor, *arguments: Any, **options: Any) -> Any:
+        if not (last and torch.equal(last[0], pixel_values)):
+            last[:] = pixel_values, encode(pixel_values, *arguments, **options)
+        return copy.copy(last[1])
+
+    return remembered
