@@ -14,6 +14,7 @@ lint: $(VENV)/.dev-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 chromium: $(VENV)/.dev-installed
 	$(BIN)/python -m tests.support.chromium

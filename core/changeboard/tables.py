@@ -124,7 +124,7 @@ def _sheets(path: Path) -> list[_Lines]:
 def _parquet(path: Path) -> _Lines:
     import duckdb
 
-    from changeboard.store.parquet import connect, literal
+    from changeboard.parquet import connect, literal
 
     try:
         with connect() as db:

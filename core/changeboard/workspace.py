@@ -39,7 +39,7 @@ class Workspace:
             )
         self.db = Database(self.root / DATABASE_FILE)
         self.cache, self.exports = self.root / "cache", self.root / "exports"
-        self.imagery = self.root / "imagery"
+        self.imagery, self.models_root = self.root / "imagery", self.root
         self._images: OrderedDict[tuple[Path, int], RasterFile] = OrderedDict()
         self._images_lock = threading.Lock()
         self.reload()
@@ -95,7 +95,7 @@ class Workspace:
 
     def model_name(self, name: str) -> str:
         """A folder inside the workspace wins over a name on the Hub."""
-        return str(self.root / name) if name and (self.root / name).exists() else name
+        return str(self.models_root / name) if name and (self.models_root / name).exists() else name
 
     @contextmanager
     def pipeline_lock(self, on_wait: Callable[[], None]) -> Iterator[None]:

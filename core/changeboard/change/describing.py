@@ -1,8 +1,8 @@
 """Run the encoders over stored regions: screening scores, and the embedding that retrieval uses."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import astuple
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import astuple, dataclass
 from functools import partial
 
 import numpy as np
@@ -24,11 +24,23 @@ from changeboard.workspace import Workspace
 _BATCH = 4
 
 
-def describe(workspace: Workspace, toolkit: Toolkit, pair: Pair) -> bool:
-    """Embed and screen whichever of a pair's regions lack it; whether there were any."""
-    db, backbone = workspace.db, workspace.settings.models.backbone
-    unembedded = examples.lacking_embedding(db, backbone, pair.id)
-    vectors = embeddings(workspace, toolkit, pair, [region.footprint for region in unembedded])
+@dataclass(frozen=True, eq=False)
+class Description:
+    embedding: Floats
+    scores: Scores
+
+
+def describe(
+    workspace: Workspace, toolkit: Toolkit, pair: Pair, known: Mapping[int, Description] | None = None
+) -> bool:
+    """Embed and screen whichever of a pair's regions lack it; whether there were any. `known` is by region."""
+    db, backbone, known = workspace.db, workspace.settings.models.backbone, known or {}
+    # Those that need the encoders come first.
+    unembedded = sorted(
+        examples.lacking_embedding(db, backbone, pair.id), key=lambda region: region.id in known
+    )
+    vectors = embeddings(workspace, toolkit, pair, [r.footprint for r in unembedded if r.id not in known])
+    vectors += [known[region.id].embedding for region in unembedded if region.id in known]
     settings = workspace.settings.effective_screening
     described = {
         **settings.model_dump(),
@@ -37,7 +49,9 @@ def describe(workspace: Workspace, toolkit: Toolkit, pair: Pair) -> bool:
     stage = Stage("screen", settings.model, described)
     key = evidence.key_of(stage)
     unscreened = [region for region in regions.current(db, pair_id=pair.id) if region.screen_key != key]
-    scores = class_scores(workspace, toolkit, pair, [region.footprint for region in unscreened])
+    unscreened.sort(key=lambda region: region.id in known)
+    scores = class_scores(workspace, toolkit, pair, [r.footprint for r in unscreened if r.id not in known])
+    scores += [known[region.id].scores for region in unscreened if region.id in known]
     with db.transaction():
         for region, vector in zip(unembedded, vectors, strict=True):
             examples.set_embedding(db, region, backbone, vector)

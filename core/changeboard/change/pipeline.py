@@ -2,23 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
-from changeboard.change.describing import describe
+from changeboard.change.cluster import spread
+from changeboard.change.describing import Description, describe
 from changeboard.change.drawn import fit_boxes
+from changeboard.change.errands import Findings
 from changeboard.change.importing import fingerprint_of
 from changeboard.change.judging import Docket, judge_by_gallery
 from changeboard.change.language_judge import LanguageJudge, Usage
 from changeboard.change.proposing import propose_all
 from changeboard.change.toolkit import Toolkit
 from changeboard.errors import ImageryError
-from changeboard.files import digest, file_digest, sweep
+from changeboard.files import digest, file_digest, replacing, sweep
 from changeboard.gallery.index import load_gallery
 from changeboard.imagery.crops import is_whole_png
 from changeboard.models.gemini import TOKENS_AN_IMAGE, Gemini
 from changeboard.models.language import ScoringModel
 from changeboard.progress import Progress, silent
 from changeboard.store import evidence, heads, lineage, pairs
-from changeboard.store.records import DATES, Pair, Stage
+from changeboard.store.records import DATES, Pair, Proposal, Stage
 from changeboard.workspace import Workspace
 
 _TEXT_TOKENS = 250
@@ -54,13 +57,15 @@ def run(
     *,
     estimate_only: bool = False,
     only: Sequence[Pair] | None = None,
+    ray_address: str | None = None,
 ) -> RunReport:
     """With `estimate_only`, a language model's work is counted and not begun."""
     # Made first, so that a missing key shows before the slow part.
     model = _scoring_model(workspace, toolkit)
     with workspace.pipeline_lock(lambda: progress("Waiting for another run to finish", 0, 0)):
         sweep(workspace.root)
-        report = _run_pairs(workspace, toolkit, pairs.every(workspace.db) if only is None else only, progress)
+        chosen = pairs.every(workspace.db) if only is None else only
+        report = _run_pairs(workspace, toolkit, chosen, progress, ray_address)
         if model is None:
             judge_by_gallery(workspace, progress)
             return report
@@ -91,19 +96,28 @@ def _estimate(workspace: Workspace, requests: int, images: int) -> str:
 
 
 def _run_pairs(
-    workspace: Workspace, toolkit: Toolkit, chosen: Sequence[Pair], progress: Progress
+    workspace: Workspace,
+    toolkit: Toolkit,
+    chosen: Sequence[Pair],
+    progress: Progress,
+    ray_address: str | None,
 ) -> RunReport:
     """Each pair is stored as it finishes, so review can begin at once and an interrupted run resumes."""
     report = RunReport()
     # Imported examples come first, so that the first scene is judged with them.
     todo = sorted(chosen, key=lambda pair: pair.cut_from is None)
-    for done, pair in enumerate(todo):
+    away = [pair for pair in todo if ray_address and _can_travel(workspace, pair)]
+    stay = set(todo).difference(away)
+    here = [(pair, None) for pair in todo if pair in stay]
+    for done, (pair, findings) in enumerate(chain(here, spread(ray_address or "", workspace, away))):
         progress(pair.name if pair.cut_from is None else "Imported examples", done, len(todo))
         if (pair := pairs.get(workspace.db, pair.id)).removed:
             continue
         try:
             fit_boxes(workspace, toolkit, pair)
-            worked = propose(workspace, toolkit, pair, progress) | describe(workspace, toolkit, pair)
+            known = _take(workspace, pair, findings) if findings else None
+            worked = bool(findings) or propose(workspace, toolkit, pair, progress)
+            worked |= describe(workspace, toolkit, pair, known)
         except (ImageryError, MemoryError) as error:
             cause = (
                 str(error)
@@ -129,23 +143,51 @@ def propose(workspace: Workspace, toolkit: Toolkit, pair: Pair, progress: Progre
     """Store a pair's regions under the present settings; whether anything was left to do."""
     if pair.cut_from is not None:
         return False
-    stage = _proposal_stage(workspace)
-    maps = [file_digest(path) for path in (pair.before_map, pair.after_map) if path and path.is_file()]
-    key = digest(evidence.key_of(stage), maps, pair.metres)
+    key = _proposal_key(workspace, pair)
     if key == pair.proposal_key and all(is_whole_png(workspace.class_map_path(pair, date)) for date in DATES):
         return False
+    _check_unchanged(workspace, pair)
+    proposals = propose_all(workspace, toolkit, pair, progress, maps_only=key == pair.proposal_key)
+    if key != pair.proposal_key:
+        _store(workspace, pair, proposals)
+    return True
+
+
+def _can_travel(workspace: Workspace, pair: Pair) -> bool:
+    return pair.cut_from is None and not pair.missing and _proposal_key(workspace, pair) != pair.proposal_key
+
+
+def _take(workspace: Workspace, pair: Pair, findings: Findings) -> dict[int, Description]:
+    _check_unchanged(workspace, pair)
+    for date, content in findings.class_maps.items():
+        with replacing(workspace.class_map_path(pair, date)) as partial:
+            partial.write_bytes(content)
+    return {
+        region_id: findings.proposals[found]
+        for region_id, found in _store(workspace, pair, list(findings.proposals))
+    }
+
+
+def _store(workspace: Workspace, pair: Pair, proposals: Sequence[Proposal]) -> list[tuple[int, Proposal]]:
+    stage, key = _proposal_stage(workspace), _proposal_key(workspace, pair)
+    with workspace.db.transaction():
+        taken = lineage.replace_proposals(workspace.db, pair, proposals)
+        for region_id, proposal in taken:
+            evidence.add(workspace.db, region_id, stage, proposal.measures)
+        pairs.set_proposal_key(workspace.db, pair.id, key)
+    return taken
+
+
+def _check_unchanged(workspace: Workspace, pair: Pair) -> None:
     if fingerprint_of(*(workspace.image(pair, date) for date in DATES)) != pair.fingerprint:
         raise ImageryError(
             f"{pair.before} or {pair.after} has changed since it was imported. Put the original back."
         )
-    proposals = propose_all(workspace, toolkit, pair, progress, maps_only=key == pair.proposal_key)
-    if key == pair.proposal_key:
-        return True
-    with workspace.db.transaction():
-        for region_id, proposal in lineage.replace_proposals(workspace.db, pair, proposals):
-            evidence.add(workspace.db, region_id, stage, proposal.measures)
-        pairs.set_proposal_key(workspace.db, pair.id, key)
-    return True
+
+
+def _proposal_key(workspace: Workspace, pair: Pair) -> str:
+    maps = [file_digest(path) for path in (pair.before_map, pair.after_map) if path and path.is_file()]
+    return digest(evidence.key_of(_proposal_stage(workspace)), maps, pair.metres)
 
 
 def _proposal_stage(workspace: Workspace) -> Stage:

@@ -20,7 +20,7 @@ from changeboard.chessboard.questions import SEVERAL, TYPES
 from changeboard.errors import DatasetError
 from changeboard.files import digest, named_folder, newest_first
 from changeboard.imagery.geometry import Pixels
-from changeboard.store.parquet import connect, literal
+from changeboard.parquet import connect, literal
 
 FOLDER = "chessboard"
 FORMAT = 1

@@ -16,8 +16,8 @@ from changeboard.chessboard.answers import PATCH_PIXELS
 from changeboard.chessboard.coding import Coding, decode
 from changeboard.chessboard.patch import SPLITS, Findings, Patch
 from changeboard.errors import DatasetError
+from changeboard.parquet import connect, literal
 from changeboard.progress import Progress
-from changeboard.store.parquet import connect, literal
 
 MAPS, IMAGERY, METADATA = "Reference_Maps", "BigEarthNet-S2", "metadata.parquet"
 MAP_SUFFIX = "_reference_map.tif"

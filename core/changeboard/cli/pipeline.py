@@ -87,6 +87,9 @@ def run(
     estimate: Annotated[
         bool, typer.Option("--estimate", help="Count a language-model judge's requests, and send none.")
     ] = False,
+    ray: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Spread the pairs over this Ray cluster.")
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Find, screen and judge the changes. It skips what is done, so it also resumes."""
@@ -94,7 +97,7 @@ def run(
 
     tasks = Tasks(open_workspace(context, workspace))
     with showing_progress() as progress:
-        report = tasks.run(progress, estimate_only=estimate)
+        report = tasks.run(progress, estimate_only=estimate, ray_address=ray)
     if as_json:
         print_json(asdict(report))
     elif estimate:

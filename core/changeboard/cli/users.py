@@ -5,7 +5,15 @@ from typing import Annotated
 
 import typer
 
-from changeboard.cli.common import JsonOption, WorkspaceOption, open_workspace, print_json, print_table, say
+from changeboard.cli.common import (
+    JsonOption,
+    WorkspaceOption,
+    open_or_start,
+    open_workspace,
+    print_json,
+    print_table,
+    say,
+)
 from changeboard.errors import AccountError
 from changeboard.store.roles import Role
 
@@ -49,7 +57,7 @@ def add(
     """Add an account. The first must be an admin; from then on, everyone signs in."""
     from changeboard.review import accounts
 
-    db = open_workspace(context, workspace).db
+    db = open_or_start(context, workspace).db
     say(f"Added {accounts.add(db, name, role, _password(password_stdin))} as {role}.")
 
 

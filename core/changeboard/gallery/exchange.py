@@ -21,8 +21,8 @@ from changeboard.gallery.teaching import teaching
 from changeboard.imagery.crops import png_bytes
 from changeboard.imagery.geometry import Box, Footprint
 from changeboard.imagery.pairing import PairFiles
+from changeboard.parquet import connect, literal
 from changeboard.store import examples, pairs, regions, votes
-from changeboard.store.parquet import connect, literal
 from changeboard.store.records import (
     DATES,
     Answer,

@@ -33,10 +33,14 @@ class Tasks:
             self._toolkit = Toolkit(self._workspace)
         return self._toolkit
 
-    def run(self, progress: Progress, *, estimate_only: bool = False) -> "RunReport":
+    def run(
+        self, progress: Progress, *, estimate_only: bool = False, ray_address: str | None = None
+    ) -> "RunReport":
         from changeboard.change.pipeline import run
 
-        return run(self._workspace, self.toolkit, progress, estimate_only=estimate_only)
+        return run(
+            self._workspace, self.toolkit, progress, estimate_only=estimate_only, ray_address=ray_address
+        )
 
     def learn(self, progress: Progress) -> list["Lesson"]:
         from changeboard.change.learning import learn

@@ -9,7 +9,7 @@ import numpy as np
 from changeboard.gallery.index import Gallery, oriented
 from changeboard.gallery.teaching import teaching
 from changeboard.imagery.geometry import Floats
-from changeboard.store import examples, pairs, summary
+from changeboard.store import examples, summary
 from changeboard.store.records import WAITING, Region, State
 from changeboard.workspace import Workspace
 
@@ -34,8 +34,6 @@ def next_regions(
     seed: int = 0,
 ) -> list[Region]:
     """Regions that nothing has decided come before all others."""
-    if pair_ids is None:
-        pair_ids = [pair.id for pair in pairs.scenes(workspace.db)]
     chosen: list[Region] = []
     for tier in ([s for s in states if s in WAITING], [s for s in states if s not in WAITING]):
         if tier and len(chosen) < count:
@@ -43,7 +41,7 @@ def next_regions(
                 workspace.db,
                 class_name=class_name,
                 states=tier,
-                pair_ids=list(pair_ids),
+                pair_ids=pair_ids,
                 without=without,
                 each_class=max(_POOL, count),
                 seed=seed,

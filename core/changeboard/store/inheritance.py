@@ -40,6 +40,11 @@ def inherit(db: Database, pair_id: int, near: Box | None = None) -> None:
     that share one verdict. A region with votes keeps their verdict, unless another outline of the same
     change got a different one with more authority.
     """
+    if not db.row(
+        "SELECT 1 FROM region_view WHERE pair_id = ? AND (NOT is_current OR inherits_from NOTNULL) LIMIT 1",
+        (pair_id,),
+    ):
+        return
     rows = db.rows(
         "SELECT v.* FROM verdicts v JOIN regions r ON r.id = region_id WHERE pair_id = ?", (pair_id,)
     )

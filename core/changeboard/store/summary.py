@@ -1,7 +1,7 @@
 """Counts over the workspace, and the lists that pages are filled from."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from changeboard.store import regions
@@ -68,13 +68,16 @@ def least_certain(
     *,
     class_name: str | None,
     states: Sequence[State],
-    pair_ids: Sequence[int],
+    pair_ids: Collection[int] | None,
     without: Sequence[int],
     each_class: int,
     seed: int,
 ) -> list[Region]:
     """For each class, the regions that the judge is least sure of. The undecided are equals, which `seed` shuffles."""
     where, parameters = regions.current_filter(class_name=class_name, states=states)
+    if pair_ids is not None:
+        where += " AND pair_id IN (SELECT value FROM json_each(?))"
+        parameters.append(str(list(pair_ids)))
     return regions.select(
         db,
         f"""id IN (SELECT id FROM (
@@ -82,10 +85,10 @@ def least_certain(
                     PARTITION BY final_class
                     ORDER BY iif(state LIKE 'machine%', uncertainty, 1) DESC, (id + ?) * (id + 7919) % 10007) AS place
                 FROM region_view
-                WHERE {where} AND pair_id IN (SELECT value FROM json_each(?))
+                WHERE {where}
                     AND id NOT IN (SELECT value FROM json_each(?)) AND id NOT IN ({IN_OPEN_AUDIT}))
             WHERE place <= ?) ORDER BY id""",
-        [seed % 10007, *parameters, str(list(pair_ids)), str(list(without)), each_class],
+        [seed % 10007, *parameters, str(list(without)), each_class],
     )
 
 
