@@ -71,3 +71,16 @@ def test_a_removed_pair_leaves_the_project_and_returns_with_its_votes(workspace,
     ) == (1, [], [])
     assert import_pairs(workspace, scan(pair.before.parents[1])).added == 1
     assert len(load_gallery(workspace).examples) == 4
+
+
+def test_a_converted_image_that_is_damaged_is_made_again_and_a_typo_stops_no_backup(workspace, cli, tmp_path):
+    write_pairs(tmp_path / "in", 1)
+    shutil.rmtree(tmp_path / "in" / "A_map")
+    shutil.rmtree(tmp_path / "in" / "B_map")
+    import_pairs(workspace, scan(tmp_path / "in"))
+    whole = (path := pairs.scenes(workspace.db)[0].before).read_bytes()
+    path.write_bytes(whole[:1000])
+    assert import_pairs(workspace, scan(tmp_path / "in")).already_there == 1
+    assert path.read_bytes() == whole
+    (workspace.root / "changeboard.toml").write_text("[judeg]")
+    assert cli("backup", tmp_path / "b.zip", "-w", workspace.root).code == 0

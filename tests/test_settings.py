@@ -4,6 +4,7 @@ import pytest
 
 from changeboard.errors import SettingsError
 from changeboard.settings import Settings
+from changeboard.taxonomy import save_classes
 from tests.support.building import configure
 
 
@@ -70,3 +71,13 @@ def test_crops_get_looser_thresholds_unless_the_file_sets_them(workspace):
     configure(workspace, '[screening]\nmodel = "another"\nconfidence = 0.5')
     found = workspace.settings.effective_screening
     assert (found.reuse_patches, found.top_k, found.confidence) == (False, 6, 0.5)
+
+
+def test_a_renamed_class_keeps_the_keys_that_the_page_does_not_show(workspace):
+    path = workspace.taxonomy_path
+    save_classes(path, path, [(None, {"name": "shed"}), (0, {"name": "house", "built": False})])
+    workspace.reload()
+    assert [(found.name, found.width, found.built) for found in workspace.taxonomy.classes] == [
+        ("shed", None, False),
+        ("house", 10, False),
+    ]

@@ -19,7 +19,7 @@ _FOLDERS = ("imagery", "heads", "gallery", "grammars", "prompts", "evaluations",
 
 def back_up(workspace: Workspace, file: Path, progress: Progress = silent, *, overwrite: bool = False) -> int:
     """Returns the number of votes in it. The database goes first: any file that it names exists by then."""
-    if file.exists() and not (overwrite and zipfile.is_zipfile(file)):
+    if file.exists() and not (overwrite and _is_backup(file)):
         raise ChangeboardError(
             f"{file} exists. Choose another name, or add --overwrite to replace an earlier backup."
         )
@@ -52,7 +52,11 @@ def restore(file: Path, root: Path) -> tuple[Workspace, int]:
             raise WorkspaceError(f"{file} is no backup. Name a file from `changeboard backup`.")
         if (votes := copies.count_votes(partial / DATABASE_FILE)) is None:
             raise WorkspaceError(f"{file} is damaged. Restore an earlier backup.")
-    return Workspace(root), votes
+    return Workspace(root, despite_settings=True), votes
+
+
+def _is_backup(file: Path) -> bool:
+    return zipfile.is_zipfile(file) and zipfile.Path(file, DATABASE_FILE).exists()
 
 
 def _files(workspace: Workspace) -> Iterator[Path]:

@@ -92,12 +92,12 @@ def load_taxonomy(path: Path) -> Taxonomy:
     return validate(Taxonomy, read_toml(path), path)
 
 
-def save_classes(source: Path, target: Path, classes: Sequence[Mapping[str, Any]]) -> None:
-    """Write `source` with these classes. One whose name stays keeps its other keys; nothing invalid is written."""
+def save_classes(source: Path, target: Path, classes: Sequence[tuple[int | None, Mapping[str, Any]]]) -> None:
+    """Write `source` with these classes, each of which keeps the other keys of the one at its position there."""
     document = tomlkit.parse(read_text(source).replace("\N{NO-BREAK SPACE}", " "))
-    known, tables = {str(table["name"]).strip(): table for table in document.pop("class")}, tomlkit.aot()
-    for values in classes:
-        table = copy.deepcopy(known.get(values["name"], tomlkit.table()))
+    known, tables = document.pop("class"), tomlkit.aot()
+    for position, values in classes:
+        table = tomlkit.table() if position is None else copy.deepcopy(known[position])
         for key, value in values.items():
             if value:
                 table[key] = value

@@ -9,7 +9,7 @@ from typing import Self
 
 from filelock import FileLock, Timeout
 
-from changeboard.errors import ImageryError, WorkspaceError
+from changeboard.errors import ImageryError, SettingsError, WorkspaceError
 from changeboard.files import replacing
 from changeboard.imagery.raster import RasterFile
 from changeboard.resources import DATA
@@ -31,7 +31,8 @@ class Workspace:
     taxonomy: Taxonomy
     taxonomy_path: Path
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, *, despite_settings: bool = False) -> None:
+        """With `despite_settings`, the defaults stand in for invalid ones: a typo must not stop a backup."""
         self.root = root.resolve()
         if not (self.root / DATABASE_FILE).is_file():
             raise WorkspaceError(
@@ -42,7 +43,13 @@ class Workspace:
         self.imagery, self.models_root = self.root / "imagery", self.root
         self._images: OrderedDict[tuple[Path, int], RasterFile] = OrderedDict()
         self._images_lock = threading.Lock()
-        self.reload()
+        try:
+            self.reload()
+        except SettingsError:
+            if not despite_settings:
+                raise
+            self.settings, self.taxonomy_path = Settings(), DATA / "taxonomies" / "default.toml"
+            self.taxonomy = load_taxonomy(self.taxonomy_path)
 
     @classmethod
     def create(cls, root: Path, settings: Settings | None = None) -> Self:

@@ -112,7 +112,7 @@ def test_grey_and_a_choice_of_bands(workspace, bring, tmp_path):
     assert error_of(workspace, chosen, "after") == error_of(workspace, grey, "after", AFTER[..., :1]) == 0
 
 
-@pytest.mark.parametrize(("hole", "nodata"), [(np.nan, None), (-9999, -9999), (0, None)])
+@pytest.mark.parametrize(("hole", "nodata"), [(np.nan, None), (-9999, -9999), (-9999, None), (0, None)])
 def test_neither_holes_nor_the_stretch_make_a_change(hole, nodata, workspace, bring, tmp_path):
     before = banded(BEFORE).astype(np.float32) * 9.3 + 400
     after = before.copy()
@@ -123,6 +123,47 @@ def test_neither_holes_nor_the_stretch_make_a_change(hole, nodata, workspace, br
     old, new = (workspace.image(pair, date).read() for date in CLEAN)
     assert not new.valid[:60].any() and new.valid[60:].all()
     assert (old.pixels == new.pixels)[60:-40].all()
+    assert old.pixels.std() > 35
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (lambda v: v * 13 + 300, lambda v: v * 13 + 1300),
+        (lambda v: v / 9 - 31, lambda v: v / 9 - 31),
+        (lambda v: v / 300, lambda v: v * 33),
+    ],
+    ids=["an offset", "decibels", "two scales"],
+)
+def test_dates_on_any_scales_look_alike_where_nothing_changed(before, after, workspace, bring, tmp_path):
+    for date, scaled in (("before", before), ("after", after)):
+        save_tiff(tmp_path / "in" / f"x_{date}.tif", scaled(banded(CLEAN[date]).astype(np.float32)))
+    [pair], _ = bring()
+    old, new = (workspace.image(pair, date).read().pixels.astype(int) for date in CLEAN)
+    assert np.abs(old - new)[~CHANGED].mean() < 2
+
+
+def test_world_files_place_the_dates_once_they_have_a_crs(bring, tmp_path):
+    for date, east in (("before", 450_000), ("after", 450_020)):
+        save(tmp_path / "in" / f"x_{date}.png", CLEAN[date]).with_suffix(".pgw").write_text(
+            f"0.5\n0\n0\n-0.5\n{east}\n5400000"
+        )
+    assert "Add a .prj file" in bring()[1]
+    for date in CLEAN:
+        (tmp_path / "in" / f"x_{date}.prj").write_text(rasterio.CRS.from_epsg(32631).to_wkt())
+    assert bring(tmp_path / "in", "--no-align")[0][0].bounds.width == SIDE - 40
+
+
+def test_dates_that_are_swapped_or_the_same_file_are_refused(bring, tmp_path):
+    lay_out(tmp_path / "in", ("before/x_t2.png", "after/x_t1.png", None))
+    later, earlier = tmp_path / "in/before/x_t2.png", tmp_path / "in/after/x_t1.png"
+    assert "in the folder of the other" in bring()[1]
+    assert "wrong order" in bring(later, earlier)[1]
+    assert "is both dates" in bring(later, later)[1]
+    lay_out(tmp_path / "fine", ("A/lamp_post.png", "B/lamp_post.png", "label/lamp_post.png"))
+    assert [(pair.name, bool(pair.reference)) for pair in bring(tmp_path / "fine")[0]] == [
+        ("lamp_post", True)
+    ]
 
 
 def warped(pixels, crs, resolution):
@@ -345,6 +386,7 @@ MASKS = {
     "palette": (lambda path: paletted(path, [(0, 0, 0), (128, 0, 0)]), "colours on black"),
     "palette without black": (lambda path: paletted(path, [(68, 1, 84), (253, 231, 37)]), "0 and 1"),
     "rgb": (coloured((0, 0, 0), (255, 255, 255)), "0 and 255"),
+    "black on transparent": (coloured((0, 0, 0, 0), (0, 0, 0, 255)), "0 and 255"),
     "red on white": (coloured((255, 255, 255), (255, 0, 0)), "colours on white"),
 }
 
@@ -358,10 +400,12 @@ def test_masks(form, workspace, bring, tmp_path):
     assert f"The mask was read as {MASKS[form][1]}" in said
 
 
-@pytest.mark.parametrize("values", [(0, 1, 2), (0, 1, 255), (1, 1, 1)])
+@pytest.mark.parametrize("values", [(0, 1, 2), (0, 1, 255), (1, 2, 255), (0, 60, 120, 180), (1, 1, 1)])
 def test_an_ambiguous_mask_is_named_and_left_out(values, bring, tmp_path):
     lay_out(tmp_path / "in", ("x_before.png", "x_after.png", None))
-    save(tmp_path / "in" / "x_label.png", np.resize(np.array(values, np.uint8), (SIDE, SIDE)))
+    save(
+        tmp_path / "in" / "x_label.png", np.resize(np.array(values, np.uint8).repeat(10 * SIDE), (SIDE, SIDE))
+    )
     [pair], said = bring()
     assert pair.reference is None
     assert "x_label.png holds" in said and "Save it as 0 and 255" in said

@@ -2,7 +2,9 @@
 
 import shutil
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import product
 from pathlib import Path
 
 from filelock import FileLock
@@ -62,23 +64,22 @@ def import_pairs(
 
 def relink(workspace: Workspace, pairing: Pairing, progress: Progress = silent) -> int:
     """Point the pairs that have lost a file at the same images found again, whatever their names. Adds none."""
-    lost: dict[str, list[Pair]] = defaultdict(list)
+    lost: dict[Options, dict[str, list[Pair]]] = defaultdict(lambda: defaultdict(list))
     for pair in pairs.scenes(workspace.db):
         if pair.missing:
-            lost[pair.source_key].append(pair)
+            lost[pair.options][pair.source_key].append(pair)
     found = 0
-    for done, files in enumerate(pairing.pairs if lost else ()):
-        progress("Looking", done, len(pairing.pairs))
-        try:
-            for pair in lost.pop(key := _source_key(files), ()):
+    for done, (files, options) in enumerate(product(pairing.pairs, lost)):
+        progress("Looking", done, len(pairing.pairs) * len(lost))
+        with suppress(ImageryError):
+            for pair in lost[options].pop(key := _source_key(files, options), ()):
                 _renew(
                     workspace,
                     pair,
-                    prepare(files, pair.options, _folder(workspace, key, pair.options), progress),
+                    files,
+                    prepare(files, options, _folder(workspace, key, options), progress),
                 )
                 found += 1
-        except ImageryError:
-            continue
     return found
 
 
@@ -108,8 +109,7 @@ def _import_pair(
     progress: Progress,
 ) -> list[str]:
     """Returns notes that hold no pair's name."""
-    db, _ = workspace.db, sources_of(files, options)  # a file over the limits is refused before it is read
-    key = _source_key(files)
+    db, key = workspace.db, _source_key(files, options)
     known = pairs.find(db, source_key=key, source_name=files.name, options=options)
     notes = []
     if known and (known.options.bands, known.options.align) != (options.bands, options.align):
@@ -118,8 +118,16 @@ def _import_pair(
         options = Options(known.options.bands, known.options.align, options.metres or known.options.metres)
     folder = _folder(workspace, key, options)
     layers = [getattr(files, role) for role in ROLES[2:]]
-    if known and known.before.parent == folder and not (known.missing or known.removed or any(layers)):
-        kept = replace(files, before=known.before, after=known.after)  # converting again can take minutes
+    if (
+        known
+        and known.before.parent == folder
+        and not (known.missing or known.removed or any(layers))
+        and _is_whole(known)
+    ):
+        layers_kept = {role: getattr(known, role) for role in ROLES[2:]}
+        kept = replace(
+            files, before=known.before, after=known.after, **layers_kept
+        )  # converting can take minutes
         pairs.relink(db, known, kept, known.fingerprint, known.metres or options.metres)
         examples.mark_changed(db)
         report.already_there += 1
@@ -135,7 +143,9 @@ def _import_pair(
     notes += [*prepared.notes, *_too_coarse(workspace, prepared.metres)]
     known = known or pairs.with_files(db, _fingerprint(prepared), files.name)
     if known:
-        _renew(workspace, known, prepared)
+        _renew(workspace, known, files, prepared)
+        pairs.set_source(db, known.id, key, options, prepared.metres, prepared.notes + prepared.problems)
+        notes += ["It had been removed, and is back with its votes."] * known.removed
         report.added += known.removed
         report.already_there += not known.removed
         if known.split and files.split and known.split != files.split:
@@ -160,15 +170,30 @@ def _import_pair(
     return notes
 
 
-def _renew(workspace: Workspace, pair: Pair, prepared: Prepared) -> None:
+def _renew(workspace: Workspace, pair: Pair, given: PairFiles, prepared: Prepared) -> None:
+    """A mask or map that was not given again is kept, if it is still there."""
+    if prepared.bounds != pair.bounds:
+        raise ImageryError(
+            f"{given.before} no longer gives the grid of {pair.name}. Import it under another name."
+        )
+    earlier = {role: getattr(pair, role) for role in ROLES[2:] if not getattr(given, role)}
+    files = replace(
+        prepared.files, **{role: path for role, path in earlier.items() if path and path.is_file()}
+    )
     with workspace.db.transaction():
-        pairs.relink(workspace.db, pair, prepared.files, _fingerprint(prepared), prepared.metres)
+        pairs.relink(workspace.db, pair, files, _fingerprint(prepared), prepared.metres)
         examples.mark_changed(workspace.db)
 
 
-def _source_key(files: PairFiles) -> str:
+def _is_whole(pair: Pair) -> bool:
+    return digest(file_digest(pair.before), file_digest(pair.after)) == pair.fingerprint
+
+
+def _source_key(files: PairFiles, options: Options) -> str:
+    """Coordinates count too, since a file beside the image may hold them."""
+    placed = [source.georeference.transform for source in sources_of(files, options) if source.georeference]
     dates = (files.before_bands or [files.before], files.after_bands or [files.after])
-    return digest(*(found for paths in dates for found in sorted(map(file_digest, paths))))
+    return digest(*(found for paths in dates for found in sorted(map(file_digest, paths))), *placed)
 
 
 def _fingerprint(prepared: Prepared) -> str:

@@ -143,10 +143,10 @@ def propose(workspace: Workspace, toolkit: Toolkit, pair: Pair, progress: Progre
     """Store a pair's regions under the present settings; whether anything was left to do."""
     if pair.cut_from is not None:
         return False
+    _check_unchanged(workspace, pair)
     key = _proposal_key(workspace, pair)
     if key == pair.proposal_key and all(is_whole_png(workspace.class_map_path(pair, date)) for date in DATES):
         return False
-    _check_unchanged(workspace, pair)
     proposals = propose_all(workspace, toolkit, pair, progress, maps_only=key == pair.proposal_key)
     if key != pair.proposal_key:
         _store(workspace, pair, proposals)
@@ -181,7 +181,7 @@ def _store(workspace: Workspace, pair: Pair, proposals: Sequence[Proposal]) -> l
 def _check_unchanged(workspace: Workspace, pair: Pair) -> None:
     if fingerprint_of(*(workspace.image(pair, date) for date in DATES)) != pair.fingerprint:
         raise ImageryError(
-            f"{pair.before} or {pair.after} has changed since it was imported. Put the original back."
+            f"{pair.before} or {pair.after} has changed since it was imported. Put it back, or remove the pair."
         )
 
 

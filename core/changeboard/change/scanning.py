@@ -4,6 +4,7 @@ import hashlib
 import io
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import permutations
 from pathlib import Path, PurePosixPath
 
 from changeboard.archives import unpack
@@ -13,16 +14,20 @@ from changeboard.imagery import manifests
 from changeboard.imagery.opening import SUFFIXES
 from changeboard.imagery.pairing import (
     LAYOUTS,
+    Options,
     PairFiles,
     Pairing,
     find_pairs,
     pair_name,
+    role_in_name,
     standard_split,
     visible_files,
 )
+from changeboard.imagery.preparing import faults_of
 
 # World files and .aux.xml hold coordinates. Sidecars that GDAL would open as rasters, such as .ovr, stay packed.
 _UNPACKED = {*SUFFIXES, *manifests.SUFFIXES, ".pgw", ".jgw", ".tfw", ".j2w", ".wld", ".prj", ".xml"}
+_FEW, _PREVIEWED = 8, 200
 _MANIFEST_NAMES = ("manifest", "pairs")
 
 
@@ -32,6 +37,10 @@ def scan(
     """`split` replaces the splits that the files give. With `within`, no file outside that folder is taken."""
     if missing := next((given for given in (path, after) if given and not given.exists()), None):
         raise ImageryError(f"{missing} does not exist. Name a folder, a zip, a manifest, or two images.")
+    if after and (role_in_name(path.stem), role_in_name(after.stem)) == ("after", "before"):
+        raise ImageryError(
+            f"By their names, {path.name} and {after.name} are in the wrong order. Give the before image first."
+        )
     if after:
         pairing = Pairing([PairFiles(pair_name(path.stem), None, path.resolve(), after.resolve())], [])
     elif path.is_dir():
@@ -50,6 +59,25 @@ def scan(
     return Pairing(
         [replace(files, split=standard_split(split) or split) for files in pairing.pairs], pairing.problems
     )
+
+
+def checked(pairing: Pairing, options: Options) -> Pairing:
+    """For a preview: also what the first pairs' headers show to be wrong."""
+    faults = filter(None, (faults_of(files, options) for files in pairing.pairs[:_PREVIEWED]))
+    return Pairing(pairing.pairs, [*faults, *pairing.problems])
+
+
+def loose_images(folder: Path) -> list[Path]:
+    return [path for path in visible_files(folder.resolve()) if path.suffix.lower() in SUFFIXES]
+
+
+def candidates(path: Path) -> Pairing:
+    """For `relink`, which goes by content: a few images are tried in every order, whatever their names."""
+    images = loose_images(path) if path.is_dir() else []
+    if not 2 <= len(images) <= _FEW:
+        return scan(path)
+    tried = [PairFiles(before.stem, None, before, after) for before, after in permutations(images, 2)]
+    return Pairing([*_of_folder(path, None).pairs, *tried], [])
 
 
 def unzipped(archive: Path, parent: Path) -> Path:

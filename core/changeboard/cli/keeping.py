@@ -28,8 +28,9 @@ def backup(
     """Write the workspace, without its cache, to one zip. The app and a run can go on meanwhile."""
     from changeboard.backup import back_up
     from changeboard.store import pairs
+    from changeboard.workspace import Workspace
 
-    opened = open_workspace(context, workspace)
+    opened = Workspace(workspace_path(context, workspace), despite_settings=True)
     with showing_progress() as progress:
         votes = back_up(opened, file, progress, overwrite=overwrite)
     say(f"Wrote {file}, with {votes:,} votes.")
@@ -59,8 +60,12 @@ def relink(
     from changeboard.change import importing, scanning
 
     opened = open_workspace(context, workspace)
+    if path.suffix.lower() == ".zip" and path.is_file():
+        pairing = scanning.scan(folder := scanning.unzipped(path, opened.imagery), within=folder)
+    else:
+        pairing = scanning.candidates(path)
     with showing_progress() as progress:
-        say(f"Pairs relinked: {importing.relink(opened, scanning.scan(path), progress)}.")
+        say(f"Pairs relinked: {importing.relink(opened, pairing, progress)}.")
     if warn_of_missing(opened):
         raise typer.Exit(1)
 

@@ -1,5 +1,6 @@
 """import and run."""
 
+import tempfile
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -47,17 +48,18 @@ def import_(
 ) -> None:
     """Add image pairs, making the workspace if need be. Files that cannot come in are named."""
     from changeboard.change.importing import import_pairs
-    from changeboard.change.scanning import scan, unzipped
+    from changeboard.change.scanning import checked, scan, unzipped
     from changeboard.imagery.pairing import Options
     from changeboard.workspace import Workspace
 
     options, root, within = Options.of(bands, align, pixel_size), workspace_path(context, workspace), None
-    if path.suffix.lower() == ".zip" and path.is_file():
-        path = within = unzipped(path, Workspace.create(root).imagery)
-    pairing = scan(path, split, after=after, within=within)
-    if dry_run:
-        _list(pairing, as_json)
-        return
+    with tempfile.TemporaryDirectory() as scratch:
+        if path.suffix.lower() == ".zip" and path.is_file():
+            path = within = unzipped(path, Path(scratch) if dry_run else Workspace.create(root).imagery)
+        pairing = scan(path, split, after=after, within=within)
+        if dry_run:
+            _list(checked(pairing, options), as_json)
+            return
     with showing_progress() as progress:
         report = import_pairs(Workspace.create(root), pairing, options, progress=progress)
     if as_json:

@@ -26,6 +26,7 @@ def demo(
     """Build synthetic scenes in ./demo-workspace, put them through the real models, and serve them."""
     from changeboard.demo.builder import build_demo
     from changeboard.demo.team import add_simulated_team
+    from changeboard.questions.making import make
     from changeboard.web.server import listen
     from changeboard.web.site import Site
 
@@ -34,6 +35,7 @@ def demo(
     with showing_progress() as progress:
         built = build_demo(workspace_path(context, workspace, Path("demo-workspace")), progress)
         add_simulated_team(built)
+        make(built, progress)
     say(f"The demo is in {built.root}. Its scenes are synthetic.")
     say("For real imagery: changeboard download levir-sample")
     if listener:

@@ -21,7 +21,7 @@ from changeboard.imagery.pairing import Options
 from changeboard.jobs.tasks import Tasks
 from changeboard.progress import Progress, silent
 from changeboard.review.voting import cast
-from changeboard.settings import JudgeSettings, Settings
+from changeboard.settings import JudgeSettings, QuestionSettings, Settings
 from changeboard.store import pairs, regions, votes
 from changeboard.store.records import DATES, Answer, Direction, Origin, Proposal, Source, Vote
 from changeboard.workspace import Workspace
@@ -35,7 +35,9 @@ _PIECE = 64
 def build_demo(root: Path, progress: Progress = silent) -> Workspace:
     """Running it again changes nothing that is there, votes included."""
     # One scene has only a few changes of each class.
-    workspace = Workspace.create(root, Settings(judge=JudgeSettings(min_examples=3)))
+    workspace = Workspace.create(
+        root, Settings(judge=JudgeSettings(min_examples=3), questions=QuestionSettings(window=256))
+    )
     scenes = pairs.scenes(workspace.db)
     if scenes and not any(pair.synthetic for pair in scenes):
         raise WorkspaceError(f"{root} holds real pairs. Give the demo a folder of its own with -w.")

@@ -20,7 +20,9 @@ Values = tuple[NDArray[Any], Mask]
 
 _RGB = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
 _TRUE_COLOUR = (("red", "green", "blue"), ("b4", "b3", "b2"))
-_BAND_FILE = re.compile(r"(?:(.*?)[_ .-])?(?:SR_)?(B\d\d?|B8A|red|green|blue|nir)(?:_\d\dm)?", re.IGNORECASE)
+_BAND_FILE = re.compile(
+    r"(?:(.*?)[_ .-])?(?:SR_)?((?-i:B)\d|B\d\d|B8A|red|green|blue|nir)(?:_\d\dm)?", re.IGNORECASE
+)
 _SENTINEL_2_COUNTS = (12, 13)
 
 
@@ -34,7 +36,10 @@ def chosen_files(paths: Sequence[Path], bands: Sequence[str]) -> list[Path] | No
     """Of a date's band files, those for red, green and blue; None if some are not there."""
     named = {found[1]: path for path in sorted(paths, reverse=True) if (found := band_of_file(path.stem))}
     asked = [f"b{int(band)}" if band.isdecimal() else _plain(band) for band in bands]
-    choices = (choice for choice in ([asked] if bands else _TRUE_COLOUR) if set(choice) <= named.keys())
+    usual = (
+        [("b3", "b2", "b1")] if re.match("L[TE]0?[457]", paths[0].name) else _TRUE_COLOUR
+    )  # Landsat before 8
+    choices = (choice for choice in ([asked] if bands else usual) if set(choice) <= named.keys())
     return next(([named[band] for band in choice] for choice in choices), None)
 
 
@@ -46,6 +51,15 @@ class Source:
             datasets = [stack.enter_context(open_raster(path)) for path in paths]
             finest = max(datasets, key=lambda dataset: dataset.width)
             self.bounds, self.georeference = Box(0, 0, finest.width, finest.height), georeference_of(finest)
+            self.world_file = None if self.georeference or finest.transform.is_identity else finest.transform
+            """Coordinates without a CRS."""
+            if finest.tags().get("EXIF_Orientation", "1").strip() not in ("0", "1"):
+                raise ImageryError(
+                    f"{self.path} is turned by an EXIF tag, which programs read differently. Save it again upright."
+                )
+            if len(paths) > 1:
+                names = ", ".join(path.stem.rsplit("_", 1)[-1] for path in paths)
+                self.note = f"The bands {names} were taken as red, green and blue."
             if any(dataset.dtypes[0].startswith("complex") for dataset in datasets):
                 raise ImageryError(f"{self.path} holds complex numbers. Save its amplitude as a TIFF.")
             if any(

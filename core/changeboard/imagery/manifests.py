@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from changeboard.errors import ImageryError, NoHeaderError
+from changeboard.imagery.opening import SUFFIXES as IMAGE_SUFFIXES
 from changeboard.imagery.pairing import PairFiles, Pairing, pair_name, standard_split
 from changeboard.tables import Row, read_table
 
-SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
+SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
 _DATE_COLUMNS = (
     ("before", "after"),
     ("before_path", "after_path"),
@@ -19,7 +20,7 @@ _DATE_COLUMNS = (
 )
 _OTHER_COLUMNS = {
     "name": ("name", "id"),
-    "split": ("split",),
+    "split": ("split", "set", "subset"),
     "reference": ("label", "mask", "label_path", "mask_path"),
     "before_map": ("before_map",),
     "after_map": ("after_map",),
@@ -35,19 +36,20 @@ def read_manifest(path: Path, within: Path | None = None) -> Pairing:
             key: next(filter(None, map(row.cells.get, names)), "") for key, names in _OTHER_COLUMNS.items()
         }
         name, split = cells.pop("name"), cells.pop("split")
-        listed = {"before": row.cells[dates[0]], "after": row.cells[dates[1]]} | {
-            k: v for k, v in cells.items() if v
-        }
-        try:
-            files: dict[str, Any] = {
-                role: _located(text, path.resolve().parent, within) for role, text in listed.items()
-            }
-        except ImageryError as error:
-            problems.append(f"{path}, line {row.line}: {error}")
+        listed = {role: text for role, text in cells.items() if Path(text).suffix.lower() in IMAGE_SUFFIXES}
+        files: dict[str, Any] = {}
+        for role, text in {"before": row.cells[dates[0]], "after": row.cells[dates[1]], **listed}.items():
+            try:
+                files[role] = _located(text, path.resolve().parent, within)
+            except ImageryError as error:
+                problems.append(f"{path}, line {row.line}: {error}")
+        if not {"before", "after"} <= files.keys():
             continue
         name = name or re.sub(r"(?i)[_ .-](before|pre|t1|pre_disaster)$", "", files["before"].stem)
         pairs.append(PairFiles(pair_name(name), standard_split(split) or split or None, **files))
-    return Pairing(pairs, problems)
+    return Pairing(
+        pairs, problems if rows else [f"{path} has no row under its header. Add one for each pair."]
+    )
 
 
 def _rows(path: Path) -> tuple[tuple[str, str], list[Row]]:
@@ -68,7 +70,11 @@ def _located(text: str, folder: Path, within: Path | None) -> Path:
     spelt = text.strip('"').replace("\\", "/")
     parts = [part for part in spelt.split("/") if part not in ("", ".")]
     absolute = spelt.startswith("/") or re.match(r"[A-Za-z]:", spelt)
-    if within and ".." in parts:
+    if (
+        within
+        and ".." in parts
+        and (absolute or not folder.joinpath(*parts).resolve().is_relative_to(within.resolve()))
+    ):
         raise ImageryError(f"{text} leads out of the table's folder. Put the files in or below it.")
     if absolute and not within and Path(spelt).is_file():
         return Path(spelt)

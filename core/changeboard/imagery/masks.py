@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from rasterio.enums import ColorInterp
+from scipy import ndimage
 
 from changeboard.errors import ImageryError
 from changeboard.imagery.geometry import Box, Mask
@@ -40,12 +41,28 @@ def read_reference_mask(path: Path) -> Mask:
 
 
 def mask_reading(dataset: Any) -> MaskReading:
+    reading, corner = _reading(dataset), blocks_of(Box(0, 0, dataset.width, dataset.height))[0]
+    if reading.read(dataset, corner).mean() > 0.8:
+        return MaskReading(
+            f"{reading.words}. Nearly all of it is then a change, so check that it is not inverted",
+            reading.is_changed,
+        )
+    return reading
+
+
+def _reading(dataset: Any) -> MaskReading:
     levels: set[float] = set()
     pixels: Counter[str] = Counter()
+    flat: Counter[float] = Counter()
     for block in blocks_of(Box(0, 0, dataset.width, dataset.height)):
         shades = _shades(dataset, block)
         brightest, darkest = shades.max(axis=0), shades.min(axis=0)
         found = np.unique(brightest)
+        if len(found) > 2 and dataset.driver != "JPEG":
+            solid = brightest[ndimage.minimum_filter(brightest, 3) == ndimage.maximum_filter(brightest, 3)]
+            flat.update(
+                dict(zip(*(part.tolist() for part in np.unique(solid, return_counts=True)), strict=True))
+            )
         levels.update(found[:_LEVELS_KEPT].tolist(), found[-2:].tolist())
         pixels.update(
             coloured=int((brightest - darkest > _COLOURED).sum()),
@@ -53,9 +70,9 @@ def mask_reading(dataset: Any) -> MaskReading:
             white=int((darkest > 255 - _JPEG_NOISE).sum()),
         )
     if not pixels["coloured"]:
-        return _of_levels(dataset, levels)
+        return _of_levels(dataset, levels, flat)
     if pixels["black"] >= max(pixels["white"], 1):
-        half = max(levels) / 2
+        half = max(levels) / 2 if dataset.driver == "JPEG" else _JPEG_NOISE
         return MaskReading(
             "colours on black, where any colour is a change", lambda shades: shades.max(axis=0) > half
         )
@@ -85,7 +102,8 @@ def palette_codes(dataset: Any) -> dict[int, int]:
     }
 
 
-def _of_levels(dataset: Any, levels: set[float]) -> MaskReading:
+def _of_levels(dataset: Any, levels: set[float], flat: Counter[float]) -> MaskReading:
+    """`flat` counts the pixels of each value that have only equals around them."""
     nodata = dataset.nodata if dataset.colorinterp[0] != ColorInterp.palette else None
     # In a 0/255 mask, a nodata tag of 255 is a leftover of the tool that wrote it.
     if nodata == 255 and levels <= {0, 255}:
@@ -106,7 +124,14 @@ def _of_levels(dataset: Any, levels: set[float]) -> MaskReading:
         background = lowest if lowest < highest else 0
         if background < highest * 0.51:
             return over(background, f"{background:g} and {highest:g}, where {highest:g} is a change")
-    if lowest >= 0 and (highest >= 128 or highest <= 1) and levels != {0, 1, 255}:
+    # Noise and soft edges form no flat areas; a third class, an instance's id and "ignore" do.
+    between = sum(
+        count for level, count in flat.items() if 0.04 * highest < level < 0.8 * highest and level != nodata
+    )
+    classes = between > 0.01 * sum(flat[level] for level in flat if level > 0) or (
+        len(levels) <= 5 and levels & {1, 2} and highest > 1
+    )
+    if lowest >= 0 and (highest >= 128 or highest <= 1) and not classes:
         cut = 0.5 if highest <= 1 else 127.5 if highest <= 255 else highest / 2
         return over(cut, f"shades of grey, where those over {cut:g} are a change")
     listed = ", ".join(f"{level:g}" for level in sorted(levels)[:6])
@@ -122,7 +147,11 @@ def _shades(dataset: Any, box: Box) -> NDArray[Any]:
         if palette[0] in (0, 0xFFFFFF) or len(set(palette.values()) & {0, 0xFFFFFF}) == 2:
             shades = np.stack([(colours >> shift & 255).astype(np.uint8)[shades[0]] for shift in (16, 8, 0)])
     if dataset.count in (2, 4) and dataset.colorinterp[-1] == ColorInterp.alpha:
-        shades *= read_window(dataset, box, [dataset.count]) > 127
+        alpha = read_window(dataset, box, [dataset.count])
+        # On a transparent background, even black is a mark.
+        shades = (
+            alpha if not alpha.all() and not (shades * (alpha > 0)).any() else shades * (alpha > _JPEG_NOISE)
+        )
     return np.asarray(shades)
 
 

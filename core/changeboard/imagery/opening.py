@@ -9,7 +9,8 @@ from typing import Any
 
 import rasterio
 from affine import Affine
-from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.crs import CRS
+from rasterio.errors import CRSError, NotGeoreferencedWarning, RasterioError
 from rasterio.io import DatasetReader
 
 from changeboard.errors import ImageryError
@@ -81,10 +82,16 @@ def read_window(dataset: Any, box: Box, indexes: list[int], *, masks: bool = Fal
 
 
 def georeference_of(dataset: Any) -> Georeference | None:
-    if not dataset.crs or dataset.transform.is_identity or dataset.transform.is_degenerate:
+    if dataset.transform.is_identity or dataset.transform.is_degenerate:
         return None
-    on_earth = dataset.crs.is_geographic or dataset.crs.is_projected
-    return Georeference(dataset.crs.to_wkt(), tuple(dataset.transform)[:6]) if on_earth else None
+    crs, beside = dataset.crs, Path(dataset.name).with_suffix(".prj")
+    if not crs and beside.is_file():
+        try:
+            crs = CRS.from_wkt(beside.read_text(encoding="utf-8-sig", errors="replace"))
+        except CRSError as error:
+            raise ImageryError(f"{beside} holds no CRS. Replace or remove it.") from error
+    on_earth = crs and (crs.is_geographic or crs.is_projected)
+    return Georeference(crs.to_wkt(), tuple(dataset.transform)[:6]) if on_earth else None
 
 
 def blocks_of(bounds: Box, side: int = _BLOCK) -> list[Box]:

@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -35,14 +35,7 @@ _SUFFIXED = re.compile(rf"(?:(.+?)[_ .-]+)??({_ANY_WORD})", re.IGNORECASE)
 _PREFIXED = re.compile(r"(before|after|label)[_ .-]+(.+)", re.IGNORECASE)
 _SHELVES = {"images", "targets", "pair"}
 """Folders that say nothing of their files, as in xBD and OSCD."""
-_SPLITS = {
-    "train": "train",
-    "training": "train",
-    "val": "val",
-    "valid": "val",
-    "validation": "val",
-    "test": "test",
-}
+_SPLIT = re.compile(r"(?:(train)(?:ing)?|(val)(?:id|idation)?|(test)(?:ing)?)(?:[_ -]?(?:set|data|split))?")
 _OSCD_LABELS = re.compile(r".* - (train|test) labels", re.IGNORECASE)
 LAYOUTS = "folders A/ and B/ with files of the same names, or files named NAME_before.* and NAME_after.*"
 ROLES = tuple(_FOLDERS)
@@ -114,7 +107,8 @@ class _Group:
 
 def standard_split(name: str) -> str | None:
     """`train`, `val` or `test` for their usual spellings."""
-    return _SPLITS.get(name.strip().lower())
+    found = _SPLIT.fullmatch(name.strip().lower())
+    return found[1] or found[2] or found[3] if found else None
 
 
 def pair_name(text: str) -> str:
@@ -131,8 +125,19 @@ def find_pairs(root: Path) -> Pairing:
     root = root.resolve()
     groups: dict[tuple[Path, str | None, str], _Group] = {}
     problems = []
-    for path, stem, bands in _dates_under(root):
-        if (placed := _place(path, stem, root, whole_folder=bool(bands))) is None:
+    dates = list(_dates_under(root))
+    namesakes = Counter(
+        (path.parent.parent, stem.casefold()) for path, stem, _ in dates if _folder_role(path) in ROLES[:2]
+    )
+    for path, stem, bands in dates:
+        # A/lamp_post.png and B/lamp_post.png: the same word on both dates is part of the name.
+        by_folder = namesakes[path.parent.parent, stem.casefold()] > 1 and _folder_role(path) is not None
+        if not by_folder and {role_in_name(stem), _folder_role(path)} == set(ROLES[:2]):
+            problems.append(
+                f"{path} is named for one date, and in the folder of the other. Rename or move it."
+            )
+            continue
+        if (placed := _place(path, stem, root, whole_folder=bool(bands), by_folder=by_folder)) is None:
             problems.append(f"{path} belongs to no pair. Use {LAYOUTS}.")
             continue
         home, name, role = placed
@@ -149,6 +154,15 @@ def find_pairs(root: Path) -> Pairing:
             paths |= {f"{date}_bands": group.bands[date] for date in ROLES[:2]}
             pairs.append(PairFiles(group.name, group.split, **paths))
     return Pairing(sorted(pairs, key=lambda pair: (pair.split or "", _natural(pair.name))), problems)
+
+
+def role_in_name(stem: str) -> str | None:
+    found = _SUFFIXED.fullmatch(stem)
+    return _ROLE_OF_WORD[found[2].lower()] if found else None
+
+
+def _folder_role(path: Path) -> str | None:
+    return _ROLE_OF_FOLDER.get(path.parent.name.lower())
 
 
 def visible_files(root: Path) -> Iterator[Path]:
@@ -193,16 +207,18 @@ def _is_one_band(path: Path) -> bool:
         return True
 
 
-def _place(path: Path, stem: str, root: Path, *, whole_folder: bool) -> tuple[Path, str, str] | None:
+def _place(
+    path: Path, stem: str, root: Path, *, whole_folder: bool, by_folder: bool
+) -> tuple[Path, str, str] | None:
     """The folder that a file's pair is in, the pair's name, and the file's role."""
     folders = path.relative_to(root).parts[:-1]
     at = max((at for at, name in enumerate(folders) if name.lower() in _ROLE_OF_FOLDER), default=None)
     in_role_folder = at == len(folders) - 1
     shelved = in_role_folder or (bool(folders) and folders[-1].lower() in _SHELVES)
     home = path.parent.parent if shelved else path.parent
-    if found := _SUFFIXED.fullmatch(stem):
+    if found := None if by_folder else _SUFFIXED.fullmatch(stem):
         name, role = found[1], _ROLE_OF_WORD[found[2].lower()]
-    elif found := _PREFIXED.fullmatch(stem):
+    elif found := None if by_folder else _PREFIXED.fullmatch(stem):
         name, role = found[2], _ROLE_OF_WORD[found[1].lower()]
     elif at is None:
         return None

@@ -18,7 +18,7 @@ from changeboard.imagery.opening import blocks_of, georeference_of, open_raster
 from changeboard.imagery.pairing import Options, PairFiles
 from changeboard.imagery.raster import KEPT_PIXELS
 from changeboard.imagery.registration import measure_shift
-from changeboard.imagery.stretch import Stretch, collar, stretches, survey
+from changeboard.imagery.stretch import Stretch, Survey, collar, sample_places, stretches, survey
 from changeboard.imagery.writing import write_tiff
 from changeboard.progress import Progress
 
@@ -56,7 +56,22 @@ def sources_of(files: PairFiles, options: Options) -> list[Source]:
                 f"{path} is {_grid(source).size}, over the limit of 40,000 x 40,000 px. Cut it into parts."
             )
         sources.append(source)
+    if files.before.resolve() == files.after.resolve():
+        raise ImageryError(f"{files.before} is both dates of {files.name}. Name two different files.")
+    if len({source.world_file for source in sources} - {None}) > 1:
+        raise ImageryError(
+            f"{files.before} and {files.after} lie at different coordinates, in no CRS. Add a .prj file to each."
+        )
     return sources
+
+
+def faults_of(files: PairFiles, options: Options) -> str | None:
+    """What the headers alone show to be wrong."""
+    try:
+        common_grid(*map(_grid, sources_of(files, options)))
+    except ImageryError as error:
+        return str(error)
+    return None
 
 
 def prepare(files: PairFiles, options: Options, folder: Path, progress: Progress) -> Prepared:
@@ -68,7 +83,6 @@ def prepare(files: PairFiles, options: Options, folder: Path, progress: Progress
         (source for source, found in zip(sources, surveys, strict=True) if not found.sample.size), None
     ):
         raise ImageryError(f"{empty.path} holds nothing but nodata. Replace it with an image of the place.")
-    scales = stretches([found.sample for found in surveys])
     metres = pixel_side(grid) or options.metres
     prepared = Prepared(files, grid.bounds, metres, [source.note for source in sources if source.note])
     causes = {
@@ -76,7 +90,7 @@ def prepare(files: PairFiles, options: Options, folder: Path, progress: Progress
             same_grid(_grid(s), grid) for s in sources
         ),
         "The values were stretched to 8 bits.": not all(source.eight_bit for source in sources),
-        "Solid black borders were taken as nodata.": any(found.has_collar for found in surveys),
+        "Borders of a solid fill value were taken as nodata.": any(found.has_collar for found in surveys),
     }
     prepared.notes += [note for note, holds in causes.items() if holds]
     steps, total = (
@@ -88,6 +102,7 @@ def prepare(files: PairFiles, options: Options, folder: Path, progress: Progress
         if total > len(_LAYERS) + 2:
             progress(f"Converting {files.name}", next(steps), total)
 
+    scales = _stretches(sources, surveys, grid)
     with ExitStack() as stack:
         before, after = (
             Placed(
@@ -133,6 +148,16 @@ def prepare(files: PairFiles, options: Options, folder: Path, progress: Progress
     return prepared
 
 
+def _stretches(sources: Sequence[Source], surveys: Sequence[Survey], grid: Grid) -> list[Stretch]:
+    if all(source.eight_bit for source in sources):
+        return [Stretch()] * len(sources)
+    with ExitStack() as stack:
+        placed = [
+            Placed(stack.enter_context(s.reading()), _grid(s), grid, smooth=False).read for s in sources
+        ]
+        return stretches([found.sample for found in surveys], sample_places(placed, grid.bounds))
+
+
 def _in_colour(read: Callable[[Box], Values], stretch: Stretch, has_collar: bool) -> Callable[[Box], Values]:
     def coloured(box: Box) -> Values:
         bands, valid = read(box)
@@ -175,6 +200,14 @@ def _layer(
                 raise ImageryError(
                     f"{path} is {own.size} but {dates[0].path} is {_grid(dates[0]).size}. "
                     "Resample it to that size."
+                )
+            if (
+                target.stem == "reference"
+                and dates[0].bounds == dates[1].bounds
+                and not same_grid(*map(_grid, dates))
+            ):
+                raise ImageryError(
+                    f"{path} has no coordinates, and could belong to either date. Georeference it."
                 )
             own = replace(own, georeference=twin.georeference)
         common_grid(grid, own)  # they must overlap

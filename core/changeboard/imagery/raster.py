@@ -97,4 +97,7 @@ class RasterFile:
 
     @cached_property
     def _stretch(self) -> Stretch:
-        return Stretch() if self._source.eight_bit else stretches([survey(self._source).sample])[0]
+        if self._source.eight_bit:
+            return Stretch()
+        sample = [survey(self._source).sample]
+        return stretches(sample, sample)[0]

@@ -1,7 +1,8 @@
 """From stored values to 8-bit colours."""
 
 import math
-from collections.abc import Sequence
+import random
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,14 +11,16 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from changeboard.imagery.bands import Source, Values
-from changeboard.imagery.geometry import Mask, Pixels
+from changeboard.imagery.geometry import Box, Mask, Pixels
 from changeboard.imagery.opening import blocks_of
 
-_PERCENTILES = (1, 99)
+_PERCENTILES = (1, 10, 90, 99)
+_FILLS = (-9999, -32768, float(np.finfo(np.float32).min))
+_SAMPLE_BLOCK, _SAMPLE_BLOCKS, _NEARLY_BLACK = 256, 40, 8
 _SAMPLE_SIDE = 1024
 # What 255 becomes when an 8-bit image is saved in a deeper type.
 _FULL_SCALES = (255, 1, 65535, 65280, 4095, 4080, 10000)
-_ALIKE, _COLLAR_SIDE, _LEAST_COLLAR = 2.0, 15, 0.002
+_ALIKE, _COLLAR_SIDE, _LEAST_COLLAR = 0.1, 15, 0.002
 
 
 @dataclass(frozen=True)
@@ -64,22 +67,49 @@ def survey(source: Source) -> Survey:
 
 
 def collar(values: Values) -> Mask:
-    """Solid zeros that no tag calls nodata. No shadow is that black over so many pixels."""
-    zero = values[1] & ~values[0].any(axis=0)
-    if np.count_nonzero(zero) < _COLLAR_SIDE**2:
-        return np.zeros_like(zero)
-    solid = ndimage.minimum_filter(zero, _COLLAR_SIDE)
-    return np.asarray(ndimage.binary_propagation(solid, mask=zero) if solid.any() else solid)
+    """Solid areas of a fill value that no tag calls nodata. No shadow is that black over so many pixels."""
+    bands, valid = values
+    fills = [0] if bands.dtype == np.uint8 else [0, *_FILLS]
+    # In an image that uses the whole 16-bit range, 65535 is a white roof.
+    if bands.dtype == np.uint16 and not ((bands > 60000) & (bands < 65535)).any():
+        fills.append(65535)
+    filled = valid & np.isin(bands[0], fills)
+    if np.count_nonzero(filled) >= _COLLAR_SIDE**2:
+        solid = ndimage.minimum_filter(filled & (bands == bands[0]).all(axis=0), _COLLAR_SIDE)
+        if solid.any():
+            # JPEG blurs a black border into values just above it.
+            like = bands.max(axis=0) <= _NEARLY_BLACK if bands.dtype == np.uint8 else filled
+            return np.asarray(ndimage.binary_propagation(solid, mask=like))
+    return np.zeros_like(valid)
 
 
-def stretches(samples: Sequence[NDArray[Any]]) -> list[Stretch]:
-    """Dates on one scale share a stretch, so that equal values stay equal whatever else has changed."""
-    exact = [_undoing(sample) for sample in samples]
-    if not any(exact) and len({len(sample) for sample in samples}) == 1:
-        levels = [np.percentile(sample, 50) for sample in samples]
-        if max(levels) <= _ALIKE * min(levels):
-            return [_by_percentile(np.concatenate(samples, axis=1))] * len(samples)
-    return [found or _by_percentile(sample) for found, sample in zip(exact, samples, strict=True)]
+def stretches(whole: Sequence[NDArray[Any]], shared: Sequence[NDArray[Any]]) -> list[Stretch]:
+    """From a sample of each whole date, and one of the same places on each.
+
+    Dates whose values mostly agree share a stretch, so that equal values stay equal whatever else has changed.
+    """
+    exact = list(map(_undoing, whole))
+    if any(exact) or not shared[0].size:
+        return [found or _by_percentile(sample) for found, sample in zip(exact, whole, strict=True)]
+    own = list(map(_by_percentile, shared))
+    # A cloud widens the range of its own date only.
+    narrowest = min(own, key=lambda stretch: stretch.span)
+    alike = shared[0].shape == shared[-1].shape and (
+        np.median(np.abs(shared[0].astype(float) - shared[-1])) <= _ALIKE * narrowest.span
+    )
+    return [narrowest] * len(own) if alike else own
+
+
+def sample_places(readers: Sequence[Callable[[Box], Values]], bounds: Box) -> list[NDArray[Any]]:
+    """Each reader's values at the same pixels, spread over a grid, and valid in all."""
+    blocks = blocks_of(bounds, _SAMPLE_BLOCK)
+    chosen = sorted(random.Random(0).sample(range(len(blocks)), min(len(blocks), _SAMPLE_BLOCKS)))
+    found = []
+    for at in chosen:
+        dates = [read(blocks[at]) for read in readers]
+        valid = np.logical_and.reduce([values[1] & ~collar(values) for values in dates])
+        found.append([bands[:, valid][:, ::3] for bands, _ in dates])
+    return [np.concatenate(parts, axis=1) for parts in zip(*found, strict=True)]
 
 
 def _undoing(sample: NDArray[Any]) -> Stretch | None:
@@ -97,5 +127,7 @@ def _undoing(sample: NDArray[Any]) -> Stretch | None:
 
 
 def _by_percentile(sample: NDArray[Any]) -> Stretch:
-    black, white = np.percentile(sample.astype(float), _PERCENTILES, axis=1)
+    black, low, high, white = np.percentile(sample.astype(float), _PERCENTILES, axis=1)
+    # A few clouds or glints must not darken all the rest.
+    white = np.where(high > low, np.minimum(white, high + 1.5 * (high - low)), white)
     return Stretch(tuple(black.tolist()), max(float((white - black).max()), 1e-12))

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from changeboard.change import importing
 from changeboard.change.scanning import scan
-from changeboard.imagery.pairing import Options
+from changeboard.errors import ImageryError
+from changeboard.imagery.pairing import Options, Pairing
 from changeboard.progress import Progress
 from changeboard.store import jobs
 from changeboard.workspace import Workspace
@@ -17,12 +18,20 @@ def staging(workspace: Workspace) -> Path:
     return workspace.cache / "uploads"
 
 
+def pairing_of(folder: Path, within: Path | None, dates: list[str], split: str | None = None) -> Pairing:
+    """`dates` names the before and the after image, if the folder holds just those."""
+    if dates:
+        return scan(folder / dates[0], split, after=folder / dates[1], within=folder)
+    return scan(folder, split, within=within or folder)
+
+
 def import_job(
     workspace: Workspace,
     progress: Progress,
     *,
     folder: str,
     within: str | None,
+    dates: list[str],
     split: str | None,
     bands: str,
     align: bool,
@@ -34,10 +43,13 @@ def import_job(
     if not within and not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         (staging(workspace) / folder).rename(path)
-    pairing = scan(path, split, within=Path(within or path))
+    pairing = pairing_of(path, Path(within) if within else None, dates, split)
     importing.relink(workspace, pairing, progress)
     report = importing.import_pairs(workspace, pairing, Options.of(bands, align, metres), progress=progress)
     if then_run and (report.added or report.already_there):
         jobs.enqueue(workspace.db, "run")
     lines = [report.summary, *report.problems[:_MOST_LINES], *report.notes[:_MOST_LINES]]
-    return "\n".join(lines).replace(f"{path}/", "")
+    text = "\n".join(lines).replace(f"{path}/", "").replace("--bands", "Bands:")
+    if not (report.added or report.already_there):
+        raise ImageryError(text)
+    return text

@@ -51,13 +51,12 @@ def set_source(
 
 
 def relink(db: Database, pair: Pair, files: PairFiles, fingerprint: str, metres: float | None) -> None:
-    """Point a pair at the same images found again, and take any mask, map or split that it lacked."""
+    """Point a pair at the same images found again. Its split stays, unless it had none or had been removed."""
     db.execute(
         """UPDATE pairs SET before_path = :before_path, after_path = :after_path,
-               reference_path = coalesce(:reference_path, reference_path),
-               before_map_path = coalesce(:before_map_path, before_map_path),
-               after_map_path = coalesce(:after_map_path, after_map_path),
-               split = iif(removed, :split, coalesce(split, :split)), metres = coalesce(:metres, metres),
+               reference_path = :reference_path,
+               before_map_path = :before_map_path, after_map_path = :after_map_path,
+               split = iif(removed, coalesce(:split, split), coalesce(split, :split)), metres = coalesce(:metres, metres),
                fingerprint = :fingerprint, removed = 0, error = NULL
            WHERE id = :id""",
         {

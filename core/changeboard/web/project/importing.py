@@ -6,10 +6,10 @@ from pathlib import Path
 
 import streamlit as st
 
-from changeboard.change.scanning import scan, staged
+from changeboard.change.scanning import checked, loose_images, staged
 from changeboard.errors import ChangeboardError, explained_fault
-from changeboard.imagery.pairing import Options, Pairing
-from changeboard.jobs.imports import staging
+from changeboard.imagery.pairing import Options, Pairing, find_pairs
+from changeboard.jobs.imports import pairing_of, staging
 from changeboard.store import jobs
 from changeboard.web.job_panel import live_jobs
 from changeboard.web.site import Site
@@ -28,7 +28,8 @@ def import_tab(site: Site) -> None:
         with left:
             uploading = st.radio("From", [_UPLOAD, _FOLDER], horizontal=True, key=f"source {turn}") == _UPLOAD
             folder, within = (_uploaded(site, turn), None) if uploading else _picked(site)
-        pairing = scan(folder, within=within or folder) if folder else None
+            dates = _two_files(folder) if folder and uploading else []
+        pairing = checked(pairing_of(folder, within, dates), Options()) if folder else None
     except ChangeboardError as error:
         pairing = folder = None
         with right:
@@ -38,7 +39,7 @@ def import_tab(site: Site) -> None:
         notice(explained_fault(error))
     if folder and pairing:
         with left:
-            _confirm(site, folder, within, len(pairing.pairs))
+            _confirm(site, folder, within, dates, len(pairing.pairs))
         with right:
             _preview(site, pairing)
     with right:
@@ -65,6 +66,14 @@ def _uploaded(site: Site, turn: int) -> Path | None:
     return Path(st.session_state[key])
 
 
+def _two_files(folder: Path) -> list[str]:
+    """Two images whose names tell no dates, before first."""
+    names = [path.relative_to(folder).as_posix() for path in loose_images(folder)]
+    if len(names) != 2 or find_pairs(folder).pairs:
+        return []
+    return names if st.selectbox("The earlier image", names) == names[0] else names[::-1]
+
+
 def _picked(site: Site) -> tuple[Path | None, Path | None]:
     if not site.import_roots:
         st.info("No folder is allowed. Start the server with `--import-root DIR`.")
@@ -83,7 +92,7 @@ def _picked(site: Site) -> tuple[Path | None, Path | None]:
     return (folder, root) if st.toggle("Look for pairs here", key=f"look in {folder}") else (None, None)
 
 
-def _confirm(site: Site, folder: Path, within: Path | None, count: int) -> None:
+def _confirm(site: Site, folder: Path, within: Path | None, dates: list[str], count: int) -> None:
     with st.form("import"):
         with st.container(horizontal=True):
             split = st.selectbox(
@@ -105,6 +114,7 @@ def _confirm(site: Site, folder: Path, within: Path | None, count: int) -> None:
                 "import",
                 folder=str(folder if within else folder.relative_to(staging(site.workspace))),
                 within=within and str(within),
+                dates=dates,
                 split=None if split == _FROM_FILES else split,
                 bands=bands,
                 align=align,
@@ -130,7 +140,7 @@ def _preview(site: Site, pairing: Pairing) -> None:
 
 def _shortened(site: Site, text: str) -> str:
     """Where an upload is kept is no news to the person who made it."""
-    separator = re.escape(os.sep)
+    separator, text = re.escape(os.sep), text.replace("--bands", "Bands:")
     return re.sub(
         rf"{re.escape(str(staging(site.workspace)))}{separator}\w+{separator}(upload{separator})?", "", text
     )

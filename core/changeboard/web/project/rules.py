@@ -5,8 +5,10 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from changeboard.errors import RefusedError
 from changeboard.files import digest
 from changeboard.settings import update_settings
+from changeboard.store import summary
 from changeboard.taxonomy import save_classes
 from changeboard.web.site import Site
 from changeboard.web.widgets import attempt
@@ -19,6 +21,7 @@ _THRESHOLDS = {
     "judge": ("threshold", "margin", "min_examples"),
     "questions": ("window", "per_window", "seed", "people_only"),
 }
+_LABELS = {"min_area": "Least area, m²", "max_iou": "Most IoU", "assumed_metres": "Pixel size if unknown, m"}
 _COLUMNS = {
     "name": st.column_config.TextColumn("Name", required=True),
     "prompts": st.column_config.TextColumn(
@@ -45,17 +48,23 @@ def classes_tab(site: Site) -> None:
         for found in workspace.taxonomy.classes
     ]
     with st.form(f"classes {digest(rows)}", border=False):
-        table = pd.DataFrame(rows, columns=list(_COLUMNS)).astype({"min_area": float})
+        table = (
+            pd.DataFrame(rows, columns=list(_COLUMNS)).astype({"min_area": float}).assign(at=range(len(rows)))
+        )
         edited = st.data_editor(
-            table, column_config=_COLUMNS, num_rows="dynamic", hide_index=True, height=500
+            table, column_config={**_COLUMNS, "at": None}, num_rows="dynamic", hide_index=True, height=500
         )
 
         def save() -> None:
             own = workspace.taxonomy_path.is_relative_to(workspace.root)
             target = workspace.taxonomy_path if own else workspace.root / f"edited-{TAXONOMY_FILE}"
-            save_classes(
-                workspace.taxonomy_path, target, [_class_of(row, rows) for row in edited.to_dict("records")]
-            )
+            classes = [_class_of(row, rows) for row in edited.to_dict("records")]
+            voted = {bucket.class_name for bucket in summary.buckets(workspace.db) if bucket.source}
+            if gone := (voted & set(workspace.taxonomy.names)) - {values["name"] for _, values in classes}:
+                raise RefusedError(
+                    f"{min(gone)} has votes, so it keeps its name. Change its prompts, or make it background."
+                )
+            save_classes(workspace.taxonomy_path, target, classes)
             if not own:
                 update_settings(workspace.root / SETTINGS_FILE, "", taxonomy=target.name)
 
@@ -74,23 +83,29 @@ def thresholds_tab(site: Site) -> None:
             column.markdown(f"**{name.capitalize()}**")
             for key in keys:
                 field, value = type(section).model_fields[key], getattr(section, key)
-                label, widget_key = key.replace("_", " ").capitalize(), f"{name}.{key}"
+                label, widget_key = _LABELS.get(key, key.replace("_", " ").capitalize()), f"{name}.{key}"
                 given: float
                 if field.annotation is bool:
                     given = column.checkbox(label, value, widget_key, field.description)
                 else:
                     number = float(value) if field.annotation is float else value
-                    given = column.number_input(label, value=number, key=widget_key, help=field.description)
+                    given = column.number_input(
+                        label,
+                        value=number,
+                        format="%g" if field.annotation is float else None,
+                        key=widget_key,
+                        help=field.description,
+                    )
                 if given != value:
                     changed.setdefault(name, {})[key] = given
         if st.form_submit_button("Save", type="primary"):
             attempt(lambda: update_settings(site.workspace.root / SETTINGS_FILE, "", **changed), _SAVED)
 
 
-def _class_of(row: dict[Any, Any], before: list[dict[str, Any]]) -> dict[str, Any]:
+def _class_of(row: dict[Any, Any], before: list[dict[str, Any]]) -> tuple[int | None, dict[str, Any]]:
     """Prompts that were not touched are left out, since one may hold a comma."""
     values = {key: None if pd.isna(value) else value for key, value in row.items()}
-    prompts = values.pop("prompts") or ""
-    if not any((old["name"], old["prompts"]) == (values["name"], prompts) for old in before):
+    at, prompts = None if (given := values.pop("at")) is None else int(given), values.pop("prompts") or ""
+    if at is None or before[at]["prompts"] != prompts:
         values["prompts"] = [prompt.strip() for prompt in prompts.split(",") if prompt.strip()]
-    return values
+    return at, values

@@ -28,7 +28,11 @@ def pairs_tab(site: Site) -> None:
         )
     chosen = st.dataframe(rows, hide_index=True, on_select="rerun", key=f"pairs {len(rows)}").selection.rows
     names = [scenes[at].name for at in chosen]
-    with st.popover(f"Remove {len(names) or 'the ticked'} pair{'s' * (len(names) != 1)}", disabled=not names):
+    with st.popover(
+        f"Remove {len(names) or 'the ticked'} pair{'s' * (len(names) != 1)}",
+        disabled=not names,
+        key=f"remove from {len(rows)}",
+    ):
         st.caption("Their votes are kept, and return if the same images are imported again.")
         if st.button("Remove", type="primary"):
             attempt(lambda: importing.remove(site.workspace, names), "Removed.")
