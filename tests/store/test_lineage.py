@@ -1,6 +1,8 @@
+from collections import Counter
+
 import pytest
 
-from changeboard.store import examples, regions, votes
+from changeboard.store import examples, pairs, regions, summary, votes
 from changeboard.store.records import Answer, Direction, Source, State
 from tests.support.building import proposal, propose, state_of, vote
 
@@ -112,3 +114,21 @@ def test_a_wrong_outline_stays_wrong_until_it_really_changes(workspace, pair):
 def test_a_much_looser_outline_inherits_only_an_acceptance(workspace, pair, answer, state):
     vote(workspace, *propose(workspace, pair, proposal(5, 5)), answer)
     assert state_of(workspace, *propose(workspace, pair, proposal(0, 0, 32, 32))) is state
+
+
+def test_the_kept_counts_follow_votes_heirs_and_removals(workspace, pair):
+    def agree():
+        return summary.state_counts(workspace.db) == Counter(
+            region.state for region in regions.current(workspace.db)
+        )
+
+    first, second = propose(workspace, pair, proposal(10, 10), proposal(60, 60))
+    given = vote(workspace, first)
+    assert agree()
+    propose(workspace, pair, proposal(11, 11), proposal(100, 100))
+    vote(workspace, second, Answer.REJECT)
+    assert agree() and summary.state_counts(workspace.db)[State.ACCEPTED] == 1
+    vote(workspace, first, Answer.UNDO, undoes=given.event_id)
+    assert agree() and not summary.state_counts(workspace.db)[State.ACCEPTED]
+    pairs.set_removed(workspace.db, pair.id)
+    assert summary.buckets(workspace.db) == []

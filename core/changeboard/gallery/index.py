@@ -17,7 +17,7 @@ from changeboard.store import examples, pairs, regions
 from changeboard.store.records import Direction, Pair, Region, Source, State
 from changeboard.workspace import Workspace
 
-_ALWAYS_FRESH = 1000
+_ALWAYS_FRESH = _FAMILIARITY_SAMPLE = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,6 +101,14 @@ class Gallery:
         hits = index.search(query, k + 2 * len(without))
         found = [Neighbour(members[row], similarity) for row, similarity in hits]
         return [neighbour for neighbour in found if neighbour.example.region_id not in without][:k]
+
+    def familiarity(self, queries: Floats, class_name: str) -> Floats:
+        """Each query's similarity to its nearest example; in a large class, to the nearest of an even sample."""
+        members = self._group(class_name, None)[0]
+        if not members:
+            return np.zeros(len(queries), dtype=np.float32)
+        sample = members[:: -(-len(members) // _FAMILIARITY_SAMPLE)]
+        return np.asarray((queries @ np.stack([example.vector for example in sample]).T).max(axis=1))
 
     def _group(
         self, class_name: str | None, accepted: bool | None

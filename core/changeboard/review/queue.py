@@ -8,7 +8,6 @@ import numpy as np
 
 from changeboard.gallery.index import Gallery, oriented
 from changeboard.gallery.teaching import teaching
-from changeboard.imagery.geometry import Floats
 from changeboard.store import examples, summary
 from changeboard.store.records import WAITING, Region, State
 from changeboard.workspace import Workspace
@@ -43,7 +42,8 @@ def next_regions(
                 states=tier,
                 pair_ids=pair_ids,
                 without=without,
-                each_class=max(_POOL, count),
+                size=_POOL,
+                at_least=count,
                 seed=seed,
             )
             chosen += _most_instructive(workspace, gallery, pool, count - len(chosen))
@@ -78,10 +78,7 @@ def _covering(workspace: Workspace, gallery: Gallery, pool: list[Region]) -> Ite
     }
     if members := list(vectors):
         rows = np.stack(list(vectors.values()))
-        alike, covered = (
-            rows @ rows.T,
-            np.array([_familiarity(gallery, r, vectors[r]) for r in members], dtype=np.float32),
-        )
+        alike, covered = rows @ rows.T, np.maximum(gallery.familiarity(rows, pool[0].class_name), _UNRELATED)
         scenes = np.array([region.pair_id for region in members])
         favour = np.array(
             [_SCREEN_AMBIGUOUS if region.screen is State.AMBIGUOUS else 1.0 for region in members]
@@ -93,8 +90,3 @@ def _covering(workspace: Workspace, gallery: Gallery, pool: list[Region]) -> Ite
             favour[scenes == scenes[best]] *= _SAME_SCENE
             favour[best] = 0
     yield from (region for region in pool if region not in vectors)
-
-
-def _familiarity(gallery: Gallery, region: Region, vector: Floats) -> float:
-    nearest = gallery.nearest(vector, k=1, class_name=region.class_name)
-    return max([_UNRELATED, *(neighbour.similarity for neighbour in nearest)])

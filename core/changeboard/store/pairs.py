@@ -51,7 +51,7 @@ def set_source(
 
 
 def relink(db: Database, pair: Pair, files: PairFiles, fingerprint: str, metres: float | None) -> None:
-    """Point a pair at the same images found again. Its split stays, unless it had none or had been removed."""
+    """Point a pair at the same images found again. Its split stays, unless it had none or was removed."""
     db.execute(
         """UPDATE pairs SET before_path = :before_path, after_path = :after_path,
                reference_path = :reference_path,

@@ -1,12 +1,12 @@
 """Counts over the workspace, and the lists that pages are filled from."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from changeboard.store import regions
 from changeboard.store.database import Database
-from changeboard.store.leases import IN_OPEN_AUDIT
+from changeboard.store.leases import in_open_audit
 from changeboard.store.records import Direction, Region, Source, State
 
 
@@ -27,10 +27,7 @@ def identity(db: Database) -> str:
 
 
 def buckets(db: Database) -> list[Bucket]:
-    rows = db.rows(
-        """SELECT final_class, state, screen, verdict_source, count(*) FROM region_view
-           WHERE is_current AND in_scene GROUP BY 1, 2, 3, 4"""
-    )
+    rows = db.rows("SELECT * FROM tallies WHERE count")
     return [
         Bucket(
             name, State(state), State(screen) if screen else None, Source(source) if source else None, count
@@ -70,33 +67,55 @@ def least_certain(
     states: Sequence[State],
     pair_ids: Collection[int] | None,
     without: Sequence[int],
-    each_class: int,
+    size: int,
+    at_least: int,
     seed: int,
 ) -> list[Region]:
-    """For each class, the regions that the judge is least sure of. The undecided are equals, which `seed` shuffles."""
-    where, parameters = regions.current_filter(class_name=class_name, states=states)
-    if pair_ids is not None:
-        where += " AND pair_id IN (SELECT value FROM json_each(?))"
-        parameters.append(str(list(pair_ids)))
-    return regions.select(
-        db,
-        f"""id IN (SELECT id FROM (
-                SELECT id, row_number() OVER (
-                    PARTITION BY final_class
-                    ORDER BY iif(state LIKE 'machine%', uncertainty, 1) DESC, (id + ?) * (id + 7919) % 10007) AS place
-                FROM region_view
-                WHERE {where}
-                    AND id NOT IN (SELECT value FROM json_each(?)) AND id NOT IN ({IN_OPEN_AUDIT}))
-            WHERE place <= ?) ORDER BY id""",
-        [seed % 10007, *parameters, str(list(without)), each_class],
-    )
+    """About `size` regions that the judge is least sure of, shared among the classes, and `at_least` of each.
+
+    The undecided are equals, which `seed` shuffles.
+    """
+    groups = {
+        (b.class_name, b.state)
+        for b in buckets(db)
+        if b.state in states and class_name in (None, b.class_name)
+    }
+    each_class = max(at_least, size // max(1, len({name for name, _ in groups})))
+    passed, ranked = {*without, *in_open_audit(db)}, defaultdict(list)
+    among = "AND pair_id IN (SELECT value FROM json_each(:pairs))" if pair_ids is not None else ""
+    for name, state in groups:
+        judged = state.startswith("machine")
+        asked = {
+            "state": state,
+            "name": name,
+            "pairs": str(list(pair_ids or ())),
+            "from": -2 if judged else seed * 0.618 % 1,
+        }
+        wanted = 4 * each_class + len(passed)
+        # From a place that the seed picks, and on from the start.
+        for side in (">=", "<"):
+            rows = db.rows(
+                f"""SELECT region_id, rank FROM live WHERE state = :state AND class_name = :name AND rank {side} :from
+                    {among} ORDER BY rank LIMIT {wanted}""",
+                asked,
+            )
+            wanted -= len(rows)
+            ranked[name] += [
+                (rank if judged else -1, (found + seed % 10007) * (found + 7919) % 10007, found)
+                for found, rank in rows
+                if found not in passed
+            ]
+    chosen = [found for members in ranked.values() for *_, found in sorted(members)[:each_class]]
+    return regions.select(db, "id IN (SELECT value FROM json_each(?)) ORDER BY id", (str(chosen),))
 
 
 def with_wrong_outline(db: Database) -> list[Region]:
-    return regions.select(db, "is_current AND in_scene AND wrong_outline ORDER BY pair_id, id")
+    return regions.select(db, "id IN (SELECT region_id FROM live WHERE wrong_outline) ORDER BY pair_id, id")
 
 
 def drawn_and_unscreened(db: Database) -> list[Region]:
     return regions.select(
-        db, "is_current AND NOT removed AND origin != 'machine' AND screen IS NULL ORDER BY id"
+        db,
+        """id IN (SELECT region_id FROM standings WHERE screen IS NULL AND is_current)
+           AND NOT removed AND origin != 'machine' ORDER BY id""",
     )

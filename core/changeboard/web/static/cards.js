@@ -2,6 +2,7 @@
 import { bitmap, get, post } from "./api.js";
 
 const AHEAD = 14;
+const URGENT = 4;
 const BATCH = 12;
 const KEPT_BEHIND = 30;
 const IDLE_ASK = 3000;
@@ -76,14 +77,17 @@ export class Cards {
   #decode() {
     this.#list[this.#position - KEPT_BEHIND]?.bitmaps?.forEach((image) => image.close());
     delete this.#list[this.#position - KEPT_BEHIND]?.bitmaps;
-    for (const card of this.#list.slice(this.#position, this.#position + AHEAD)) {
-      if (card.bitmaps || card.loading) continue;
+    const ahead = this.#list.slice(this.#position, this.#position + AHEAD);
+    for (const [distance, card] of ahead.entries()) {
+      // Far ones load in turn: all at once, they would take every core from the next key press.
+      if (card.bitmaps || card.loading || (distance >= URGENT && ahead.some(({ loading }) => loading))) continue;
       card.loading = true;
       Promise.all(card.images.map(bitmap))
         .then((bitmaps) => Object.assign(card, { bitmaps, error: null }), (error) => (card.error = error))
         .then(() => {
           card.loading = false;
           if (card === this.current) this.#onChange();
+          if (!ahead.some(({ error }) => error)) this.#decode();
         });
     }
   }
