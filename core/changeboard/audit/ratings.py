@@ -1,6 +1,7 @@
 """Ratings from a user's table, and from a workspace's votes."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -72,5 +73,5 @@ def _plain(text: str) -> str:
 
 
 def _whole(text: str) -> str:
-    """Spreadsheets turn 1 into 1.0."""
-    return re.sub(r"^(-?\d+)[.,]00?$", r"\1", text)
+    """Spreadsheets turn 1 into 1.0, and East Asian keyboards type it at full width."""
+    return re.sub(r"^(-?\d+)[.,]00?$", r"\1", unicodedata.normalize("NFKC", text))

@@ -56,7 +56,8 @@ def relink(db: Database, pair: Pair, files: PairFiles, fingerprint: str, metres:
         """UPDATE pairs SET before_path = :before_path, after_path = :after_path,
                reference_path = :reference_path,
                before_map_path = :before_map_path, after_map_path = :after_map_path,
-               split = iif(removed, coalesce(:split, split), coalesce(split, :split)), metres = coalesce(:metres, metres),
+               split = iif(removed, coalesce(:split, split), coalesce(split, :split)),
+               metres = coalesce(:metres, metres),
                fingerprint = :fingerprint, removed = 0, error = NULL
            WHERE id = :id""",
         {
