@@ -5,6 +5,8 @@ Modules that need torch are imported on use: judging again after a vote should n
 
 from typing import TYPE_CHECKING
 
+from threadpoolctl import threadpool_limits
+
 from changeboard.change.judging import judge_by_gallery
 from changeboard.checkmate.loading import Stages
 from changeboard.checkmate.predictions import Inquiry, Predictions
@@ -69,4 +71,5 @@ class Tasks:
             except ImageryError as error:
                 pairs.set_error(db, pair.id, str(error))
         if self._workspace.settings.judge.kind == "gallery":
-            judge_by_gallery(self._workspace)
+            with threadpool_limits(1):  # its products are small, and idle BLAS threads spin
+                judge_by_gallery(self._workspace)

@@ -18,11 +18,11 @@ from changeboard.errors import ChangeboardError, explained_fault
 from changeboard.jobs import datasets
 from changeboard.jobs.imports import import_job
 from changeboard.jobs.tasks import Tasks
-from changeboard.store import jobs
+from changeboard.store import jobs, votes
 from changeboard.store.jobs import Job
 from changeboard.workspace import Workspace
 
-_POLL_SECONDS, _LONGEST_REST, _GRACE_SECONDS = 0.3, 4, 2
+_POLL_SECONDS, _PAUSE_SECONDS, _LONGEST_WAIT, _GRACE_SECONDS = 0.3, 1, 15, 2
 _logger = logging.getLogger(__name__)
 
 
@@ -88,6 +88,14 @@ def _stoppable(workspace: Workspace, job: Job) -> Iterator[None]:
         finished.set()
 
 
+def _wait_for_a_pause(workspace: Workspace) -> None:
+    """Every vote asks for a refit. While they come thick and fast, the processor is left to the browser."""
+    started = time.monotonic()
+    time.sleep(_POLL_SECONDS)
+    while votes.cast_within(workspace.db, _PAUSE_SECONDS) and time.monotonic() - started < _LONGEST_WAIT:
+        time.sleep(_POLL_SECONDS)
+
+
 def _exit_with_server() -> None:
     # The server holds our standard input open, so it closes even when the server is killed.
     while os.read(sys.stdin.fileno(), 1):
@@ -105,10 +113,8 @@ def main(root: Path) -> None:
         jobs.requeue_interrupted(workspace.db)
         tasks = Tasks(workspace)
         while True:
-            started = time.monotonic()
+            _wait_for_a_pause(workspace)
             work_once(workspace, tasks)
-            # Every vote asks for a refit. Resting lets votes gather, and leaves the processor to the browser.
-            time.sleep(min(_POLL_SECONDS + 3 * (time.monotonic() - started), _LONGEST_REST))
 
 
 if __name__ == "__main__":

@@ -46,6 +46,11 @@ def find(db: Database, event_id: str) -> Vote | None:
     return from_row(row) if row else None
 
 
+def cast_within(db: Database, seconds: float) -> bool:
+    last = db.row("SELECT created_at FROM votes ORDER BY id DESC LIMIT 1")
+    return last is not None and time.time() - last[0] < seconds
+
+
 def on_region(db: Database, region_id: int) -> list[Vote]:
     return [from_row(row) for row in db.rows(f"{_SELECT} WHERE region_id = ? ORDER BY v.id", (region_id,))]
 

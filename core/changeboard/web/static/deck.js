@@ -30,7 +30,7 @@ const ALL_DONE = {
   contested: "Regions appear here when their votes differ, or one is unsure.",
 };
 const UNDO_DEPTH = 100;
-const SETTLED = 150;
+const SETTLED = 400;
 
 class Deck {
   /** The card whose images are on the canvas: the only one that can be voted on. */
@@ -48,7 +48,7 @@ class Deck {
     every(1500, signal, () => {
       if (document.hidden) return;
       this.cards.replenish();
-      this.cards.refresh();
+      if (performance.now() - this.#shownAt > SETTLED) this.cards.refresh();
     });
     this.#askName(false);
     const release = () => post("queue/release", {}, true).catch(() => {});
