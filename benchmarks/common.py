@@ -27,9 +27,10 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     return made
 
 
-def workspace_of(folder: Path, root: Path, *, align: bool = True) -> Workspace:
+def workspace_of(folder: Path, root: Path) -> Workspace:
+    """Unaligned, as the dataset's masks and published figures are."""
     workspace = Workspace.create(root)
-    for problem in import_pairs(workspace, scan(folder), Options(align=align)).problems:
+    for problem in import_pairs(workspace, scan(folder), Options(align=False)).problems:
         print(problem, file=sys.stderr)
     return workspace
 

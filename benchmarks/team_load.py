@@ -36,7 +36,7 @@ from changeboard.workspace import Workspace
 
 ANNOTATORS, VOTES_EACH, OVERLAP, KILLS = 50, 200, 3, 3
 # A few more places than votes, so that the last annotators compete for them.
-REGIONS = ANNOTATORS * VOTES_EACH // OVERLAP + 20
+REGIONS = ANNOTATORS * VOTES_EACH // OVERLAP + 150
 COMMAND = [sys.executable, "-m", "changeboard"]
 _PASSWORD = "only for this load test"
 _RUN_PAIRS, _DEADLINE_SECONDS = 400, 1500

@@ -38,7 +38,8 @@ def test_empty_pages_say_what_fills_them(page, workspace):
             ("review", "Regions to accept"),
             ("scenes", "Whole pairs"),
             ("gallery", "joins the gallery"),
-            ("", "Import a folder"),
+            ("dataset", "made from accepted regions"),
+            ("", "Import image pairs"),
         ):
             page.goto(f"{server.url}/{path}")
             expect(page.get_by_text(text)).to_be_visible()

@@ -99,7 +99,7 @@ def test_the_project_page_makes_the_first_admin_and_sets_the_overlap(page, works
         page.get_by_label("Password", exact=True).fill(PASSWORD)
         page.get_by_role("button", name="Add", exact=True).click()
         expect(page.get_by_text("You are not signed in")).to_be_visible()
-        sign_in(page, "boss", f"{server.url}/project")
+        sign_in(page, "boss", f"{server.url}/project").get_by_role("tab", name="People").click()
         expect(page.locator(".figures")).to_contain_text("bossadmin")
     workspace.reload()
     assert (workspace.settings.team.votes, workspace.guidelines) == (3, "Sheds count.")

@@ -20,6 +20,7 @@ from changeboard.imagery.pairing import (
     find_pairs,
     pair_name,
     role_in_name,
+    safe_name,
     standard_split,
     visible_files,
 )
@@ -82,7 +83,7 @@ def candidates(path: Path) -> Pairing:
 
 def unzipped(archive: Path, parent: Path) -> Path:
     """A folder under `parent` with the zip's imagery. The same zip gives the same folder."""
-    folder = parent / file_digest(archive) / pair_name(archive.stem)
+    folder = parent / file_digest(archive) / safe_name(archive.stem)
     if not folder.is_dir():
         with replacing_folder(folder) as partial:
             unpack(archive, str(archive), partial, _is_unpacked)
@@ -99,7 +100,7 @@ def staged(uploads: Mapping[str, bytes], parent: Path) -> Path:
     if not folder.is_dir():
         with replacing_folder(folder) as partial:
             for name, content in uploads.items():
-                target = partial / (pair_name(Path(name).stem) + Path(pair_name(name[-20:])).suffix)
+                target = partial / (safe_name(Path(name).stem) + Path(safe_name(name[-20:])).suffix)
                 if target.suffix.lower() == ".zip":
                     target.with_suffix("").mkdir(exist_ok=True)
                     unpack(io.BytesIO(content), name, target.with_suffix(""), _is_unpacked)

@@ -7,7 +7,7 @@ from typing import Any
 
 from changeboard.errors import ImageryError, NoHeaderError
 from changeboard.imagery.opening import SUFFIXES as IMAGE_SUFFIXES
-from changeboard.imagery.pairing import PairFiles, Pairing, pair_name, standard_split
+from changeboard.imagery.pairing import PairFiles, Pairing, safe_name, standard_split
 from changeboard.tables import Row, read_table
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
@@ -46,7 +46,7 @@ def read_manifest(path: Path, within: Path | None = None) -> Pairing:
         if not {"before", "after"} <= files.keys():
             continue
         name = name or re.sub(r"(?i)[_ .-](before|pre|t1|pre_disaster)$", "", files["before"].stem)
-        pairs.append(PairFiles(pair_name(name), standard_split(split) or split or None, **files))
+        pairs.append(PairFiles(safe_name(name), standard_split(split) or split or None, **files))
     return Pairing(
         pairs, problems if rows else [f"{path} has no row under its header. Add one for each pair."]
     )

@@ -111,14 +111,14 @@ def standard_split(name: str) -> str | None:
     return found[1] or found[2] or found[3] if found else None
 
 
-def pair_name(text: str) -> str:
-    """Fit to name a file. macOS spells accents apart from their letters."""
-    return (
-        re.sub(r'[\x00-\x1f/\\:*?"<>|\ud800-\udfff]', "_", unicodedata.normalize("NFC", text)).strip(" .")[
-            :120
-        ]
-        or "pair"
-    )
+def pair_name(stem: str) -> str:
+    """macOS spells accents apart from their letters."""
+    return unicodedata.normalize("NFC", stem)
+
+
+def safe_name(text: str) -> str:
+    """Any text, made fit to name a file."""
+    return re.sub(r'[\x00-\x1f/\\:*?"<>|\ud800-\udfff]', "_", pair_name(text)).strip(" .")[:120] or "pair"
 
 
 def find_pairs(root: Path) -> Pairing:
