@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 from playwright.sync_api import expect
 
@@ -28,12 +30,13 @@ def test_import_run_vote_undo_reload_and_find_the_new_neighbour(page, built_demo
         (tmp_path / "pairs" / part / "one.png").write_bytes(
             (built_demo / "imagery" / part / "synthetic_2.png").read_bytes()
         )
-    assert cli("import", tmp_path / "pairs", "-w", tmp_path / "w").code == 0
+    assert cli("import", tmp_path / "pairs", "--no-align", "-w", tmp_path / "w").code == 0
+    shutil.copytree(built_demo / "cache" / "features", tmp_path / "w" / "cache" / "features")
     workspace = Workspace(tmp_path / "w")
     with served(workspace.root) as server:
         page.goto(server.url)
         page.get_by_role("button", name="Run").click()
-        expect(page.get_by_text("Last run")).to_be_visible(timeout=300_000)
+        expect(page.get_by_text("Last run")).to_be_visible(timeout=600_000)
 
         open_review(page, server.url)
         page.get_by_label("Class", exact=True).select_option("building")

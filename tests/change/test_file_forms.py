@@ -13,6 +13,8 @@ from rasterio import warp
 from rasterio.transform import Affine
 from scipy import ndimage
 
+from changeboard.demo.builder import write_scene
+from changeboard.demo.layout import lay_out as layout_of
 from changeboard.references import reference_of
 from changeboard.store import pairs
 from tests.support.building import save, save_tiff
@@ -213,6 +215,11 @@ def test_a_small_shift_is_corrected_and_a_large_one_reported(workspace, bring, t
     assert "far_after.png is shifted by -50 px across" in said
     assert error_of(workspace, near, "before") == 0
     assert far.before == tmp_path / "in" / "far_before.png"
+
+
+def test_shadows_that_moved_with_the_sun_are_no_shift(bring, tmp_path):
+    write_scene(layout_of(3), tmp_path / "in", "x")
+    assert "moved" not in bring()[1]
 
 
 def test_coarse_imagery_is_warned_of(bring, tmp_path):

@@ -9,7 +9,7 @@ from changeboard.imagery.bands import Values
 from changeboard.imagery.geometry import Box, Floats
 
 _WINDOW, _SMALLEST, _MOST_ACROSS = 512, 96, 3
-_CLEAR_PEAK, _AGREEING_PIXELS, _QUORUM = 8.0, 2, 0.75
+_CLEAR_PEAK, _RIVAL, _AGREEING_PIXELS, _QUORUM = 8.0, 0.4, 2, 0.75
 
 
 def measure_shift(
@@ -60,6 +60,7 @@ def _peak(before: Floats, after: Floats) -> tuple[int, int] | None:
     cross = fft.rfft2(after) * fft.rfft2(before).conj()
     whitened = ndimage.fourier_gaussian(cross / (np.abs(cross) + 1e-9), 1.2, n=len(before))
     surface = fft.fftshift(fft.irfft2(whitened, before.shape))
-    row, column = np.unravel_index(surface.argmax(), surface.shape)
-    middle = len(before) // 2
-    return (int(column) - middle, int(row) - middle) if surface.max() > _CLEAR_PEAK * surface.std() else None
+    strong = surface > max(_CLEAR_PEAK * surface.std(), _RIVAL * surface.max())
+    peaks = np.argwhere(strong & (surface == ndimage.maximum_filter(surface, 3))) - len(before) // 2
+    # Shadows that moved with the sun make a peak of their own, often the highest. The least shift is the safest.
+    return min(((int(x), int(y)) for y, x in peaks), key=lambda shift: np.hypot(*shift), default=None)
