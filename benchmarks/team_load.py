@@ -35,8 +35,8 @@ from changeboard.store.roles import Role
 from changeboard.workspace import Workspace
 
 ANNOTATORS, VOTES_EACH, OVERLAP, KILLS = 50, 200, 3, 3
-# A few more places than votes, so that the last annotators compete for them.
-REGIONS = ANNOTATORS * VOTES_EACH // OVERLAP + 150
+# More places than votes, since nobody can take a second place on one region.
+REGIONS = ANNOTATORS * VOTES_EACH // OVERLAP + 300
 COMMAND = [sys.executable, "-m", "changeboard"]
 _PASSWORD = "only for this load test"
 _RUN_PAIRS, _DEADLINE_SECONDS = 400, 1500
@@ -103,7 +103,8 @@ class Annotator:
 
     def work(self) -> None:
         while wanted := min(12, VOTES_EACH - len(self.acknowledged)):
-            cards = self.post("queue", json={"class_name": "building", "count": wanted}).json()["cards"]
+            hand = self.post("queue", json={"class_name": "building", "count": wanted}).json()
+            cards = hand["cards"]
             self.dealt += [card["id"] for card in cards]
             for start in range(0, len(cards), 4):
                 events = [
@@ -121,8 +122,9 @@ class Annotator:
                 self.acknowledged += [
                     e["event_id"] for e, result in zip(events, results, strict=True) if result["stored"]
                 ]
-            if not cards:
+            if not cards and not hand["held_by_colleagues"]:
                 return
+            time.sleep(0 if cards else 3)  # as the page does
 
 
 def main() -> None:

@@ -45,11 +45,12 @@ def deal(
 
     dealt: list[Region] = []
     passed = {*holding, *leases.voted_in_vain(db, actor.name)}
-    for _ in range(_ATTEMPTS):
+    for attempt in range(1, _ATTEMPTS + 1):
         full, wanted = leases.full(db, overlap, actor.name), count - len(dealt)
+        # Everyone competes for the same second opinions, so the last attempt settles for new regions.
         again = (
             _second_opinions(workspace, actor, class_name, passed | full, wanted)
-            if set(WAITING) <= set(states)
+            if set(WAITING) <= set(states) and attempt < _ATTEMPTS
             else []
         )
         offered = again + next_regions(
