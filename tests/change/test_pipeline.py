@@ -173,7 +173,7 @@ def test_masks_are_exported_for_every_pair_and_never_overwritten_unasked(demo, t
 
 def test_real_pairs_from_import_to_score(real_data, tmp_path, cli):
     folder = shutil.copytree(real_data / "levir-sample", tmp_path / "sample", copy_function=shutil.copyfile)
-    assert cli("import", folder, "-w", tmp_path / "w").code == 0
+    assert cli("import", folder, "--no-align", "-w", tmp_path / "w").code == 0
     labels = {path: path.read_bytes() for path in (folder / "label").iterdir()}
     for path in labels:
         path.write_bytes(b"the pipeline must not read this")

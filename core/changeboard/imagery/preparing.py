@@ -79,10 +79,6 @@ def prepare(files: PairFiles, options: Options, folder: Path, progress: Progress
     sources = sources_of(files, options)
     grid = common_grid(*map(_grid, sources))
     surveys = [survey(source) for source in sources]
-    if empty := next(
-        (source for source, found in zip(sources, surveys, strict=True) if not found.sample.size), None
-    ):
-        raise ImageryError(f"{empty.path} holds nothing but nodata. Replace it with an image of the place.")
     metres = pixel_side(grid) or options.metres
     prepared = Prepared(files, grid.bounds, metres, [source.note for source in sources if source.note])
     causes = {
@@ -92,6 +88,8 @@ def prepare(files: PairFiles, options: Options, folder: Path, progress: Progress
         "The values were stretched to 8 bits.": not all(source.eight_bit for source in sources),
         "Borders of a solid fill value were taken as nodata.": any(found.has_collar for found in surveys),
     }
+    if not all(found.sample.size for found in surveys):
+        prepared.notes.append("A date holds nothing but nodata, so no change can be found.")
     prepared.notes += [note for note, holds in causes.items() if holds]
     steps, total = (
         itertools.count(),

@@ -81,7 +81,8 @@ def least_certain(
         if b.state in states and class_name in (None, b.class_name)
     }
     each_class = max(at_least, size // max(1, len({name for name, _ in groups})))
-    passed, ranked = {*without, *in_open_audit(db)}, defaultdict(list)
+    passed = {*without, *in_open_audit(db)}
+    ranked: dict[str, list[tuple[float, int, int]]] = defaultdict(list)
     among = "AND pair_id IN (SELECT value FROM json_each(:pairs))" if pair_ids is not None else ""
     for name, state in groups:
         judged = state.startswith("machine")
