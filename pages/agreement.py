@@ -1,7 +1,6 @@
-import streamlit as st
-
 from changeboard.web import agreement, auditing
 from changeboard.web.site import current_site
+from changeboard.web.widgets import tabs
 
 site = current_site()
 parts = {
@@ -10,7 +9,4 @@ parts = {
     "Audits": auditing.audits_tab,
     "Questions": agreement.question_approval,
 }
-for tab, show in zip(st.tabs(list(parts), key="agreement", on_change="rerun"), parts.values(), strict=True):
-    if tab.open:
-        with tab:
-            show(site)
+tabs(site, "agreement", parts)

@@ -2,6 +2,7 @@ import streamlit as st
 
 from changeboard.web.dataset import exporting, negatives, reading, scores
 from changeboard.web.site import current_site
+from changeboard.web.widgets import tabs
 
 site = current_site()
 parts = {
@@ -13,9 +14,4 @@ parts = {
     "Model scores": scores.scores_tab,
 }
 first = "Export" if "export" in st.query_params else None
-for tab, show in zip(
-    st.tabs(list(parts), default=first, key="dataset", on_change="rerun"), parts.values(), strict=True
-):
-    if tab.open:
-        with tab:
-            show(site)
+tabs(site, "dataset", parts, first)

@@ -1,7 +1,6 @@
-import streamlit as st
-
 from changeboard.web.project import importing, rules, team, work
 from changeboard.web.site import current_site
+from changeboard.web.widgets import tabs
 
 site = current_site()
 parts = {
@@ -13,7 +12,4 @@ parts = {
     "People": team.people_tab,
     "Overlap and guidelines": team.reviewing_tab,
 }
-for tab, show in zip(st.tabs(list(parts), key="project", on_change="rerun"), parts.values(), strict=True):
-    if tab.open:
-        with tab:
-            show(site)
+tabs(site, "project", parts)

@@ -2,7 +2,7 @@
 
 import html
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal
@@ -83,3 +83,12 @@ def position(key: str, count: int, label: str) -> int:
     """A number field for one of `count` things; its value, counted from 0."""
     st.session_state[key] = min(st.session_state.get(key, 1), count)
     return int(st.number_input(f"{label}, of {count:,}", 1, count, key=key, width=160)) - 1
+
+
+def tabs(site: Site, key: str, parts: Mapping[str, Callable[[Site], None]], first: str | None = None) -> None:
+    """Only the open tab runs."""
+    shown = st.tabs(list(parts), default=first, key=key, on_change="rerun")
+    for tab, show in zip(shown, parts.values(), strict=True):
+        if tab.open:
+            with tab:
+                show(site)
