@@ -4,15 +4,13 @@ It votes in a copy of the workspace, with the worker refitting the judge meanwhi
 """
 
 import argparse
-import os
 import shutil
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
-from playwright.sync_api import sync_playwright
+
+from benchmarks.browser import annotators_page, served
 
 # A task queued from the animation frame runs once that frame is painted.
 STOPWATCH = """(root) => {
@@ -29,11 +27,7 @@ STOPWATCH = """(root) => {
 
 
 def measure(url: str, presses: int, pause_ms: int) -> list[float]:
-    with sync_playwright() as playwright:
-        path = os.environ.get("CHANGEBOARD_CHROMIUM") or shutil.which("chromium")
-        browser = playwright.chromium.launch(executable_path=path, args=["--disable-background-networking"])
-        page = browser.new_page(viewport={"width": 1366, "height": 768})
-        page.add_init_script("localStorage.setItem('changeboard.annotator', 'benchmark')")
+    with annotators_page() as page:
         page.add_init_script("addEventListener('keydown', (event) => window.onPress(event), true)")
         page.goto(f"{url}/review")
         page.locator(".root[data-region]:not([data-region=''])").evaluate(STOPWATCH)
@@ -54,14 +48,8 @@ def main() -> None:
         copy = shutil.copytree(
             arguments.workspace, Path(folder, "copy"), ignore=shutil.ignore_patterns("cache")
         )
-        command = [sys.executable, "-m", "changeboard", "serve", "-w", str(copy), "--port", "0"]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-            try:
-                assert server.stdout
-                url = next(word for word in server.stdout.readline().split() if word.startswith("http"))
-                times = measure(url, arguments.presses, arguments.pause_ms)
-            finally:
-                server.terminate()
+        with served(copy) as url:
+            times = measure(url, arguments.presses, arguments.pause_ms)
     median, p95 = np.percentile(times, [50, 95])
     print(f"{len(times)} of {arguments.presses} presses: median {median:.0f} ms, p95 {p95:.0f} ms")
 

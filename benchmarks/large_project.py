@@ -1,107 +1,134 @@
-"""Time the queue, a vote, the neighbours and the Overview's figures in a project of many generated regions.
-
-It calls what the routes call, without HTTP. A fifth as many votes as regions are in the log, half of them verdicts.
-"""
+"""Time the queue, votes, the pages and the start of the server in projects of many generated regions."""
 
 import argparse
 import shutil
+import subprocess
+import sys
 import time
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+import requests
+from threadpoolctl import threadpool_limits
 
-from changeboard.gallery.index import load_gallery
-from changeboard.imagery.geometry import Box, Footprint
+from benchmarks.browser import annotators_page, served
+from benchmarks.generated_project import fill
+from changeboard.gallery.example import oriented
+from changeboard.gallery.loading import LiveGallery
 from changeboard.review.dealing import deal
 from changeboard.review.voting import cast, new_event_id
-from changeboard.status import status_of
+from changeboard.store import examples, summary
 from changeboard.store.records import Answer, Vote
 from changeboard.store.roles import Actor, Role
 from changeboard.workspace import Workspace
 
-_EACH_PAIR, _WIDTH, _LOOKS = 100, 384, 2000
-_NUMBERS = "WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?)"
+BATCH, ROUNDS = 12, 60
+# What each page shows once it is of use.
+CONTENT = {
+    "": "[data-testid=stMetric]",
+    "review": ".root[data-region]:not([data-region=''])",
+    "scenes": ".root aside *",
+    "gallery": ".root img",
+    "agreement": ".root table",
+    "dataset": "button:has-text('Approve')",
+    "chessboard": "[data-testid=stAlert]",
+    "project": "[data-testid=stFileUploader]",
+}
+_ANYTHING = ".root *, [role=tab], [data-testid=stMetric], [data-testid=stAlert]"
 
 
-def fill(workspace: Workspace, count: int) -> None:
-    db, names, random = workspace.db, workspace.taxonomy.target_names, np.random.default_rng(0)
-    mask, looks = Footprint.filling(Box(0, 0, 30, 30)).pack(), random.normal(size=(_LOOKS, 2 * _WIDTH))
-    with db.transaction():
-        db.execute(
-            f"""{_NUMBERS} INSERT INTO pairs (id, name, source_name, fingerprint, width, height,
-                before_path, after_path, proposal_key, imported_at)
-                SELECT i, i, i, i, 1024, 1024, 'a.png', 'b.png', 'made', 0 FROM n""",
-            (count // _EACH_PAIR,),
-        )
-        db.execute(
-            f"""{_NUMBERS} INSERT INTO regions SELECT i, (i - 1) / {_EACH_PAIR} + 1, i, ? ->> (i % 7 % {len(names)}),
-                'appeared', 'machine', i % 10 * 100, i / 10 % 10 * 100, 30, 30, 'a1', 0, ? FROM n""",
-            (count, str(names).replace("'", '"'), mask),
-        )
-        db.execute(
-            "INSERT INTO standings (region_id, screen) SELECT id, iif(id % 3, 'ambiguous', 'passed') FROM regions"
-        )
-        for region_id in range(1, count + 1):
-            vector = (looks[region_id % _LOOKS] + random.standard_normal(2 * _WIDTH, np.float32)).astype(
-                "<f2"
-            )
-            db.execute(
-                "INSERT INTO embeddings VALUES (?, ?, ?)",
-                (region_id, workspace.settings.models.backbone, vector.tobytes()),
-            )
-        db.execute(
-            "INSERT INTO annotators (id, name, source) VALUES (1, 'one', 'simulated'), (2, 'two', 'simulated')"
-        )
-        db.execute(
-            """INSERT INTO votes (event_id, region_id, annotator_id, answer, wrong_outline, overrules, shown,
-                   created_at)
-               SELECT r.id || a.name, r.id, a.id, iif(r.id % 30, 'accept', 'reject'), 0, 0, '{}', 0
-               FROM regions r, annotators a WHERE r.id % 10 = 0"""
-        )
-        db.execute(
-            """INSERT INTO verdicts (region_id, outcome, class_name, direction, wrong_outline, source, last_vote)
-               SELECT r.id, answer || 'ed', r.class_name, r.direction, 0, 'simulated', max(v.id)
-               FROM votes v JOIN regions r ON r.id = region_id GROUP BY r.id"""
-        )
+class Stopwatch:
+    def __init__(self) -> None:
+        self._times: dict[str, list[float]] = defaultdict(list)
 
-
-def timed(label: str, action: Callable[[int], object], repeats: int) -> None:
-    times = []
-    for number in range(repeats):
+    @contextmanager
+    def __call__(self, label: str) -> Iterator[None]:
         started = time.perf_counter()
-        action(number)
-        times.append(1000 * (time.perf_counter() - started))
-    print(f"  {label}: median {np.median(times):,.0f} ms, p95 {np.percentile(times, 95):,.0f} ms", flush=True)
+        yield
+        self._times[label].append(1000 * (time.perf_counter() - started))
+
+    def report(self) -> None:
+        for label, times in self._times.items():
+            tail = f", p95 {np.percentile(times, 95):,.0f} ms" if len(times) >= 20 else ""
+            print(f"  {label}: {np.median(times):,.0f} ms{tail}", flush=True)
+        self._times.clear()
 
 
-def measure(workspace: Workspace) -> None:
-    started, gallery, actor = time.perf_counter(), load_gallery(workspace), Actor("benchmark", Role.ADMIN)
-    print(f"  a gallery of {len(gallery.examples):,} loads in {time.perf_counter() - started:.1f} s")
-    deal(workspace, gallery, actor, count=12)
-    timed("next batch", lambda _: deal(workspace, gallery, actor, count=12), 20)
-    timed(
-        "vote",
-        lambda at: cast(workspace, Vote(new_event_id(), 970 * at + 1, "benchmark", Answer.ACCEPT)),
-        100,
-    )
-    timed(
-        "neighbours", lambda at: gallery.nearest(gallery.examples[at].vector, k=5, class_name="building"), 100
-    )
-    timed("the gallery after a vote", lambda _: load_gallery(workspace, gallery), 3)
-    timed("the Overview's figures", lambda _: status_of(workspace, gallery), 3)
+def in_process(workspace: Workspace, timed: Stopwatch) -> None:
+    live, actor = LiveGallery(workspace), Actor("benchmark", Role.ADMIN)
+    with timed("loading the gallery"):
+        live.get().prepare()
+    print(f"  a gallery of {len(live.get().examples):,}")
+    for _ in range(ROUNDS):
+        with timed("next batch, after 12 votes"):
+            hand = deal(workspace, live.get(), actor, count=BATCH)
+        for region in hand.regions:
+            embedding = examples.embedding(workspace.db, region.id, workspace.settings.models.features)
+            assert embedding is not None
+            with timed("neighbours, after a vote"):
+                live.get().nearest(oriented(embedding, region.direction), k=5, class_name="building")
+            with timed("vote"):
+                cast(workspace, Vote(new_event_id(), region.id, "benchmark", Answer.ACCEPT))
+
+
+def over_http(workspace: Workspace, url: str, timed: Stopwatch) -> None:
+    """The worker judges again meanwhile, as it does for a person."""
+    session, identity = requests.Session(), summary.identity(workspace.db)
+    for _ in range(ROUNDS // 2):
+        with timed("HTTP: next batch, with every card's evidence"):
+            cards = session.post(f"{url}/api/queue", json={"count": BATCH}).json()["cards"]
+        for card in cards:
+            event = {
+                "event_id": new_event_id(),
+                "region_id": card["id"],
+                "annotator": "benchmark",
+                "answer": "accept",
+            }
+            with timed("HTTP: vote"):
+                reply = session.post(f"{url}/api/votes", json={"workspace": identity, "events": [event]})
+            assert reply.json()["results"] == [{"stored": True}]
+
+
+def in_browser(workspace: Workspace, timed: Stopwatch) -> None:
+    with annotators_page() as page:
+        page.set_default_timeout(120_000)
+        started = time.perf_counter()
+        with served(workspace.root) as url:
+            page.goto(url, wait_until="commit")
+            page.locator("[data-testid=stMetric]").first.wait_for()
+            print(f"  from `serve` to the Overview's figures: {time.perf_counter() - started:.1f} s")
+            requests.post(f"{url}/api/queue", json={"count": 1}).raise_for_status()
+            for name, content in [*CONTENT.items()] * 3:
+                page.goto("about:blank")
+                with timed(f"{name or 'overview'}, content"):
+                    with timed(f"{name or 'overview'}, first paint"):
+                        page.goto(f"{url}/{name}", wait_until="commit")
+                        page.wait_for_selector(_ANYTHING)
+                    page.wait_for_selector(content)
+            page.goto("about:blank")
+            over_http(workspace, url, timed)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path, help="a folder outside the checkout")
     parser.add_argument("--regions", type=int, nargs="+", default=[100_000, 1_000_000])
-    given = parser.parse_args()
+    given, timed = parser.parse_args(), Stopwatch()
+    for _ in range(20):
+        with timed("changeboard --help"):
+            subprocess.run([sys.executable, "-m", "changeboard", "--help"], check=True, capture_output=True)
+    timed.report()
     for count in given.regions:
-        shutil.rmtree(root := given.work / "large_project", ignore_errors=True)
-        fill(workspace := Workspace.create(root), count)
+        shutil.rmtree(root := given.work / f"regions_{count}", ignore_errors=True)
+        fill(Workspace.create(root), count)
         print(f"{count:,} regions")
-        measure(workspace)
+        with threadpool_limits(1):
+            in_process(Workspace(root), timed)
+        in_browser(Workspace(root), timed)
+        timed.report()
 
 
 if __name__ == "__main__":

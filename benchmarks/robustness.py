@@ -16,7 +16,8 @@ from changeboard.change.regions import BOTH_WAYS
 from changeboard.change.scanning import scan
 from changeboard.change.screening import screen
 from changeboard.change.toolkit import Toolkit
-from changeboard.gallery.index import Place, load_gallery
+from changeboard.gallery.example import Place
+from changeboard.gallery.loading import load_gallery
 from changeboard.imagery.geometry import Box, Footprint, Pixels
 from changeboard.references import reference_of
 from changeboard.store import pairs, regions

@@ -4,5 +4,4 @@ from changeboard.web.widgets import mount, needs_pairs
 
 site = current_site()
 needs_pairs(site, "Whole pairs with their regions appear here.")
-listed = [{"id": pair.id, "name": pair.name, "split": pair.split} for pair in pairs.scenes(site.workspace.db)]
-mount(site, "scene", pairs=listed)
+mount(site, "scene", pairs=list(map(dict, pairs.listing(site.workspace.db))))

@@ -4,7 +4,7 @@ import threading
 
 from changeboard.change.importing import import_pairs
 from changeboard.change.scanning import scan
-from changeboard.gallery.index import load_gallery
+from changeboard.gallery.loading import load_gallery
 from changeboard.store import pairs, regions, votes
 from changeboard.workspace import Workspace
 from tests.support.building import add_pair, add_region, teach, vote

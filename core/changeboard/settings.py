@@ -17,8 +17,11 @@ SIGLIP = "google/siglip2-base-patch16-224"
 
 class ModelSettings(Section):
     device: Literal["auto", "cpu", "cuda", "mps"] = Field("auto", description="auto, cpu, cuda or mps.")
+    detail: Literal["fast", "full"] = Field(
+        "fast", description="full reads every tile at a finer grid, and takes about three times as long."
+    )
     precision: Literal["auto", "float32"] = Field(
-        "auto", description="auto uses bfloat16 where the hardware has it, and float32 elsewhere."
+        "auto", description="auto uses bfloat16 and 8 bits where they are faster."
     )
     backbone: str = Field(
         "facebook/dinov2-small",
@@ -31,6 +34,11 @@ class ModelSettings(Section):
         description="The SAM 2 model that fits outlines to objects.",
     )
     cache_gb: float = Field(10, gt=0, description="The size to which the feature cache is trimmed.")
+
+    @property
+    def features(self) -> str:
+        """Embeddings and learned heads belong to the features that they were made from."""
+        return self.backbone if self.detail == "fast" else f"{self.backbone} in full detail"
 
 
 class SegmenterSettings(Section):

@@ -50,7 +50,7 @@ ADVICE = {
 
 
 def status_of(workspace: Workspace, gallery: Gallery) -> Status:
-    scenes, buckets = pairs.scenes(workspace.db), summary.buckets(workspace.db)
+    scenes, buckets = pairs.progress(workspace.db), summary.buckets(workspace.db)
     states = summary.state_counts(workspace.db)
     names = dict.fromkeys([*workspace.taxonomy.target_names, *(bucket.class_name for bucket in buckets)])
     classes = [_class_status(workspace, gallery, name, buckets) for name in names]
@@ -59,7 +59,7 @@ def status_of(workspace: Workspace, gallery: Gallery) -> Status:
 
     if not scenes:
         next_step = "import"
-    elif states[State.PROPOSED] or any(not pair.proposal_key and not pair.error for pair in scenes):
+    elif states[State.PROPOSED] or any(not pair["proposal_key"] and not pair["error"] for pair in scenes):
         next_step = "run"
     elif any(_worth_learning(workspace, found) for found in classes):
         next_step = "learn"
@@ -67,11 +67,11 @@ def status_of(workspace: Workspace, gallery: Gallery) -> Status:
         next_step = "review" if any(states[state] for state in WAITING) else "export"
     return Status(
         pairs=len(scenes),
-        processed_pairs=sum(bool(pair.proposal_key) for pair in scenes),
-        synthetic_pairs=sum(pair.synthetic for pair in scenes),
-        held_out_pairs=sum(pair.id in taught.held_out for pair in scenes),
+        processed_pairs=sum(bool(pair["proposal_key"]) for pair in scenes),
+        synthetic_pairs=sum(pair["synthetic"] for pair in scenes),
+        held_out_pairs=sum(pair["id"] in taught.held_out for pair in scenes),
         held_out_lifted=taught.lifted,
-        failed_pairs={pair.name: pair.error for pair in scenes if pair.error},
+        failed_pairs={pair["name"]: pair["error"] for pair in scenes if pair["error"]},
         regions=states.total(),
         states={state.value: states[state] for state in State},
         funnel={
@@ -94,14 +94,13 @@ def _class_status(
     for bucket in buckets:
         if bucket.class_name == name:
             states[bucket.state] += bucket.count
-    verdicts = Counter(example.accepted for example in gallery.examples if example.class_name == name)
     judge = workspace.settings.judge
-    head = heads.in_use(workspace.db, workspace.settings.models.backbone).get(name)
+    head = heads.in_use(workspace.db, workspace.settings.models.features).get(name)
     return ClassStatus(
         name=name,
         states={state.value: states[state] for state in State},
-        accepted_examples=verdicts[True],
-        rejected_examples=verdicts[False],
+        accepted_examples=gallery.count(name, accepted=True),
+        rejected_examples=gallery.count(name, accepted=False),
         judge_needs=shortfall(gallery, name, judge.min_examples) if judge.kind == "gallery" else None,
         learned_from=head.taught_by if head else None,
     )

@@ -12,7 +12,7 @@ from changeboard.audit.report import report_html
 from changeboard.audit.with_machine import Case, Comparison
 from changeboard.demo.team import add_simulated_team
 from changeboard.errors import AuditError, RefusedError
-from changeboard.gallery.index import load_gallery
+from changeboard.gallery.loading import load_gallery
 from changeboard.review.voting import set_excluded
 from changeboard.store import audits, summary
 from changeboard.store.records import Answer, Direction, State

@@ -6,7 +6,7 @@ from changeboard.change.judging import Docket
 from changeboard.change.language_judge import LanguageJudge
 from changeboard.change.toolkit import Toolkit
 from changeboard.errors import ModelError
-from changeboard.gallery.index import load_gallery
+from changeboard.gallery.loading import load_gallery
 from changeboard.models.gemini import Gemini
 from changeboard.progress import silent
 from changeboard.store import evidence
@@ -30,7 +30,8 @@ def gemini(monkeypatch):
 def hear(workspace, judge="", gemini="", model=None):
     configure(workspace, f'[judge]\nkind = "gemini"\n{judge}\n[gemini]\n{gemini}')
     asked = LanguageJudge(workspace, model or Gemini(workspace.settings.gemini))
-    Docket(workspace, asked, load_gallery(workspace)).hear(silent, batch=4)
+    docket = Docket(workspace, asked, load_gallery(workspace))
+    docket.hear(docket.awaiting(), silent, batch=4)
     return asked.usage
 
 

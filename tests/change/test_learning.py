@@ -49,7 +49,7 @@ def test_a_worse_head_is_not_kept(demo, monkeypatch):
     monkeypatch.setattr(learning, "train_head", untrained)
     [lesson] = learning.learn(demo, Toolkit(demo), class_name="building")
     assert lesson.after < lesson.before and not lesson.kept
-    assert heads.in_use(demo.db, demo.settings.models.backbone) == {}
+    assert heads.in_use(demo.db, demo.settings.models.features) == {}
 
 
 def test_too_few_verdicts_say_how_many_are_needed(workspace, pair, cli):

@@ -16,7 +16,7 @@ from changeboard.change.toolkit import Toolkit
 from changeboard.demo.builder import write_scene
 from changeboard.demo.layout import AFTER, BOTH, lay_out
 from changeboard.demo.painter import Painter
-from changeboard.gallery.index import load_gallery
+from changeboard.gallery.loading import load_gallery
 from changeboard.imagery.geometry import Box, Footprint, paint
 from changeboard.jobs.tasks import Tasks
 from changeboard.models.runtime import Runtime

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from changeboard.errors import ChangeboardError
+from changeboard.gallery.example import Place
 from changeboard.gallery.exchange import export_gallery, import_gallery, read_gallery
-from changeboard.gallery.index import Place, load_gallery
+from changeboard.gallery.loading import load_gallery
 from changeboard.gallery.teaching import teaching
 from changeboard.store import examples, pairs, regions
 from changeboard.store.records import Answer, Source

@@ -2,11 +2,14 @@ import sys
 
 import numpy as np
 
-from changeboard.gallery.index import LiveGallery, Place, load_gallery, oriented
+from changeboard.change.importing import remove
+from changeboard.gallery.example import Example, Place, oriented
+from changeboard.gallery.index import Gallery
+from changeboard.gallery.loading import LiveGallery, load_gallery
 from changeboard.gallery.teaching import teaching
 from changeboard.gallery.vectors import VectorIndex
 from changeboard.store import examples
-from changeboard.store.records import Answer, Direction
+from changeboard.store.records import Answer, Direction, Source
 from tests.support.building import (
     GROUND,
     ROOF,
@@ -77,3 +80,47 @@ def test_a_copy_of_a_held_out_scene_teaches_nothing(workspace):
     images = {"A": noise(), "B": noise()}
     copies = {add_pair(workspace, split, split, **images).id for split in ("train", "test")}
     assert teaching(workspace).held_out == copies
+
+
+def test_a_live_gallery_equals_one_loaded_afresh_as_pairs_are_held_out_and_removed(workspace):
+    def shown(gallery):
+        return [(e.region_id, e.accepted) for e in gallery.examples], nearest(gallery)
+
+    live, exam = LiveGallery(workspace), add_pair(workspace, "exam", "test")
+    first = add_region(workspace, exam, 0)
+    steps = [
+        lambda: vote(workspace, first),
+        lambda: vote(workspace, first, Answer.REJECT),
+        lambda: vote(workspace, add_region(workspace, add_pair(workspace, "lesson", "train"), 0)),
+        lambda: configure(workspace, "[gallery]\nteach_from_held_out = true"),
+        lambda: remove(workspace, ["exam"]),
+    ]
+    sizes = []
+    for step in steps:
+        step()
+        assert shown(live.get()) == shown(load_gallery(workspace))
+        sizes.append(len(live.get().examples))
+    assert sizes == [1, 1, 1, 2, 1]
+
+
+def test_a_gallery_that_outgrows_exact_search_finds_the_nearest_and_forgets_the_withdrawn():
+    random = np.random.default_rng(0)
+    embeddings = random.normal(size=(9000, 2, 32)).astype(np.float32)
+    members = [
+        Example(number, "building", Direction.APPEARED, True, Source.HUMAN, embedding, 0, str(number), None)
+        for number, embedding in enumerate(embeddings)
+    ]
+    gallery = Gallery(members[:10])
+    gallery.prepare()
+    gallery.replace([], members[10:])
+
+    def closest(number, **options):
+        query = oriented(embeddings[number] + random.normal(size=(2, 32)) / 5, Direction.APPEARED)
+        return gallery.nearest(query, k=3, class_name="building", **options)[0]
+
+    assert [closest(number).example.region_id for number in (3, 4500, 8999)] == [3, 4500, 8999]
+    assert 0.95 < closest(3).similarity <= 1
+    assert closest(3, without=frozenset(range(8000))).example.region_id >= 8000
+    gallery.replace([members[3]], [])
+    assert closest(3).example.region_id != 3
+    assert gallery.count("building", accepted=True) == 8999

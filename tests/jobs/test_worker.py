@@ -4,11 +4,12 @@ import subprocess
 import pytest
 from filelock import FileLock, Timeout
 
+from changeboard.change import judging
 from changeboard.jobs.tasks import Tasks
 from changeboard.jobs.worker import work_once
-from changeboard.store import jobs
+from changeboard.store import jobs, regions
 from changeboard.store.records import State
-from tests.support.building import add_region, configure, state_of, teach
+from tests.support.building import add_region, configure, state_of, teach, vote
 from tests.support.serving import COMMAND, eventually, served
 
 
@@ -70,3 +71,17 @@ def test_a_job_tells_its_time_left_and_stops_when_cancelled(workspace, monkeypat
     work_once(workspace, Tasks(workspace))
     assert seen == [None, 270, 240]
     assert jobs.latest(workspace.db)[0].message.startswith("Cancelled")
+
+
+def test_a_long_rejudging_lets_other_jobs_in_and_reaches_every_region(workspace, pair, monkeypatch):
+    monkeypatch.setattr(judging, "SLICE", 2)
+    teach(workspace, pair)
+    waiting = [add_region(workspace, pair, place) for place in range(50, 55)]
+    tasks, judged = Tasks(workspace), []
+    jobs.enqueue(workspace.db, "refresh")
+    while work_once(workspace, tasks):
+        judged.append(sum(bool(regions.get(workspace.db, found).judged) for found in waiting))
+        if len(judged) == 1:
+            vote(workspace, add_region(workspace, pair, 60))
+    assert judged == [2, 4, 5, 5]
+    assert judging.judge_by_gallery(workspace) == 0

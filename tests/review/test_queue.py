@@ -1,7 +1,7 @@
 import numpy as np
 
 from changeboard.change.judging import judge_by_gallery
-from changeboard.gallery.index import load_gallery
+from changeboard.gallery.loading import load_gallery
 from changeboard.review.queue import next_regions
 from changeboard.review.simulation import simulate
 from changeboard.store import regions, summary

@@ -8,7 +8,7 @@ import pytest
 from changeboard.change.importing import import_pairs
 from changeboard.change.scanning import scan
 from changeboard.errors import WorkspaceError
-from changeboard.gallery.index import load_gallery
+from changeboard.gallery.loading import load_gallery
 from changeboard.store import questions, regions, votes
 from changeboard.store.database import FORMAT_VERSION
 from changeboard.workspace import Workspace

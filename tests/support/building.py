@@ -68,7 +68,7 @@ def add_region(workspace, pair, place, looks=(GROUND, ROOF), screen=State.AMBIGU
             db, pair, proposal(place % 10 * 25, place // 10 * 25, **claim), Origin.MACHINE
         )
         vector = np.stack(looks) + np.random.default_rng([pair.id, place]).normal(0, 0.12, (2, 16))
-        examples.set_embedding(db, regions.get(db, region_id), workspace.settings.models.backbone, vector)
+        examples.set_embedding(db, regions.get(db, region_id), workspace.settings.models.features, vector)
         scores = {
             "before": {"building": 0.1, "tree": 0.6, "road": 0.3},
             "after": {"building": 0.5, "tree": 0.1, "road": 0.4},

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from changeboard.change.screening import Scores
-from changeboard.gallery.index import Gallery, Neighbour, Place, oriented
+from changeboard.gallery.example import Neighbour, Place, oriented
+from changeboard.gallery.index import Gallery
 from changeboard.imagery.geometry import Floats
 from changeboard.settings import JudgeSettings
 from changeboard.store.records import Direction, Pair

@@ -11,7 +11,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold
 
 from changeboard.change.best_of_n import Case, Hypothesis, retrieve
-from changeboard.gallery.index import Example, Gallery, Neighbour, oriented
+from changeboard.gallery.example import Example, Neighbour, oriented
+from changeboard.gallery.index import Gallery, thinned
 from changeboard.imagery.geometry import Floats
 from changeboard.settings import JudgeSettings
 from changeboard.store.records import Direction
@@ -20,7 +21,7 @@ _LOOSENESS = 30.0
 _DERIVED_WEIGHT = 0.2
 _FOLDS = 5
 _CHANCE = 0.051  # just admits a perfect ranking of three against three
-_MOST_OTHERS = 100
+_MOST_OWN, _MOST_OTHERS = 3000, 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,8 +53,10 @@ class ClassModel:
 
 def fit_class_model(gallery: Gallery, own: Sequence[Example], settings: JudgeSettings) -> ClassModel | None:
     """None if, on held-back examples, the classifier is no better than chance."""
-    others = [e for e in gallery.examples if e.accepted and e.class_name != own[0].class_name]
-    others = others[:: len(others) // _MOST_OTHERS + 1]
+    others = thinned(
+        [e for e in gallery.select(accepted=True) if e.class_name != own[0].class_name], _MOST_OTHERS
+    )
+    own = _fitted_on(own, settings.min_examples)
     usual_area = float(np.median([example.place.footprint.area for example in own if example.accepted]))
     labels = np.array([example.accepted for example in own])
 
@@ -88,6 +91,14 @@ def fit_class_model(gallery: Gallery, own: Sequence[Example], settings: JudgeSet
         usual_area=usual_area,
         usual_prior=float(np.mean([example.prior for example in own])),
     )
+
+
+def _fitted_on(own: Sequence[Example], fewest: int) -> Sequence[Example]:
+    """A large class is thinned, keeping its share of accepted examples. All of them still serve as neighbours."""
+    if len(own) <= _MOST_OWN:
+        return own
+    kinds = ([example for example in own if example.accepted == verdict] for verdict in (True, False))
+    return [e for kind in kinds for e in thinned(kind, max(2 * fewest, _MOST_OWN * len(kind) // len(own)))]
 
 
 def _classifier(own: Sequence[Example], others: Sequence[Example]) -> _Linear:

@@ -11,7 +11,9 @@ from changeboard.change.best_of_n import Case, Hypothesis, open_trial
 from changeboard.change.gallery_judge import GalleryJudge
 from changeboard.change.regions import BOTH_WAYS, ClassChange, mean_within
 from changeboard.change.teaching_material import Labels, Mark, labels_from_marks, labels_from_mask
-from changeboard.gallery.index import Gallery, Place, load_gallery
+from changeboard.gallery.example import Place
+from changeboard.gallery.index import Gallery
+from changeboard.gallery.loading import load_gallery
 from changeboard.gallery.teaching import teaching
 from changeboard.imagery.geometry import Mask, paint
 from changeboard.imagery.tiles import tile_grid
@@ -135,7 +137,7 @@ class VerdictCurriculum:
 
     def _judged_mark(self, pair: Pair, region: Region) -> Mark:
         embedding = examples.embedding(
-            self._workspace.db, region.id, self._workspace.settings.models.backbone
+            self._workspace.db, region.id, self._workspace.settings.models.features
         )
         if embedding is None or region.verdict_of is not None:
             return Mark.UNKNOWN

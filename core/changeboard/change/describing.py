@@ -15,7 +15,7 @@ from changeboard.files import digest
 from changeboard.imagery.crops import context_window
 from changeboard.imagery.geometry import Box, Floats, Footprint
 from changeboard.imagery.raster import RasterFile
-from changeboard.models.encoders import LOGIT_SCALE, class_vectors
+from changeboard.models.encoders import LOGIT_SCALE
 from changeboard.models.open_vocabulary import OpenVocabularySegmenter
 from changeboard.store import evidence, examples, regions
 from changeboard.store.records import DATES, Pair, Stage
@@ -34,7 +34,7 @@ def describe(
     workspace: Workspace, toolkit: Toolkit, pair: Pair, known: Mapping[int, Description] | None = None
 ) -> bool:
     """Embed and screen whichever of a pair's regions lack it; whether there were any. `known` is by region."""
-    db, backbone, known = workspace.db, workspace.settings.models.backbone, known or {}
+    db, backbone, known = workspace.db, workspace.settings.models.features, known or {}
     # Those that need the encoders come first.
     unembedded = sorted(
         examples.lacking_embedding(db, backbone, pair.id), key=lambda region: region.id in known
@@ -44,6 +44,7 @@ def describe(
     settings = workspace.settings.effective_screening
     described = {
         **settings.model_dump(),
+        "detail": workspace.settings.models.detail,
         "prompts": digest(workspace.taxonomy.names, workspace.taxonomy.sentences()),
     }
     stage = Stage("screen", settings.model, described)
@@ -82,7 +83,7 @@ def class_scores(
 ) -> list[Scores]:
     if not footprints:
         return []
-    classes = class_vectors(toolkit.screener, workspace.taxonomy, toolkit.cache)
+    classes = toolkit.classes(toolkit.screener)
     probabilities = {
         date: softmax(
             LOGIT_SCALE

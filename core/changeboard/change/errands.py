@@ -31,7 +31,7 @@ class Briefing:
 
     @classmethod
     def of(cls, workspace: Workspace) -> "Briefing":
-        in_use = heads.in_use(workspace.db, workspace.settings.models.backbone).values()
+        in_use = heads.in_use(workspace.db, workspace.settings.models.features).values()
         files = [(head, (workspace.root / head.file).read_bytes()) for head in in_use]
         return cls(workspace.root, workspace.settings, workspace.taxonomy, files)
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from changeboard.change.best_of_n import Assessment, Case, Hypothesis, Trial
 from changeboard.change.class_model import ClassModel, fit_class_model
-from changeboard.gallery.index import Gallery, Neighbour
+from changeboard.gallery.example import Neighbour
+from changeboard.gallery.index import Gallery
 from changeboard.gallery.readiness import shortfall
 from changeboard.settings import JudgeSettings
 from changeboard.store.records import Direction

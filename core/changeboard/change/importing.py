@@ -93,7 +93,7 @@ def remove(workspace: Workspace, names: list[str]) -> None:
             raise RefusedError("Pairs cannot be removed while an audit is open. Close or abandon it first.")
         for name in names:
             pairs.set_removed(workspace.db, known[name.casefold()].id)
-        examples.mark_changed(workspace.db)
+            examples.mark_changed(workspace.db, known[name.casefold()].id)
 
 
 def fingerprint_of(before: RasterFile, after: RasterFile) -> str:
@@ -129,7 +129,7 @@ def _import_pair(
             files, before=known.before, after=known.after, **layers_kept
         )  # converting can take minutes
         pairs.relink(db, known, kept, known.fingerprint, known.metres or options.metres)
-        examples.mark_changed(db)
+        examples.mark_changed(db, known.id)
         report.already_there += 1
         return notes
     existed = folder.exists()
@@ -160,7 +160,7 @@ def _import_pair(
             synthetic=synthetic,
         )
         pairs.set_source(db, pair.id, key, options, prepared.metres, prepared.notes + prepared.problems)
-        examples.mark_changed(db)  # a split changes which verdicts are held out
+        examples.mark_changed(db, pair.id)  # a split changes which verdicts are held out
     report.added += 1
     twin = pairs.with_fingerprint(db, pair.fingerprint)[0]
     if twin.split != pair.split:
@@ -182,7 +182,7 @@ def _renew(workspace: Workspace, pair: Pair, given: PairFiles, prepared: Prepare
     )
     with workspace.db.transaction():
         pairs.relink(workspace.db, pair, files, _fingerprint(prepared), prepared.metres)
-        examples.mark_changed(workspace.db)
+        examples.mark_changed(workspace.db, pair.id)
 
 
 def _is_whole(pair: Pair) -> bool:

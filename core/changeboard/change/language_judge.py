@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass
 from changeboard.change.best_of_n import Assessment, Case, Hypothesis, Sample, Trial
 from changeboard.errors import ImageryError
 from changeboard.files import digest
-from changeboard.gallery.index import Example, Neighbour
+from changeboard.gallery.example import Example, Neighbour
 from changeboard.imagery.crops import both_dates, outlined_crop
 from changeboard.imagery.geometry import Pixels
 from changeboard.language.claims import claim

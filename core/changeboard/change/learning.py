@@ -75,7 +75,7 @@ def learn(
 
 def roll_back(workspace: Workspace, class_name: str | None) -> str:
     """Drop the newest head in use, or that of one class, and return its class."""
-    in_use = heads.in_use(workspace.db, workspace.settings.models.backbone).values()
+    in_use = heads.in_use(workspace.db, workspace.settings.models.features).values()
     candidates = [head for head in in_use if class_name in (None, head.class_name)]
     if not candidates:
         raise ChangeboardError("No learned head is in use, so there is nothing to roll back.")
@@ -130,7 +130,7 @@ def _teach(
         workspace.db,
         class_name=land_class.name,
         file=file,
-        backbone=workspace.settings.models.backbone,
+        backbone=workspace.settings.models.features,
         taught_by=curriculum.source,
         kept=lesson.kept,
         report={**vars(lesson), "pairs": [pair.name for pair in used], "seed": seed},

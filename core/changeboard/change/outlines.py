@@ -1,7 +1,7 @@
 """One tight outline for each changed object, chosen among those that SAM offers."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,12 +11,13 @@ from changeboard.change.regions import BOTH_WAYS, ClassChange, filtered, mean_wi
 from changeboard.imagery.components import components
 from changeboard.imagery.geometry import Box, Floats, Footprint, Mask
 from changeboard.imagery.raster import RasterFile
-from changeboard.models.outliner import Outline, Outliner
+from changeboard.models.outliner import Outline, Outliner, Point
 from changeboard.settings import RegionSettings
 from changeboard.store.records import Direction, Proposal
 
 _SEED_SPACING = 10
 _MIN_QUALITY, _MIN_STABILITY = 0.4, 0.6
+_SETTLING_QUALITY, _ONE_HOUSE = 0.8, 2500
 _MAX_RAGGEDNESS = 4.4
 _MAX_TAKEN = 0.2
 _MAX_LIKENESS = 0.7
@@ -34,10 +35,12 @@ class Scene:
 
 
 def by_outlines(change: ClassChange, scene: Scene, settings: RegionSettings) -> list[Proposal]:
+    seeds = {direction: _seeds(change.gain(direction) > settings.threshold) for direction in BOTH_WAYS}
+    scene.outliner.prepare([(scene.images[direction.date], points) for direction, points in seeds.items()])
     proposals = [
         measured(change, direction, footprint)
-        for direction in BOTH_WAYS
-        for footprint in _objects(change, direction, scene, settings)
+        for direction, points in seeds.items()
+        for footprint in _objects(change, direction, points, scene, settings)
         if mean_within(scene.likeness, footprint) < _MAX_LIKENESS
     ]
     return filtered(proposals, change, settings)
@@ -67,20 +70,38 @@ def is_clear(outline: Outline) -> bool:
     return bool(perimeter < _MAX_RAGGEDNESS * math.sqrt(outline.footprint.area))
 
 
+def _seeds(changed: Mask) -> list[Point]:
+    offset = _SEED_SPACING // 2
+    places = np.argwhere(changed[offset::_SEED_SPACING, offset::_SEED_SPACING]) * _SEED_SPACING + offset
+    return [(x, y) for y, x in places.tolist()]
+
+
+def _offered(outliner: Outliner, image: RasterFile, seeds: list[Point]) -> Iterator[Outline]:
+    """In four interleaved rounds, so that a seed in an object that is surely outlined already can be spared."""
+    settled = np.zeros((image.bounds.height, image.bounds.width), dtype=bool)
+    for lattice in ((0, 0), (1, 1), (0, 1), (1, 0)):
+        asked = [
+            (x, y)
+            for x, y in seeds
+            if (x // _SEED_SPACING % 2, y // _SEED_SPACING % 2) == lattice and not settled[y, x]
+        ]
+        for outline in outliner.at_points(image, asked):
+            if (
+                outline.quality >= _SETTLING_QUALITY
+                and outline.footprint.area < _ONE_HOUSE
+                and is_clear(outline)
+            ):
+                settled[outline.footprint.box.slices] |= outline.footprint.mask
+            yield outline
+
+
 def _objects(
-    change: ClassChange, direction: Direction, scene: Scene, settings: RegionSettings
+    change: ClassChange, direction: Direction, seeds: list[Point], scene: Scene, settings: RegionSettings
 ) -> list[Footprint]:
     gain = change.gain(direction)
     min_area = smallest_area(change, settings)
-    offset = _SEED_SPACING // 2
-    rows, columns = np.nonzero(gain[offset::_SEED_SPACING, offset::_SEED_SPACING] > settings.threshold)
-    seeds = [
-        (int(x) * _SEED_SPACING + offset, int(y) * _SEED_SPACING + offset)
-        for x, y in zip(columns, rows, strict=True)
-    ]
-
     ranked = []
-    for outline in scene.outliner.at_points(scene.images[direction.date], seeds):
+    for outline in _offered(scene.outliner, scene.images[direction.date], seeds):
         area, mean_gain = outline.footprint.area, mean_within(gain, outline.footprint)
         if area >= min_area and mean_gain > settings.threshold and is_clear(outline):
             # The area term prefers a house to the row that it stands in.
@@ -99,5 +120,11 @@ def _objects(
 
 def _unoutlined(changed: Mask, taken: Mask, min_area: int) -> list[Footprint]:
     """Solid changes for which SAM had no outline, such as a warehouse larger than its window."""
-    rest = changed & ~ndimage.binary_dilation(taken, iterations=3)
-    return components(ndimage.binary_opening(rest, iterations=4), min_area=max(min_area, 250))
+    found = []
+    for patch in components(changed, min_area=(least := max(min_area, 250))):
+        window = patch.box.padded(3).clipped(Box(0, 0, *taken.shape[::-1]))
+        rest = patch.within(window) & ~ndimage.binary_dilation(taken[window.slices], iterations=3)
+        found += components(
+            ndimage.binary_opening(rest, iterations=4), min_area=least, x=window.x, y=window.y
+        )
+    return found

@@ -9,18 +9,18 @@ from changeboard.change.describing import Description, describe
 from changeboard.change.drawn import fit_boxes
 from changeboard.change.errands import Findings
 from changeboard.change.importing import fingerprint_of
-from changeboard.change.judging import Docket, judge_by_gallery
+from changeboard.change.judging import Docket, Rejudging
 from changeboard.change.language_judge import LanguageJudge, Usage
 from changeboard.change.proposing import propose_all
 from changeboard.change.toolkit import Toolkit
 from changeboard.errors import ImageryError
 from changeboard.files import digest, file_digest, replacing, sweep
-from changeboard.gallery.index import load_gallery
+from changeboard.gallery.loading import load_gallery
 from changeboard.imagery.crops import is_whole_png
 from changeboard.models.gemini import TOKENS_AN_IMAGE, Gemini
 from changeboard.models.language import ScoringModel
 from changeboard.progress import Progress, silent
-from changeboard.store import evidence, heads, lineage, pairs
+from changeboard.store import evidence, heads, lineage, pairs, regions
 from changeboard.store.records import DATES, Pair, Proposal, Stage
 from changeboard.workspace import Workspace
 
@@ -65,16 +65,19 @@ def run(
     with workspace.pipeline_lock(lambda: progress("Waiting for another run to finish", 0, 0)):
         sweep(workspace.root)
         chosen = pairs.every(workspace.db) if only is None else only
-        report = _run_pairs(workspace, toolkit, chosen, progress, ray_address)
+        rejudging = Rejudging(workspace)
+        report = _run_pairs(workspace, toolkit, chosen, progress, ray_address, rejudging)
         if model is None:
-            judge_by_gallery(workspace, progress)
+            rejudging.everything(progress)
             return report
         judge = LanguageJudge(workspace, model)
         docket = Docket(workspace, judge, load_gallery(workspace), judge.instructions)
-        report.estimate = _estimate(workspace, *judge.estimate([trial for _, trial in docket.trials()]))
+        due = docket.awaiting()
+        trials = docket.trials(regions.with_ids(workspace.db, due))
+        report.estimate = _estimate(workspace, *judge.estimate([trial for _, trial in trials]))
         if not estimate_only:
             progress(report.estimate, 0, 0)
-            docket.hear(progress, batch=model.concurrency)
+            docket.hear(due, progress, batch=model.concurrency)
             report.usage = judge.usage
     return report
 
@@ -101,6 +104,7 @@ def _run_pairs(
     chosen: Sequence[Pair],
     progress: Progress,
     ray_address: str | None,
+    rejudging: Rejudging,
 ) -> RunReport:
     """Each pair is stored as it finishes, so review can begin at once and an interrupted run resumes."""
     report = RunReport()
@@ -135,7 +139,7 @@ def _run_pairs(
         if worked:
             toolkit.trim_cache()
             if workspace.settings.judge.kind == "gallery":
-                judge_by_gallery(workspace)
+                rejudging.everything(pair_id=pair.id)
     return report
 
 
@@ -192,11 +196,11 @@ def _proposal_key(workspace: Workspace, pair: Pair) -> str:
 
 def _proposal_stage(workspace: Workspace) -> Stage:
     settings = workspace.settings
-    learned = heads.in_use(workspace.db, settings.models.backbone)
+    learned = heads.in_use(workspace.db, settings.models.features)
     described = {
         "segmenter": settings.segmenter.model_dump(),
         "regions": settings.regions.model_dump(),
-        "backbone": settings.models.backbone,
+        "backbone": settings.models.features,
         "outliner": settings.models.outliner,
         "taxonomy": workspace.taxonomy.model_dump(exclude={"classes": {"__all__": _WORDS_AND_LOOKS}}),
         "heads": {name: head.file for name, head in learned.items()},

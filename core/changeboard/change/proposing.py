@@ -15,8 +15,8 @@ from changeboard.change.sections import WHOLE_UP_TO, sections_of, stitched
 from changeboard.change.toolkit import Toolkit
 from changeboard.files import replacing
 from changeboard.imagery.geometry import Box, Floats
-from changeboard.imagery.tiles import blend, coarsened, upsampled
-from changeboard.models.backbone import OVERLAP, STRIDE
+from changeboard.imagery.tiles import coarsened, upsampled
+from changeboard.models.backbone import STRIDE, seamless
 from changeboard.models.head import ChangeHead
 from changeboard.models.segmentation import NO_CLASS, Labels
 from changeboard.progress import Progress
@@ -88,15 +88,11 @@ class Proposer:
         return Scene(self.images, self._toolkit.outliner, self._likeness())
 
     def _likeness(self) -> Floats:
-        backbone, bounds = self._toolkit.backbone, self.images["before"].bounds
-        cosines = []
-        for tile in backbone.tiles(self.images["before"]):
-            before, after = (backbone.tile_features(self.images[date], tile) for date in DATES)
-            lengths = np.linalg.norm(before, axis=-1) * np.linalg.norm(after, axis=-1)
-            cosines.append((coarsened(tile, STRIDE), ((before * after).sum(axis=-1) / lengths)[..., None]))
-        return upsampled(
-            blend(cosines, coarsened(bounds, STRIDE), fade=OVERLAP // STRIDE)[..., 0], STRIDE, bounds
-        )
+        backbone, first = self._toolkit.backbone, self.images["before"]
+        tiles = backbone.tiles(first)
+        dates = zip(tiles, *(backbone.looks(self.images[date], tiles) for date in DATES), strict=True)
+        cosines = ((tile, (before * after).sum(dim=-1, keepdim=True)) for tile, before, after in dates)
+        return upsampled(seamless(first, cosines)[..., 0], STRIDE, first.bounds)
 
 
 def propose_all(

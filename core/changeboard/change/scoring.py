@@ -98,7 +98,7 @@ def score(workspace: Workspace, class_name: str, split: str | None) -> dict[str,
 
 
 def pairs_that_taught(workspace: Workspace, class_name: str, split: str | None) -> int:
-    head = heads.in_use(workspace.db, workspace.settings.models.backbone).get(class_name)
+    head = heads.in_use(workspace.db, workspace.settings.models.features).get(class_name)
     return (
         sum(pair.name in head.report["pairs"] for pair in pairs_with_masks(workspace, split)) if head else 0
     )

@@ -1,11 +1,17 @@
 """The models that a workspace's settings ask for, loaded on first use and then kept."""
 
-from functools import cached_property
+import os
+from contextlib import suppress
+from functools import cached_property, partial
+from pathlib import Path
 
+from huggingface_hub import cached_assets_path
+
+from changeboard.imagery.geometry import Floats
 from changeboard.models.backbone import Backbone
 from changeboard.models.cache import FeatureCache
 from changeboard.models.checkpoint import CheckpointSegmenter
-from changeboard.models.encoders import ImageTextEncoder, OpenClipEncoder, TransformersEncoder
+from changeboard.models.encoders import ImageTextEncoder, OpenClipEncoder, TransformersEncoder, class_vectors
 from changeboard.models.head import ChangeHead, load_head
 from changeboard.models.local_language import LocalModel
 from changeboard.models.open_vocabulary import OpenVocabularySegmenter
@@ -21,8 +27,10 @@ class Toolkit:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._settings, self._taxonomy = workspace.settings, workspace.taxonomy
-        self.cache = FeatureCache(workspace.cache / "features")
-        self.runtime = choose_runtime(self._settings.models.device, self._settings.models.precision)
+        models = self._settings.models
+        self._fast = models.detail == "fast"
+        self.runtime = choose_runtime(models.device, models.precision, fast=self._fast)
+        self.cache = FeatureCache(workspace.cache / "features", f"{models.precision} {models.detail}")
         self._encoders: dict[str, TransformersEncoder] = {}
 
     @property
@@ -31,8 +39,9 @@ class Toolkit:
 
     @cached_property
     def backbone(self) -> Backbone:
-        name = self._settings.models.backbone
-        return Backbone(name, self._workspace.model_name(name), self.runtime, self.cache)
+        models = self._settings.models
+        source = self._workspace.model_name(models.backbone)
+        return Backbone(models.features, source, self.runtime, self.cache, fast=self._fast)
 
     @cached_property
     def outliner(self) -> Outliner:
@@ -47,7 +56,9 @@ class Toolkit:
         if kind == "checkpoint":
             source = self._workspace.model_name(name)
             return CheckpointSegmenter(name, source, self._taxonomy, self.runtime, self.cache)
-        return OpenVocabularySegmenter(self._encoder(name), self.backbone, self._taxonomy, self.cache)
+        encoder = self._encoder(name)
+        classes = partial(self.classes, encoder)
+        return OpenVocabularySegmenter(encoder, self.backbone, classes, self.cache, fast=self._fast)
 
     @cached_property
     def screener(self) -> ImageTextEncoder:
@@ -65,8 +76,17 @@ class Toolkit:
 
     def head(self, class_name: str) -> ChangeHead | None:
         """The learned head that is in use for a class."""
-        record = heads.in_use(self._workspace.db, self._settings.models.backbone).get(class_name)
+        record = heads.in_use(self._workspace.db, self._settings.models.features).get(class_name)
         return load_head(self._workspace.root / record.file) if record else None
+
+    def classes(self, encoder: ImageTextEncoder) -> Floats:
+        """The prompts of a model from the Hub are cached beside it, for all workspaces."""
+        cache, source = self.cache, Path(self._workspace.model_name(encoder.name))
+        if isinstance(encoder, TransformersEncoder) and not source.exists():
+            with suppress(OSError):
+                if os.access(folder := cached_assets_path("changeboard", subfolder="prompts"), os.W_OK):
+                    cache = FeatureCache(folder, str(self.runtime.dtype))
+        return class_vectors(encoder, self._taxonomy, cache)
 
     def trim_cache(self) -> None:
         self.cache.trim(int(self._settings.models.cache_gb * 1e9))

@@ -29,7 +29,7 @@ _FIGURES = {
 @commands.command()
 def status(context: typer.Context, workspace: WorkspaceOption = None, as_json: JsonOption = False) -> None:
     """Show the pairs, regions, votes and jobs, and what to do next."""
-    from changeboard.gallery.index import load_gallery
+    from changeboard.gallery.loading import load_gallery
     from changeboard.status import ADVICE, missing_files, status_of
     from changeboard.store import jobs
     from changeboard.store.records import ACCEPTED, WAITING

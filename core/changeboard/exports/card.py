@@ -9,7 +9,7 @@ import jinja2
 
 from changeboard import __version__
 from changeboard.audit import findings
-from changeboard.gallery.index import load_gallery
+from changeboard.gallery.loading import load_gallery
 from changeboard.questions import negatives
 from changeboard.questions.material import Material
 from changeboard.questions.shortcuts import shortcuts
@@ -23,7 +23,7 @@ from changeboard.textfiles import read_text
 def card(material: Material, asked: Sequence[Question], leaks: Sequence[str]) -> str:
     workspace, snapshot = material.workspace, material.snapshot
     settings = workspace.settings.model_dump(exclude={"team", "dataset"})
-    taught = {example.place.scene for example in load_gallery(workspace).examples}
+    taught = {example.scene for example in load_gallery(workspace).examples}
     splits = {
         pair.id: sorted({q.split for q in asked if q.pair_id == pair.id})
         for pair in material.pairs

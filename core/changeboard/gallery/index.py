@@ -1,88 +1,125 @@
-"""The gallery at one moment, searchable within a class."""
+"""The gallery, searchable within a class."""
 
 import threading
-import time
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cache, cached_property, partial
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from changeboard.gallery.teaching import teaching
-from changeboard.gallery.vectors import VectorIndex
-from changeboard.imagery.geometry import Floats, Footprint
-from changeboard.store import examples, pairs, regions
-from changeboard.store.records import Direction, Pair, Region, Source, State
-from changeboard.workspace import Workspace
+from changeboard.gallery.example import Example, Neighbour, Place, vectors_of
+from changeboard.gallery.vectors import EXACT_UP_TO, VectorIndex
+from changeboard.imagery.geometry import Floats
+from changeboard.store.records import Direction, Source
 
-_ALWAYS_FRESH = _FAMILIARITY_SAMPLE = 1000
-
-
-@dataclass(frozen=True, eq=False)
-class Place:
-    """A footprint in the imagery that it was first cut from."""
-
-    scene: str
-    footprint: Footprint
-
-    @classmethod
-    def of(cls, pair: Pair, footprint: Footprint) -> "Place":
-        return cls(pair.scene, footprint.shifted(*pair.cut_at))
+_FAMILIARITY_SAMPLE = 300
+_MOST_GAPS, _ADDED_AT_ONCE = 100, 8000
 
 
-@dataclass(frozen=True, eq=False)
-class Example:
-    region_id: int
-    class_name: str
-    direction: Direction
-    accepted: bool
-    source: Source
-    place: Place
-    embedding: Floats
-    prior: float
+class _Shelf:
+    """The accepted, or the rejected, examples of one class. Its index follows when it is next searched."""
 
-    @cached_property
-    def vector(self) -> Floats:
-        return oriented(self.embedding, self.direction)
+    def __init__(self) -> None:
+        self.members: dict[int, Example] = {}
+        self._rows: list[Example] = []
+        self._unindexed: list[Example] = []
+        self._index: VectorIndex | None = None
 
+    def add(self, example: Example) -> None:
+        self.members[example.region_id] = example
+        self._unindexed.append(example)
 
-@dataclass(frozen=True)
-class Neighbour:
-    example: Example
-    similarity: float
+    def nearest(self, query: Floats, k: int, without: frozenset[int]) -> list[Neighbour]:
+        if not self.members:
+            return []
+        index, wanted = self.indexed(), k + len(self._rows) - len(self.members)
+        # Most of `without` is nowhere near, and it can be long.
+        for extra in (min(len(without), k), len(without)):
+            hits = (
+                Neighbour(self._rows[row], product) for row, product in index.search(query, wanted + extra)
+            )
+            found = [hit for hit in hits if self._holds(hit.example) and hit.example.region_id not in without]
+            if len(found) >= k:
+                break
+        return found[:k]
 
+    def indexed(self) -> VectorIndex:
+        added, self._unindexed = list(filter(self._holds, self._unindexed)), []
+        gaps = len(self._rows) + len(added) - len(self.members)
+        outgrown = (
+            self._index and self._index.exact and len(self._rows) <= 2 * EXACT_UP_TO < len(self.members)
+        )
+        if self._index is None or gaps > _MOST_GAPS or outgrown:
+            members = list(self.members.values())
+            self._rows, added = members[:_ADDED_AT_ONCE], members[_ADDED_AT_ONCE:]
+            self._index = VectorIndex(vectors_of(self._rows))
+        for start in range(0, len(added), _ADDED_AT_ONCE):
+            self._index.add(vectors_of(added[start : start + _ADDED_AT_ONCE]))
+        self._rows += added
+        return self._index
 
-def oriented(embedding: Floats, direction: Direction) -> Floats:
-    """A unit vector with the object's date first, so that a demolition resembles a construction reversed."""
-    dates = embedding if direction is Direction.DISAPPEARED else embedding[::-1]
-    unit = dates / np.maximum(np.linalg.norm(dates, axis=1, keepdims=True), 1e-6)
-    return np.asarray(unit.ravel() / np.sqrt(2), dtype=np.float32)
+    def _holds(self, example: Example) -> bool:
+        return self.members.get(example.region_id) is example
 
 
 class Gallery:
-    def __init__(self, members: Sequence[Example]) -> None:
-        self.examples = list(members)
-        self.by_standing: dict[Any, list[Example]] = {}
-        self._sources = {example.region_id: example.source for example in members}
-        self._groups: dict[tuple[str | None, bool | None], tuple[list[Example], VectorIndex | None]] = {}
+    """Threads can share it."""
+
+    def __init__(self, members: Iterable[Example] = ()) -> None:
+        self._lock = threading.RLock()
+        self._shelves: dict[tuple[str, bool], _Shelf] = defaultdict(_Shelf)
         self._by_scene: dict[str, list[Example]] = defaultdict(list)
-        for example in members:
-            self._by_scene[example.place.scene].append(example)
+        self._sources: dict[int, Source] = {}
+        self._counts: Counter[tuple[str, bool, bool]] = Counter()
+        self._samples: dict[str, tuple[int, Floats]] = {}
+        self.replace([], members)
+
+    def replace(self, old: Iterable[Example], new: Iterable[Example]) -> None:
+        with self._lock:
+            for example in old:
+                del self._shelves[example.class_name, example.accepted].members[example.region_id]
+                self._by_scene[example.scene].remove(example)
+                self._sources.pop(example.region_id, None)
+                self._counts[_kind(example)] -= 1
+                self._samples.pop(example.class_name, None)
+            for example in new:
+                self._shelves[example.class_name, example.accepted].add(example)
+                self._by_scene[example.scene].append(example)
+                self._sources[example.region_id] = example.source
+                self._counts[_kind(example)] += 1
+
+    def prepare(self) -> None:
+        """Build the indexes that the first searches would otherwise wait for."""
+        for shelf in self._of(None, None):
+            with self._lock:
+                if shelf.members:
+                    shelf.indexed()
+
+    @property
+    def examples(self) -> list[Example]:
+        return self.select()
+
+    def select(self, class_name: str | None = None, accepted: bool | None = None) -> list[Example]:
+        """In the order of their regions. None for the class or verdict means any."""
+        with self._lock:
+            found = [e for shelf in self._of(class_name, accepted) for e in shelf.members.values()]
+        return sorted(found, key=lambda example: (example.region_id, not example.accepted))
 
     def of_kind(self, class_name: str, *, modified: bool) -> list[Example]:
         """Alterations look nothing like arrivals and departures, so they are learned apart."""
-        members = self._group(class_name, None)[0]
-        return [example for example in members if (example.direction is Direction.MODIFIED) == modified]
+        return [e for e in self.select(class_name) if (e.direction is Direction.MODIFIED) == modified]
+
+    def count(self, class_name: str, *, accepted: bool, modified: bool | None = None) -> int:
+        kinds = (False, True) if modified is None else (modified,)
+        return sum(self._counts[class_name, accepted, kind] for kind in kinds)
 
     def source_of(self, region_id: int) -> Source | None:
         return self._sources.get(region_id)
 
     def overlapping(self, place: Place) -> frozenset[int]:
         """The regions that show the same ground, and so must not inform a judgement of it."""
-        nearby = self._by_scene.get(place.scene, [])
-        return frozenset(e.region_id for e in nearby if e.place.footprint.overlap(place.footprint))
+        with self._lock:
+            nearby = self._by_scene.get(place.scene, [])
+            return frozenset(e.region_id for e in nearby if e.place.footprint.overlap(place.footprint))
 
     def nearest(
         self,
@@ -94,94 +131,37 @@ class Gallery:
         without: frozenset[int] = frozenset(),
     ) -> list[Neighbour]:
         """The k examples nearest to an oriented vector; None for the class or verdict means any."""
-        members, index = self._group(class_name, accepted)
-        if index is None:
-            return []
-        # A corrected region is in the gallery twice.
-        hits = index.search(query, k + 2 * len(without))
-        found = [Neighbour(members[row], similarity) for row, similarity in hits]
-        return [neighbour for neighbour in found if neighbour.example.region_id not in without][:k]
+        with self._lock:
+            found = [
+                hit for shelf in self._of(class_name, accepted) for hit in shelf.nearest(query, k, without)
+            ]
+        return sorted(found, key=lambda hit: (-hit.similarity, hit.example.region_id))[:k]
 
     def familiarity(self, queries: Floats, class_name: str) -> Floats:
         """Each query's similarity to its nearest example; in a large class, to the nearest of an even sample."""
-        members = self._group(class_name, None)[0]
-        if not members:
-            return np.zeros(len(queries), dtype=np.float32)
-        sample = members[:: -(-len(members) // _FAMILIARITY_SAMPLE)]
-        return np.asarray((queries @ np.stack([example.vector for example in sample]).T).max(axis=1))
-
-    def _group(
-        self, class_name: str | None, accepted: bool | None
-    ) -> tuple[list[Example], VectorIndex | None]:
-        key = (class_name, accepted)
-        if key not in self._groups:
-            members = [
-                e
-                for e in self.examples
-                if class_name in (None, e.class_name) and accepted in (None, e.accepted)
-            ]
-            vectors = [example.vector for example in members]
-            self._groups[key] = (members, VectorIndex(np.stack(vectors)) if members else None)
-        return self._groups[key]
-
-
-def load_gallery(workspace: Workspace, earlier: Gallery | None = None) -> Gallery:
-    """Examples that have not changed since `earlier` are taken from it."""
-    db, backbone = workspace.db, workspace.settings.models.backbone
-    held_out, pair_of = teaching(workspace).held_out, cache(partial(pairs.get, db))
-    known, loaded = earlier.by_standing if earlier else {}, {}
-    for standing in examples.standings(db, backbone):
-        region_id, pair_id, *_ = standing
-        if pair_id in held_out:
-            continue
-        if (key := (backbone, standing)) in known:
-            loaded[key] = known[key]
-        elif (embedding := examples.embedding(db, region_id, backbone)) is not None:
-            region = regions.get(db, region_id)
-            loaded[key] = _examples_of(region, Place.of(pair_of(pair_id), region.footprint), embedding)
-    gallery = Gallery([example for found in loaded.values() for example in found])
-    gallery.by_standing = loaded
-    return gallery
-
-
-def _examples_of(region: Region, place: Place, embedding: Floats) -> list[Example]:
-    """An accepted region that was corrected to another class is also a rejected example of its first."""
-    source, accepted = region.verdict_source or Source.HUMAN, region.state is State.ACCEPTED
-    example = Example(
-        region.id,
-        region.final_class,
-        region.final_direction,
-        accepted,
-        source,
-        place,
-        embedding,
-        region.prior,
-    )
-    if accepted and region.final_class != region.class_name:
-        return [
-            example,
-            replace(example, class_name=region.class_name, direction=region.direction, accepted=False),
-        ]
-    return [example]
-
-
-class LiveGallery:
-    """The gallery as it is now, loaded again only after a change.
-
-    A large one may lag by ten times its loading time, or a busy team's server would do nothing else.
-    """
-
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-        self._lock = threading.Lock()
-        self._version: object = None
-        self._gallery, self._fresh_until = Gallery([]), 0.0
-
-    def get(self) -> Gallery:
         with self._lock:
-            version = (examples.revision(self._workspace.db), self._workspace.settings)
-            if version != self._version and (started := time.monotonic()) >= self._fresh_until:
-                self._gallery, self._version = load_gallery(self._workspace, self._gallery), version
-                large = len(self._gallery.examples) > _ALWAYS_FRESH
-                self._fresh_until = started + 10 * (time.monotonic() - started) if large else 0
-            return self._gallery
+            size = sum(len(shelf.members) for shelf in self._of(class_name, None))
+            if not size:
+                return np.zeros(len(queries), dtype=np.float32)
+            sampled_at, sample = self._samples.get(class_name, (0, queries))
+            if size - sampled_at > sampled_at // _FAMILIARITY_SAMPLE:
+                members = [e for shelf in self._of(class_name, None) for e in shelf.members.values()]
+                sample = vectors_of(thinned(members, _FAMILIARITY_SAMPLE))
+                self._samples[class_name] = (size, sample)
+        return np.asarray((queries @ sample.T).max(axis=1))
+
+    def _of(self, class_name: str | None, accepted: bool | None) -> list[_Shelf]:
+        return [
+            shelf
+            for (name, verdict), shelf in list(self._shelves.items())
+            if class_name in (None, name) and accepted in (None, verdict)
+        ]
+
+
+def thinned(examples: Sequence[Example], most: int) -> Sequence[Example]:
+    """An even sample."""
+    return examples[:: len(examples) // (most + 1) + 1]
+
+
+def _kind(example: Example) -> tuple[str, bool, bool]:
+    return example.class_name, example.accepted, example.direction is Direction.MODIFIED

@@ -1,8 +1,10 @@
 """Which pairs' verdicts teach."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 from changeboard.store import pairs
+from changeboard.store.database import Database
 from changeboard.store.records import HELD_OUT_SPLITS
 from changeboard.workspace import Workspace
 
@@ -16,9 +18,15 @@ class Teaching:
 
 
 def teaching(workspace: Workspace) -> Teaching:
-    everything = pairs.imagery(workspace.db)
+    anyway = workspace.settings.gallery.teach_from_held_out
+    return _teaching(workspace.db, anyway, pairs.imagery_version(workspace.db))
+
+
+@lru_cache(4)
+def _teaching(db: Database, teach_from_held_out: bool, version: int) -> Teaching:
+    everything = pairs.imagery(db)
     reserved = [scene for _, scene, split in everything if split in HELD_OUT_SPLITS]
-    if workspace.settings.gallery.teach_from_held_out or not reserved:
+    if teach_from_held_out or not reserved:
         return Teaching(frozenset(), lifted=False)
     if len(reserved) == len(everything):
         return Teaching(frozenset(), lifted=True)

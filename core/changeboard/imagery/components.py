@@ -20,5 +20,7 @@ def labelled_footprints(labels: NDArray[np.integer], *, x: int = 0, y: int = 0) 
 
 def components(mask: Mask, *, min_area: int = 1, x: int = 0, y: int = 0) -> list[Footprint]:
     """The 8-connected components of at least `min_area` pixels."""
+    if not mask.any():
+        return []
     labels, _ = ndimage.label(mask, structure=np.ones((3, 3)))
     return [part for part in labelled_footprints(labels, x=x, y=y) if part.area >= min_area]

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 from threadpoolctl import threadpool_limits
 
-from changeboard.change.judging import judge_by_gallery
+from changeboard.change.judging import Rejudging
 from changeboard.checkmate.loading import Stages
 from changeboard.checkmate.predictions import Inquiry, Predictions
 from changeboard.errors import ImageryError
 from changeboard.progress import Progress
-from changeboard.store import examples, pairs, summary
+from changeboard.store import examples, jobs, pairs, summary
 from changeboard.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ class Tasks:
         self._workspace = workspace
         self._toolkit: Toolkit | None = None
         self._stages = Stages(workspace)
+        self._rejudging = Rejudging(workspace)
 
     @property
     def toolkit(self) -> "Toolkit":
@@ -56,7 +57,7 @@ class Tasks:
         """Catch up with people: finish what they drew, and judge again with their verdicts."""
         db = self._workspace.db
         unfinished = summary.drawn_and_unscreened(db) + examples.decided_without_embedding(
-            db, self._workspace.settings.models.backbone
+            db, self._workspace.settings.models.features
         )
         pair_ids = sorted({region.pair_id for region in unfinished})
         for done, pair_id in enumerate(pair_ids):
@@ -72,4 +73,5 @@ class Tasks:
                 pairs.set_error(db, pair.id, str(error))
         if self._workspace.settings.judge.kind == "gallery":
             with threadpool_limits(1):  # its products are small, and idle BLAS threads spin
-                judge_by_gallery(self._workspace)
+                if self._rejudging.some(progress):
+                    jobs.enqueue(db, "refresh")

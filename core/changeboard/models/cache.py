@@ -3,22 +3,29 @@
 import io
 import os
 import zlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from changeboard.errors import ModelError
 from changeboard.files import digest, replacing
-from changeboard.imagery.geometry import Floats
+from changeboard.imagery.geometry import Box, Floats, Pixels
+from changeboard.imagery.raster import RasterFile
+from changeboard.imagery.tiles import read_tile
+
+_LARGEST = float(np.finfo(np.float16).max)
+_TILES_AT_ONCE = 16
 
 
 class FeatureCache:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, precision: str = "auto") -> None:
+        self.folder, self._precision = folder, precision
 
     def get(self, key: tuple[object, ...], compute: Callable[[], Floats]) -> Floats:
         """The array under `key`, rounded to half precision whether it was cached or not."""
@@ -28,7 +35,7 @@ class FeatureCache:
         self, keys: Sequence[tuple[object, ...]], compute: Callable[[list[int]], Iterable[Floats]]
     ) -> list[Floats]:
         """Like `get`; `compute` is given the positions of the keys that are missing, all at once."""
-        paths = [self.folder / name[:2] / f"{name}.npy" for name in (digest(*key) for key in keys)]
+        paths = list(map(self._path, keys))
         found = {}
         for position, path in enumerate(paths):
             with suppress(OSError, ValueError, EOFError):
@@ -36,14 +43,33 @@ class FeatureCache:
                 os.utime(path)
         if missing := [position for position in range(len(keys)) if position not in found]:
             for position, array in zip(missing, compute(missing), strict=True):
-                found[position] = array.astype(np.float16)
-                if not np.isfinite(found[position]).all():
+                found[position] = _converted(array, torch.float16)
+                if not -_LARGEST < array.min() <= array.max() < _LARGEST:
                     raise ModelError(
                         'A model gave values that are not numbers. Set models.precision to "float32".'
                     )
                 with replacing(paths[position]) as partial:
                     _save(partial, found[position])
-        return [found[position].astype(np.float32) for position in range(len(keys))]
+        return [_converted(found[position], torch.float32) for position in range(len(keys))]
+
+    def has(self, key: tuple[object, ...]) -> bool:
+        return self._path(key).exists()
+
+    def by_tile(
+        self,
+        key: tuple[object, ...],
+        image: RasterFile,
+        tiles: Sequence[Box],
+        encode: Callable[[Sequence[Pixels]], Iterable[Floats]],
+    ) -> Iterator[Floats]:
+        """An array for each tile. Only a few are in memory at a time."""
+
+        def of(some: Sequence[Box]) -> list[Floats]:
+            keys = [(*key, image.digest, astuple(tile)) for tile in some]
+            return self.get_many(keys, lambda missing: encode([read_tile(image, some[at]) for at in missing]))
+
+        for start in range(0, len(tiles), _TILES_AT_ONCE):
+            yield from of(tiles[start : start + _TILES_AT_ONCE])
 
     def trim(self, limit_bytes: int) -> None:
         """Delete the least recently used entries until the rest fit."""
@@ -56,6 +82,15 @@ class FeatureCache:
             total += stat.st_size
             if total > limit_bytes:
                 path.unlink(missing_ok=True)
+
+    def _path(self, key: tuple[object, ...]) -> Path:
+        name = digest(self._precision, *key)
+        return self.folder / name[:2] / f"{name}.npy"
+
+
+def _converted(array: NDArray[Any], dtype: torch.dtype) -> NDArray[Any]:
+    """Several times faster than NumPy, to and from half precision."""
+    return torch.from_numpy(array).to(dtype).numpy()
 
 
 def _save(path: Path, array: NDArray[Any]) -> None:

@@ -9,11 +9,12 @@ import numpy as np
 import torch
 from PIL import Image
 from torch.nn import functional
-from transformers import AutoImageProcessor, AutoModel, AutoTokenizer
+from transformers import AutoConfig, AutoImageProcessor, AutoModel, AutoTokenizer, SiglipVisionModel
 
 from changeboard.errors import ModelError
 from changeboard.imagery.geometry import Floats, Pixels
 from changeboard.models.cache import FeatureCache
+from changeboard.models.kernels import ATTENTION
 from changeboard.models.runtime import Runtime, as_array, loading
 from changeboard.taxonomy import Taxonomy
 
@@ -34,17 +35,20 @@ class ImageTextEncoder(Protocol):
 def class_vectors(encoder: ImageTextEncoder, taxonomy: Taxonomy, cache: FeatureCache) -> Floats:
     """A unit vector for each class: the mean over its prompts and the templates."""
 
-    def of(sentences: list[str]) -> Floats:
-        return cache.get(
-            ("text", encoder.name, sentences), lambda: encoder.embed_texts(sentences).mean(axis=0)
-        )
+    groups = taxonomy.sentences()
 
-    means = np.stack([of(sentences) for sentences in taxonomy.sentences()])
+    def embed(missing: list[int]) -> list[Floats]:
+        rows = encoder.embed_texts([sentence for at in missing for sentence in groups[at]])
+        return [
+            part.mean(axis=0) for part in np.split(rows, np.cumsum([len(groups[at]) for at in missing])[:-1])
+        ]
+
+    means = np.stack(cache.get_many([("text", encoder.name, sentences) for sentences in groups], embed))
     return np.asarray(means / np.linalg.norm(means, axis=1, keepdims=True), dtype=np.float32)
 
 
 class TransformersEncoder:
-    """SigLIP, SigLIP 2 or CLIP."""
+    """SigLIP, SigLIP 2 or CLIP. Its text tower, which is most of its size, is not kept."""
 
     def __init__(self, name: str, source: str, runtime: Runtime) -> None:
         self.name = name
@@ -52,57 +56,70 @@ class TransformersEncoder:
 
     @torch.inference_mode()
     def embed_images(self, images: Sequence[Pixels]) -> Floats:
-        pixels = self._runtime.batch(images, self._model.config.vision_config.image_size, self._normalisation)
-        return _unit(self._model.get_image_features(pixel_values=pixels).pooler_output)
+        vision, projection = self._tower
+        pixels = self._runtime.batch(images, vision.config.image_size, self._normalisation)
+        return _unit(projection(vision(pixel_values=pixels).pooler_output))
 
     @torch.inference_mode()
     def embed_texts(self, texts: Sequence[str]) -> Floats:
+        model = self._whole_model()
+        with loading(self._source):
+            tokenizer = AutoTokenizer.from_pretrained(self._source)
         # SigLIP was trained on lower-case text padded to full length, and pools the last position.
-        length = self._model.config.text_config.max_position_embeddings
-        rows = []
-        for start in range(0, len(texts), _TEXT_BATCH):
-            batch = [text.lower() for text in texts[start : start + _TEXT_BATCH]]
-            tokens = self._tokenizer(
-                batch, padding="max_length", truncation=True, max_length=length, return_tensors="pt"
-            )
-            rows.append(
-                self._model.get_text_features(
-                    input_ids=tokens.input_ids.to(self._runtime.device)
-                ).pooler_output
-            )
-        return _unit(torch.cat(rows))
+        length = model.config.text_config.max_position_embeddings
+        lowered = [text.lower() for text in texts]
+        tokens = tokenizer(
+            lowered, padding="max_length", truncation=True, max_length=length, return_tensors="pt"
+        )
+        batches = tokens.input_ids.to(self._runtime.device).split(_TEXT_BATCH)
+        return _unit(torch.cat([model.get_text_features(input_ids=batch).pooler_output for batch in batches]))
 
-    @torch.inference_mode()
-    def embed_patches(self, image: Pixels, size: int) -> Floats:
+    def embed_patches(self, images: Sequence[Pixels], size: int) -> list[Floats]:
         """Unit vectors in the text space for every patch, as (row, column, channel).
 
         In place of attention pooling, each patch goes alone through the pooling head's value and output
         projections and its residual MLP (the idea of MaskCLIP).
         """
-        vision = self._model.vision_model
+        (vision, _), normalisation = self._tower, self._normalisation
         if not hasattr(vision, "head"):
             raise ModelError(
                 f"{self.name} has no SigLIP pooling head. Set segmenter.model to a SigLIP model."
             )
-        pixels = self._runtime.batch([image], size, self._normalisation)
-        tokens = vision(pixel_values=pixels, interpolate_pos_encoding=True).last_hidden_state[0]
-        attention, width = vision.head.attention, tokens.shape[-1]
-        values = functional.linear(tokens, attention.in_proj_weight[-width:], attention.in_proj_bias[-width:])
-        projected = attention.out_proj(values)
-        side = round(len(tokens) ** 0.5)
-        return _unit(projected + vision.head.mlp(vision.head.layernorm(projected))).reshape(side, side, -1)
+
+        def embed(batch: Sequence[Pixels]) -> Floats:
+            pixels = self._runtime.batch(batch, size, normalisation)
+            embedded = vision.embeddings(pixels, interpolate_pos_encoding=True)
+            tokens = vision.post_layernorm(vision.encoder(inputs_embeds=embedded).last_hidden_state)
+            attention, width = vision.head.attention, tokens.shape[-1]
+            values = functional.linear(
+                tokens, attention.in_proj_weight[-width:], attention.in_proj_bias[-width:]
+            )
+            projected = attention.out_proj(values)
+            side = round(tokens.shape[1] ** 0.5)
+            return _unit(projected + vision.head.mlp(vision.head.layernorm(projected))).reshape(
+                -1, side, side, width
+            )
+
+        return self._runtime.each(embed, images)
 
     @cached_property
-    def _model(self) -> Any:
+    def _tower(self) -> tuple[Any, Any]:
+        """The vision model, and what projects its pooled output into the text space."""
+        with loading(self._source):
+            siglip = AutoConfig.from_pretrained(self._source).model_type == "siglip"
+        if not siglip:
+            model = self._whole_model()
+            return model.vision_model, getattr(model, "visual_projection", torch.nn.Identity())
+        vision = self._runtime.load(SiglipVisionModel, self._source, attn_implementation=ATTENTION)
+        self._runtime.accelerate(vision.encoder, wide=True)
+        self._runtime.accelerate(vision.head.mlp, exact=True)
+        return vision, torch.nn.Identity()
+
+    def _whole_model(self) -> Any:
         model = self._runtime.load(AutoModel, self._source)
         if not hasattr(model, "get_text_features"):
             raise ModelError(f"{self.name} is not an image-text encoder. Name a SigLIP or CLIP model.")
         return model
-
-    @cached_property
-    def _tokenizer(self) -> Any:
-        with loading(self._source):
-            return AutoTokenizer.from_pretrained(self._source)
 
     @cached_property
     def _normalisation(self) -> tuple[Sequence[float], Sequence[float]]:

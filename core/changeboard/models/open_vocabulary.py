@@ -1,43 +1,55 @@
 """Segmentation without training: SigLIP says what a patch is, and DINOv2 which patches belong together."""
 
-from collections.abc import Sequence
-from dataclasses import astuple
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
-from scipy.special import softmax
 from torch.nn import functional
 
 from changeboard.imagery.geometry import Box, Floats, Footprint
 from changeboard.imagery.raster import RasterFile
-from changeboard.imagery.tiles import blend, coarsened, read_tile
-from changeboard.models.backbone import CELLS, OVERLAP, STRIDE, TILE, Backbone
+from changeboard.models.backbone import STRIDE, TILE, Backbone, regridded, seamless
 from changeboard.models.cache import FeatureCache
-from changeboard.models.encoders import LOGIT_SCALE, TransformersEncoder, class_vectors
+from changeboard.models.encoders import LOGIT_SCALE, TransformersEncoder
 from changeboard.models.runtime import as_array
 from changeboard.models.segmentation import SoftSegmentation
-from changeboard.taxonomy import Taxonomy
 
 _INPUT_SIZE = 320
 _AFFINITY_SCALE = 20.0
 _RIDGE = 3e-4
+_ALWAYS_READ, _ESTIMATED_SIDE = 4, 20
 
 
 class OpenVocabularySegmenter:
+    """Classes are fitted, for each image, as one linear function of the backbone's features.
+
+    That gives like things one opinion, though SigLIP's varies from tile to tile. It also lets SigLIP
+    read only every other tile, if `fast`.
+    """
+
     loose = True
 
     def __init__(
-        self, encoder: TransformersEncoder, backbone: Backbone, taxonomy: Taxonomy, cache: FeatureCache
+        self,
+        encoder: TransformersEncoder,
+        backbone: Backbone,
+        classes: Callable[[], Floats],
+        cache: FeatureCache,
+        *,
+        fast: bool,
     ) -> None:
         self.name = f"{encoder.name} + {backbone.name}"
-        self._encoder, self._backbone, self._taxonomy, self._cache = encoder, backbone, taxonomy, cache
+        self._encoder, self._backbone, self._classes = encoder, backbone, classes
+        self._cache, self._fast = cache, fast
 
     def segment(self, image: RasterFile, class_map: Path | None) -> SoftSegmentation:
-        key = ("open vocabulary", self.name, image.digest, self._taxonomy.sentences())
-        return SoftSegmentation(
-            self._cache.get(key, lambda: self._probabilities(image)), STRIDE, image.bounds
-        )
+        classes = self._classes()
+        key = ("open vocabulary", self.name, image.digest, classes.tobytes().hex())
+        cells = self._cache.get(key, lambda: self._probabilities(image, torch.from_numpy(classes)))
+        return SoftSegmentation(cells, STRIDE, image.bounds)
 
     def embed_footprints(self, image: RasterFile, footprints: Sequence[Footprint]) -> Floats:
         """For each footprint, the unit mean of the patches under it, from the pass that segmented the image."""
@@ -45,7 +57,7 @@ class OpenVocabularySegmenter:
         for tile in self._backbone.tiles(image):
             inside = [at for at, footprint in enumerate(footprints) if footprint.box.intersection(tile)]
             if inside:
-                patches = self._patches(image, tile)
+                patches = self._patches_or_estimate(image, tile)
                 shape = (len(patches), TILE // len(patches)) * 2
                 for at in inside:
                     weights = footprints[at].within(tile).reshape(shape).mean(axis=(1, 3), dtype=np.float32)
@@ -53,51 +65,68 @@ class OpenVocabularySegmenter:
         totals = np.stack([np.sum(parts, axis=0) for parts in sums.values()])
         return np.asarray(totals / np.linalg.norm(totals, axis=1, keepdims=True), dtype=np.float32)
 
-    def _probabilities(self, image: RasterFile) -> Floats:
-        classes = class_vectors(self._encoder, self._taxonomy, self._cache)
-        tiles = self._backbone.tiles(image)
-        scored = ((coarsened(tile, STRIDE), self._similarities(image, tile, classes)) for tile in tiles)
-        cells = coarsened(image.bounds, STRIDE)
-        probabilities = softmax(LOGIT_SCALE * blend(scored, cells, fade=OVERLAP // STRIDE), axis=-1)
-        return self._made_consistent(image, probabilities)
-
-    def _similarities(self, image: RasterFile, tile: Box, classes: Floats) -> Floats:
-        """Each cell's cosine with each class, averaged over the cells that look like it (as in ProxyCLIP)."""
-        patches = self._patches(image, tile)
-        coarse = (torch.from_numpy(patches) @ torch.from_numpy(classes).T).permute(2, 0, 1)[None]
-        similarities = functional.interpolate(coarse, size=CELLS, mode="bilinear")[0].flatten(1).T
-        looks = self._looks(image, tile).flatten(0, 1)
-        affinity = (_AFFINITY_SCALE * looks @ looks.T).softmax(dim=-1)
-        return as_array((affinity @ similarities).reshape(CELLS, CELLS, -1))
-
-    def _made_consistent(self, image: RasterFile, probabilities: Floats) -> Floats:
-        """Refit the probabilities as a linear function of the backbone's features over the whole image.
-
-        SigLIP's opinion of like things varies from tile to tile; this gives them one.
-        """
-        tiles = [
-            (tile, coarsened(tile.clipped(image.bounds), STRIDE)) for tile in self._backbone.tiles(image)
-        ]
-
-        def design(tile: Box, cells: Box) -> torch.Tensor:
-            return functional.pad(self._looks(image, tile)[: cells.height, : cells.width], (0, 1), value=1.0)
-
-        grams, moments = torch.zeros(()), torch.zeros(())
-        for tile, cells in tiles:
-            rows = design(tile, cells).flatten(0, 1)
-            grams = grams + rows.T @ rows
-            moments = moments + rows.T @ torch.from_numpy(probabilities[cells.slices]).flatten(0, 1)
-        penalty = torch.eye(len(grams)) * _RIDGE * grams[-1, -1]
-        penalty[-1, -1] = 0  # the intercept
-        weights = torch.linalg.solve((grams + penalty).double(), moments.double()).float()
-        fitted = ((cells, as_array(design(tile, cells) @ weights)) for tile, cells in tiles)
-        return np.clip(blend(fitted, coarsened(image.bounds, STRIDE), fade=OVERLAP // STRIDE), 0, 1)
-
-    def _patches(self, image: RasterFile, tile: Box) -> Floats:
-        return self._cache.get(
-            ("patches", self._encoder.name, image.digest, astuple(tile)),
-            lambda: self._encoder.embed_patches(read_tile(image, tile), _INPUT_SIZE),
+    def _probabilities(self, image: RasterFile, classes: torch.Tensor) -> Floats:
+        weights = _ridge(
+            (_inside(image, tile, looks), _inside(image, tile, _opinion(looks, patches, classes)))
+            for tile, looks, patches in self._read(image)
         )
+        tiles = self._backbone.tiles(image)
+        fitted = (_with_intercept(looks) @ weights for looks in self._backbone.looks(image, tiles))
+        return np.clip(seamless(image, zip(tiles, fitted, strict=True)), 0, 1)
 
-    def _looks(self, image: RasterFile, tile: Box) -> torch.Tensor:
-        return functional.normalize(torch.from_numpy(self._backbone.tile_features(image, tile)), dim=-1)
+    def _patches_or_estimate(self, image: RasterFile, tile: Box) -> Floats:
+        if tile in self._tiles_read(image):
+            return next(self._patches(image, [tile]))
+
+        def fit() -> Floats:
+            rows = ((regridded(looks, len(patches)), patches) for _, looks, patches in self._read(image))
+            return as_array(_ridge((looks.flatten(0, 1), patches.flatten(0, 1)) for looks, patches in rows))
+
+        weights = torch.from_numpy(self._cache.get(("patches from looks", self.name, image.digest), fit))
+        looks = regridded(next(self._backbone.looks(image, [tile])), _ESTIMATED_SIDE)
+        return as_array(_with_intercept(looks) @ weights)
+
+    def _tiles_read(self, image: RasterFile) -> list[Box]:
+        tiles = self._backbone.tiles(image)
+        if not self._fast or len(tiles) <= _ALWAYS_READ:
+            return tiles
+        across = sum(tile.y == tiles[0].y for tile in tiles)
+        return [tile for at, tile in enumerate(tiles) if sum(divmod(at, across)) % 2 == 0]
+
+    def _read(self, image: RasterFile) -> Iterator[tuple[Box, torch.Tensor, torch.Tensor]]:
+        tiles = self._tiles_read(image)
+        patches = map(torch.from_numpy, self._patches(image, tiles))
+        return zip(tiles, self._backbone.looks(image, tiles), patches, strict=True)
+
+    def _patches(self, image: RasterFile, tiles: Sequence[Box]) -> Iterator[Floats]:
+        encode = partial(self._encoder.embed_patches, size=_INPUT_SIZE)
+        return self._cache.by_tile(("patches", self._encoder.name), image, tiles, encode)
+
+
+def _opinion(looks: torch.Tensor, patches: torch.Tensor, classes: torch.Tensor) -> torch.Tensor:
+    """Each class's probability, from cosines averaged over the patches that look alike (as in ProxyCLIP)."""
+    cosines, rows = regridded(patches @ classes.T, len(looks)).flatten(0, 1), looks.flatten(0, 1)
+    smoothed = (_AFFINITY_SCALE * rows @ rows.T).softmax(dim=-1) @ cosines
+    return (LOGIT_SCALE * smoothed).softmax(dim=-1).reshape(len(looks), len(looks), -1)
+
+
+def _inside(image: RasterFile, tile: Box, values: torch.Tensor) -> torch.Tensor:
+    """A row for each patch that is not mirrored padding."""
+    seen = tile.clipped(image.bounds)
+    height, width = (math.ceil(length * len(values) / TILE) for length in (seen.height, seen.width))
+    return values[:height, :width].flatten(0, 1)
+
+
+def _with_intercept(looks: torch.Tensor) -> torch.Tensor:
+    return functional.pad(looks, (0, 1), value=1.0)
+
+
+def _ridge(parts: Iterable[tuple[torch.Tensor, torch.Tensor]]) -> torch.Tensor:
+    """The weights that take looks, with an intercept, to their targets."""
+    grams, moments = torch.zeros(()), torch.zeros(())
+    for looks, targets in parts:
+        rows = _with_intercept(looks)
+        grams, moments = grams + rows.T @ rows, moments + rows.T @ targets
+    penalty = torch.eye(len(grams)) * _RIDGE * grams[-1, -1]
+    penalty[-1, -1] = 0  # the intercept
+    return torch.as_tensor(torch.linalg.solve((grams + penalty).double(), moments.double())).float()

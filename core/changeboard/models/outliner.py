@@ -1,10 +1,10 @@
 """Outlines of objects at a point or in a box, from SAM 2."""
 
 import math
-from collections import defaultdict
+from collections import OrderedDict, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from changeboard.imagery.geometry import Box, Floats, Footprint
 from changeboard.imagery.raster import RasterFile
 from changeboard.imagery.tiles import coarsened, read_tile, tile_grid
 from changeboard.models.cache import FeatureCache
+from changeboard.models.hiera import ImageEncoder
 from changeboard.models.runtime import IMAGENET, Runtime, as_array
 
 _STRIDES = (4, 8, 16)
@@ -25,7 +26,7 @@ _CELL = _STRIDES[-1]
 _TILE, _OVERLAP = 1024, 192
 # The decoder sees only this window around a point, which is fifteen times faster than the whole tile.
 _WINDOW = 256
-_BATCH = 16
+_BATCH, _KEPT_TILES = 12, 4
 _MIN_QUALITY = 0.3
 
 Point = tuple[int, int]
@@ -44,18 +45,23 @@ class Outliner:
     def __init__(self, name: str, source: str, runtime: Runtime, cache: FeatureCache) -> None:
         self.name = name
         self._source, self._runtime, self._cache = source, runtime, cache
+        self._recent: OrderedDict[tuple[str, Box], list[torch.Tensor]] = OrderedDict()
 
     def at_points(self, image: RasterFile, points: Sequence[Point]) -> list[Outline]:
         """Up to three nested outlines for each (x, y). Objects that outgrow the window are left out."""
-        by_tile: dict[Box, list[Box]] = defaultdict(list)
-        for x, y in points:
-            by_tile[_most_central(self._tiles(image), Box(x, y, 1, 1))].append(Box(x, y, 1, 1))
         outlines: list[Outline] = []
-        for tile, prompts in by_tile.items():
-            levels = self._levels(image, tile)
-            for start in range(0, len(prompts), _BATCH):
-                outlines += self._decode(image, tile, levels, prompts[start : start + _BATCH], _WINDOW)
+        for tile, prompts in self._by_tile(image, points).items():
+            decode = partial(self._decode, image, tile, self._levels(image, tile), side=_WINDOW)
+            _ = self._positions  # loaded before the threads want it
+            outlines += self._runtime.each(decode, prompts, together=_BATCH)
         return outlines
+
+    def prepare(self, asked: Sequence[tuple[RasterFile, Sequence[Point]]]) -> None:
+        """Encode, side by side, the tiles that these calls of `at_points` would encode one by one."""
+        places = [(image, tile) for image, points in asked for tile in self._by_tile(image, points)]
+        if missing := [place for place in places if not all(map(self._cache.has, self._keys(*place)))]:
+            _ = self._encoder
+            self._runtime.each(lambda some: [len(self._stored(*place)) for place in some], missing)
 
     def in_box(self, image: RasterFile, box: Box) -> list[Outline]:
         tile = _most_central(self._tiles(image), box)
@@ -69,6 +75,10 @@ class Outliner:
         return self._runtime.load(Sam2Model, self._source)
 
     @cached_property
+    def _encoder(self) -> ImageEncoder:
+        return ImageEncoder(self._model, self._runtime)
+
+    @cached_property
     def _positions(self) -> torch.Tensor:
         return torch.as_tensor(self._model.get_image_wide_positional_embeddings())
 
@@ -76,26 +86,34 @@ class Outliner:
         # Small images are mirrored to a whole tile: at any other input size SAM's outlines turn to blobs.
         return tile_grid(image.bounds, size=_TILE, overlap=_OVERLAP, align=_CELL)
 
+    def _by_tile(self, image: RasterFile, points: Sequence[Point]) -> dict[Box, list[Box]]:
+        tiles, by_tile = self._tiles(image), defaultdict(list)
+        for x, y in points:
+            by_tile[_most_central(tiles, Box(x, y, 1, 1))].append(Box(x, y, 1, 1))
+        return by_tile
+
     def _levels(self, image: RasterFile, tile: Box) -> list[torch.Tensor]:
+        if (key := (image.digest, tile)) not in self._recent:
+            levels = (torch.from_numpy(level).permute(2, 0, 1)[None] for level in self._stored(image, tile))
+            self._recent[key] = [level.to(self._runtime.device, self._runtime.dtype) for level in levels]
+            if len(self._recent) > _KEPT_TILES:
+                self._recent.popitem(last=False)
+        return self._recent[key]
+
+    def _keys(self, image: RasterFile, tile: Box) -> list[tuple[object, ...]]:
+        return [("outliner", self.name, image.digest, astuple(tile), stride) for stride in _STRIDES]
+
+    def _stored(self, image: RasterFile, tile: Box) -> list[Floats]:
         def encode(missing: list[int]) -> list[Floats]:
             levels = self._encode(image, tile)
             return [levels[index] for index in missing]
 
-        keys = [("outliner", self.name, image.digest, astuple(tile), stride) for stride in _STRIDES]
-        levels = (
-            torch.from_numpy(level).permute(2, 0, 1)[None] for level in self._cache.get_many(keys, encode)
-        )
-        return [level.to(self._runtime.device, self._runtime.dtype) for level in levels]
+        return self._cache.get_many(self._keys(image, tile), encode)
 
     @torch.inference_mode()
     def _encode(self, image: RasterFile, tile: Box) -> list[Floats]:
         pixels = self._runtime.batch([read_tile(image, tile)], tile.width, IMAGENET)
-        levels = list(self._model.get_image_features(pixels, return_dict=True).fpn_hidden_states)
-        levels[-1] = levels[-1] + self._model.no_memory_embedding
-        return [
-            as_array(level.reshape(tile.height // stride, tile.width // stride, -1))
-            for level, stride in zip(levels, _STRIDES, strict=True)
-        ]
+        return list(map(as_array, self._encoder(pixels)))
 
     @torch.inference_mode()
     def _decode(

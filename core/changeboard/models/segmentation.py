@@ -45,7 +45,8 @@ class SoftSegmentation:
     def labels(self) -> Labels:
         best = upsampled(1 - self.cells.sum(axis=-1), self.stride, self.bounds)
         labels = np.full(best.shape, NO_CLASS, dtype=np.uint8)
-        for index in range(self.cells.shape[-1]):
+        # A class that leads in no cell could lead only along the odd seam between two others.
+        for index in np.unique(self.cells.argmax(axis=-1)):
             probability = self.probability(index)
             labels[probability > best] = index
             np.maximum(best, probability, out=best)

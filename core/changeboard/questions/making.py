@@ -21,7 +21,7 @@ _LEAST_VALID = 0.9
 
 def make(workspace: Workspace, progress: Progress = silent) -> list[Question]:
     """Store a balanced set. Questions that still hold keep their id, wording and review."""
-    keys = _keys(workspace)
+    keys = pair_keys(workspace)
     questions.replace_all(workspace.db, _compose(Material(workspace), progress), keys)
     return stored(workspace)
 
@@ -45,7 +45,9 @@ def mark_stale(workspace: Workspace) -> int:
     """Mark the questions whose answer, cells or basis no longer follow; returns how many are stale."""
     db, checked = workspace.db, questions.checked_keys(workspace.db)
     if moved := {
-        at: key for at, key in (_keys(workspace) if checked else {}).items() if checked.get(at, key) != key
+        at: key
+        for at, key in (pair_keys(workspace) if checked else {}).items()
+        if checked.get(at, key) != key
     }:
         material = Material(workspace)
         asker = _asker(material)
@@ -62,10 +64,11 @@ def mark_stale(workspace: Workspace) -> int:
 def unasked_pairs(workspace: Workspace) -> int:
     """How many were processed since the questions were made."""
     asked = questions.checked_keys(workspace.db)
-    return sum(pair.id not in asked for pair in Material(workspace).pairs) if asked else 0
+    processed = (pair["id"] for pair in pairs.progress(workspace.db) if pair["proposal_key"])
+    return sum(pair_id not in asked for pair_id in processed) if asked else 0
 
 
-def _keys(workspace: Workspace) -> dict[int, str]:
+def pair_keys(workspace: Workspace) -> dict[int, str]:
     return questions.pair_keys(workspace.db, workspace.settings.questions.model_dump())
 
 

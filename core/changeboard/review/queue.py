@@ -6,10 +6,12 @@ from itertools import chain, islice, zip_longest
 
 import numpy as np
 
-from changeboard.gallery.index import Gallery, oriented
+from changeboard.gallery.example import all_oriented
+from changeboard.gallery.index import Gallery
 from changeboard.gallery.teaching import teaching
-from changeboard.store import examples, summary
+from changeboard.store import examples, regions, summary
 from changeboard.store.records import WAITING, Region, State
+from changeboard.store.summary import Candidate
 from changeboard.workspace import Workspace
 
 MACHINE_DECIDED = (State.MACHINE_ACCEPTED, State.MACHINE_REJECTED)
@@ -33,7 +35,7 @@ def next_regions(
     seed: int = 0,
 ) -> list[Region]:
     """Regions that nothing has decided come before all others."""
-    chosen: list[Region] = []
+    chosen: list[int] = []
     for tier in ([s for s in states if s in WAITING], [s for s in states if s not in WAITING]):
         if tier and len(chosen) < count:
             pool = summary.least_certain(
@@ -45,48 +47,45 @@ def next_regions(
                 size=_POOL,
                 at_least=count,
                 seed=seed,
+                model=workspace.settings.models.features,
             )
             chosen += _most_instructive(workspace, gallery, pool, count - len(chosen))
-    return chosen
+    return regions.with_ids(workspace.db, chosen)
 
 
-def _most_instructive(workspace: Workspace, gallery: Gallery, pool: list[Region], count: int) -> list[Region]:
+def _most_instructive(workspace: Workspace, gallery: Gallery, pool: list[Candidate], count: int) -> list[int]:
     """Classes take turns, and regions that would teach nothing come last."""
     held_out, groups = teaching(workspace).held_out, defaultdict(list)
     for region in pool:
         groups[region.pair_id in held_out, region.class_name].append(region)
 
-    def in_turns(teach_nothing: bool) -> Iterator[Region]:
+    def in_turns(teach_nothing: bool) -> Iterator[int]:
         classes = sorted(
             (found for key, found in groups.items() if key[0] == teach_nothing), key=len, reverse=True
         )
-        rounds = zip_longest(*(_covering(workspace, gallery, found) for found in classes))
+        rounds = zip_longest(*(_covering(gallery, found) for found in classes))
         return filter(None, chain.from_iterable(rounds))
 
     return list(islice(chain(in_turns(False), in_turns(True)), count))
 
 
-def _covering(workspace: Workspace, gallery: Gallery, pool: list[Region]) -> Iterator[Region]:
+def _covering(gallery: Gallery, pool: list[Candidate]) -> Iterator[int]:
     """Each time, the region that brings the others closest to an example (greedy facility location).
 
     Asking only about the very hardest or oddest regions would leave the judge unsure of the ordinary ones.
     """
-    backbone = workspace.settings.models.backbone
-    embeddings = {region: examples.embedding(workspace.db, region.id, backbone) for region in pool}
-    vectors = {
-        region: oriented(found, region.direction) for region, found in embeddings.items() if found is not None
-    }
-    if members := list(vectors):
-        rows = np.stack(list(vectors.values()))
+    if members := [region for region in pool if region.vector]:
+        embeddings = [examples.unpacked(region.vector or b"") for region in members]
+        rows = all_oriented(embeddings, [region.direction for region in members])
         alike, covered = rows @ rows.T, np.maximum(gallery.familiarity(rows, pool[0].class_name), _UNRELATED)
         scenes = np.array([region.pair_id for region in members])
         favour = np.array(
-            [_SCREEN_AMBIGUOUS if region.screen is State.AMBIGUOUS else 1.0 for region in members]
+            [_SCREEN_AMBIGUOUS if region.screen == State.AMBIGUOUS else 1.0 for region in members]
         )
         for _ in members:
             best = int(np.argmax((np.maximum(alike - covered, 0).sum(axis=1) + 1e-6) * favour))
-            yield members[best]
+            yield members[best].id
             covered = np.maximum(covered, alike[best])
             favour[scenes == scenes[best]] *= _SAME_SCENE
             favour[best] = 0
-    yield from (region for region in pool if region not in vectors)
+    yield from (region.id for region in pool if not region.vector)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from functools import lru_cache
 
-from changeboard.gallery.index import load_gallery
+from changeboard.gallery.loading import load_gallery
 from changeboard.progress import Progress, silent
 from changeboard.references import is_true, pairs_with_masks, reference_of
 from changeboard.review.queue import UNREVIEWED, next_regions

@@ -5,7 +5,6 @@ import time
 from typing import Any
 
 from changeboard.files import digest
-from changeboard.store import regions
 from changeboard.store.database import Database
 from changeboard.store.records import Direction, Evidence, Region, Stage, State
 
@@ -82,14 +81,18 @@ def record_judgement(
         )
 
 
-def awaiting_judge(db: Database, judge_key: str) -> list[Region]:
+def awaiting_judge(
+    db: Database, judge_key: str, *, pair_id: int | None = None, after: int = 0, limit: int = -1
+) -> list[int]:
     """Current regions that got through the screen, have no verdict, and were not judged under this key."""
-    return regions.select(
-        db,
-        """is_current AND in_scene AND verdict IS NULL AND screen IN ('ambiguous', 'passed')
-           AND judge_key IS NOT ? ORDER BY id""",
-        (judge_key,),
+    within = "AND region_id IN (SELECT id FROM regions WHERE pair_id = :pair)" if pair_id else ""
+    rows = db.rows(
+        f"""SELECT region_id FROM live JOIN standings USING (region_id)
+            WHERE region_id > :after AND source = '' AND live.screen IN ('ambiguous', 'passed')
+                AND judge_key IS NOT :key {within} ORDER BY region_id LIMIT :limit""",
+        {"key": judge_key, "pair": pair_id, "after": after, "limit": limit},
     )
+    return [row[0] for row in rows]
 
 
 def models(db: Database) -> list[tuple[str, str]]:

@@ -1,6 +1,9 @@
 """What the gallery is built from: regions with a verdict of their own, and embeddings."""
 
-from typing import Any
+import json
+import sqlite3
+from collections.abc import Collection
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,10 +13,11 @@ from changeboard.store.database import Database
 from changeboard.store.records import Region
 
 # An outline that a person replaced stops teaching once each of its successors has a verdict of its own.
-_DECIDED = """id IN (SELECT region_id FROM verdicts WHERE outcome IN ('accepted', 'rejected'))
-    AND verdict_of = id AND NOT removed AND (is_current OR id NOT IN (
-        SELECT old_id FROM supersessions LEFT JOIN verdicts ON region_id = new_id
-        WHERE by_person GROUP BY old_id HAVING count(outcome) = count(*)))"""
+_OWN_VERDICT = """verdict IN ('accepted', 'rejected') AND verdict_of = id AND NOT removed
+    AND (is_current OR NOT EXISTS (
+        SELECT 1 FROM supersessions LEFT JOIN verdicts ON region_id = new_id
+        WHERE old_id = id AND by_person GROUP BY old_id HAVING count(outcome) = count(*)))"""
+_DECIDED = f"id IN (SELECT region_id FROM verdicts) AND {_OWN_VERDICT}"
 _UNEMBEDDED = "NOT EXISTS (SELECT 1 FROM embeddings WHERE region_id = id AND model = ?)"
 
 
@@ -22,8 +26,13 @@ def revision(db: Database) -> int:
     return int(db.rows("SELECT value FROM counters WHERE name = 'gallery'")[0]["value"])
 
 
-def mark_changed(db: Database) -> None:
+def mark_changed(db: Database, pair_id: int) -> None:
     db.execute("UPDATE counters SET value = value + 1 WHERE name = 'gallery'")
+    db.execute("UPDATE pairs SET gallery_revision = ? WHERE id = ?", (revision(db), pair_id))
+
+
+def pairs_changed_since(db: Database, known_revision: int) -> list[int]:
+    return [row[0] for row in db.rows("SELECT id FROM pairs WHERE gallery_revision > ?", (known_revision,))]
 
 
 def decided(db: Database) -> list[Region]:
@@ -31,26 +40,51 @@ def decided(db: Database) -> list[Region]:
     return regions.select(db, f"{_DECIDED} ORDER BY id")
 
 
-def standings(db: Database, model: str) -> list[tuple[Any, ...]]:
-    """For each decided region that can teach, its id, its pair's id, and whatever else of it can change."""
-    rows = db.rows(
-        f"""SELECT id, pair_id, state, final_class, final_direction, verdict_source, prior FROM region_view
-            WHERE {_DECIDED} AND NOT retired AND NOT {_UNEMBEDDED} ORDER BY id""",
-        (model,),
+class Entry(NamedTuple):
+    id: int
+    pair_id: int
+    class_name: str
+    state: str
+    retired: bool
+
+
+def catalogue(db: Database) -> list[Entry]:
+    """What `decided` holds, newest first and without footprints."""
+    columns = "id, pair_id, final_class, state, retired"
+    return list(
+        map(Entry._make, db.rows(f"SELECT {columns} FROM region_view WHERE {_DECIDED} ORDER BY id DESC"))
     )
-    return list(map(tuple, rows))
+
+
+def teaching_rows(db: Database, model: str, pair_ids: Collection[int]) -> list[sqlite3.Row]:
+    """These pairs' decided regions that can teach, each with its embedding and its place in the first imagery."""
+    return db.rows(
+        f"""SELECT r.id, pair_id, class_name, direction, final_class, final_direction, state, verdict_source,
+                prior, coalesce(cut_from, fingerprint) AS scene, x + cut_x AS x, y + cut_y AS y, r.width, r.height,
+                mask, vector
+            FROM (SELECT * FROM region_view
+                  WHERE pair_id IN (SELECT value FROM json_each(?)) AND {_OWN_VERDICT}) r
+            JOIN pairs p ON p.id = pair_id JOIN embeddings e ON e.region_id = r.id
+            WHERE NOT retired AND model = ? ORDER BY r.id""",
+        (json.dumps(list(pair_ids)), model),
+    )
+
+
+def unpacked(vector: bytes) -> Floats:
+    """Rows are the before and the after date, in half precision."""
+    return np.frombuffer(vector, dtype="<f2").reshape(2, -1)
 
 
 def set_retired(db: Database, region_id: int, retired: bool) -> None:
     with db.transaction():
         db.execute("UPDATE standings SET retired = ? WHERE region_id = ?", (retired, region_id))
-        mark_changed(db)
+        mark_changed(db, regions.pair_of(db, region_id))
 
 
 def embedding(db: Database, region_id: int, model: str) -> Floats | None:
     """Rows are the before and the after date. Vectors of another model are never returned."""
     row = db.row("SELECT vector FROM embeddings WHERE region_id = ? AND model = ?", (region_id, model))
-    return np.frombuffer(row["vector"], dtype="<f2").astype(np.float32).reshape(2, -1) if row else None
+    return unpacked(row["vector"]).astype(np.float32) if row else None
 
 
 def set_embedding(db: Database, region: Region, model: str, vector: Floats) -> None:
@@ -60,7 +94,7 @@ def set_embedding(db: Database, region: Region, model: str, vector: Floats) -> N
             (region.id, model, vector.astype("<f2").tobytes()),
         )
         if db.row("SELECT 1 FROM verdicts WHERE region_id = ?", (region.id,)):
-            mark_changed(db)
+            mark_changed(db, region.pair_id)
 
 
 def lacking_embedding(db: Database, model: str, pair_id: int) -> list[Region]:
@@ -70,4 +104,6 @@ def lacking_embedding(db: Database, model: str, pair_id: int) -> list[Region]:
 
 
 def decided_without_embedding(db: Database, model: str) -> list[Region]:
-    return regions.select(db, f"{_DECIDED} AND {_UNEMBEDDED}", (model,))
+    lacking = """SELECT region_id FROM verdicts v
+        WHERE NOT EXISTS (SELECT 1 FROM embeddings e WHERE e.region_id = v.region_id AND model = ?)"""
+    return regions.select(db, f"id IN ({lacking}) AND {_OWN_VERDICT}", (model,))

@@ -85,7 +85,7 @@ def inherit(db: Database, pair_id: int, near: Box | None = None) -> None:
                 "UPDATE standings SET inherits_from = ?, same_outline = ? WHERE region_id = ?",
                 (elder_id, same_outline, region.id),
             )
-            examples.mark_changed(db)
+            examples.mark_changed(db, pair_id)
 
 
 def _overruling(own: _Voted, voted: Sequence[_Voted]) -> _Voted | None:

@@ -19,8 +19,9 @@ IN_OPEN_AUDIT = """WITH RECURSIVE sampled (region_id) AS (
 VOTED_ON = """EXISTS (SELECT 1 FROM live_votes v
     WHERE v.region_id = {} AND v.name = ? COLLATE NOCASE AND v.source = 'human')"""
 # A superseded region is still asked about while a current one rests on its verdict.
-_MATTERS = """inherits_from IS NULL AND (is_current OR {0} IN (SELECT inherits_from FROM standings WHERE is_current))
-    AND {0} NOT IN (SELECT id FROM regions WHERE pair_id IN (SELECT id FROM pairs WHERE removed))"""
+_MATTERS = """inherits_from IS NULL
+    AND (is_current OR EXISTS (SELECT 1 FROM standings heir WHERE heir.inherits_from = {0} AND heir.is_current))
+    AND NOT (SELECT p.removed FROM regions own JOIN pairs p ON p.id = own.pair_id WHERE own.id = {0})"""
 _COMPLETE = "SELECT region_id FROM audit_items WHERE finding IS NOT NULL UNION SELECT region_id FROM gold"
 
 
@@ -29,10 +30,13 @@ class Overlap:
     votes: int = 1
     share: float = 1.0
 
+    def chosen(self, column: str) -> str:
+        """As SQL. A fixed hash picks the share, so raising it only adds regions."""
+        return f"{column} * 2654435761 % 4294967296 < {int(self.share * 2**32)}"
+
     def needed(self, column: str) -> str:
-        """As SQL. A fixed hash picks the share, so raising it only adds regions. Audited and gold ones are exempt."""
-        chosen = f"{column} * 2654435761 % 4294967296 < {int(self.share * 2**32)}"
-        return f"iif({chosen} AND {column} NOT IN ({_COMPLETE}), {int(self.votes)}, 1)"
+        """As SQL. Audited and gold regions are exempt."""
+        return f"iif({self.chosen(column)} AND {column} NOT IN ({_COMPLETE}), {int(self.votes)}, 1)"
 
 
 def wanting(db: Database, overlap: Overlap, annotator: str | None) -> list[int]:
@@ -41,8 +45,9 @@ def wanting(db: Database, overlap: Overlap, annotator: str | None) -> list[int]:
         return []
     rows = db.rows(
         f"""SELECT region_id FROM verdicts d JOIN standings USING (region_id)
-            WHERE source = 'human' AND NOT settled AND voters < {overlap.needed("region_id")}
-                AND {_MATTERS.format("region_id")} AND NOT {VOTED_ON.format("d.region_id")}
+            WHERE source = 'human' AND NOT settled AND voters IN ({", ".join(map(str, range(overlap.votes)))})
+                AND {overlap.chosen("d.region_id")} AND region_id NOT IN ({_COMPLETE})
+                AND {_MATTERS.format("d.region_id")} AND NOT {VOTED_ON.format("d.region_id")}
             ORDER BY last_vote""",
         (annotator,),
     )
@@ -55,7 +60,7 @@ def contested(db: Database, overlap: Overlap) -> list[Region]:
         db,
         f"""id IN (SELECT region_id FROM verdicts WHERE contested AND NOT settled AND source = 'human'
                    AND voters >= {overlap.needed("region_id")})
-            AND {_MATTERS.format("id")} ORDER BY id""",
+            AND {_MATTERS.format("region_view.id")} ORDER BY id""",
     )
 
 

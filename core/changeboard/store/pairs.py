@@ -11,6 +11,8 @@ from changeboard.imagery.pairing import Options, PairFiles
 from changeboard.store.database import Database
 from changeboard.store.records import Pair
 
+_SCENE = "cut_from IS NULL AND NOT removed"
+
 
 def add(
     db: Database,
@@ -118,6 +120,24 @@ def every(db: Database, *, removed_too: bool = False) -> list[Pair]:
         _pair(db, row)
         for row in db.rows("SELECT * FROM pairs WHERE ? OR NOT removed ORDER BY id", (removed_too,))
     ]
+
+
+def listing(db: Database) -> list[sqlite3.Row]:
+    """The id, name and split of each of `scenes`, at a tenth of the cost."""
+    return db.rows(f"SELECT id, name, split FROM pairs WHERE {_SCENE} ORDER BY id")
+
+
+def exist(db: Database) -> bool:
+    return db.row(f"SELECT 1 FROM pairs WHERE {_SCENE} LIMIT 1") is not None
+
+
+def progress(db: Database) -> list[sqlite3.Row]:
+    return db.rows(f"SELECT id, name, proposal_key, synthetic, error FROM pairs WHERE {_SCENE}")
+
+
+def imagery_version(db: Database) -> int:
+    """It changes whenever `imagery` does, and no other workspace has it."""
+    return int(db.rows("SELECT value FROM counters WHERE name = 'imagery'")[0][0])
 
 
 def imagery(db: Database) -> list[tuple[int, str, str | None]]:

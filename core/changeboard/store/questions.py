@@ -15,6 +15,7 @@ from changeboard.store.database import Database, Parameters
 APPROVED, EDITED, DROPPED = "approved", "edited", "dropped"
 YES, NO = "Yes", "No"
 LETTERS = ("A", "B", "C", "D")
+_PAIRS_AT_ONCE = 50
 _DOUBTS = """SELECT pair_id, window, class_name FROM negative_items JOIN questions q ON q.id = question_id
     WHERE reply IN ('Yes', 'No') AND reply != answer AND NOT EXISTS (SELECT 1 FROM window_checks c
         WHERE (c.pair_id, c.window, c.class_name) = (q.pair_id, q.window, q.class_name) AND created_at > replied_at)"""
@@ -106,14 +107,28 @@ def pair_keys(db: Database, settings: object) -> dict[int, str]:
     """For each processed pair, a digest of everything that its answers rest on."""
     parts: dict[int, list[object]] = defaultdict(list)
     for pair_id, *standing in db.rows(
-        f"""SELECT pair_id, id, state, final_class, final_direction, verdict_source, inherits_from FROM region_view
-           WHERE is_current AND in_scene
-           UNION ALL SELECT pair_id, 0, window, class_name, 0, 0, 0 FROM window_checks
-           UNION ALL SELECT pair_id, -2, window, class_name, 0, 0, 0 FROM ({_DOUBTS})
-           UNION ALL SELECT id, -1, split, removed, 0, 0, 0 FROM pairs WHERE proposal_key NOTNULL ORDER BY 1, 2, 3, 4"""
+        f"""SELECT pair_id, 0, window, class_name FROM window_checks
+           UNION ALL SELECT pair_id, 1, window, class_name FROM ({_DOUBTS})
+           UNION ALL SELECT id, 2, split, removed FROM pairs WHERE proposal_key NOTNULL ORDER BY 1, 2, 3, 4"""
     ):
         parts[pair_id].append(standing)
-    return {pair_id: digest(found, settings) for pair_id, found in parts.items()}
+    known = {row[0]: row[1] for row in db.rows("SELECT pair_id, digest FROM region_digests")}
+    lacking = [pair_id for pair_id in parts if pair_id not in known]
+    for start in range(0, len(lacking), _PAIRS_AT_ONCE):
+        with db.transaction():
+            known |= {found: _region_digest(db, found) for found in lacking[start : start + _PAIRS_AT_ONCE]}
+    return {pair_id: digest(found, known[pair_id], settings) for pair_id, found in parts.items()}
+
+
+def _region_digest(db: Database, pair_id: int) -> str:
+    rows = db.rows(
+        """SELECT id, state, final_class, final_direction, verdict_source, inherits_from FROM region_view
+           WHERE pair_id = ? AND is_current AND in_scene ORDER BY id""",
+        (pair_id,),
+    )
+    found = digest(list(map(tuple, rows)))
+    db.execute("INSERT OR REPLACE INTO region_digests VALUES (?, ?)", (pair_id, found))
+    return found
 
 
 def checked_keys(db: Database) -> dict[int, str]:
@@ -134,10 +149,6 @@ def with_history(db: Database) -> list[Question]:
 
 def exists(db: Database, question_id: str) -> bool:
     return db.row("SELECT 1 FROM questions WHERE id = ?", (question_id,)) is not None
-
-
-def dropped(db: Database) -> list[Question]:
-    return select(db, "review = 'dropped' ORDER BY id")
 
 
 def stale_count(db: Database) -> int:

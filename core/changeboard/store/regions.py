@@ -62,6 +62,16 @@ def get(db: Database, region_id: int) -> Region:
     return found[0]
 
 
+def pair_of(db: Database, region_id: int) -> int:
+    return int(db.rows("SELECT pair_id FROM regions WHERE id = ?", (region_id,))[0][0])
+
+
+def with_ids(db: Database, region_ids: Sequence[int]) -> list[Region]:
+    """In the order given."""
+    found = {r.id: r for r in select(db, "id IN (SELECT value FROM json_each(?))", (str(list(region_ids)),))}
+    return [found[region_id] for region_id in region_ids]
+
+
 def current(
     db: Database, *, pair_id: int | None = None, class_name: str | None = None, states: Sequence[State] = ()
 ) -> list[Region]:

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from changeboard.store import regions
 from changeboard.store.database import Database
@@ -19,6 +20,17 @@ class Bucket:
     screen: State | None
     source: Source | None
     count: int
+
+
+class Candidate(NamedTuple):
+    """What the queue needs of a region to choose among many."""
+
+    id: int
+    pair_id: int
+    class_name: str
+    direction: str
+    screen: str
+    vector: bytes | None
 
 
 def identity(db: Database) -> str:
@@ -56,7 +68,14 @@ def accepted_changes(db: Database, snapshot_id: int | None = None) -> dict[tuple
 
 def vote_counts(db: Database) -> dict[str, int]:
     """Votes that were not undone, by source."""
-    rows = db.rows("SELECT source, count(*) FROM live_votes GROUP BY source")
+    # Counted from the indexes alone. An undo has the annotator of the vote that it undoes.
+    rows = db.rows(
+        """SELECT source, sum(count) FROM (
+               SELECT annotator_id, count(*) AS count FROM votes GROUP BY annotator_id
+               UNION ALL SELECT annotator_id, -count(*) - count(DISTINCT undoes) FROM votes INDEXED BY votes_by_undo
+               WHERE undoes IS NOT NULL GROUP BY annotator_id)
+           JOIN annotators ON id = annotator_id GROUP BY source"""
+    )
     return {source.value: 0 for source in Source} | {row[0]: row[1] for row in rows}
 
 
@@ -70,7 +89,8 @@ def least_certain(
     size: int,
     at_least: int,
     seed: int,
-) -> list[Region]:
+    model: str,
+) -> list[Candidate]:
     """About `size` regions that the judge is least sure of, shared among the classes, and `at_least` of each.
 
     The undecided are equals, which `seed` shuffles.
@@ -107,7 +127,13 @@ def least_certain(
                 if found not in passed
             ]
     chosen = [found for members in ranked.values() for *_, found in sorted(members)[:each_class]]
-    return regions.select(db, "id IN (SELECT value FROM json_each(?)) ORDER BY id", (str(chosen),))
+    rows = db.rows(
+        """SELECT id, r.pair_id, r.class_name, direction, screen, vector FROM regions r JOIN live l ON l.region_id = id
+           LEFT JOIN embeddings e ON e.region_id = id AND model = ?
+           WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id""",
+        (model, str(chosen)),
+    )
+    return list(map(Candidate._make, rows))
 
 
 def with_wrong_outline(db: Database) -> list[Region]:

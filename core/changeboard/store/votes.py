@@ -4,7 +4,7 @@ import json
 import sqlite3
 import time
 
-from changeboard.store import examples
+from changeboard.store import examples, regions
 from changeboard.store.database import Database
 from changeboard.store.leases import IN_OPEN_AUDIT
 from changeboard.store.records import Answer, Direction, Source, Verdict, Vote
@@ -65,7 +65,7 @@ def set_verdict(db: Database, region_id: int, verdict: Verdict | None) -> None:
     if verdict:
         last_vote = db.rows(f"SELECT max(id) {_COUNTING}", (region_id,))[0][0]
         db.insert("verdicts", region_id=region_id, last_vote=last_vote, **vars(verdict))
-    examples.mark_changed(db)
+    examples.mark_changed(db, regions.pair_of(db, region_id))
 
 
 def from_row(row: sqlite3.Row) -> Vote:

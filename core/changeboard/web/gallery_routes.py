@@ -1,5 +1,6 @@
 """The routes of the Gallery page. Corrections are votes, and go through the outbox."""
 
+from collections import Counter
 from typing import Literal
 
 from starlette.routing import Route
@@ -7,8 +8,8 @@ from starlette.routing import Route
 from changeboard.errors import RefusedError
 from changeboard.gallery.teaching import teaching
 from changeboard.review.voting import existing_region
-from changeboard.store import examples, jobs, people
-from changeboard.store.records import Region, State
+from changeboard.store import examples, jobs, people, regions
+from changeboard.store.records import State
 from changeboard.store.roles import Role
 from changeboard.web.endpoints import Addressed, Id, Message, existing_pair, route
 from changeboard.web.site import Site
@@ -47,15 +48,17 @@ def _browse(site: Site, request: Browse) -> Json:
     workspace = site.workspace
     held_out = teaching(workspace).held_out
 
-    def shelf(region: Region) -> str:
-        return "retired" if region.retired else "held_out" if region.pair_id in held_out else "teaching"
+    def shelf(entry: examples.Entry) -> str:
+        return "retired" if entry.retired else "held_out" if entry.pair_id in held_out else "teaching"
 
-    decided = [region for region in examples.decided(workspace.db)[::-1] if not site.veil.covers(region)]
+    veiled = site.veil.blind | site.veil.hidden
+    decided = [entry for entry in examples.catalogue(workspace.db) if entry.id not in veiled]
+    shelves = Counter(map(shelf, decided))
     gold = people.gold(workspace.db)
     similarity: dict[int, float] = {}
     if request.similar_to is None:
         found = [
-            r for r in decided if shelf(r) == request.shelf and request.class_name in (None, r.final_class)
+            r for r in decided if shelf(r) == request.shelf and request.class_name in (None, r.class_name)
         ]
     else:
         query = site.veil.over(existing_region(workspace, request.similar_to))
@@ -65,12 +68,11 @@ def _browse(site: Site, request: Browse) -> Json:
             (region for region in decided if region.id in similarity), key=lambda r: -similarity[r.id]
         )
     found = [region for region in found if request.verdict in (None, region.state)]
+    shown = [entry.id for entry in found[request.page * PAGE_SIZE :][:PAGE_SIZE]]
     return {
         "total": len(found),
         "page_size": PAGE_SIZE,
-        "shelves": {
-            name: sum(shelf(r) == name for r in decided) for name in ("teaching", "held_out", "retired")
-        },
+        "shelves": {name: shelves[name] for name in ("teaching", "held_out", "retired")},
         "examples": [
             {
                 **region_view(site, region),
@@ -78,7 +80,7 @@ def _browse(site: Site, request: Browse) -> Json:
                 "similarity": similarity.get(region.id),
                 "gold": region.id in gold,
             }
-            for region in found[request.page * PAGE_SIZE :][:PAGE_SIZE]
+            for region in regions.with_ids(workspace.db, shown)
         ],
     }
 

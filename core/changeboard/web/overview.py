@@ -98,7 +98,7 @@ def next_step(site: Site, status: Status, review_page: str) -> None:
                     on_click=jobs.enqueue,
                     args=(workspace.db, step),
                 )
-            if admin and (in_use := heads.in_use(workspace.db, workspace.settings.models.backbone)):
+            if admin and (in_use := heads.in_use(workspace.db, workspace.settings.models.features)):
                 newest = max(in_use.values(), key=lambda head: head.id)
                 hint = "Drop the newest learned head, and propose as before it."
                 st.button(

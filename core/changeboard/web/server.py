@@ -1,6 +1,7 @@
 """Serve a workspace: Streamlit's pages and our routes behind one gate, with a worker beside them."""
 
 import socket
+import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -90,6 +91,7 @@ def serve(site: Site, listener: socket.socket, on_ready: Callable[[str], None]) 
 
     @asynccontextmanager
     async def lifespan(app: object) -> AsyncIterator[None]:
+        threading.Thread(target=lambda: site.gallery.get().prepare(), daemon=True).start()
         with worker_running(site.workspace):
             on_ready(f"http://{f'[{host}]' if ':' in host else host}:{port}")
             yield

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import streamlit as st
 
 from changeboard.errors import ChangeboardError, WorkspaceError
-from changeboard.gallery.index import LiveGallery
+from changeboard.gallery.loading import LiveGallery
 from changeboard.review import accounts
 from changeboard.review.veil import Veil
 from changeboard.store import accounts as stored_accounts

@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 from skimage import measure
 
-from changeboard.gallery.index import Neighbour, Place, oriented
+from changeboard.gallery.example import Neighbour, Place, oriented
 from changeboard.imagery.geometry import Box, Footprint
 from changeboard.language.claims import NO_CHANGE, claim
 from changeboard.store import evidence, examples, votes
@@ -107,7 +107,7 @@ def vote_views(site: Site, region: Region) -> list[Json]:
 def neighbours(site: Site, pair: Pair, region: Region, k: int | None = None) -> list[Neighbour]:
     """Searched now, so that a verdict given a moment ago is among them."""
     settings, gallery = site.workspace.settings, site.gallery.get()
-    embedding = examples.embedding(site.workspace.db, region.id, settings.models.backbone)
+    embedding = examples.embedding(site.workspace.db, region.id, settings.models.features)
     if embedding is None or region.id in site.veil.blind:
         return []
     return gallery.nearest(

@@ -42,7 +42,7 @@ def page_style() -> None:
 
 def needs_pairs(site: Site, what: str) -> None:
     """Stop the page, saying what fills it, while the workspace is empty."""
-    if not pairs.scenes(site.workspace.db):
+    if not pairs.exist(site.workspace.db):
         st.info(f"{what} An admin imports pairs on the Project page.")
         st.stop()
 

@@ -64,3 +64,32 @@ END;
 
 INSERT INTO live SELECT * FROM live_view;
 CREATE INDEX unscreened ON standings (region_id) WHERE screen IS NULL AND is_current;
+
+-- The gallery's revision at which each pair's examples last changed, so that only those are loaded again.
+ALTER TABLE pairs ADD COLUMN gallery_revision INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX pairs_by_gallery_revision ON pairs (gallery_revision);
+
+-- Random, so that a transaction that is rolled back cannot leave a value for the next one to repeat.
+INSERT INTO counters VALUES ('imagery', random());
+CREATE TRIGGER pair_added AFTER INSERT ON pairs BEGIN
+    UPDATE counters SET value = random() WHERE name = 'imagery';
+END;
+CREATE TRIGGER pair_changed AFTER UPDATE OF fingerprint, split, removed ON pairs BEGIN
+    UPDATE counters SET value = random() WHERE name = 'imagery';
+END;
+
+-- The expression is the hash that picks the share of regions with overlap.
+CREATE INDEX verdicts_by_voters ON verdicts (voters, region_id * 2654435761 % 4294967296)
+WHERE source = 'human' AND NOT settled;
+CREATE INDEX contested_verdicts ON verdicts (region_id) WHERE contested AND NOT settled;
+
+-- A digest of each pair's current regions, kept until one of them changes.
+CREATE TABLE region_digests (pair_id INTEGER PRIMARY KEY, digest TEXT NOT NULL);
+CREATE TRIGGER digest_lacks_a_region AFTER INSERT ON live BEGIN
+    DELETE FROM region_digests WHERE pair_id = new.pair_id;
+END;
+CREATE TRIGGER digest_has_an_old_region AFTER DELETE ON live BEGIN
+    DELETE FROM region_digests WHERE pair_id = old.pair_id;
+END;
+
+CREATE INDEX questions_by_kind ON questions (state, type, class_name, split, id);

@@ -2,13 +2,14 @@
 
 import html
 from collections import Counter
+from collections.abc import Sequence
 
 import plotly.graph_objects as go
 import streamlit as st
 
 from changeboard.questions import making, reviewing, tables
 from changeboard.questions.shortcuts import shortcuts
-from changeboard.store import jobs, negative_audits, pairs, questions
+from changeboard.store import jobs, negative_audits, pairs, question_lists
 from changeboard.store.questions import APPROVED, DROPPED, EDITED, TYPE_NAMES, Basis, Question, QuestionType
 from changeboard.web.agreement import show_tables
 from changeboard.web.dataset.pictures import show_question, show_window
@@ -17,7 +18,7 @@ from changeboard.web.site import Site
 from changeboard.web.widgets import attempt, notice, position
 
 _ANY = "any"
-_UNREAD = "not read"
+_WORDS = {kind.value: name for kind, name in TYPE_NAMES.items()}
 _BASES = {
     Basis.PERSON: "people's verdicts",
     Basis.SIMULATED: "simulated verdicts",
@@ -34,7 +35,7 @@ def questions_tab(site: Site) -> None:
     )
     if (stale := making.mark_stale(site.workspace)) and not busy and not failed:
         jobs.enqueue(db, "questions")
-    asked = _visible(site, making.stored(site.workspace))
+    asked = question_lists.kinds(db)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         chosen = _filtered(site, asked) if asked else []
         at = position("question", len(chosen), "Question") if chosen else 0
@@ -47,8 +48,8 @@ def questions_tab(site: Site) -> None:
         with st.popover("Reword", disabled=not asked):
             for label, model in (("With Gemini", "gemini"), ("With the local model", "local")):
                 st.button(label, on_click=jobs.enqueue, args=(db, "questions"), kwargs={"reword": model})
-    if chosen:
-        _show(site, chosen[at])
+    if chosen and (question := question_lists.get(db, chosen[at])):
+        _show(site, question)
     else:
         st.info("No question fits these filters." if asked else _EMPTY)
     if stale:
@@ -87,32 +88,21 @@ def distributions_tab(site: Site) -> None:
         column.plotly_chart(go.Figure(bars, layout), config={"displayModeBar": False})
 
 
-def _visible(site: Site, asked: list[Question]) -> list[Question]:
-    """An answer would give away an open audit's sample, or votes that this person may not see yet."""
-    veiled = site.veil.blind | site.veil.hidden
-    sampled = {
-        q.id for audit in negative_audits.every(site.workspace.db) if audit.is_open for q, _ in audit.items
-    }
-    return [
-        q for q in asked if q.state == "current" and q.id not in sampled and veiled.isdisjoint(q.region_ids)
-    ]
+def _filtered(site: Site, kinds: list[tuple[str | None, str]]) -> list[str]:
+    def asked(label: str, options: Sequence[str], width: int) -> str | None:
+        picked = st.selectbox(label, options, format_func=lambda name: _WORDS.get(name, name), width=width)
+        return None if picked == _ANY else picked
 
-
-def _filtered(site: Site, asked: list[Question]) -> list[Question]:
-    kind = st.selectbox("Type", [_ANY, *TYPE_NAMES.values()], width=170)
-    class_name = st.selectbox(
-        "Class", [_ANY, *sorted({q.class_name for q in asked if q.class_name})], width=170
+    choice = question_lists.Choice(
+        asked("Type", [_ANY, *TYPE_NAMES], 170),
+        asked("Class", [_ANY, *sorted({name for name, _ in kinds if name})], 170),
+        asked("Split", [_ANY, *sorted({split for _, split in kinds})], 110),
+        asked("Review", [question_lists.UNREAD, APPROVED, EDITED, DROPPED, _ANY], 140),
     )
-    split = st.selectbox("Split", [_ANY, *sorted({q.split for q in asked})], width=110)
-    review = st.selectbox("Review", [_UNREAD, APPROVED, EDITED, DROPPED, _ANY], width=140)
-    return [
-        q
-        for q in (questions.dropped(site.workspace.db) if review == DROPPED else asked)
-        if kind in (_ANY, TYPE_NAMES[q.type])
-        and class_name in (_ANY, q.class_name)
-        and split in (_ANY, q.split)
-        and review in (_ANY, q.review or _UNREAD)
-    ]
+    # An answer would give away an open audit's sample, or votes that this person may not see yet.
+    db, veiled = site.workspace.db, site.veil.blind | site.veil.hidden
+    sampled = {q.id for audit in negative_audits.every(db) if audit.is_open for q, _ in audit.items}
+    return [found for found in question_lists.ids(db, choice, veiled) if found not in sampled]
 
 
 def _show(site: Site, question: Question) -> None:

@@ -1,0 +1,99 @@
+"""From the store to the gallery, and from each new verdict to the gallery that is loaded."""
+
+import sqlite3
+import threading
+from collections import defaultdict
+from dataclasses import replace
+from functools import partial
+
+from changeboard.gallery.example import Example
+from changeboard.gallery.index import Gallery
+from changeboard.gallery.teaching import teaching
+from changeboard.imagery.geometry import Box, Footprint
+from changeboard.store import examples
+from changeboard.store.records import Direction, Source, State
+from changeboard.workspace import Workspace
+
+# A long read would keep votes from being committed.
+_PAIRS_AT_ONCE = 200
+
+
+def load_gallery(workspace: Workspace) -> Gallery:
+    return LiveGallery(workspace).get()
+
+
+class LiveGallery:
+    """The gallery as it is now. After the first time, only the pairs that have changed are read."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace, self._lock = workspace, threading.Lock()
+        self._start(workspace.settings.models.features)
+
+    def get(self) -> Gallery:
+        db = self._workspace.db
+        with self._lock:
+            if self._model != self._workspace.settings.models.features:
+                self._start(self._workspace.settings.models.features)
+            revision, held_out = examples.revision(db), teaching(self._workspace).held_out
+            changed = set(
+                examples.pairs_changed_since(db, self._revision) if revision != self._revision else ()
+            )
+            if held_out is not self._held_out:
+                changed |= held_out ^ self._held_out
+            pair_ids = sorted(changed)
+            for start in range(0, len(pair_ids), _PAIRS_AT_ONCE):
+                self._read(pair_ids[start : start + _PAIRS_AT_ONCE], held_out)
+            self._revision, self._held_out = revision, held_out
+            return self._gallery
+
+    def _start(self, model: str) -> None:
+        self._model, self._gallery = model, Gallery()
+        self._revision, self._held_out = -1, frozenset[int]()
+        self._by_pair: dict[int, list[Example]] = {}
+
+    def _read(self, pair_ids: list[int], held_out: frozenset[int]) -> None:
+        found: dict[int, list[Example]] = defaultdict(list)
+        for row in examples.teaching_rows(self._workspace.db, self._model, set(pair_ids) - held_out):
+            found[row["pair_id"]] += _examples_of(row)
+        for pair_id in pair_ids:
+            old = {_standing(example): example for example in self._by_pair.pop(pair_id, [])}
+            new = {_standing(example): example for example in found[pair_id]}
+            self._gallery.replace(
+                [example for key, example in old.items() if key not in new],
+                [example for key, example in new.items() if key not in old],
+            )
+            self._by_pair[pair_id] = [old.get(key, example) for key, example in new.items()]
+
+
+def _standing(example: Example) -> tuple[object, ...]:
+    """Whatever of an example can change."""
+    return (
+        example.region_id,
+        example.class_name,
+        example.direction,
+        example.accepted,
+        example.source,
+        example.prior,
+        example.scene,
+    )
+
+
+def _examples_of(row: sqlite3.Row) -> list[Example]:
+    """An accepted region that was corrected to another class is also a rejected example of its first."""
+    example = Example(
+        region_id=row["id"],
+        class_name=row["final_class"],
+        direction=Direction(row["final_direction"]),
+        accepted=row["state"] == State.ACCEPTED,
+        source=Source(row["verdict_source"]),
+        embedding=examples.unpacked(row["vector"]),
+        prior=row["prior"],
+        scene=row["scene"],
+        read_footprint=partial(
+            Footprint.unpack, Box(row["x"], row["y"], row["width"], row["height"]), row["mask"]
+        ),
+    )
+    if example.accepted and example.class_name != row["class_name"]:
+        proposed = {"class_name": row["class_name"], "direction": Direction(row["direction"])}
+        return [example, replace(example, accepted=False, **proposed)]
+    return [example]
