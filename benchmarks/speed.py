@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 import torch
+import transformers
 from transformers import AutoModel, SiglipVisionModel
 
 from benchmarks.common import parser, row, workspace_of
@@ -20,6 +21,8 @@ from changeboard.store import pairs
 from changeboard.workspace import SETTINGS_FILE
 
 TILES = 32
+transformers.logging.set_verbosity_error()
+transformers.logging.disable_progress_bar()
 
 
 @torch.inference_mode()

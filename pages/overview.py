@@ -2,6 +2,7 @@ from pathlib import Path
 
 import streamlit as st
 
+from changeboard.gallery.index import Gallery
 from changeboard.status import status_of
 from changeboard.store import audits
 from changeboard.store.records import WAITING
@@ -15,7 +16,8 @@ site = current_site()
 
 @st.fragment(run_every=3)
 def dashboard() -> None:
-    status = status_of(site.workspace, site.gallery.get())
+    gallery = site.gallery.if_at_hand()
+    status = status_of(site.workspace, gallery or Gallery())
     if status.synthetic_pairs:
         st.info(
             "These scenes are **synthetic**, and the first verdicts are **simulated** from their known changes. "
@@ -58,7 +60,10 @@ def dashboard() -> None:
         left.plotly_chart(overview.funnel_chart(status), config={"displayModeBar": False})
         right.markdown("**Regions by class**")
         right.plotly_chart(overview.class_chart(status), config={"displayModeBar": False})
-        st.dataframe(overview.class_table(status), hide_index=True)
+        if gallery:
+            st.dataframe(overview.class_table(status), hide_index=True)
+        else:
+            st.caption("The gallery is being loaded.")
 
 
 dashboard()

@@ -19,6 +19,9 @@ from changeboard.demo.painter import Painter
 from changeboard.gallery.loading import load_gallery
 from changeboard.imagery.geometry import Box, Footprint, paint
 from changeboard.jobs.tasks import Tasks
+from changeboard.models.backbone import Backbone
+from changeboard.models.encoders import TransformersEncoder
+from changeboard.models.outliner import Outliner
 from changeboard.models.runtime import Runtime
 from changeboard.progress import silent
 from changeboard.review import editing
@@ -48,6 +51,33 @@ def test_a_second_run_does_nothing_and_loads_no_model(demo, monkeypatch):
     monkeypatch.delattr(Runtime, "load")
     report = run(demo, Toolkit(demo))
     assert (report.processed, report.skipped) == (0, 4)
+
+
+def test_new_thresholds_and_new_verdicts_run_no_encoder(demo, monkeypatch):
+    for encoder, method in (
+        (Backbone, "_encode"),
+        (Outliner, "_encode"),
+        (TransformersEncoder, "_whole_model"),
+    ):
+        monkeypatch.setattr(encoder, method, lambda *given: pytest.fail("an encoder ran"))
+    monkeypatch.setattr(
+        TransformersEncoder, "embed_patches", lambda *given, size: pytest.fail("an encoder ran")
+    )
+    vote(demo, regions.current(demo.db, pair_id=2)[0].id)
+    configure(demo, "[regions]\nthreshold = 0.4\n[screening]\ntop_k = 3")
+    assert run(demo, Toolkit(demo), only=pairs.scenes(demo.db)[1:2]).processed == 1
+
+
+def test_tiles_that_siglip_skips_are_segmented_and_screened_like_those_that_it_reads(demo):
+    wide = {
+        part: np.hstack([pixels, pixels[:, :256]])
+        for part, pixels in zip("AB", pixels_of(demo, 1), strict=True)
+    }
+    pair = add_pair(demo, "wide", **wide)
+    run(demo, Toolkit(demo), only=[pair])
+    known = regions.current(demo.db, pair_id=2, class_name="building", states=ACCEPTED)
+    kept = [r.footprint for r in regions.current(demo.db, pair_id=pair.id) if r.screen is not State.DISCARDED]
+    assert np.mean([region.footprint.share_in(kept) > 0.7 for region in known]) > 0.8
 
 
 def test_other_settings_lose_no_vote_and_the_old_ones_bring_back_the_same_regions(demo):

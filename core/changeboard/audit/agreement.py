@@ -96,7 +96,7 @@ def agreement(ratings: Sequence[Rating]) -> Agreement:
 def cohen_kappa(pairs: Sequence[tuple[str, str]]) -> Statistic:
     if not pairs:
         return Statistic(None, "they have no item in common")
-    first, second = (Counter(labels) for labels in zip(*pairs, strict=True))
+    first, second = Counter(one for one, _ in pairs), Counter(other for _, other in pairs)
     chance = sum(count * second[label] for label, count in first.items()) / len(pairs) ** 2
     if chance == 1:
         return Statistic(None, _ONE_LABEL)

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any
 
 from changeboard.audit.agreement import (
@@ -98,8 +99,9 @@ class Panel:
         }
         names = sorted(sorted(filter(load.get, load), key=lambda name: -load[name])[:_MOST_IN_MATRIX])
 
+        @cache
         def cell(one: str, other: str) -> Figure:
-            items = self.shared.get((min(one, other), max(one, other)), {})
+            items = self.shared.get((one, other), {})
             kappa = cohen_kappa(list(items.values()))
             figure = stated(kappa, sorted(items, key=lambda item: items[item][0] == items[item][1]))
             return (
@@ -114,7 +116,7 @@ class Panel:
         return Table(
             "Cohen's kappa",
             ["", *names],
-            [[Figure(one), *(cell(one, o) for o in names)] for one in names],
+            [[Figure(one), *(cell(*sorted((one, o))) for o in names)] for one in names],
             caption,
         )
 

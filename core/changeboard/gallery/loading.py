@@ -16,6 +16,7 @@ from changeboard.workspace import Workspace
 
 # A long read would keep votes from being committed.
 _PAIRS_AT_ONCE = 200
+_QUICK_TO_LOAD = 5000
 
 
 def load_gallery(workspace: Workspace) -> Gallery:
@@ -45,6 +46,12 @@ class LiveGallery:
                 self._read(pair_ids[start : start + _PAIRS_AT_ONCE], held_out)
             self._revision, self._held_out = revision, held_out
             return self._gallery
+
+    def if_at_hand(self) -> Gallery | None:
+        """None while a large one has yet to be loaded."""
+        if self._revision < 0 and examples.verdict_count(self._workspace.db) > _QUICK_TO_LOAD:
+            return None
+        return self.get()
 
     def _start(self, model: str) -> None:
         self._model, self._gallery = model, Gallery()

@@ -35,6 +35,10 @@ def pairs_changed_since(db: Database, known_revision: int) -> list[int]:
     return [row[0] for row in db.rows("SELECT id FROM pairs WHERE gallery_revision > ?", (known_revision,))]
 
 
+def verdict_count(db: Database) -> int:
+    return int(db.rows("SELECT count(*) FROM verdicts")[0][0])
+
+
 def decided(db: Database) -> list[Region]:
     """Regions that their own votes accept or reject, superseded and retired ones included."""
     return regions.select(db, f"{_DECIDED} ORDER BY id")

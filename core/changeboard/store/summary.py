@@ -104,28 +104,25 @@ def least_certain(
     passed = {*without, *in_open_audit(db)}
     ranked: dict[str, list[tuple[float, int, int]]] = defaultdict(list)
     among = "AND pair_id IN (SELECT value FROM json_each(:pairs))" if pair_ids is not None else ""
+    # From a place that the seed picks, and on from the start.
+    sides = (
+        f"""SELECT * FROM (SELECT region_id, rank FROM live WHERE state = :state AND class_name = :name
+            AND rank {side} :from {among} ORDER BY rank LIMIT :wanted)"""
+        for side in (">=", "<")
+    )
+    query = f"""SELECT iif(:judged, rank, -1), (region_id + :seed) * (region_id + 7919) % 10007, region_id
+        FROM ({" UNION ALL ".join(sides)} LIMIT :wanted)
+        WHERE region_id NOT IN (SELECT value FROM json_each(:passed)) ORDER BY 1, 2, 3 LIMIT {each_class}"""
+    shared = {
+        "pairs": str(list(pair_ids or ())),
+        "passed": str(list(passed)),
+        "wanted": 4 * each_class + len(passed),
+        "seed": seed % 10007,
+    }
     for name, state in groups:
         judged = state.startswith("machine")
-        asked = {
-            "state": state,
-            "name": name,
-            "pairs": str(list(pair_ids or ())),
-            "from": -2 if judged else seed * 0.618 % 1,
-        }
-        wanted = 4 * each_class + len(passed)
-        # From a place that the seed picks, and on from the start.
-        for side in (">=", "<"):
-            rows = db.rows(
-                f"""SELECT region_id, rank FROM live WHERE state = :state AND class_name = :name AND rank {side} :from
-                    {among} ORDER BY rank LIMIT {wanted}""",
-                asked,
-            )
-            wanted -= len(rows)
-            ranked[name] += [
-                (rank if judged else -1, (found + seed % 10007) * (found + 7919) % 10007, found)
-                for found, rank in rows
-                if found not in passed
-            ]
+        own = {"state": state, "name": name, "judged": judged, "from": -2 if judged else seed * 0.618 % 1}
+        ranked[name] += map(tuple, db.rows(query, shared | own))
     chosen = [found for members in ranked.values() for *_, found in sorted(members)[:each_class]]
     rows = db.rows(
         """SELECT id, r.pair_id, r.class_name, direction, screen, vector FROM regions r JOIN live l ON l.region_id = id

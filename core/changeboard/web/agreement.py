@@ -39,7 +39,8 @@ def show_tables(site: Site, place: str, tables: Sequence[Table]) -> None:
 
 def between_people(site: Site) -> None:
     db = site.workspace.db
-    opinions = people.opinions(db)
+    with st.spinner("Reading the votes"):
+        opinions = people.opinions(db)
     sources = [source for source in _SOURCES if any(opinion.source is source for opinion in opinions)]
     if not sources:
         st.info(
@@ -56,8 +57,9 @@ def between_people(site: Site) -> None:
         )
     if source is Source.SIMULATED:
         st.warning(SIMULATED)
-    panel = TeamPanel(db, opinions, source, mode)
-    show_tables(site, "people", panel.tables())
+    with st.spinner("Resampling for the intervals"):
+        tables = (panel := TeamPanel(db, opinions, source, mode)).tables()
+    show_tables(site, "people", tables)
     left, right = st.columns(2)
     left.plotly_chart(_alpha_by_day(panel), config={"displayModeBar": False})
     if panel.seconds:

@@ -31,6 +31,8 @@ from changeboard.web.dataset import exporting
 from changeboard.web.gate import MAX_UPLOAD_MB, Gate
 from changeboard.web.site import Site, serve_site
 
+# Loading a large gallery at once would hold the first page back.
+_FIRST_PAGE_SECONDS = 3
 _STREAMLIT_OPTIONS = {
     "browser.gatherUsageStats": False,
     "client.showErrorDetails": "none",
@@ -91,7 +93,9 @@ def serve(site: Site, listener: socket.socket, on_ready: Callable[[str], None]) 
 
     @asynccontextmanager
     async def lifespan(app: object) -> AsyncIterator[None]:
-        threading.Thread(target=lambda: site.gallery.get().prepare(), daemon=True).start()
+        warming = threading.Timer(_FIRST_PAGE_SECONDS, lambda: site.gallery.get().prepare())
+        warming.daemon = True
+        warming.start()
         with worker_running(site.workspace):
             on_ready(f"http://{f'[{host}]' if ':' in host else host}:{port}")
             yield
