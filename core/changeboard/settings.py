@@ -38,7 +38,7 @@ class ModelSettings(Section):
     @property
     def features(self) -> str:
         """Embeddings and learned heads belong to the features that they were made from."""
-        return self.backbone if self.detail == "fast" else f"{self.backbone} in full detail"
+        return self.backbone if self.detail == "full" else f"{self.backbone}, fast"
 
 
 class SegmenterSettings(Section):

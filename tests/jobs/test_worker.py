@@ -85,3 +85,11 @@ def test_a_long_rejudging_lets_other_jobs_in_and_reaches_every_region(workspace,
             vote(workspace, add_region(workspace, pair, 60))
     assert judged == [2, 4, 5, 5]
     assert judging.judge_by_gallery(workspace) == 0
+
+
+def test_regions_that_await_another_backbone_do_not_keep_the_worker_busy(workspace, pair, monkeypatch):
+    monkeypatch.setattr(judging, "SLICE", 1)
+    add_region(workspace, pair, 0)
+    configure(workspace, '[models]\ndetail = "full"')
+    jobs.enqueue(workspace.db, "refresh")
+    assert [work_once(workspace, Tasks(workspace)) for _ in range(2)] == [True, False]

@@ -61,7 +61,10 @@ def test_a_landmark_must_be_the_only_one_of_its_class(workspace, pair):
 
 
 def test_a_very_large_pair_is_split_by_blocks_that_share_no_pixel(pair):
-    large, settings = replace(pair, split=None, bounds=Box(0, 0, 8400, 8400)), QuestionSettings()
+    large, settings = (
+        replace(pair, fingerprint="fixed", split=None, bounds=Box(0, 0, 8400, 8400)),
+        QuestionSettings(),
+    )
     windows = windows_of(large, settings)
     assert {window.split for window in windows} == {"train", "val", "test"}
     assert not any(a.split != b.split and a.box.intersection(b.box) for a in windows for b in windows)

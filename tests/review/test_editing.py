@@ -1,11 +1,15 @@
+from functools import partial
+
+import numpy as np
 import pytest
 
 from changeboard.errors import RefusedError
+from changeboard.gallery.loading import LiveGallery
 from changeboard.imagery.geometry import Box
 from changeboard.review import editing
 from changeboard.store import examples, regions, summary
 from changeboard.store.records import Answer, Direction, State
-from tests.support.building import proposal, propose, vote
+from tests.support.building import add_region, proposal, propose, vote
 
 
 def current(workspace):
@@ -81,3 +85,18 @@ def test_a_merge_keeps_an_acceptance_and_hides_no_rejection(workspace, pair):
     with pytest.raises(RefusedError, match="another rejected"):
         editing.merge(workspace, [whole, rejected], "first")
     assert current(workspace) == [(400, State.REJECTED), (1400, State.ACCEPTED)]
+
+
+def test_a_live_gallery_follows_a_split_that_brings_back_earlier_parts(workspace, pair):
+    live, row = LiveGallery(workspace), add_region(workspace, pair, 0)
+    box = regions.get(workspace.db, row).footprint.box
+    line = [(box.x + box.width / 2, box.y - 2), (box.x + box.width / 2, box.bottom + 2)]
+    parts = editing.split(workspace, row, line)
+    for part in parts:
+        vote(workspace, part)
+    whole = editing.merge(workspace, parts, "first")
+    for region in map(partial(regions.get, workspace.db), [*parts, whole]):
+        examples.set_embedding(workspace.db, region, workspace.settings.models.features, np.ones((2, 4)))
+    assert [example.region_id for example in live.get().examples] == [whole]
+    editing.split(workspace, whole, line)
+    assert [example.region_id for example in live.get().examples] == sorted(parts)

@@ -5,7 +5,7 @@ from changeboard.gallery.loading import load_gallery
 from changeboard.review.queue import next_regions
 from changeboard.review.simulation import simulate
 from changeboard.store import regions, summary
-from changeboard.store.records import Answer, State
+from changeboard.store.records import WAITING, Answer, State
 from tests.support.building import GROUND, ROOF, SHADE, add_pair, add_region, teach
 
 
@@ -59,3 +59,13 @@ def test_simulation_answers_its_class_and_split_from_the_masks(workspace):
         workspace, class_name="building", split="test", verdicts=1, rejudge=lambda: None, error_rate=1
     )
     assert wrong == {Answer.REJECT: 1}
+
+
+def test_every_third_card_checks_the_judge_unless_only_the_undecided_are_asked_for(workspace, pair):
+    teach(workspace, pair)
+    clear = {add_region(workspace, pair, place) for place in range(50, 54)}
+    for place in range(60, 70):
+        add_region(workspace, pair, place, class_name="tree")
+    judge_by_gallery(workspace)
+    assert [region.id in clear for region in queue(workspace, 7)] == [False, False, True] * 2 + [False]
+    assert clear.isdisjoint(region.id for region in queue(workspace, 7, states=WAITING))

@@ -9,6 +9,7 @@ from changeboard.change.importing import import_pairs
 from changeboard.change.scanning import scan
 from changeboard.errors import WorkspaceError
 from changeboard.gallery.loading import load_gallery
+from changeboard.settings import ModelSettings, Settings
 from changeboard.store import questions, regions, votes
 from changeboard.store.database import FORMAT_VERSION
 from changeboard.workspace import Workspace
@@ -52,7 +53,7 @@ def test_a_stored_workspace_of_every_format_opens_whole_after_a_backup(version, 
     stored = gzip.decompress((FORMATS / f"{version}.db.gz").read_bytes())
     shutil.copytree(FORMATS / "imagery", tmp_path / "imagery")
     (tmp_path / "changeboard.db").write_bytes(stored)
-    workspace = Workspace.create(tmp_path)
+    workspace = Workspace.create(tmp_path, Settings(models=ModelSettings(detail="full")))
     assert [region.state for region in regions.current(workspace.db)] == ["accepted", "rejected", "ambiguous"]
     assert [row["answer"] for row in votes.log(workspace.db)] == ["accept", "reject", "accept", "undo"]
     assert len(load_gallery(workspace).examples) == 2

@@ -82,7 +82,7 @@ def _connected(address: str) -> Any:
         import ray
     except ImportError:
         raise ChangeboardError(
-            'Ray is not installed. Run `pip install "changeboard[ray]"` on every node.'
+            'Ray is not installed. On every node, run `pip install ".[ray]"` in a clone.'
         ) from None
     if address == "local":  # Ray would start a cluster of its own
         raise ChangeboardError("--ray needs a running cluster. Give its address, or auto.")

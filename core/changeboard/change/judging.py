@@ -70,9 +70,8 @@ class Docket:
         self._key = digest(evidence.key_of(self._stage), version)
 
     def awaiting(self, *, pair_id: int | None = None, after: int = 0, limit: int = -1) -> list[int]:
-        return evidence.awaiting_judge(
-            self._workspace.db, self._key, pair_id=pair_id, after=after, limit=limit
-        )
+        db, model = self._workspace.db, self._workspace.settings.models.features
+        return evidence.awaiting_judge(db, self._key, model, pair_id=pair_id, after=after, limit=limit)
 
     def trials(self, heard: Sequence[Region]) -> list[tuple[Region, Trial]]:
         classes, wanted = self._workspace.taxonomy.target_names, self._judge.examples_wanted

@@ -76,7 +76,9 @@ class Proposer:
         return np.where(self.valid, self._segmentations[date].labels(), NO_CLASS).astype(np.uint8)
 
     def _by_head(self, change: ClassChange, head: ChangeHead, *, fit: bool) -> list[Proposal]:
-        record = heads.in_use(self._workspace.db, self._toolkit.backbone.name)[change.land_class.name]
+        record = heads.in_use(self._workspace.db, self._workspace.settings.models.features)[
+            change.land_class.name
+        ]
         learned = self.learned(change, head)
         # A head that has seen reference masks outlines better than SAM does.
         if fit and record.taught_by == heads.VERDICTS:

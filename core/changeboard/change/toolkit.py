@@ -41,7 +41,7 @@ class Toolkit:
     def backbone(self) -> Backbone:
         models = self._settings.models
         source = self._workspace.model_name(models.backbone)
-        return Backbone(models.features, source, self.runtime, self.cache, fast=self._fast)
+        return Backbone(models.backbone, source, self.runtime, self.cache, fast=self._fast)
 
     @cached_property
     def outliner(self) -> Outliner:

@@ -68,7 +68,6 @@ class Gallery:
         self._lock = threading.RLock()
         self._shelves: dict[tuple[str, bool], _Shelf] = defaultdict(_Shelf)
         self._by_scene: dict[str, list[Example]] = defaultdict(list)
-        self._sources: dict[int, Source] = {}
         self._counts: Counter[tuple[str, bool, bool]] = Counter()
         self._samples: dict[str, tuple[int, Floats]] = {}
         self.replace([], members)
@@ -78,13 +77,11 @@ class Gallery:
             for example in old:
                 del self._shelves[example.class_name, example.accepted].members[example.region_id]
                 self._by_scene[example.scene].remove(example)
-                self._sources.pop(example.region_id, None)
                 self._counts[_kind(example)] -= 1
                 self._samples.pop(example.class_name, None)
             for example in new:
                 self._shelves[example.class_name, example.accepted].add(example)
                 self._by_scene[example.scene].append(example)
-                self._sources[example.region_id] = example.source
                 self._counts[_kind(example)] += 1
 
     def prepare(self) -> None:
@@ -113,7 +110,8 @@ class Gallery:
         return sum(self._counts[class_name, accepted, kind] for kind in kinds)
 
     def source_of(self, region_id: int) -> Source | None:
-        return self._sources.get(region_id)
+        held = (shelf.members.get(region_id) for shelf in self._of(None, None))
+        return next((example.source for example in held if example), None)
 
     def overlapping(self, place: Place) -> frozenset[int]:
         """The regions that show the same ground, and so must not inform a judgement of it."""

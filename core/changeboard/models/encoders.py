@@ -106,8 +106,12 @@ class TransformersEncoder:
     def _tower(self) -> tuple[Any, Any]:
         """The vision model, and what projects its pooled output into the text space."""
         with loading(self._source):
-            siglip = AutoConfig.from_pretrained(self._source).model_type == "siglip"
-        if not siglip:
+            kind = AutoConfig.from_pretrained(self._source).model_type
+        if kind == "siglip2":
+            raise ModelError(
+                f"{self.name} is a NaFlex model, which is not supported. Name one of a fixed size."
+            )
+        if kind != "siglip":
             model = self._whole_model()
             return model.vision_model, getattr(model, "visual_projection", torch.nn.Identity())
         vision = self._runtime.load(SiglipVisionModel, self._source, attn_implementation=ATTENTION)

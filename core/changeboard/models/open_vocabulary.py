@@ -58,9 +58,9 @@ class OpenVocabularySegmenter:
             inside = [at for at, footprint in enumerate(footprints) if footprint.box.intersection(tile)]
             if inside:
                 patches = self._patches_or_estimate(image, tile)
-                shape = (len(patches), TILE // len(patches)) * 2
                 for at in inside:
-                    weights = footprints[at].within(tile).reshape(shape).mean(axis=(1, 3), dtype=np.float32)
+                    mask = torch.from_numpy(footprints[at].within(tile)).float()[None]
+                    weights = functional.adaptive_avg_pool2d(mask, len(patches))[0].numpy()
                     sums[at].append(np.tensordot(weights, patches, axes=2))
         totals = np.stack([np.sum(parts, axis=0) for parts in sums.values()])
         return np.asarray(totals / np.linalg.norm(totals, axis=1, keepdims=True), dtype=np.float32)

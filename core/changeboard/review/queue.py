@@ -9,9 +9,9 @@ import numpy as np
 from changeboard.gallery.example import all_oriented
 from changeboard.gallery.index import Gallery
 from changeboard.gallery.teaching import teaching
-from changeboard.store import examples, regions, summary
+from changeboard.store import examples, pools, regions
+from changeboard.store.pools import Candidate
 from changeboard.store.records import WAITING, Region, State
-from changeboard.store.summary import Candidate
 from changeboard.workspace import Workspace
 
 MACHINE_DECIDED = (State.MACHINE_ACCEPTED, State.MACHINE_REJECTED)
@@ -19,6 +19,7 @@ UNREVIEWED = (*WAITING, *MACHINE_DECIDED)
 
 _POOL = 200
 _SAME_SCENE, _SCREEN_AMBIGUOUS = 0.75, 1.25
+_SPOT_CHECK_EVERY = 3
 # Any two crops of aerial imagery are about this alike.
 _UNRELATED = 0.5
 
@@ -34,11 +35,14 @@ def next_regions(
     without: Sequence[int] = (),
     seed: int = 0,
 ) -> list[Region]:
-    """Regions that nothing has decided come before all others."""
+    """Regions that nothing has decided come first, but every third card checks a decision drawn at random.
+
+    Taught by its doubts alone, the judge would never see how often it is right, and would accept little.
+    """
     chosen: list[int] = []
     for tier in ([s for s in states if s in WAITING], [s for s in states if s not in WAITING]):
         if tier and len(chosen) < count:
-            pool = summary.least_certain(
+            pool = pools.least_certain(
                 workspace.db,
                 class_name=class_name,
                 states=tier,
@@ -50,7 +54,23 @@ def next_regions(
                 model=workspace.settings.models.features,
             )
             chosen += _most_instructive(workspace, gallery, pool, count - len(chosen))
-    return regions.with_ids(workspace.db, chosen)
+    if set(states) >= set(UNREVIEWED):
+        judged = pools.judged_at_random(
+            workspace.db,
+            class_name=class_name,
+            states=MACHINE_DECIDED,
+            pair_ids=pair_ids,
+            without=[*without, *chosen],
+            count=count,
+            seed=seed,
+        )
+        held_out = teaching(workspace).held_out
+        checks = (region_id for region_id, pair_id in judged if pair_id not in held_out)
+        for place, region_id in zip(
+            range(_SPOT_CHECK_EVERY - 1, count, _SPOT_CHECK_EVERY), checks, strict=False
+        ):
+            chosen.insert(place, region_id)
+    return regions.with_ids(workspace.db, chosen[:count])
 
 
 def _most_instructive(workspace: Workspace, gallery: Gallery, pool: list[Candidate], count: int) -> list[int]:

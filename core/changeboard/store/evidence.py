@@ -82,15 +82,16 @@ def record_judgement(
 
 
 def awaiting_judge(
-    db: Database, judge_key: str, *, pair_id: int | None = None, after: int = 0, limit: int = -1
+    db: Database, judge_key: str, model: str, *, pair_id: int | None = None, after: int = 0, limit: int = -1
 ) -> list[int]:
-    """Current regions that got through the screen, have no verdict, and were not judged under this key."""
+    """Embedded regions that got through the screen, have no verdict, and were not judged under this key."""
     within = "AND region_id IN (SELECT id FROM regions WHERE pair_id = :pair)" if pair_id else ""
     rows = db.rows(
         f"""SELECT region_id FROM live JOIN standings USING (region_id)
             WHERE region_id > :after AND source = '' AND live.screen IN ('ambiguous', 'passed')
+                AND EXISTS (SELECT 1 FROM embeddings e WHERE e.region_id = live.region_id AND model = :model)
                 AND judge_key IS NOT :key {within} ORDER BY region_id LIMIT :limit""",
-        {"key": judge_key, "pair": pair_id, "after": after, "limit": limit},
+        {"key": judge_key, "model": model, "pair": pair_id, "after": after, "limit": limit},
     )
     return [row[0] for row in rows]
 

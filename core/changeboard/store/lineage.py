@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from changeboard.imagery.geometry import Footprint
-from changeboard.store import regions
+from changeboard.store import examples, regions
 from changeboard.store.database import Database
 from changeboard.store.inheritance import SAME_CHANGE, inherit
 from changeboard.store.records import Direction, Origin, Pair, Proposal, Region, State
@@ -58,6 +58,7 @@ def supersede(
                 if new_id != region.id:
                     _link(db, region.id, new_id, by_person=True)
         inherit(db, pair.id)
+        examples.mark_changed(db, pair.id)
     return new_ids
 
 

@@ -30,7 +30,7 @@ def kinds(db: Database) -> list[tuple[str | None, str]]:
 
 
 def ids(db: Database, choice: Choice, veiled_regions: Collection[int]) -> list[str]:
-    """In order. Dropped questions are listed only if they are asked for."""
+    """In order. Dropped questions are listed only if asked for, and those on veiled regions or their heirs never."""
     given = {name: value for name, value in asdict(choice).items() if value is not None}
     clauses = [f"{name} = :{name}" for name in given if name != "review"]
     if choice.review != DROPPED:
@@ -42,7 +42,8 @@ def ids(db: Database, choice: Choice, veiled_regions: Collection[int]) -> list[s
     else:
         clauses.append(f"id NOT IN ({_REVIEWED} AND outcome = '{DROPPED}')")
     if veiled_regions:
-        veiled = "SELECT value FROM json_each(:veiled)"
+        given_ids = "SELECT value FROM json_each(:veiled)"
+        veiled = f"{given_ids} UNION SELECT region_id FROM standings WHERE inherits_from IN ({given_ids})"
         clauses.append(
             f"""id NOT IN (SELECT q.id FROM questions q, json_each(q.region_ids) named WHERE named.value IN ({veiled})
                 AND q.pair_id IN (SELECT pair_id FROM regions WHERE id IN ({veiled})))"""

@@ -11,6 +11,8 @@ CREATE TABLE live (
     rank REAL NOT NULL
 );
 CREATE INDEX live_in_order ON live (state, class_name, rank, pair_id);
+CREATE INDEX judged_in_any_order ON live (state, class_name, region_id * 2654435761 % 4294967296)
+WHERE state LIKE 'machine%';
 CREATE INDEX live_wrong_outlines ON live (pair_id) WHERE wrong_outline;
 CREATE INDEX heirs ON standings (inherits_from) WHERE inherits_from IS NOT NULL;
 
