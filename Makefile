@@ -8,7 +8,7 @@ demo: $(VENV)/.installed
 	$(BIN)/changeboard demo
 
 test: $(VENV)/.dev-installed chromium
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: $(VENV)/.dev-installed
 	$(BIN)/ruff check .

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 from changeboard.chessboard.building import Recipe, build
@@ -12,11 +13,20 @@ from changeboard.demo.builder import build_demo
 from changeboard.demo.patches import write_patches
 from changeboard.questions.making import make
 from changeboard.workspace import Workspace
-from tests.support.building import add_pair
+from tests.support.building import add_pair, restart_noise
 from tests.support.towns import build_town
+
+if workers := int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 0)):
+    os.environ.setdefault("OMP_NUM_THREADS", str(max(1, (os.cpu_count() or 1) // workers)))
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def own_noise(request):
+    """A test's images do not depend on which tests ran before it."""
+    restart_noise(request.node.name)
 
 
 @pytest.fixture
@@ -31,7 +41,13 @@ def pair(workspace):
 
 @pytest.fixture(scope="session")
 def built_demo(tmp_path_factory):
-    return build_demo(tmp_path_factory.mktemp("demo") / "workspace").root
+    """Built once for all of xdist's workers."""
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if workers else base
+    with FileLock(shared / "demo.lock"):
+        if not (shared / "demo").exists():
+            shutil.copytree(build_demo(shared / "unfinished demo").root, shared / "demo")
+    return shared / "demo"
 
 
 @pytest.fixture
@@ -80,6 +96,7 @@ def cli(capsys):
 
 @pytest.fixture(scope="session")
 def built_town(tmp_path_factory):
+    restart_noise("town")
     workspace = build_town(Workspace.create(tmp_path_factory.mktemp("town") / "workspace"))
     make(workspace)
     return workspace.root

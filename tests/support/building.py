@@ -2,6 +2,7 @@
 
 import itertools
 import warnings
+import zlib
 
 import numpy as np
 import rasterio
@@ -16,6 +17,11 @@ from changeboard.store.records import Answer, Direction, Origin, Proposal, Stage
 
 _seeds = itertools.count()
 ROOF, GROUND, SHADE = np.eye(3, 16, dtype=np.float32)
+
+
+def restart_noise(name):
+    global _seeds
+    _seeds = itertools.count(zlib.crc32(name.encode()))
 
 
 def noise(size=256):

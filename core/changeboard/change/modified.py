@@ -6,13 +6,13 @@ import numpy as np
 from scipy import ndimage
 
 from changeboard.change.outlines import Scene, is_clear
-from changeboard.change.regions import EXTENSION, ClassChange, mean_within, measured
+from changeboard.change.regions import BOTH_WAYS, EXTENSION, ClassChange, mean_within, measured
 from changeboard.imagery.components import components
 from changeboard.imagery.geometry import Footprint, paint
 from changeboard.models.outliner import Outline, Point
 from changeboard.store.records import Direction, Proposal
 
-_STANDING = 0.6
+_STANDING, _CLEAR_GAIN, _BARELY = 0.6, 0.4, 0.1
 _SURE_OUTLINE = 0.75
 _ALTERED_LIKENESS = 0.35
 
@@ -28,7 +28,8 @@ def with_modified(
     if scene is None:
         wholes = _extended_components(change, proposals)
     else:
-        extended = [_extended_outline(proposal, change, scene) for proposal in proposals]
+        parts = [*proposals, *_unproposed(change, proposals, min_area)]
+        extended = [_extended_outline(part, change, scene) for part in parts]
         for whole in [*filter(None, extended), *_altered(change, scene, min_area)]:
             if not any(whole.overlap(other) for other in wholes):
                 wholes.append(whole)
@@ -49,10 +50,21 @@ def _extended_components(change: ClassChange, proposals: Sequence[Proposal]) -> 
     ]
 
 
+def _unproposed(change: ClassChange, proposals: Sequence[Proposal], min_area: int) -> list[Proposal]:
+    """A new wing has no outline of its own, and the whole house has changed too little to be proposed."""
+    proposed = paint([proposal.footprint for proposal in proposals], change.bounds)
+    return [
+        Proposal(change.land_class.name, direction, part)
+        for direction in BOTH_WAYS
+        for part in components(change.gain(direction) > _CLEAR_GAIN, min_area=min_area)
+        if mean_within(proposed, part) < _BARELY
+    ]
+
+
 def _extended_outline(proposal: Proposal, change: ClassChange, scene: Scene) -> Footprint | None:
     """The whole object, if the proposal is part of one whose rest SAM finds on the other date too."""
     date, other = proposal.direction.date, proposal.direction.opposite.date
-    nearby = proposal.footprint.box.padded(4).clipped(change.bounds)
+    nearby = proposal.footprint.box.padded(12).clipped(change.bounds)
     if change.on(other)[nearby.slices].max() < _STANDING:
         return None
     wholes = [proposal.footprint] + [
@@ -69,7 +81,7 @@ def _extended_outline(proposal: Proposal, change: ClassChange, scene: Scene) -> 
             if (
                 shared > 0.85 * old.footprint.area
                 and EXTENSION[0] <= shared / whole.area <= EXTENSION[1]
-                and min(mean_within(change.on(day), old.footprint) for day in (date, other)) > _STANDING
+                and min(mean_within(change.on(day), old.footprint) for day in (date, other)) > 0.5
             ):
                 return whole
     return None

@@ -26,6 +26,9 @@ def load_gallery(workspace: Workspace) -> Gallery:
 class LiveGallery:
     """The gallery as it is now. After the first time, only the pairs that have changed are read."""
 
+    _revision: int
+    _held_out: frozenset[int]
+
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._lock = workspace, threading.Lock()
         self._start(workspace.settings.models.features)
