@@ -9,7 +9,7 @@ from typing import Any
 from changeboard.store.database import Database
 
 VERDICTS, MASKS = "verdicts", "reference masks"
-_BEST_MARK = 0.8
+_BEST_MARK = 0.9
 
 
 @dataclass(frozen=True)
