@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from changeboard.change.learned_regions import by_head
+from changeboard.change.learned_regions import by_head, vouched_for
 from changeboard.change.modified import with_modified
 from changeboard.change.regions import ClassChange, by_difference, by_union
 from changeboard.change.scoring import tally
 from changeboard.change.screening import screen
 from changeboard.imagery.geometry import Box, paint
 from changeboard.settings import RegionSettings, ScreeningSettings
-from changeboard.store.records import Direction, State
+from changeboard.store.records import Direction, Proposal, State
 from changeboard.taxonomy import LandClass
 from tests.support.building import rectangle
 
@@ -100,3 +100,13 @@ def test_the_screen_does_not_discard_what_a_head_proposed():
         screen(scores, "building", Direction.APPEARED, ScreeningSettings(top_k=1), vouched=True).outcome
         is State.AMBIGUOUS
     )
+
+
+def test_a_head_vouches_for_a_region_by_its_confidence_and_its_record():
+    def prior(confidence, record=2.0):
+        proposal = Proposal("building", Direction.APPEARED, rectangle(0, 0, 9, 9), {"confidence": confidence})
+        return vouched_for(proposal, record).prior
+
+    assert prior(0.3) == prior(0.5) == prior(0.8, record=0) == 0
+    assert 0 < prior(0.6) < prior(0.8) < prior(0.9) == prior(1.0)
+    assert prior(0.8) == pytest.approx(2 * np.log(4))

@@ -18,6 +18,7 @@ from changeboard.store.records import Direction, Proposal
 HEAD_THRESHOLD = 0.25
 _SNAP = 1.5
 _NECK_DEPTH = 2.0
+_SUREST = 0.9
 
 
 def by_head(learned: ClassChange, settings: RegionSettings) -> list[Proposal]:
@@ -28,6 +29,12 @@ def by_head(learned: ClassChange, settings: RegionSettings) -> list[Proposal]:
             parts = split_at_necks(whole, gain) if learned.land_class.countable else [whole]
             proposals += [measured(learned, direction, part) for part in parts]
     return filtered(proposals, learned, settings)
+
+
+def vouched_for(proposal: Proposal, record: float) -> Proposal:
+    """The head's log-odds for this region, weighted by those of its `record` on held-back data."""
+    confidence = min(max(proposal.measures["confidence"], 0.5), _SUREST)
+    return replace(proposal, prior=record * float(logit(confidence)))
 
 
 def snapped(learned: ClassChange, outlines: Sequence[Proposal]) -> ClassChange:

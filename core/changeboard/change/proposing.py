@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from PIL import Image
 
-from changeboard.change.learned_regions import by_head, snapped
+from changeboard.change.learned_regions import by_head, snapped, vouched_for
 from changeboard.change.modified import with_modified
 from changeboard.change.outlines import Scene, by_outlines
 from changeboard.change.regions import ClassChange, by_difference, by_union, smallest_area
@@ -83,7 +83,7 @@ class Proposer:
         # A head that has seen reference masks outlines better than SAM does.
         if fit and record.taught_by == heads.VERDICTS:
             learned = snapped(learned, by_outlines(change, self.scene, self._settings))
-        return [replace(found, prior=record.prior) for found in by_head(learned, self._settings)]
+        return [vouched_for(found, record.prior) for found in by_head(learned, self._settings)]
 
     @cached_property
     def scene(self) -> Scene:
