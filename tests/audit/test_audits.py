@@ -71,6 +71,23 @@ def test_figures_are_weighted_by_the_chance_of_being_drawn():
     assert found.calibration["80% to 100%"].mean_probability == pytest.approx(0.95)
 
 
+def test_the_intervals_of_the_papers_table_hold_under_unequal_weights():
+    decisions = population(machine_accepted=1000, discarded=600)
+    true = {decision.region_id for decision in decisions[:950] + decisions[1000:1090]}
+    by_id, intervals = {decision.region_id: decision for decision in decisions}, []
+    for seed in range(200):
+        cases = [
+            Case(
+                by_id[item.region_id], Finding.RIGHT if item.region_id in true else Finding.WRONG, item.weight
+            )
+            for item in sampling.draw(decisions, 149, 30, seed)
+        ]
+        intervals.append(Comparison(cases).pipelines["Segmentation only"].precision_interval)
+    assert np.mean([low <= 1040 / 1600 <= high for low, high in intervals]) >= 0.95
+    assert max(high - low for low, high in intervals) < 0.2
+    assert "% to " in Comparison(cases).tables()[0].rows[0][1].note
+
+
 @pytest.fixture
 def project(workspace):
     return judged_project(workspace)

@@ -1,6 +1,7 @@
 """Exact binomial bounds (Clopper and Pearson 1934), and the sample sizes that follow from them."""
 
 import itertools
+from collections.abc import Sequence
 
 from scipy.special import bdtr, betaincinv
 
@@ -8,7 +9,7 @@ CONFIDENCE = 0.95
 
 
 def lower_bound(
-    right: int, drawn: int, population: int | None = None, *, risk: float = 1 - CONFIDENCE
+    right: float, drawn: float, population: int | None = None, *, risk: float = 1 - CONFIDENCE
 ) -> float:
     """One-sided. It is a little too careful for a sample without replacement, and exact for a census."""
     if drawn == population:
@@ -17,9 +18,15 @@ def lower_bound(
 
 
 def upper_bound(
-    found: int, drawn: int, population: int | None = None, *, risk: float = 1 - CONFIDENCE
+    found: float, drawn: float, population: int | None = None, *, risk: float = 1 - CONFIDENCE
 ) -> float:
     return 1 - lower_bound(drawn - found, drawn, population, risk=risk)
+
+
+def weighted_interval(share: float, weights: Sequence[float]) -> tuple[float, float]:
+    """Two-sided, as if from an unweighted sample of the effective size (sum of weights)² / sum of their squares."""
+    size, risk = sum(weights) ** 2 / sum(weight**2 for weight in weights), (1 - CONFIDENCE) / 2
+    return lower_bound(share * size, size, risk=risk), upper_bound(share * size, size, risk=risk)
 
 
 def reviews_needed(target: float, wrong: int = 0) -> int:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from changeboard.audit.bounds import weighted_interval
 from changeboard.audit.figures import Figure, Table, counted, percent
 from changeboard.audit.findings import Finding
 from changeboard.audit.sampling import STRATA
@@ -45,6 +46,7 @@ class Kept:
     """What one rule keeps, weighted by the chance of being drawn."""
 
     precision: float | None
+    precision_interval: tuple[float, float] | None
     recall: float | None
     coverage: float | None
     mean_probability: float | None
@@ -125,13 +127,14 @@ class Comparison:
         }
 
     def tables(self) -> list[Table]:
+        def figure(kept: Kept, share: str) -> Figure:
+            interval = kept.precision_interval if share == "precision" else None
+            note = "{:.1%} to {:.1%}".format(*interval) if interval else ""
+            return percent(getattr(kept, share), kept.regions, note)
+
         def rows(found: dict[Any, Kept], *shares: str) -> list[list[Figure]]:
             return [
-                [
-                    Figure(str(name)),
-                    *(percent(getattr(kept, share), kept.regions) for share in shares),
-                    counted(kept.regions),
-                ]
+                [Figure(str(name)), *(figure(kept, share) for share in shares), counted(kept.regions)]
                 for name, kept in found.items()
             ]
 
@@ -144,9 +147,9 @@ class Comparison:
                 "The paper's table",
                 ["Kept by", "Agreement", "Right ones kept", "Reviewed"],
                 rows(self.pipelines, "precision", "recall"),
-                "Agreement is the share of kept regions that are right. Encoder only keeps the proposals that the "
-                "encoder passes by itself; with segmentation, also those that it finds ambiguous. An audit "
-                "leaves out the regions that had a verdict, which are often the hard ones.",
+                "Agreement is the share of kept regions that are right, with its 95% interval. Encoder only keeps "
+                "the proposals that the encoder passes by itself; with segmentation, also those that it finds "
+                "ambiguous. An audit leaves out the regions that had a verdict, which are often the hard ones.",
             ),
             Table(
                 "Confusion",
@@ -176,8 +179,12 @@ class Comparison:
             _weight([c for c in found if c.is_right(as_proposed=as_proposed)]) for found in (kept, self.cases)
         )
         scored = [(case.weight, case.decision.score) for case in kept if case.decision.score is not None]
+        precision = _ratio(right, _weight(kept))
         return Kept(
-            precision=_ratio(right, _weight(kept)),
+            precision=precision,
+            precision_interval=None
+            if precision is None
+            else weighted_interval(precision, [case.weight for case in kept]),
             recall=_ratio(right, all_right),
             coverage=_ratio(_weight(kept), _weight(self.cases)),
             mean_probability=_ratio(
