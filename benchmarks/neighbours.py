@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from changeboard.change.toolkit import Toolkit
 from changeboard.gallery.example import all_oriented
@@ -42,6 +43,7 @@ def main() -> None:
     # As in a gallery that grew: the first few scenes alone set the bits' thresholds.
     index = VectorIndex(vectors[:8000])
     index.add(vectors[8000:])
+    threadpool_limits(1)  # as in the server
     recalls, times, exact_times = [], [], []
     for query in queries:
         started = time.perf_counter()

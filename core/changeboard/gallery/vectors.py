@@ -8,7 +8,7 @@ import numpy as np
 from changeboard.imagery.geometry import Floats
 
 EXACT_UP_TO = 4000
-_SHORTLIST = 600
+_LEAST_SHORTLIST, _SHORTLISTED_ONE_IN = 600, 50
 
 
 class VectorIndex:
@@ -35,7 +35,7 @@ class VectorIndex:
             products = self._vectors @ query
             return [(int(row), float(products[row])) for row in np.argsort(-products)[:k]]
         if not self.exact:
-            self._index.k_factor = max(2, _SHORTLIST // k)
+            self._index.k_factor = max(2, max(_LEAST_SHORTLIST, self.size // _SHORTLISTED_ONE_IN) // k)
         distances, rows = self._index.search(query[None], k)
         products = distances[0] if self.exact else 1 - distances[0] / 2
         return list(zip(rows[0].tolist(), products.tolist(), strict=True))
