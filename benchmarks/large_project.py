@@ -1,13 +1,14 @@
 """Time the queue, votes, the pages and the start of the server in projects of many generated regions."""
 
 import argparse
+import os
 import shutil
 import subprocess
 import sys
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -95,11 +96,12 @@ def over_http(workspace: Workspace, url: str, timed: Stopwatch) -> None:
 def in_browser(workspace: Workspace, timed: Stopwatch) -> None:
     with annotators_page() as page:
         page.set_default_timeout(120_000)
-        started = time.perf_counter()
+        for _ in range(3):
+            page.goto("about:blank")
+            with ExitStack() as running, timed("from `serve` to the Overview's figures"):
+                page.goto(running.enter_context(served(workspace.root)), wait_until="commit")
+                page.wait_for_selector(CONTENT[""])
         with served(workspace.root) as url:
-            page.goto(url, wait_until="commit")
-            page.locator("[data-testid=stMetric]").first.wait_for()
-            print(f"  from `serve` to the Overview's figures: {time.perf_counter() - started:.1f} s")
             requests.post(f"{url}/api/queue", json={"count": 1}).raise_for_status()
             for name, content in [*CONTENT.items()] * 3:
                 page.goto("about:blank")
@@ -124,6 +126,7 @@ def main() -> None:
     for count in given.regions:
         shutil.rmtree(root := given.work / f"regions_{count}", ignore_errors=True)
         fill(Workspace.create(root), count)
+        os.sync()  # or writing out the new database would be timed too
         print(f"{count:,} regions")
         with threadpool_limits(1):
             in_process(Workspace(root), timed)

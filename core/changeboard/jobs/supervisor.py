@@ -1,5 +1,6 @@
 """Start the worker with the app, start it again if it dies, and stop it with the app."""
 
+import os
 import subprocess
 import sys
 import threading
@@ -9,7 +10,7 @@ from contextlib import contextmanager
 from changeboard.store import jobs
 from changeboard.workspace import Workspace
 
-_CHECK_SECONDS = 2
+_CHECK_SECONDS, _NICER_BY = 2, 10
 
 
 @contextmanager
@@ -18,7 +19,10 @@ def worker_running(workspace: Workspace) -> Iterator[None]:
 
     def start() -> subprocess.Popen[bytes]:
         command = [sys.executable, "-P", "-m", "changeboard.jobs.worker", str(workspace.root)]
-        return subprocess.Popen(command, stdin=subprocess.PIPE)
+        worker = subprocess.Popen(command, stdin=subprocess.PIPE)
+        if sys.platform != "win32":  # pages and key presses come first, also while it starts
+            os.setpriority(os.PRIO_PROCESS, worker.pid, os.nice(0) + _NICER_BY)
+        return worker
 
     def watch() -> None:
         while not stopping.is_set():

@@ -106,8 +106,6 @@ def _exit_with_server() -> None:
 def main(root: Path) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_server, daemon=True).start()
-    if hasattr(os, "nice"):
-        os.nice(10)  # key presses come first
     workspace = Workspace(root)
     with FileLock(workspace.root / "worker.lock"):
         jobs.requeue_interrupted(workspace.db)
