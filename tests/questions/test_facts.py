@@ -4,10 +4,12 @@ import pytest
 
 from changeboard.imagery.geometry import Box
 from changeboard.questions.facts import Facts
+from changeboard.questions.material import Material
 from changeboard.questions.windows import Window, split_of, windows_of
 from changeboard.settings import QuestionSettings
-from changeboard.store import regions
+from changeboard.store import regions, snapshots
 from changeboard.store.records import Answer, Direction
+from tests.support.building import proposal, propose, vote
 from tests.support.towns import CHANGES, empty_pair, place
 
 NEW = CHANGES[0]
@@ -50,6 +52,29 @@ def test_a_change_holds_in_its_place_and_fails_only_where_no_reading_reaches_it(
 def test_no_is_said_only_where_nothing_contradicts_it(workspace, pair, change, answer, settled):
     place(workspace, pair, 20, 20, change, answer)
     assert (facts(workspace, pair).find(*NEW, "north half") is not None) == settled
+
+
+def test_a_proposal_that_a_later_run_dropped_stands_in_the_way_of_a_no(workspace, pair):
+    def says_no(where, checked=()):
+        found = Material(workspace).with_dropped(pair)
+        known = Facts(Window(pair, pair.bounds, "test"), found, dict.fromkeys(checked, 99))
+        return known.find(*NEW, where) is not None
+
+    _, rejected, _ = propose(workspace, pair, proposal(10, 10), proposal(220, 10), proposal(10, 220))
+    [heir] = propose(workspace, pair, proposal(12, 222))
+    for region_id in (rejected, heir):
+        vote(workspace, region_id, Answer.REJECT)
+    assert not says_no("north-west corner")
+    assert says_no("north-west corner", checked=["building"])
+    assert says_no("north-east corner") and says_no("south-west corner")
+
+
+def test_a_snapshot_does_not_see_later_proposals_as_dropped(workspace, pair):
+    [early] = propose(workspace, pair, proposal(10, 10))
+    [frozen] = propose(workspace, pair, proposal(220, 10))
+    snapshots.take(workspace.db, "then", {})
+    propose(workspace, pair, proposal(12, 12), proposal(10, 220))
+    assert [region.id for region in Material(workspace, "then").with_dropped(pair)] == [frozen, early]
 
 
 def test_a_landmark_must_be_the_only_one_of_its_class(workspace, pair):

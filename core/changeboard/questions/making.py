@@ -112,7 +112,7 @@ def _asker(material: Material) -> Asker:
 
 
 def _candidates(material: Material, asker: Asker, pair: Pair) -> Iterator[Candidate]:
-    workspace, found = material.workspace, material.regions(pair)
+    workspace, found = material.workspace, material.with_dropped(pair)
     settings, checks = workspace.settings.questions, questions.checks(workspace.db, pair.id)
     doubts = questions.doubts(workspace.db, pair.id)
     for window in windows_of(pair, settings):

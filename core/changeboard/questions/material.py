@@ -1,10 +1,12 @@
 """What questions and exports are made from."""
 
+import math
+from dataclasses import replace
 from functools import cached_property
 
 from changeboard.errors import ChangeboardError
-from changeboard.store import pairs, regions, snapshots
-from changeboard.store.records import ACCEPTED, Pair, Region
+from changeboard.store import lineage, pairs, regions, snapshots
+from changeboard.store.records import ACCEPTED, Pair, Region, State
 from changeboard.store.snapshots import Snapshot
 from changeboard.workspace import Workspace
 
@@ -33,6 +35,17 @@ class Material:
         if self.snapshot:
             return snapshots.regions_of(self.workspace.db, self.snapshot.id, pair.id)
         return regions.current(self.workspace.db, pair_id=pair.id)
+
+    def with_dropped(self, pair: Pair) -> list[Region]:
+        """Also, as discarded, what a later run no longer proposed: a missed change is likeliest there."""
+        kept = {region.id: region for region in self.regions(pair)}
+        until = self.snapshot.created_at if self.snapshot else math.inf
+        dropped = [
+            replace(region, state=State.DISCARDED)
+            for region in lineage.without_heirs(self.workspace.db, pair.id, until)
+            if region.id not in kept and region.state is not State.REJECTED
+        ]
+        return [*kept.values(), *dropped]
 
     def accepted(self, pair: Pair) -> list[Region]:
         return [region for region in self.regions(pair) if region.state in ACCEPTED]

@@ -72,6 +72,17 @@ def follow_vote(db: Database, region: Region) -> None:
             _stays(db, voted, regions.current(db, pair_id=region.pair_id))
 
 
+def without_heirs(db: Database, pair_id: int, until: float) -> list[Region]:
+    """The machine's regions of a pair up to that time which nothing had replaced, current or not."""
+    return regions.select(
+        db,
+        """id IN (SELECT id FROM regions old WHERE pair_id = ? AND origin = 'machine' AND created_at <= ?
+               AND NOT EXISTS (SELECT 1 FROM supersessions JOIN regions new ON new.id = new_id
+                               WHERE old_id = old.id AND new.created_at <= ?)) ORDER BY id""",
+        (pair_id, until, until),
+    )
+
+
 def replaced_by_people(db: Database) -> set[int]:
     return {row["old_id"] for row in db.rows(_BY_PEOPLE)}
 
