@@ -31,7 +31,7 @@ def demo(
     from changeboard.web.site import Site
 
     listener = listen("127.0.0.1", port) if serve else None
-    say("Building the demo. The first time, this downloads about 1.8 GB of models.")
+    say("Building the demo. The first time, this downloads about 1.7 GB of models.")
     with showing_progress() as progress:
         built = build_demo(workspace_path(context, workspace, Path("demo-workspace")), progress)
         add_simulated_team(built)
