@@ -18,7 +18,7 @@ SIGLIP = "google/siglip2-base-patch16-224"
 class ModelSettings(Section):
     device: Literal["auto", "cpu", "cuda", "mps"] = Field("auto", description="auto, cpu, cuda or mps.")
     detail: Literal["fast", "full"] = Field(
-        "fast", description="full reads every tile at a finer grid, and takes about three times as long."
+        "fast", description="full reads every tile at a finer grid, and is slower."
     )
     precision: Literal["auto", "float32"] = Field(
         "auto", description="auto uses bfloat16 and 8 bits where they are faster."
