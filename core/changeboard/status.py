@@ -42,9 +42,9 @@ class Status:
 
 ADVICE = {
     "import": "Import image pairs on the Project page, or with `changeboard import PATH`.",
-    "run": "Find the changes with `changeboard run`.",
+    "run": "Find the changes, with Run in the app or `changeboard run`.",
     "review": "Review the regions that wait for a person. Each verdict teaches the judge.",
-    "learn": "There are enough verdicts for `changeboard learn` to improve the proposals.",
+    "learn": "There are enough verdicts to improve the proposals, with Learn in the app or `changeboard learn`.",
     "export": "Nothing waits. Make questions and export them, on the Dataset page or with `changeboard export`.",
 }
 

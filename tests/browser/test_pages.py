@@ -45,6 +45,15 @@ def test_empty_pages_say_what_fills_them(page, workspace):
             expect(page.get_by_text(text)).to_be_visible()
 
 
+def test_one_annotator_alone_is_told_what_agreement_needs(page, workspace, pair):
+    vote(workspace, add_region(workspace, pair, 0))
+    with served(workspace.root) as server:
+        page.goto(f"{server.url}/agreement")
+        expect(page.get_by_text("By annotator")).to_be_visible()
+        expect(page.get_by_text("An admin sets the overlap")).to_be_visible()
+        expect(page.get_by_text("Alpha by day")).to_have_count(0)
+
+
 def test_the_overview_shows_the_funnel_and_errors_as_plain_text(page, workspace, pair):
     teach(workspace, pair, each=2)
     error = "![x](http://127.0.0.1:1/x.png) **b** :red[c] :smile: <b>www.example.org</b>"

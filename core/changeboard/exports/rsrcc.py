@@ -85,7 +85,8 @@ def export_rsrcc(
         notes.append(f"README.md lists all {len(leaked)} cases of imagery in two splits.")
     if not workspace.settings.dataset.imagery_licence:
         notes.append(
-            "The card names no licence for the imagery. Set dataset.imagery_licence before you publish."
+            "The card names no licence for the imagery. Before you publish, give it in the app's export form "
+            "or as dataset.imagery_licence, and export again."
         )
     return ExportReport(len(asked), "questions", notes)
 

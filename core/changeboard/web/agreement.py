@@ -20,6 +20,9 @@ from changeboard.web.site import Site
 from changeboard.web.widgets import mount, notice
 
 SIMULATED = "These votes are **simulated**. No person cast them."
+_NO_OVERLAP = (
+    "Agreement appears once two people vote on the same regions. An admin sets the overlap under Project."
+)
 _SOURCES = {Source.HUMAN: "People", Source.SIMULATED: "Simulated annotators"}
 _BLUE, _GREY = "#1d6fd1", "#98a0ab"
 
@@ -43,9 +46,7 @@ def between_people(site: Site) -> None:
         opinions = people.opinions(db)
     sources = [source for source in _SOURCES if any(opinion.source is source for opinion in opinions)]
     if not sources:
-        st.info(
-            "Agreement appears once two people vote on the same regions. An admin sets the overlap under Project."
-        )
+        st.info(_NO_OVERLAP)
         return
     with st.container(horizontal=True):
         source = st.radio("Votes of", sources, format_func=_SOURCES.__getitem__, horizontal=True)
@@ -59,13 +60,17 @@ def between_people(site: Site) -> None:
         st.warning(SIMULATED)
     with st.spinner("Resampling for the intervals"):
         tables = (panel := TeamPanel(db, opinions, source, mode)).tables()
+    overlaps = bool(panel.whole.items)
+    if mode == "assisted" and not overlaps:
+        st.info(_NO_OVERLAP)
     show_tables(site, "people", tables)
-    left, right = st.columns(2)
-    left.plotly_chart(_alpha_by_day(panel), config={"displayModeBar": False})
+    charts = [_alpha_by_day(panel)] if overlaps else []
     if panel.seconds:
         figure = _figure("Seconds for each vote", "seconds, with all above 30 in the last bar", "votes")
         figure.add_histogram(x=[min(seconds, 30) for seconds in panel.seconds], marker_color=_BLUE)
-        right.plotly_chart(figure, config={"displayModeBar": False})
+        charts.append(figure)
+    for column, chart in zip(st.columns(2), charts, strict=False):
+        column.plotly_chart(chart, config={"displayModeBar": False})
 
 
 def with_machine(site: Site) -> None:

@@ -42,6 +42,7 @@ def funnel_chart(status: Status) -> go.Figure:
             x=counts,
             textinfo="value+percent initial",
             marker_color=colours,
+            insidetextfont_color=["black", "black", "white", "black"],
             connector_fillcolor="rgba(128, 128, 128, 0.15)",
         ),
         _LAYOUT,

@@ -36,6 +36,7 @@ _FIRST_PAGE_SECONDS = 3
 _STREAMLIT_OPTIONS = {
     "browser.gatherUsageStats": False,
     "client.showErrorDetails": "none",
+    "client.showErrorLinks": "false",
     "client.toolbarMode": "viewer",
     "logger.level": "warning",
     "server.fileWatcherType": "none",

@@ -24,7 +24,7 @@ _BASES = {
     Basis.SIMULATED: "simulated verdicts",
     Basis.MACHINE: "the machine",
 }
-_EMPTY = "Questions are made from accepted regions. Review some, then press **Make questions**."
+_EMPTY = "Questions are made from accepted regions. Once there are some, press **Make questions**."
 
 
 def questions_tab(site: Site) -> None:
