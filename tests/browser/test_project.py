@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from changeboard.questions import making
 from changeboard.store import pairs, questions
 from changeboard.workspace import Workspace
-from tests.support.building import save
+from tests.support.building import add_pair, configure, save
 from tests.support.driving import open_review, press, saved
 from tests.support.mapped import write_pairs
 from tests.support.scenery import BEFORE
@@ -92,3 +92,18 @@ def test_a_reviewer_reads_a_question_with_its_cells_and_approves_it(page, town):
         page.goto(f"{server.url}/agreement")
         tab(page, "Questions")
         expect(page.get_by_label("Questions approved as written")).to_contain_text("100.0%")
+
+
+def test_after_changes_in_many_pairs_the_page_warns_and_leaves_the_work_to_a_job(page, town):
+    for number in range(9):
+        pair = add_pair(town, f"extra {number}")
+        town.db.execute("UPDATE pairs SET proposal_key = 'made' WHERE id = ?", (pair.id,))
+    making.make(town)
+    configure(town, "[questions]\nwindow = 128\nseed = 1")
+    with served(town.root) as server:
+        page.goto(f"{server.url}/dataset")
+        expect(warning := page.get_by_text("some may not hold")).to_be_visible()
+        assert questions.stale_count(town.db) == 0
+        expect(warning).to_have_count(0, timeout=120_000)
+        expect(page.get_by_role("button", name="Approve")).to_be_visible()
+    assert making.moved_pairs(town) == {}

@@ -89,22 +89,22 @@ def test_the_same_project_gives_the_same_questions(tmp_path):
 
 def test_a_changed_verdict_makes_its_questions_stale_and_leaves_most_others(town):
     before, question = making.stored(town), first(town, answer="Yes")
-    assert making.mark_stale(town) == 0
+    assert making.mark_stale(town, making.moved_pairs(town)) == 0
     for region_id in question.region_ids:
         vote(town, region_id, Answer.REJECT)
-    assert making.mark_stale(town) > 0
+    assert making.mark_stale(town, making.moved_pairs(town)) > 0
     stale = [q for q in making.stored(town) if q.state == "stale"]
     assert question.id in {q.id for q in stale}
     assert {q.pair_id for q in stale} == {question.pair_id}
     after = making.make(town)
-    assert making.mark_stale(town) == 0
+    assert making.mark_stale(town, making.moved_pairs(town)) == 0
     assert not any(set(q.region_ids) & set(question.region_ids) for q in after)
     assert len({q.id for q in after} & {q.id for q in before}) > 0.9 * len(before)
 
 
 def test_people_only_needs_checked_windows_for_its_negatives(town):
     configure(town, "[questions]\nwindow = 128\npeople_only = true")
-    assert making.mark_stale(town) > 100
+    assert making.mark_stale(town, making.moved_pairs(town)) > 100
     assert all(q.type == "open" and q.cells for q in making.make(town))
     for pair in making.Material(town).pairs:
         questions.set_checked(town.db, pair.id, pair.bounds, "building", "first", True)
@@ -139,7 +139,7 @@ def test_an_audit_of_negatives_gives_a_bound_and_drops_what_it_contradicts(town)
         negative_audits.set_reply(
             town.db, audit.id, question.id, "Yes" if question is missed else question.answer, None
         )
-    assert making.mark_stale(town) > 0
+    assert making.mark_stale(town, making.moved_pairs(town)) > 0
     about = (missed.pair_id, missed.window, missed.class_name)
     assert about not in {(q.pair_id, q.window, q.class_name) for q in making.make(town)}
     questions.set_checked(town.db, *about, "first", True)

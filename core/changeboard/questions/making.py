@@ -41,14 +41,17 @@ def of_snapshot(material: Material, progress: Progress = silent) -> list[Questio
     ]
 
 
-def mark_stale(workspace: Workspace) -> int:
-    """Mark the questions whose answer, cells or basis no longer follow; returns how many are stale."""
-    db, checked = workspace.db, questions.checked_keys(workspace.db)
-    if moved := {
-        at: key
-        for at, key in (pair_keys(workspace) if checked else {}).items()
-        if checked.get(at, key) != key
-    }:
+def moved_pairs(workspace: Workspace) -> dict[int, str]:
+    """The present keys of the pairs in which something has changed since their questions were checked."""
+    checked = questions.checked_keys(workspace.db)
+    keys = pair_keys(workspace) if checked else {}
+    return {at: key for at, key in keys.items() if checked.get(at, key) != key}
+
+
+def mark_stale(workspace: Workspace, moved: dict[int, str]) -> int:
+    """Mark these pairs' questions whose answer, cells or basis no longer follow; returns how many are stale."""
+    db = workspace.db
+    if moved:
         material = Material(workspace)
         asker = _asker(material)
         for pair in (pairs.get(db, pair_id) for pair_id in moved):

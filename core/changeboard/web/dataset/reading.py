@@ -18,6 +18,8 @@ from changeboard.web.site import Site
 from changeboard.web.widgets import attempt, notice, position
 
 _ANY = "any"
+# Checking a pair takes about 0.1 s, for which the page waits.
+_MOST_PAIRS_CHECKED = 8
 _WORDS = {kind.value: name for kind, name in TYPE_NAMES.items()}
 _BASES = {
     Basis.PERSON: "people's verdicts",
@@ -33,8 +35,15 @@ def questions_tab(site: Site) -> None:
     failed = any(
         job.kind == "questions" and (job.state == "failed" or job.cancelled) for job in jobs.latest(db)
     )
-    if (stale := making.mark_stale(site.workspace)) and not busy and not failed:
+    moved = making.moved_pairs(site.workspace)
+    too_many = len(moved) > _MOST_PAIRS_CHECKED
+    stale = making.mark_stale(site.workspace, {} if too_many else moved)
+    if (stale or too_many) and not busy and not failed:
         jobs.enqueue(db, "questions")
+    if too_many:
+        notice(
+            f"Verdicts have changed in {len(moved):,} pairs. Until the questions are made again, some may not hold."
+        )
     asked = question_lists.kinds(db)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         chosen = _filtered(site, asked) if asked else []
