@@ -42,7 +42,8 @@ def questions_tab(site: Site) -> None:
         jobs.enqueue(db, "questions")
     if too_many:
         notice(
-            f"Verdicts have changed in {len(moved):,} pairs. Until the questions are made again, some may not hold."
+            f"Verdicts or settings have changed for {len(moved):,} pairs. "
+            "Until the questions are made again, some may not hold."
         )
     asked = question_lists.kinds(db)
     with st.container(horizontal=True, vertical_alignment="bottom"):
