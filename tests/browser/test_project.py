@@ -105,5 +105,5 @@ def test_after_changes_in_many_pairs_the_page_warns_and_leaves_the_work_to_a_job
         expect(warning := page.get_by_text("some may not hold")).to_be_visible()
         assert questions.stale_count(town.db) == 0
         expect(warning).to_have_count(0, timeout=120_000)
-        expect(page.get_by_role("button", name="Approve")).to_be_visible()
+        expect(page.get_by_role("button", name="Approve")).to_have_count(1)
     assert making.moved_pairs(town) == {}

@@ -45,6 +45,8 @@ def questions_tab(site: Site) -> None:
             f"Verdicts or settings have changed for {len(moved):,} pairs. "
             "Until the questions are made again, some may not hold."
         )
+    else:
+        st.empty()  # or what follows would move up, and be drawn twice for a moment
     asked = question_lists.kinds(db)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         chosen = _filtered(site, asked) if asked else []
