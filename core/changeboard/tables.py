@@ -124,11 +124,11 @@ def _sheets(path: Path) -> list[_Lines]:
 def _parquet(path: Path) -> _Lines:
     import duckdb
 
-    from changeboard.parquet import connect, literal
+    from changeboard.parquet import connect, select
 
     try:
         with connect() as db:
-            found = db.execute("SELECT COLUMNS(*)::VARCHAR FROM read_parquet(?)", [literal(path)])
+            found = select(db, path, "COLUMNS(*)::VARCHAR")
             rows = [tuple(column[0] for column in found.description), *found.fetchall()]
     except duckdb.Error as error:
         raise TableError(f"{path} is a damaged Parquet file. Write it again.") from error

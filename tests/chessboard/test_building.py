@@ -49,6 +49,12 @@ def test_reben_keeps_its_splits_and_has_the_authors_columns(workspace, reben, cl
     assert in_test == tuple(bias["after"][what]["all"]["n"] for what in ("answers", "cells"))
 
 
+def test_the_name_of_a_folder_is_no_column(workspace, reben, cli, tmp_path):
+    moved = shutil.move(reben, tmp_path / "split=train")
+    built = json.loads(cli("chessboard", "build", moved, "--json", "-w", workspace.root).out)
+    assert built["patches"] == {"train": 4, "validation": 4, "test": 4}
+
+
 def test_the_archive_gives_what_its_folder_gives_and_the_seed_decides(workspace, reben):
     unpacked = everything(build(workspace, "folder", [reben], Recipe()))
     with (

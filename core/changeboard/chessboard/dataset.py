@@ -20,7 +20,7 @@ from changeboard.chessboard.questions import SEVERAL, TYPES
 from changeboard.errors import DatasetError
 from changeboard.files import digest, named_folder, newest_first
 from changeboard.imagery.geometry import Pixels
-from changeboard.parquet import connect, literal
+from changeboard.parquet import connect, select
 
 FOLDER = "chessboard"
 FORMAT = 1
@@ -167,11 +167,9 @@ class Dataset:
     def _rows(
         self, columns: str, table: str, where: str, parameters: Sequence[object]
     ) -> list[tuple[Any, ...]]:
-        file = literal(self.folder / f"{table}.parquet")
-        query = f"SELECT {columns} FROM read_parquet(?, hive_partitioning = false) WHERE {where}"
         try:
             with self._db.cursor() as cursor:
-                return cursor.execute(query, [file, *parameters]).fetchall()
+                return select(cursor, self.folder / f"{table}.parquet", columns, where, parameters).fetchall()
         except (duckdb.IOException, duckdb.InvalidInputException) as error:
             raise self._damaged() from error
 

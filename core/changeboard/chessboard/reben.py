@@ -16,7 +16,7 @@ from changeboard.chessboard.answers import PATCH_PIXELS
 from changeboard.chessboard.coding import Coding, decode
 from changeboard.chessboard.patch import SPLITS, Findings, Patch
 from changeboard.errors import DatasetError
-from changeboard.parquet import connect, literal
+from changeboard.parquet import connect, select
 from changeboard.progress import Progress
 
 MAPS, IMAGERY, METADATA = "Reference_Maps", "BigEarthNet-S2", "metadata.parquet"
@@ -62,9 +62,7 @@ def _splits(folder: Path, findings: Findings) -> dict[str, str]:
         return {}
     try:
         with connect() as db:
-            rows = db.execute(
-                "SELECT patch_id, lower(split) FROM read_parquet(?)", [literal(path)]
-            ).fetchall()
+            rows = select(db, path, "patch_id, lower(split)").fetchall()
     except duckdb.Error as error:
         raise DatasetError(f"{path} is damaged or lacks patch_id and split. Fetch it again.") from error
     known = {**{split: split for split in SPLITS}, "val": "validation"}
