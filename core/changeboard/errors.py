@@ -9,6 +9,10 @@ class WorkspaceError(ChangeboardError):
     """The workspace is missing, damaged, busy or from a newer version."""
 
 
+class DamagedError(WorkspaceError):
+    """The database is empty, missing or corrupt."""
+
+
 class SettingsError(ChangeboardError):
     """The settings or the taxonomy are invalid."""
 

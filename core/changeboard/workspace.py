@@ -14,7 +14,7 @@ from changeboard.files import replacing
 from changeboard.imagery.raster import RasterFile
 from changeboard.resources import DATA
 from changeboard.settings import Settings, load_settings, settings_template
-from changeboard.store.database import Database
+from changeboard.store.database import Database, kept_copies
 from changeboard.store.records import Pair
 from changeboard.taxonomy import Taxonomy, load_taxonomy
 from changeboard.textfiles import read_text
@@ -23,7 +23,21 @@ SETTINGS_FILE = "changeboard.toml"
 GUIDELINES_FILE = "guidelines.txt"
 TAXONOMY_FILE = "taxonomy.toml"
 DATABASE_FILE = "changeboard.db"
+IMPORT_LOCK = "import.lock"
 _KEPT_BYTES = 300_000_000
+
+
+def is_workspace(root: Path) -> bool:
+    """Also one that has lost its database."""
+    return (root / DATABASE_FILE).exists() or bool(kept_copies(root / DATABASE_FILE))
+
+
+def open_database(root: Path, *, migrate: bool = True) -> Database:
+    if not is_workspace(root):
+        raise WorkspaceError(
+            f"There is no workspace at {root}. Name one with -w, or make one with `changeboard import`."
+        )
+    return Database(root / DATABASE_FILE, migrate=migrate)
 
 
 class Workspace:
@@ -34,11 +48,7 @@ class Workspace:
     def __init__(self, root: Path, *, despite_settings: bool = False) -> None:
         """With `despite_settings`, the defaults stand in for invalid ones: a typo must not stop a backup."""
         self.root = root.resolve()
-        if not (self.root / DATABASE_FILE).is_file():
-            raise WorkspaceError(
-                f"There is no workspace at {self.root}. Name one with -w, or make one with `changeboard import`."
-            )
-        self.db = Database(self.root / DATABASE_FILE)
+        self.db = open_database(self.root)
         self.cache, self.exports = self.root / "cache", self.root / "exports"
         self.imagery, self.models_root = self.root / "imagery", self.root
         self._images: OrderedDict[tuple[Path, int], RasterFile] = OrderedDict()
@@ -57,8 +67,8 @@ class Workspace:
         if root.is_file():
             raise WorkspaceError(f"{root} is a file. Name a folder with -w.")
         root.mkdir(parents=True, exist_ok=True)
-        if (root / DATABASE_FILE).exists():
-            Database(root / DATABASE_FILE)  # a newer one is refused before anything is written
+        if is_workspace(root):
+            open_database(root.resolve())  # a newer or damaged one is refused before anything is written
         defaults = {
             SETTINGS_FILE: settings_template(settings or Settings()),
             TAXONOMY_FILE: read_text(DATA / "taxonomies" / "default.toml"),
@@ -67,7 +77,10 @@ class Workspace:
             if not (root / name).exists():
                 with replacing(root / name) as partial:
                     partial.write_text(text, encoding="utf-8")
-        Database(root / DATABASE_FILE)
+        if not is_workspace(root):
+            with FileLock(root / IMPORT_LOCK):
+                if not is_workspace(root):
+                    Database.create(root / DATABASE_FILE)
         return cls(root)
 
     def reload(self) -> None:

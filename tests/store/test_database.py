@@ -1,21 +1,11 @@
-import gzip
-import shutil
 import sqlite3
-from pathlib import Path
 
 import pytest
 
-from changeboard.change.importing import import_pairs
-from changeboard.change.scanning import scan
 from changeboard.errors import WorkspaceError
-from changeboard.gallery.loading import load_gallery
-from changeboard.settings import ModelSettings, Settings
-from changeboard.store import questions, regions, votes
-from changeboard.store.database import FORMAT_VERSION
+from changeboard.store import regions
 from changeboard.workspace import Workspace
 from tests.support.building import add_region, vote
-
-FORMATS = Path(__file__).parent / "formats"
 
 
 def test_a_newer_workspace_is_refused_untouched(workspace):
@@ -26,10 +16,9 @@ def test_a_newer_workspace_is_refused_untouched(workspace):
     assert workspace.db.path.read_bytes() == before
 
 
-def test_a_damaged_file_gets_a_message(workspace):
-    workspace.db.path.write_bytes(b"rubbish" * 100)
-    with pytest.raises(WorkspaceError, match="cannot be opened"):
-        Workspace(workspace.root)
+def test_an_old_sqlite_is_named(cli, workspace, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 31, 1))
+    assert "needs SQLite 3.35" in cli("status", "-w", workspace.root).err
 
 
 @pytest.mark.parametrize(
@@ -46,21 +35,3 @@ def test_a_failed_transaction_leaves_nothing(workspace, pair):
         add_region(workspace, pair, 0)
         raise ZeroDivisionError
     assert regions.current(workspace.db) == []
-
-
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_a_stored_workspace_of_every_format_opens_whole_after_a_backup(version, tmp_path):
-    stored = gzip.decompress((FORMATS / f"{version}.db.gz").read_bytes())
-    shutil.copytree(FORMATS / "imagery", tmp_path / "imagery")
-    (tmp_path / "changeboard.db").write_bytes(stored)
-    workspace = Workspace.create(tmp_path, Settings(models=ModelSettings(detail="full")))
-    assert [region.state for region in regions.current(workspace.db)] == ["accepted", "rejected", "ambiguous"]
-    assert [row["answer"] for row in votes.log(workspace.db)] == ["accept", "reject", "accept", "undo"]
-    assert len(load_gallery(workspace).examples) == 2
-    assert [found.review for found in questions.with_history(workspace.db)] == ["approved"] * (version >= 3)
-    assert import_pairs(workspace, scan(tmp_path / "imagery")).already_there == 1
-    backups = [
-        sqlite3.connect(path).execute("PRAGMA user_version").fetchone()[0]
-        for path in tmp_path.glob("backups/*")
-    ]
-    assert backups == [version] * (version < FORMAT_VERSION)

@@ -1,18 +1,24 @@
 """Connections, transactions and migrations."""
 
+import shlex
 import sqlite3
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
-from changeboard.errors import WorkspaceError
+from changeboard.errors import DamagedError, WorkspaceError
 from changeboard.files import replacing
 
-_MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("[0-9]*.sql"))
-FORMAT_VERSION = len(_MIGRATIONS)
+# Each brings the format to the version in its name. The first is the whole schema.
+_MIGRATIONS = {
+    int(path.name[:3]): path for path in sorted((Path(__file__).parent / "migrations").glob("[0-9]*.sql"))
+}
+FORMAT_VERSION = max(_MIGRATIONS)
+BACKUPS = "backups"
 _BUSY_SECONDS = 60
+_OLDEST_SQLITE = (3, 35)
 
 Parameters = Sequence[object] | Mapping[str, object]
 
@@ -24,25 +30,48 @@ class Database:
     versions that most Pythons ship.
     """
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, migrate: bool = True) -> None:
+        """Without `migrate` nothing is written, and the format may be an older one."""
         self.path = path
         self._local = threading.local()
+        _check_sqlite()
+        if not path.is_file() or not path.stat().st_size:
+            raise damaged(path, "is empty" if path.exists() else "is missing")
         try:
-            self._migrate()
+            version = self._version()
+            if version > FORMAT_VERSION:
+                raise WorkspaceError(f"{path} was written by a newer Changeboard. Upgrade to open it.")
+            if version < min(_MIGRATIONS):
+                raise damaged(path, "holds no project of any release")
+            if migrate and version < FORMAT_VERSION:
+                self.copy_to(path.parent / BACKUPS / f"format-{version}-{time.strftime('%Y%m%d-%H%M%S')}.db")
+                with self.transaction():
+                    _migrate(self._connection)
         except sqlite3.DatabaseError as error:
             raise WorkspaceError(
-                f"{path} cannot be opened ({error}). Check its permissions and the disk, or restore a backup."
+                f"{path} cannot be opened ({error}). Check its permissions and the free disk space."
             ) from error
 
+    @staticmethod
+    def create(path: Path) -> None:
+        """It appears whole, so an empty file is never a new project."""
+        _check_sqlite()
+        with replacing(path) as partial, closing(sqlite3.connect(partial, isolation_level=None)) as connection:
+            connection.execute("BEGIN")
+            _migrate(connection)
+            connection.commit()
+
     def rows(self, sql: str, parameters: Parameters = ()) -> list[sqlite3.Row]:
-        return self._connection.execute(sql, parameters).fetchall()
+        with self._naming_damage():
+            return self._connection.execute(sql, parameters).fetchall()
 
     def row(self, sql: str, parameters: Parameters = ()) -> sqlite3.Row | None:
         return next(iter(self.rows(sql, parameters)), None)
 
     def execute(self, sql: str, parameters: Parameters = ()) -> int:
         """Run one statement and return the id of the row that it inserted, if any."""
-        return self._connection.execute(sql, parameters).lastrowid or 0
+        with self._naming_damage():
+            return self._connection.execute(sql, parameters).lastrowid or 0
 
     def insert(self, table: str, **values: object) -> int:
         names = ", ".join(values)
@@ -52,6 +81,11 @@ class Database:
         """A consistent copy, while others write."""
         with replacing(path) as partial:
             self.execute("VACUUM INTO ?", (str(partial),))
+
+    def check(self) -> None:
+        """Read every page."""
+        if self.rows("PRAGMA quick_check(1)")[0][0] != "ok":
+            raise damaged(self.path, "is damaged (it fails SQLite's check)")
 
     def close(self) -> None:
         """This thread's connection."""
@@ -65,10 +99,11 @@ class Database:
         if connection.in_transaction:
             yield
             return
-        connection.execute("BEGIN IMMEDIATE")
+        self.execute("BEGIN IMMEDIATE")
         try:
             yield
-            connection.commit()
+            with self._naming_damage():
+                connection.commit()
         except BaseException:
             connection.rollback()
             raise
@@ -77,7 +112,8 @@ class Database:
     def _connection(self) -> sqlite3.Connection:
         connection: sqlite3.Connection | None = getattr(self._local, "connection", None)
         if connection is None:
-            connection = sqlite3.connect(self.path, timeout=_BUSY_SECONDS, isolation_level=None)
+            address = f"{self.path.absolute().as_uri()}?mode=rw"  # a file that has gone is not made anew
+            connection = sqlite3.connect(address, timeout=_BUSY_SECONDS, isolation_level=None, uri=True)
             connection.row_factory = sqlite3.Row
             connection.execute("PRAGMA foreign_keys = ON")
             self._local.connection = connection
@@ -86,25 +122,51 @@ class Database:
     def _version(self) -> int:
         return int(self.rows("PRAGMA user_version")[0][0])
 
-    def _migrate(self) -> None:
-        if self._version() > FORMAT_VERSION:
-            raise WorkspaceError(f"{self.path} was written by a newer Changeboard. Upgrade to open it.")
-        if self._version() == FORMAT_VERSION:
-            return
-        if version := self._version():
-            self.copy_to(
-                self.path.parent / "backups" / f"format-{version}-{time.strftime('%Y%m%d-%H%M%S')}.db"
-            )
-        with self.transaction():
-            for migration in _MIGRATIONS[self._version() :]:
-                for statement in _statements(migration.read_text(encoding="utf-8")):
-                    self.execute(statement)
-            self.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+    @contextmanager
+    def _naming_damage(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            if getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                raise damaged(self.path, f"is damaged ({error})") from error
+            raise
+
+
+def kept_copies(path: Path) -> list[Path]:
+    """The copies of a database that were made automatically, newest first."""
+    found = [copy for start in ("auto", "format") for copy in (path.parent / BACKUPS).glob(f"{start}-*.db")]
+    return sorted(found, key=lambda copy: copy.stem.split("-")[-2:], reverse=True)
+
+
+def damaged(path: Path, how: str) -> DamagedError:
+    remedy = "Restore a backup with `changeboard restore FILE -w NEW_FOLDER`."
+    if copies := kept_copies(path):
+        command = shlex.join(["changeboard", "restore", str(copies[0]), "-w", str(path.parent)])
+        remedy = f"Stop the app, and put back the last automatic backup with `{command}`."
+    return DamagedError(f"{path} {how}. {remedy}")
 
 
 def marks(values: Parameters) -> str:
     """One placeholder for each value."""
     return ", ".join("?" * len(values))
+
+
+def _check_sqlite() -> None:
+    with closing(sqlite3.connect(":memory:")) as connection:
+        has_json = "SELECT 1 FROM pragma_function_list WHERE name = 'json_extract'"
+        if sqlite3.sqlite_version_info < _OLDEST_SQLITE or not connection.execute(has_json).fetchone():
+            raise WorkspaceError(
+                f"Changeboard needs SQLite 3.35 or newer with JSON, and this Python has {sqlite3.sqlite_version}. "
+                "Install a newer Python, such as python.org's or conda's."
+            )
+
+
+def _migrate(connection: sqlite3.Connection) -> None:
+    [present] = connection.execute("PRAGMA user_version").fetchone()
+    for version, migration in _MIGRATIONS.items():
+        for statement in _statements(migration.read_text(encoding="utf-8")) if version > present else ():
+            connection.execute(statement)
+    connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
 
 def _statements(script: str) -> Iterator[str]:
