@@ -1,0 +1,29 @@
+-- Set where Changeboard chose the split. A large pair then has one for each block instead, as JSON.
+ALTER TABLE pairs ADD COLUMN dealt INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE pairs ADD COLUMN blocks TEXT;
+-- Set once the pair has been compared with the others, and has its split for good.
+ALTER TABLE pairs ADD COLUMN split_fixed INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX pairs_without_split ON pairs (id) WHERE NOT split_fixed AND cut_from IS NULL AND NOT removed;
+CREATE TRIGGER pair_dealt AFTER UPDATE OF blocks, split_fixed ON pairs BEGIN
+    UPDATE counters SET value = random() WHERE name = 'imagery';
+END;
+
+-- Pairs that share pixels or ground, each once, with the lower id first.
+CREATE TABLE overlaps (
+    pair_id INTEGER NOT NULL REFERENCES pairs,
+    other_id INTEGER NOT NULL REFERENCES pairs,
+    cause TEXT NOT NULL,
+    PRIMARY KEY (pair_id, other_id)
+) WITHOUT ROWID;
+
+-- The sizes and times of its two images when they last matched its fingerprint.
+ALTER TABLE pairs ADD COLUMN stamp TEXT;
+
+ALTER TABLE snapshot_regions ADD COLUMN inherited INTEGER NOT NULL DEFAULT 0;
+
+-- The classes as they were last seen, by which a renamed one is known. At first, those of the last run.
+CREATE TABLE classes (name TEXT PRIMARY KEY, definition TEXT NOT NULL) WITHOUT ROWID;
+INSERT INTO classes
+SELECT json_extract(class.value, '$.name'), class.value
+FROM stage_settings, json_each(settings, '$.taxonomy.classes') class
+WHERE stage_settings.key = (SELECT settings_key FROM evidence WHERE stage = 'segment' ORDER BY id DESC LIMIT 1);
