@@ -1,5 +1,7 @@
 """The real google-genai SDK against a loopback server, and a real local model."""
 
+import sys
+
 import pytest
 
 from changeboard.change.judging import Docket
@@ -11,8 +13,8 @@ from changeboard.models.gemini import Gemini
 from changeboard.progress import silent
 from changeboard.store import evidence
 from changeboard.store.records import State
-from tests.support.building import add_region, configure, state_of, teach
-from tests.support.gemini_server import GeminiServer, answer, failure, scored, texts_of
+from tests.support.building import add_pair, add_region, configure, state_of, teach
+from tests.support.gemini_server import GeminiServer, answer, failure, over_quota, scored, texts_of
 
 KEY = "test-key-3141"
 
@@ -76,6 +78,7 @@ def test_a_rerun_with_another_threshold_pays_nothing(workspace, pair, gemini):
         ((200, {"candidates": []}, {}), "empty"),
         ((200, b"<html>", {}), "malformed"),
         (answer('{"reason": "cut of', "MAX_TOKENS"), "MAX_TOKENS"),
+        (answer('{"reason": "", "score": 5}', "SAFETY"), "SAFETY"),
         (scored(9), "malformed"),
         (failure(503, f"overloaded for {KEY}"), "503: overloaded for [key]"),
     ],
@@ -91,9 +94,13 @@ def test_a_failure_is_no_answer_and_is_asked_again(workspace, pair, gemini, repl
     assert state_of(workspace, region_id) is State.MACHINE_ACCEPTED
 
 
-def test_it_waits_as_long_as_retry_after_says(workspace, pair, gemini):
+@pytest.mark.parametrize(
+    "refusal",
+    [failure(429, "slow down", "RESOURCE_EXHAUSTED", {"Retry-After": "2"}), over_quota("Minute", "2.1s")],
+)
+def test_it_waits_as_long_as_the_header_or_the_body_says(workspace, pair, gemini, refusal):
     region_id = add_region(workspace, pair, 0)
-    replies = iter([failure(429, "slow down", "RESOURCE_EXHAUSTED", {"Retry-After": "2"}), scored(5)])
+    replies = iter([refusal, scored(5)])
     gemini.respond = lambda request: next(replies)
     hear(workspace, "n = 1")
     assert gemini.times[1] - gemini.times[0] >= 2
@@ -117,13 +124,46 @@ def test_concurrency_and_requests_are_capped(workspace, pair, gemini):
     assert "cap of 8" in judgement(workspace, ids[-1])["reason"]
 
 
-def test_a_bad_key_stops_the_run_at_once(workspace, pair, gemini):
-    for place in range(6):
+@pytest.mark.parametrize(
+    ("refusal", "said"),
+    [
+        (failure(400, "API key not valid.", "INVALID_ARGUMENT"), "refused the API key"),
+        (failure(402, "Your credits are depleted."), "payment.*credits are depleted"),
+        (failure(400, "User location is not supported.", "FAILED_PRECONDITION"), "location is not supported"),
+        (
+            failure(403, f"The API is disabled for {KEY}.", "PERMISSION_DENIED"),
+            r"denied.*disabled for \[key\]",
+        ),
+        (over_quota("Day", "1s"), "daily quota"),
+        (over_quota("Minute", "3600s"), "pause of 60 minutes"),
+    ],
+)
+def test_a_refusal_that_would_last_stops_the_run_at_once_under_its_own_cause(
+    workspace, pair, gemini, refusal, said
+):
+    for place in range(2):
         add_region(workspace, pair, place)
-    gemini.respond = lambda request: failure(400, "API key not valid.", "INVALID_ARGUMENT")
-    with pytest.raises(ModelError, match="refused the API key"):
-        hear(workspace, gemini="concurrency = 1")
+    gemini.respond = lambda request: refusal
+    with pytest.raises(ModelError, match=said):
+        hear(workspace, "n = 1", "concurrency = 1\nretries = 1")
     assert len(gemini.requests) == 1
+
+
+@pytest.mark.parametrize("setting", ["timeout_seconds = 5", 'model = "gemini-flash-latest"'])
+def test_a_short_timeout_and_a_latest_name_get_answers(workspace, pair, gemini, setting):
+    region_id = add_region(workspace, pair, 0)
+    hear(workspace, gemini=setting)
+    assert state_of(workspace, region_id) is State.MACHINE_ACCEPTED
+
+
+@pytest.mark.parametrize("scheme", ["socks5", "socks"])
+def test_a_proxy_that_cannot_be_used_is_named(workspace, gemini, cli, monkeypatch, scheme):
+    monkeypatch.setitem(sys.modules, "socksio", None)
+    monkeypatch.setenv("ALL_PROXY", gemini.url.replace("http", scheme))
+    configure(workspace, '[judge]\nkind = "gemini"')
+    add_pair(workspace, "first")
+    result = cli("run", "-w", workspace.root)
+    assert result.code == 1 and "proxy in ALL_PROXY" in result.err
 
 
 @pytest.mark.models
@@ -146,4 +186,4 @@ def test_a_local_model_scores_from_its_digit_logits(workspace, pair):
     hear(workspace, "n = 2\nk = 1", model=Toolkit(workspace).local_model)
     first, second = judgement(workspace, region_id)["hypotheses"]
     assert 1 < first["score"] < 5 and first["score"] != second["score"]
-    assert first["samples"][0]["model"].startswith("HuggingFaceTB/SmolVLM-256M-Instruct")
+    assert first["samples"][0]["model"].startswith("HuggingFaceTB/SmolVLM-256M-Instruct@")

@@ -16,8 +16,20 @@ def scored(score):
     return answer(json.dumps({"reason": "as the test says", "score": score}))
 
 
-def failure(code, message, status="UNAVAILABLE", headers=None):
-    return code, {"error": {"code": code, "message": message, "status": status}}, headers or {}
+def failure(code, message, status="UNAVAILABLE", headers=None, **details):
+    """`details` are google.rpc messages by their type, such as RetryInfo."""
+    listed = [{"@type": f"type.googleapis.com/google.rpc.{kind}", **body} for kind, body in details.items()]
+    return (
+        code,
+        {"error": {"code": code, "message": message, "status": status, "details": listed}},
+        headers or {},
+    )
+
+
+def over_quota(period, delay):
+    violation = {"quotaId": f"GenerateRequestsPer{period}PerProjectPerModel-FreeTier", "quotaValue": "20"}
+    details = {"QuotaFailure": {"violations": [violation]}, "RetryInfo": {"retryDelay": delay}}
+    return failure(429, "You exceeded your current quota.", "RESOURCE_EXHAUSTED", **details)
 
 
 def texts_of(request):
@@ -54,7 +66,7 @@ class _Handler(BaseHTTPRequestHandler):
             server.keys.add(self.headers["x-goog-api-key"])
             server.in_flight += 1
             server.most_in_flight = max(server.most_in_flight, server.in_flight)
-            code, body, headers = server.respond(request)
+            code, body, headers = self._refusal() or server.respond(request)
         time.sleep(server.delay)
         with server.lock:
             server.in_flight -= 1
@@ -68,6 +80,13 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(content)
+
+    def _refusal(self):
+        if int(self.headers.get("X-Server-Timeout", 10)) < 10:
+            return failure(400, "Manually set deadline is too short.", "INVALID_ARGUMENT")
+        if "-latest:" in self.path and not self.path.startswith("/v1beta/"):
+            return failure(404, "The model is not found for API version v1.", "NOT_FOUND")
+        return None
 
     def log_message(self, *arguments):
         pass

@@ -86,17 +86,19 @@ def from_model(
     def ask(item: Item) -> Written:
         images = [RasterFile(folder / name).read().pixels for name in item.files]
         brief = item.type is not QuestionType.OPEN and not cells
-        return model.write([*images, prompt_text(item, cells=cells)], _SHORT if brief else _LONG)
+        written = model.write([*images, prompt_text(item, cells=cells)], _SHORT if brief else _LONG)
+        # Kept here, since another request of the batch may end the run.
+        if written.text is not None:
+            run.keep(keys[item.id], written.text, written.model)
+        return written
 
     with ThreadPoolExecutor(model.concurrency) as pool:
         for start in range(0, len(waiting), model.concurrency):
             progress("Asking the model", len(items) - len(waiting) + start, len(items))
             batch = waiting[start : start + model.concurrency]
-            for item, written in zip(batch, pool.map(ask, batch), strict=True):
+            for written in pool.map(ask, batch):
                 if written.text is None:
                     failure = written.failure
-                else:
-                    run.keep(keys[item.id], written.text, written.model)
     known, answers = run.replies(), Answers()
     for item in items:
         if reply := known.get(keys[item.id]):

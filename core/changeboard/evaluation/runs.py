@@ -1,6 +1,7 @@
 """A run's folder in the workspace: what was asked, each reply as it came, and the report."""
 
 import json
+import threading
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ _FOLDER, _REPORT = "evaluations", "report.json"
 class Run:
     def __init__(self, workspace: Workspace, name: str) -> None:
         self.name, self._folder = name, named_folder(workspace.root / _FOLDER, name)
+        self._appending = threading.Lock()
 
     def replies(self) -> dict[str, dict[str, str]]:
         """By the digest of what was asked of which model. A line that a kill cut short is asked again."""
@@ -28,7 +30,7 @@ class Run:
 
     def keep(self, key: str, text: str, model: str) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)
-        with (self._folder / "replies.jsonl").open("a", encoding="utf-8") as stream:
+        with self._appending, (self._folder / "replies.jsonl").open("a", encoding="utf-8") as stream:
             stream.write("\n" + json.dumps({"key": key, "text": text, "model": model}))
 
     def report(self) -> dict[str, Any] | None:

@@ -1,10 +1,14 @@
 """Gemini through google-genai, with the timeouts, retries and limits that the SDK leaves to its caller."""
 
+import math
 import os
+import re
+import textwrap
 import threading
 import time
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
+from typing import Any
 
 import httpx2
 from google import genai
@@ -21,7 +25,7 @@ TOKENS_AN_IMAGE = (258, 1120)
 """What a small image costs, from the older models to the newer."""
 _KEY_VARIABLES = ("GEMINI_API_KEY", "GOOGLE_API_KEY")
 _TRANSIENT = {408, 429, 500, 502, 503, 504}
-_LONGEST_WAIT = 120
+_LONGEST_WAIT, _SHORTEST_DEADLINE = 120, 10
 _backoff = wait_exponential_jitter(initial=1, max=30, jitter=0.5)
 
 
@@ -43,8 +47,19 @@ class Gemini:
             raise ModelError(
                 "Gemini needs a valid key in GEMINI_API_KEY. Set it, or choose a judge or model that needs none."
             )
-        options = types.HttpOptions(timeout=max(1, round(settings.timeout_seconds * 1000)))
-        self._client = genai.Client(api_key=self._key, vertexai=False, http_options=options)
+        options = types.HttpOptions(
+            api_version="v1beta",  # v1 lacks the previews and the -latest names
+            timeout=max(1, round(settings.timeout_seconds * 1000)),
+            # The SDK would send the timeout as the server's deadline, and the server refuses a short one.
+            headers={"X-Server-Timeout": str(max(_SHORTEST_DEADLINE, math.ceil(settings.timeout_seconds)))},
+        )
+        try:
+            self._client = genai.Client(api_key=self._key, vertexai=False, http_options=options)
+        except (ImportError, ValueError) as error:
+            raise ModelError(
+                "Gemini cannot use the proxy in ALL_PROXY or HTTPS_PROXY. Give one that begins with http://, "
+                "or with socks5:// after `pip install socksio`."
+            ) from error
         self._lock = threading.Lock()
         self._sent = 0
         self._fatal: ModelError | None = None
@@ -59,7 +74,7 @@ class Gemini:
         response = self._ask(prompt, None)
         if isinstance(response, str):
             return Written(None, self.name, response)
-        return Written(response.text or None, response.model_version or self.name, _why_unusable(response))
+        return Written(_whole_text(response), response.model_version or self.name, _why_unusable(response))
 
     def _ask(self, prompt: Prompt, schema: type[BaseModel] | None) -> types.GenerateContentResponse | str:
         """The response, or why there is none."""
@@ -116,24 +131,14 @@ class Gemini:
         )
         version = response.model_version or self.name
         try:
-            scored = _Scored.model_validate_json(response.text or "")
+            scored = _Scored.model_validate_json(_whole_text(response) or "")
         except ValidationError:
             return Reply(None, _why_unusable(response), version, *tokens)
         return Reply(scored.score, scored.reason[:1000], version, *tokens)
 
     def _stop_if_fatal(self, error: errors.APIError) -> None:
-        if (
-            error.code in (401, 403)
-            or "API_KEY_INVALID" in str(error.details)
-            or "API key" in (error.message or "")
-        ):
-            self._fatal = ModelError(
-                "Gemini refused the API key. Put a valid one in GEMINI_API_KEY, and run again."
-            )
-        elif error.code == 404:
-            self._fatal = ModelError(
-                f"Gemini has no model named {self.name}. Correct gemini.model, and run again."
-            )
+        if remedy := _why_hopeless(error, self.name):
+            self._fatal = ModelError(self._without_key(remedy))
         if self._fatal:
             self._stopped.set()
             raise self._fatal from None
@@ -142,16 +147,57 @@ class Gemini:
         return text.replace(self._key, "[key]")
 
 
-def _why_unusable(response: types.GenerateContentResponse) -> str:
+def _whole_text(response: types.GenerateContentResponse) -> str | None:
+    """A reply that was cut off still has the text up to there."""
+    return None if _stopped_by(response) else response.text or None
+
+
+def _stopped_by(response: types.GenerateContentResponse) -> str | None:
     blocked = response.prompt_feedback and response.prompt_feedback.block_reason
     finish = response.candidates[0].finish_reason if response.candidates else None
     cause = blocked or (finish if finish != types.FinishReason.STOP else None)
-    return f"the reply was stopped ({cause.name})" if cause else "the reply was empty or malformed"
+    return cause.name if cause else None
+
+
+def _why_unusable(response: types.GenerateContentResponse) -> str:
+    cause = _stopped_by(response)
+    return f"the reply was stopped ({cause})" if cause else "the reply was empty or malformed"
+
+
+def _why_hopeless(error: errors.APIError, model: str) -> str | None:
+    """The cause and the remedy, if no later request of this run could succeed."""
+    said = textwrap.shorten(str(error.message or error.status), 400).rstrip(".")
+    reasons = [str(detail.get("reason")) for detail in _details(error, "ErrorInfo")]
+    if error.code == 401 or "API_KEY_INVALID" in reasons or (error.code == 400 and "API key" in said):
+        return "Gemini refused the API key. Put a valid one in GEMINI_API_KEY, and run again."
+    if error.code == 402:
+        return f"Gemini asks for payment ({said}). Add credit to the key's project, and run again."
+    if error.code == 403:
+        return f"Gemini denied access ({said}). Mend that in the key's project, and run again."
+    if error.code == 404:
+        return f"Gemini has no model named {model}. Correct gemini.model, and run again."
+    if error.status == "FAILED_PRECONDITION":
+        return (
+            f"Gemini does not serve this project ({said}). Check its billing and your region, and run again."
+        )
+    if any("PerDay" in str(detail.get("violations")) for detail in _details(error, "QuotaFailure")):
+        return f"The daily quota of {model} is used up. Raise it, or run again tomorrow: the answers so far are kept."
+    if (wait := _retry_after(error) or 0) > _LONGEST_WAIT:
+        return f"Gemini asks for a pause of {math.ceil(wait / 60):,} minutes ({said}). Run again after it."
+    return None
+
+
+def _details(error: errors.APIError, kind: str) -> list[dict[str, Any]]:
+    """The entries of one google.rpc type in the error's body, which a proxy may have replaced by anything."""
+    match error.details:
+        case {"error": {"details": list(entries)}}:
+            return [e for e in entries if isinstance(e, dict) and str(e.get("@type")).endswith(f".{kind}")]
+    return []
 
 
 def _is_transient(error: BaseException) -> bool:
     if isinstance(error, errors.APIError):
-        return error.code in _TRANSIENT and (_retry_after(error) or 0) <= _LONGEST_WAIT
+        return error.code in _TRANSIENT and not _why_hopeless(error, "")
     return isinstance(error, httpx2.TransportError)
 
 
@@ -162,10 +208,11 @@ def _wait(state: RetryCallState) -> float:
 
 
 def _retry_after(error: errors.APIError) -> float | None:
-    """The Retry-After header in seconds, whether it gives seconds or a date."""
+    """In seconds. Gemini says it in the body; a gateway in the Retry-After header, as seconds or a date."""
     header = getattr(error.response, "headers", {}).get("retry-after", "")
-    with suppress(ValueError):
-        return max(0.0, float(header))
+    for asked in [*(str(found.get("retryDelay")) for found in _details(error, "RetryInfo")), header]:
+        if re.fullmatch(r"\d{1,9}(\.\d+)?s?", asked):
+            return float(asked.removesuffix("s"))
     with suppress(ValueError):
         return max(0.0, parsedate_to_datetime(header).timestamp() - time.time())
     return None
