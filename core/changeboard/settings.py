@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 import tomlkit
-from pydantic import Field, model_validator
+from pydantic import Field, PrivateAttr, model_validator
 
 from changeboard.files import replacing
 from changeboard.resources import DATA
 from changeboard.textfiles import Section, read_text, read_toml, validate
+from changeboard.weights import Weights, as_locked, read_lock
 
 SIGLIP = "google/siglip2-base-patch16-224"
 
@@ -34,11 +35,18 @@ class ModelSettings(Section):
         description="The SAM 2 model that fits outlines to objects.",
     )
     cache_gb: float = Field(10, gt=0, description="The size to which the feature cache is trimmed.")
+    _backbone_fingerprint: str | None = PrivateAttr(None)
+
+    @property
+    def backbone_weights(self) -> Weights | None:
+        """As the workspace last found them; None until it has used a backbone that is not pinned."""
+        return as_locked(self.backbone, self._backbone_fingerprint)
 
     @property
     def features(self) -> str:
         """Embeddings and learned heads belong to the features that they were made from."""
-        return self.backbone if self.detail == "full" else f"{self.backbone}, fast"
+        key = weights.key if (weights := self.backbone_weights) else self.backbone
+        return key if self.detail == "full" else f"{key}, fast"
 
 
 class SegmenterSettings(Section):
@@ -203,6 +211,11 @@ class Settings(Section):
         given = screening.model_dump(exclude_unset=True)
         return ScreeningSettings(**{"top_k": 6, "confidence": 0.3, **given, "reuse_patches": False})
 
+    def with_backbone(self, fingerprint: str | None) -> Self:
+        models = self.models.model_copy()
+        models._backbone_fingerprint = fingerprint
+        return self.model_copy(update={"models": models})
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.segmenter.kind == "checkpoint" and self.segmenter.model == SIGLIP:
@@ -213,7 +226,8 @@ class Settings(Section):
 
 
 def load_settings(path: Path) -> Settings:
-    return _settings_of(read_toml(path), path)
+    settings = _settings_of(read_toml(path), path)
+    return settings.with_backbone(read_lock(path.parent).get(settings.models.backbone))
 
 
 def update_settings(path: Path, section: str, **values: object) -> None:

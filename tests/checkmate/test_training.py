@@ -1,9 +1,11 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
 import torch
-from safetensors.torch import load_file
+from huggingface_hub import hf_hub_download
+from safetensors.torch import load_file, save_file
 
 from changeboard.checkmate.loading import Stages
 from changeboard.checkmate.reader import Asked, Reading
@@ -13,7 +15,7 @@ from changeboard.checkmate.text_tower import TextTower
 from changeboard.checkmate.trained import WEIGHTS, recipe_for
 from changeboard.checkmate.training import train
 from changeboard.chessboard.cell_table import CellTable
-from changeboard.errors import DatasetError
+from changeboard.errors import DatasetError, ModelError
 from changeboard.models.runtime import choose_runtime
 from tests.support.land import landscape, table_of
 from tests.support.tiny_bert import write_tiny_bert
@@ -103,6 +105,38 @@ def test_a_long_summary_is_refused_and_never_cut(workspace, dataset, tiny_bert):
         [Asked("Is there a lake?", table) for table in (table_of(landscape()), crowded)]
     )
     assert isinstance(fitting, Reading) and "reads 1,024" in str(long)
+
+
+def test_a_reader_records_what_it_started_from_and_other_weights_in_its_folder_are_noticed(
+    workspace, dataset, tiny_bert
+):
+    recipe = recipe_for("distilbert", "laptop", dataset.name, text=tiny_bert, questions=4, epochs=1)
+    trained, stages = train(workspace, "reader", recipe), Stages(workspace)
+    first = stages.reader("reader")
+    assert stages.reader("reader") is first
+    other = train(workspace, "other", recipe.model_copy(update={"seed": 1}))
+    (other.folder / WEIGHTS).replace(trained.folder / WEIGHTS)
+    assert stages.reader("reader") is not first
+    assert trained.card.pretrained[0].startswith(f"{tiny_bert}@")
+
+
+def test_a_text_model_whose_keys_do_not_match_is_refused(tiny_bert, tmp_path):
+    folder = shutil.copytree(tiny_bert, tmp_path / "renamed")
+    found = load_file(f"{tiny_bert}/model.safetensors")
+    save_file({f"net.{key}": value for key, value in found.items()}, folder / "model.safetensors")
+    with pytest.raises(ModelError, match="do not fit DistilBertModel"):
+        TextTower(recipe_for("distilbert", "laptop", "", text=str(folder)), None)
+
+
+@pytest.mark.models
+@pytest.mark.parametrize("kind", ["unet", "cell-based"])
+def test_an_image_encoder_starts_from_its_pinned_commit(workspace, dataset, tiny_bert, kind):
+    recipe = recipe_for(kind, "laptop", dataset.name, text=tiny_bert, questions=4, minutes=1e-6)
+    trained = train(workspace, kind, recipe)
+    name, commit = trained.card.pretrained[-1].split("@")
+    start = load_file(hf_hub_download(name, "model.safetensors", revision=commit))["conv1.weight"]
+    [found] = (v for v in load_file(trained.folder / WEIGHTS).values() if v.shape == start.shape)
+    assert name == "timm/resnet18.a1_in1k" and torch.allclose(found, start, atol=1e-2)
 
 
 def test_compact_tokens_keep_every_fact(tiny_bert):

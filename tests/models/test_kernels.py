@@ -6,6 +6,7 @@ import transformers
 from changeboard.models.hiera import ImageEncoder
 from changeboard.models.kernels import Int8Linear, PackedLinear, attend, replace_linears
 from changeboard.models.runtime import Runtime, choose_runtime
+from changeboard.weights import identify
 
 CPU = torch.device("cpu")
 
@@ -53,7 +54,7 @@ def test_batches_side_by_side_keep_their_order_their_errors_and_the_thread_count
 @torch.inference_mode()
 def test_the_streamlined_sam_encoder_equals_the_librarys():
     runtime = Runtime(CPU, torch.float32)
-    model = runtime.load(transformers.Sam2Model, "facebook/sam2.1-hiera-tiny")
+    model = runtime.load(transformers.Sam2Model, identify("facebook/sam2.1-hiera-tiny"))
     pixels = torch.randn(1, 3, 256, 256, generator=torch.Generator().manual_seed(0))
     expected = list(model.get_image_features(pixels, return_dict=True).fpn_hidden_states)
     expected[-1] = expected[-1] + model.no_memory_embedding

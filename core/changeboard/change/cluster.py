@@ -1,13 +1,16 @@
 """Spread pairs over a Ray cluster. Actors keep the models loaded, and only this process writes to the workspace."""
 
 import os
+import re
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
 from changeboard.change.errands import Briefing, Errand, Findings, Outpost
+from changeboard.change.toolkit import Toolkit
 from changeboard.errors import ChangeboardError
+from changeboard.models.memory import OutOfGpuMemoryError
 from changeboard.store.records import Pair
 from changeboard.workspace import Workspace
 
@@ -15,14 +18,15 @@ _CPUS_EACH, _ATTEMPTS, _PATIENCE_SECONDS = 4, 3, 300
 
 
 def spread(
-    address: str, workspace: Workspace, todo: Sequence[Pair]
+    address: str, workspace: Workspace, toolkit: Toolkit, todo: Sequence[Pair]
 ) -> Iterator[tuple[Pair, Findings | None]]:
-    """Each pair as it finishes. One whose worker dies goes to another; None leaves a pair to this machine."""
+    """Each pair as it finishes. One whose worker fails goes to another; None leaves a pair to this machine."""
     if not todo:
         return
+    briefing = Briefing.of(workspace, toolkit)
     ray = _connected(address)
     count, needs = _actors_for([node["Resources"] for node in ray.nodes() if node["Alive"]])
-    actor_class, briefing = ray.remote(**needs)(Outpost), Briefing.of(workspace)
+    actor_class = ray.remote(**needs)(Outpost)
     waiting, attempts, actors = deque(todo), Counter[int](), []
     calls: dict[Any, tuple[Any, Pair | None]] = {}
 
@@ -49,13 +53,11 @@ def spread(
             actor, done = calls.pop(finished[0])
             try:
                 findings = ray.get(finished[0])
-            except ChangeboardError as error:
-                raise getattr(error, "cause", error) from None
-            except (
-                ray.exceptions.RayActorError,
-                ray.exceptions.OutOfMemoryError,
-                ray.exceptions.ObjectLostError,
-            ) as error:
+            except ray.exceptions.RayError as error:
+                # A wrong model or setting would fail everywhere. Anything else may be this worker's own fault.
+                cause = getattr(error, "cause", None)
+                if isinstance(cause, ChangeboardError) and not isinstance(cause, OutOfGpuMemoryError):
+                    raise cause from None
                 if len(actors) >= count + _ATTEMPTS * len(todo):
                     raise ChangeboardError(
                         "Ray's workers keep dying. Check that each node has this Changeboard and 4 GB a worker."
@@ -89,10 +91,22 @@ def _connected(address: str) -> Any:
     try:
         ray.init(address=address, log_to_driver=False, logging_level="error")
     except (ConnectionError, ValueError, RuntimeError) as error:
-        raise ChangeboardError(
-            f"No Ray cluster answers at {address}. Start one with `ray start --head`."
-        ) from error
+        raise ChangeboardError(_why_not_joined(address, error)) from error
     return ray
+
+
+def _why_not_joined(address: str, error: Exception) -> str:
+    """Ray raises one ConnectionError whatever went wrong, with the reason as its cause."""
+    said = " ".join(f"{error} {error.__cause__}".split())
+    if len(versions := re.findall(r"Ray: (\S+) Python: (\S+)", said)) >= 2:
+        theirs, ours = (f"Ray {ray} on Python {python}" for ray, python in versions[:2])
+        return f"The cluster at {address} runs {theirs}, and this is {ours}. Install the same on both."
+    if "No node info found" in said:
+        return (
+            f"This machine is not a node of the cluster at {address}. "
+            f"Join it with `ray start --address {address} --num-cpus 0 --num-gpus 0`, and run again."
+        )
+    return f"No Ray cluster answers at {address}. Start one with `ray start --head`."
 
 
 def _actors_for(nodes: Sequence[dict[str, float]]) -> tuple[int, dict[str, int]]:

@@ -16,6 +16,7 @@ from changeboard.imagery.crops import context_window
 from changeboard.imagery.geometry import Box, Floats, Footprint
 from changeboard.imagery.raster import RasterFile
 from changeboard.models.encoders import LOGIT_SCALE
+from changeboard.models.memory import within_memory
 from changeboard.models.open_vocabulary import OpenVocabularySegmenter
 from changeboard.store import evidence, examples, regions
 from changeboard.store.records import DATES, Pair, Stage
@@ -30,6 +31,7 @@ class Description:
     scores: Scores
 
 
+@within_memory()
 def describe(
     workspace: Workspace, toolkit: Toolkit, pair: Pair, known: Mapping[int, Description] | None = None
 ) -> bool:
@@ -46,6 +48,7 @@ def describe(
         **settings.model_dump(),
         "detail": workspace.settings.models.detail,
         "prompts": digest(workspace.taxonomy.names, workspace.taxonomy.sentences()),
+        evidence.WEIGHTS: [weights.label for weights in toolkit.screening_weights],
     }
     stage = Stage("screen", settings.model, described)
     key = evidence.key_of(stage)

@@ -3,18 +3,21 @@
 import shutil
 import tempfile
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from changeboard.change.describing import Description, class_scores, embeddings
 from changeboard.change.proposing import propose_all
 from changeboard.change.toolkit import Toolkit
 from changeboard.errors import ImageryError
+from changeboard.models.memory import OutOfMemoryError, within_memory
 from changeboard.progress import silent
 from changeboard.settings import Settings
 from changeboard.store import heads
 from changeboard.store.heads import HeadRecord
 from changeboard.store.records import DATES, Pair, Proposal
 from changeboard.taxonomy import Taxonomy
+from changeboard.weights import Weights
 from changeboard.workspace import Workspace
 
 _ROLES = ("before", "after", "before_map", "after_map")
@@ -28,12 +31,15 @@ class Briefing:
     settings: Settings
     taxonomy: Taxonomy
     heads: list[tuple[HeadRecord, bytes]]
+    weights: dict[str, Weights]
+    """So that every node uses the commits and the files that the evidence names."""
 
     @classmethod
-    def of(cls, workspace: Workspace) -> "Briefing":
+    def of(cls, workspace: Workspace, toolkit: Toolkit) -> "Briefing":
         in_use = heads.in_use(workspace.db, workspace.settings.models.features).values()
         files = [(head, (workspace.root / head.file).read_bytes()) for head in in_use]
-        return cls(workspace.root, workspace.settings, workspace.taxonomy, files)
+        _ = toolkit.proposing_weights, toolkit.screening_weights  # has them identified
+        return cls(workspace.root, workspace.settings, workspace.taxonomy, files, toolkit.identified)
 
 
 @dataclass(frozen=True)
@@ -71,10 +77,15 @@ class Outpost:
                 for name in ("class_name", "file", "backbone", "taught_by", "report")
             }
             heads.add(workspace.db, kept=True, **known)
-        self._toolkit = Toolkit(workspace)
+        self._weights = briefing.weights
+
+    @cached_property
+    def _toolkit(self) -> Toolkit:
+        """Not made in the constructor, whose errors reach the driver only as a dead worker."""
+        return Toolkit(self._workspace, self._weights)
 
     def do(self, errand: Errand) -> Findings | None:
-        """None if the files are unfit. The driver then tries them itself, and so names them by their own paths."""
+        """None if the files are unfit or too large. The driver then tries them, and names them by their paths."""
         workspace, toolkit = self._workspace, self._toolkit
         folder = workspace.imagery / str(errand.pair.id)
         folder.mkdir(parents=True)
@@ -84,10 +95,11 @@ class Outpost:
             pair = replace(errand.pair, **{role: folder / role for role in errand.files})  # type: ignore[arg-type]
             proposals = propose_all(workspace, toolkit, pair, silent)
             about = (workspace, toolkit, pair, [proposal.footprint for proposal in proposals])
-            described = map(Description, embeddings(*about), class_scores(*about))
+            with within_memory():
+                described = map(Description, embeddings(*about), class_scores(*about))
             maps = {date: workspace.class_map_path(pair, date).read_bytes() for date in DATES}
             return Findings(dict(zip(proposals, described, strict=True)), maps)
-        except ImageryError:
+        except (ImageryError, OutOfMemoryError):
             return None
         finally:
             shutil.rmtree(folder)

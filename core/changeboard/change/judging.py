@@ -65,7 +65,10 @@ class Docket:
     def __init__(self, workspace: Workspace, judge: Judge, gallery: Gallery, version: object = None) -> None:
         self._workspace, self._judge, self._gallery = workspace, judge, gallery
         self._settings = workspace.settings.judge
-        described = {**self._settings.model_dump(), "backbone": workspace.settings.models.features}
+        models = workspace.settings.models
+        described = {**self._settings.model_dump(), "backbone": models.features}
+        if weights := models.backbone_weights:
+            described[evidence.WEIGHTS] = [weights.label]
         self._stage = Stage("judge", judge.name, described)
         self._key = digest(evidence.key_of(self._stage), version)
 

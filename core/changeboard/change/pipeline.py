@@ -19,6 +19,7 @@ from changeboard.gallery.loading import load_gallery
 from changeboard.imagery.crops import is_whole_png
 from changeboard.models.gemini import TOKENS_AN_IMAGE, Gemini
 from changeboard.models.language import ScoringModel
+from changeboard.models.memory import OutOfMemoryError, within_memory
 from changeboard.progress import Progress, silent
 from changeboard.store import evidence, heads, lineage, pairs, regions
 from changeboard.store.records import DATES, Pair, Proposal, Stage
@@ -110,23 +111,24 @@ def _run_pairs(
     report = RunReport()
     # Imported examples come first, so that the first scene is judged with them.
     todo = sorted(chosen, key=lambda pair: pair.cut_from is None)
-    away = [pair for pair in todo if ray_address and _can_travel(workspace, pair)]
+    away = [pair for pair in todo if ray_address and _can_travel(workspace, toolkit, pair)]
     stay = set(todo).difference(away)
     here = [(pair, None) for pair in todo if pair in stay]
-    for done, (pair, findings) in enumerate(chain(here, spread(ray_address or "", workspace, away))):
+    for done, (pair, findings) in enumerate(chain(here, spread(ray_address or "", workspace, toolkit, away))):
         progress(pair.name if pair.cut_from is None else "Imported examples", done, len(todo))
         if (pair := pairs.get(workspace.db, pair.id)).removed:
             continue
         try:
-            fit_boxes(workspace, toolkit, pair)
-            known = _take(workspace, pair, findings) if findings else None
-            worked = bool(findings) or propose(workspace, toolkit, pair, progress)
-            worked |= describe(workspace, toolkit, pair, known)
-        except (ImageryError, MemoryError) as error:
+            with within_memory():
+                fit_boxes(workspace, toolkit, pair)
+                known = _take(workspace, toolkit, pair, findings) if findings else None
+                worked = bool(findings) or propose(workspace, toolkit, pair, progress)
+                worked |= describe(workspace, toolkit, pair, known)
+        except (ImageryError, OutOfMemoryError) as error:
             cause = (
                 str(error)
                 if isinstance(error, ImageryError)
-                else f"{pair.name} needs more memory. Cut it into parts."
+                else f"{pair.name} needs more memory. Close other programs, or cut it into parts."
             )
             pairs.set_error(workspace.db, pair.id, cause)
             report.problems.append(cause)
@@ -148,32 +150,38 @@ def propose(workspace: Workspace, toolkit: Toolkit, pair: Pair, progress: Progre
     if pair.cut_from is not None:
         return False
     _check_unchanged(workspace, pair)
-    key = _proposal_key(workspace, pair)
+    key = _proposal_key(workspace, toolkit, pair)
     if key == pair.proposal_key and all(is_whole_png(workspace.class_map_path(pair, date)) for date in DATES):
         return False
     proposals = propose_all(workspace, toolkit, pair, progress, maps_only=key == pair.proposal_key)
     if key != pair.proposal_key:
-        _store(workspace, pair, proposals)
+        _store(workspace, toolkit, pair, proposals)
     return True
 
 
-def _can_travel(workspace: Workspace, pair: Pair) -> bool:
-    return pair.cut_from is None and not pair.missing and _proposal_key(workspace, pair) != pair.proposal_key
+def _can_travel(workspace: Workspace, toolkit: Toolkit, pair: Pair) -> bool:
+    return (
+        pair.cut_from is None
+        and not pair.missing
+        and _proposal_key(workspace, toolkit, pair) != pair.proposal_key
+    )
 
 
-def _take(workspace: Workspace, pair: Pair, findings: Findings) -> dict[int, Description]:
+def _take(workspace: Workspace, toolkit: Toolkit, pair: Pair, findings: Findings) -> dict[int, Description]:
     _check_unchanged(workspace, pair)
     for date, content in findings.class_maps.items():
         with replacing(workspace.class_map_path(pair, date)) as partial:
             partial.write_bytes(content)
     return {
         region_id: findings.proposals[found]
-        for region_id, found in _store(workspace, pair, list(findings.proposals))
+        for region_id, found in _store(workspace, toolkit, pair, list(findings.proposals))
     }
 
 
-def _store(workspace: Workspace, pair: Pair, proposals: Sequence[Proposal]) -> list[tuple[int, Proposal]]:
-    stage, key = _proposal_stage(workspace), _proposal_key(workspace, pair)
+def _store(
+    workspace: Workspace, toolkit: Toolkit, pair: Pair, proposals: Sequence[Proposal]
+) -> list[tuple[int, Proposal]]:
+    stage, key = _proposal_stage(workspace, toolkit), _proposal_key(workspace, toolkit, pair)
     with workspace.db.transaction():
         taken = lineage.replace_proposals(workspace.db, pair, proposals)
         for region_id, proposal in taken:
@@ -189,12 +197,12 @@ def _check_unchanged(workspace: Workspace, pair: Pair) -> None:
         )
 
 
-def _proposal_key(workspace: Workspace, pair: Pair) -> str:
+def _proposal_key(workspace: Workspace, toolkit: Toolkit, pair: Pair) -> str:
     maps = [file_digest(path) for path in (pair.before_map, pair.after_map) if path and path.is_file()]
-    return digest(evidence.key_of(_proposal_stage(workspace)), maps, pair.metres)
+    return digest(evidence.key_of(_proposal_stage(workspace, toolkit)), maps, pair.metres)
 
 
-def _proposal_stage(workspace: Workspace) -> Stage:
+def _proposal_stage(workspace: Workspace, toolkit: Toolkit) -> Stage:
     settings = workspace.settings
     learned = heads.in_use(workspace.db, settings.models.features)
     described = {
@@ -204,6 +212,7 @@ def _proposal_stage(workspace: Workspace) -> Stage:
         "outliner": settings.models.outliner,
         "taxonomy": workspace.taxonomy.model_dump(exclude={"classes": {"__all__": _WORDS_AND_LOOKS}}),
         "heads": {name: head.file for name, head in learned.items()},
+        evidence.WEIGHTS: [weights.label for weights in toolkit.proposing_weights],
     }
     supplied = settings.segmenter.kind == "class_maps"
     return Stage("segment", "supplied class maps" if supplied else settings.segmenter.model, described)

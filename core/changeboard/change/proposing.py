@@ -18,6 +18,7 @@ from changeboard.imagery.geometry import Box, Floats
 from changeboard.imagery.tiles import coarsened, upsampled
 from changeboard.models.backbone import STRIDE, seamless
 from changeboard.models.head import ChangeHead
+from changeboard.models.memory import within_memory
 from changeboard.models.segmentation import NO_CLASS, Labels
 from changeboard.progress import Progress
 from changeboard.store import heads
@@ -97,6 +98,7 @@ class Proposer:
         return upsampled(seamless(first, cosines)[..., 0], STRIDE, first.bounds)
 
 
+@within_memory()
 def propose_all(
     workspace: Workspace, toolkit: Toolkit, pair: Pair, progress: Progress, *, maps_only: bool = False
 ) -> list[Proposal]:

@@ -1,31 +1,34 @@
 """The models that a workspace's settings ask for, loaded on first use and then kept."""
 
-import os
-from contextlib import suppress
+from collections.abc import Mapping
 from functools import cached_property, partial
 from pathlib import Path
 
-from huggingface_hub import cached_assets_path
-
+from changeboard.hub import cache_folder
 from changeboard.imagery.geometry import Floats
 from changeboard.models.backbone import Backbone
 from changeboard.models.cache import FeatureCache
 from changeboard.models.checkpoint import CheckpointSegmenter
-from changeboard.models.encoders import ImageTextEncoder, OpenClipEncoder, TransformersEncoder, class_vectors
+from changeboard.models.encoders import ImageTextEncoder, TransformersEncoder, class_vectors
 from changeboard.models.head import ChangeHead, load_head
 from changeboard.models.local_language import LocalModel
+from changeboard.models.open_clip_encoder import OpenClipEncoder, OpenClipModel, find_model
 from changeboard.models.open_vocabulary import OpenVocabularySegmenter
 from changeboard.models.outliner import Outliner
 from changeboard.models.runtime import choose_runtime
 from changeboard.models.segmentation import Segmenter
 from changeboard.models.supplied_maps import SuppliedMaps
-from changeboard.store import heads
+from changeboard.store import examples, heads
+from changeboard.weights import PINNED, Weights, identify, read_lock, write_lock
 from changeboard.workspace import Workspace
 
 
 class Toolkit:
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
+    def __init__(self, workspace: Workspace, identified: Mapping[str, Weights] | None = None) -> None:
+        """`identified` is what another toolkit took the models' names for."""
+        self._workspace, self.identified = workspace, dict(identified or {})
+        # First, since the keys of the embeddings and of the heads depend on it.
+        self._weights(workspace.settings.models.backbone)
         self._settings, self._taxonomy = workspace.settings, workspace.taxonomy
         models = self._settings.models
         self._fast = models.detail == "fast"
@@ -35,18 +38,34 @@ class Toolkit:
 
     @property
     def outdated(self) -> bool:
-        return (self._settings, self._taxonomy) != (self._workspace.settings, self._workspace.taxonomy)
+        same = (self._settings, self._taxonomy) == (self._workspace.settings, self._workspace.taxonomy)
+        return not same or any(weights.changed for weights in self.identified.values())
+
+    @property
+    def proposing_weights(self) -> list[Weights]:
+        """Those of a head are not among them: each head has a file name of its own."""
+        models, segmenter = self._settings.models, self._settings.segmenter
+        names = [] if segmenter.kind == "class_maps" else [segmenter.model]
+        if segmenter.kind == "open_vocabulary":
+            names += [models.backbone, *[models.outliner] * self._settings.regions.fit_outlines]
+        return list(map(self._weights, names))
+
+    @property
+    def screening_weights(self) -> list[Weights]:
+        screening = self._settings.effective_screening
+        if screening.library == "open_clip":
+            return self._open_clip.parts
+        names = [screening.model, *[self._settings.models.backbone] * screening.reuse_patches]
+        return list(map(self._weights, names))
 
     @cached_property
     def backbone(self) -> Backbone:
-        models = self._settings.models
-        source = self._workspace.model_name(models.backbone)
-        return Backbone(models.backbone, source, self.runtime, self.cache, fast=self._fast)
+        weights = self._weights(self._settings.models.backbone)
+        return Backbone(weights, self.runtime, self.cache, fast=self._fast)
 
     @cached_property
     def outliner(self) -> Outliner:
-        name = self._settings.models.outliner
-        return Outliner(name, self._workspace.model_name(name), self.runtime, self.cache)
+        return Outliner(self._weights(self._settings.models.outliner), self.runtime, self.cache)
 
     @cached_property
     def segmenter(self) -> Segmenter:
@@ -54,8 +73,7 @@ class Toolkit:
         if kind == "class_maps":
             return SuppliedMaps(self._taxonomy)
         if kind == "checkpoint":
-            source = self._workspace.model_name(name)
-            return CheckpointSegmenter(name, source, self._taxonomy, self.runtime, self.cache)
+            return CheckpointSegmenter(self._weights(name), self._taxonomy, self.runtime, self.cache)
         encoder = self._encoder(name)
         classes = partial(self.classes, encoder)
         return OpenVocabularySegmenter(encoder, self.backbone, classes, self.cache, fast=self._fast)
@@ -64,15 +82,13 @@ class Toolkit:
     def screener(self) -> ImageTextEncoder:
         screening = self._settings.screening
         if screening.library == "open_clip":
-            return OpenClipEncoder(
-                screening.model, self._workspace.model_name(screening.weights), self.runtime
-            )
+            return OpenClipEncoder(self._open_clip, self.runtime)
         return self._encoder(screening.model)
 
     @cached_property
     def local_model(self) -> LocalModel:
-        name = self._settings.judge.local_model
-        return LocalModel(name, self._workspace.model_name(name), self.runtime)
+        weights = self._weights(self._settings.judge.local_model)
+        return LocalModel(weights.name, weights.source, self.runtime)
 
     def head(self, class_name: str) -> ChangeHead | None:
         """The learned head that is in use for a class."""
@@ -81,11 +97,9 @@ class Toolkit:
 
     def classes(self, encoder: ImageTextEncoder) -> Floats:
         """The prompts of a model from the Hub are cached beside it, for all workspaces."""
-        cache, source = self.cache, Path(self._workspace.model_name(encoder.name))
-        if isinstance(encoder, TransformersEncoder) and not source.exists():
-            with suppress(OSError):
-                if os.access(folder := cached_assets_path("changeboard", subfolder="prompts"), os.W_OK):
-                    cache = FeatureCache(folder, str(self.runtime.dtype))
+        cache, from_hub = self.cache, isinstance(encoder, TransformersEncoder) and not encoder.weights.path
+        if from_hub and (folder := cache_folder("prompts")):
+            cache = FeatureCache(folder, str(self.runtime.dtype))
         return class_vectors(encoder, self._taxonomy, cache)
 
     def trim_cache(self) -> None:
@@ -93,5 +107,32 @@ class Toolkit:
 
     def _encoder(self, name: str) -> TransformersEncoder:
         if name not in self._encoders:
-            self._encoders[name] = TransformersEncoder(name, self._workspace.model_name(name), self.runtime)
+            self._encoders[name] = TransformersEncoder(self._weights(name), self.runtime)
         return self._encoders[name]
+
+    @cached_property
+    def _open_clip(self) -> OpenClipModel:
+        screening = self._settings.screening
+        return find_model(
+            screening.model,
+            screening.weights,
+            self._weights,
+            lambda name: name in self.identified or Path(self._workspace.model_name(name)).exists(),
+        )
+
+    def _weights(self, name: str) -> Weights:
+        """A name on the Hub keeps the commit that this workspace first used; a folder is what it holds now."""
+        if name not in self.identified:
+            workspace = self._workspace
+            lock = read_lock(workspace.root)
+            weights = identify(name, workspace.model_name(name), lock.get(name))
+            is_backbone = name == workspace.settings.models.backbone
+            if weights.fingerprint != lock.get(name, PINNED.get(name)):
+                if is_backbone and name not in lock and name not in PINNED:
+                    # What is stored under the bare name is from before weights had fingerprints.
+                    examples.rename_backbone(workspace.db, name, weights.key)
+                write_lock(workspace.root, lock := {**lock, name: weights.fingerprint})
+            if is_backbone:
+                workspace.settings = workspace.settings.with_backbone(lock.get(name))
+            self.identified[name] = weights
+        return self.identified[name]

@@ -32,6 +32,8 @@ class Course:
     new_parts: Sequence[nn.Module] = ()
     """Heads without pretrained weights, which under a decaying schedule learn ten times as fast."""
     notes: list[str] = field(default_factory=list)
+    pretrained: Sequence[str] = ()
+    """The labels of the weights that the network starts from."""
 
 
 @dataclass

@@ -1,17 +1,20 @@
 """The paper's reader and its baselines: each gives logits for the 16 cells and the 335 answers."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import nn
 
+from changeboard.checkmate.image_encoders import with_timm_weights
 from changeboard.checkmate.text_tower import TextTower
 from changeboard.checkmate.trained import IMAGE_READERS, Recipe
 from changeboard.chessboard.answers import ANSWERS
 from changeboard.language.grid import CELLS, SIDE
-from changeboard.models.runtime import loading
+from changeboard.models.pretrained import load_model, load_part
+from changeboard.weights import identify
 
 
 class ReaderNetwork(nn.Module):
@@ -20,16 +23,20 @@ class ReaderNetwork(nn.Module):
         super().__init__()
         self._kind = recipe.kind
         self.text = TextTower(recipe, saved and saved / "text")
-        width = self.text.width
+        width, self.pretrained = self.text.width, [self.text.weights.label]
         if recipe.kind in IMAGE_READERS:
             import timm
 
-            with loading(recipe.vision):
-                self.vision = timm.create_model(
-                    recipe.vision, not (saved or recipe.from_scratch), num_classes=0
-                )
+            create = partial(timm.create_model, recipe.vision, num_classes=0)
+            if saved or recipe.from_scratch:
+                self.vision = create()
+            else:
+                self.vision, label = with_timm_weights(recipe.vision, partial(create, pretrained=True))
+                self.pretrained.append(label)
             if recipe.kind == "cell-based":
                 self.fusion = _visual_bert(recipe, saved, width)
+                if recipe.fusion and not saved:
+                    self.pretrained.append(identify(recipe.fusion).label)
             seen = self.fusion.config.visual_embedding_dim if recipe.kind == "cell-based" else width
             self.projection = nn.Linear(self.vision.num_features, seen)
             self.places = nn.Parameter(0.02 * torch.randn(len(CELLS), seen))
@@ -68,14 +75,9 @@ class ReaderNetwork(nn.Module):
 def _visual_bert(recipe: Recipe, saved: Path | None, width: int) -> Any:
     from transformers import VisualBertConfig, VisualBertModel
 
-    with loading(recipe.fusion or "VisualBERT"):
-        if saved:
-            return VisualBertModel(VisualBertConfig.from_pretrained(saved / "fusion"))
-        if recipe.fusion:
-            return VisualBertModel.from_pretrained(recipe.fusion)
-        sizes = {
-            "hidden_size": width,
-            "intermediate_size": 4 * width,
-            "num_attention_heads": max(1, width // 64),
-        }
-        return VisualBertModel(VisualBertConfig(vocab_size=2, num_hidden_layers=2, **sizes))
+    if saved:
+        return VisualBertModel(load_part(VisualBertConfig, identify(str(saved / "fusion"))))
+    if recipe.fusion:
+        return load_model(VisualBertModel, identify(recipe.fusion), unused=("pooler.",))
+    sizes = {"hidden_size": width, "intermediate_size": 4 * width, "num_attention_heads": max(1, width // 64)}
+    return VisualBertModel(VisualBertConfig(vocab_size=2, num_hidden_layers=2, **sizes))

@@ -23,6 +23,7 @@ from changeboard.chessboard.questions import TYPES
 from changeboard.chessboard.sentinel import read_patch_image
 from changeboard.errors import DatasetError, UnreadableQuestionError
 from changeboard.language.grid import CELLS
+from changeboard.models.memory import within_memory
 from changeboard.models.runtime import IMAGENET, Runtime
 
 CELL_WEIGHT, ANSWER_WEIGHT = 0.4, 0.6
@@ -78,7 +79,12 @@ def reader_course(dataset: Dataset, recipe: Recipe, runtime: Runtime) -> Course:
         long
     )
     return Course(
-        network, [len(told[q.patch]) for q in fitting], loss, [network.cells, network.answers], notes
+        network,
+        [len(told[q.patch]) for q in fitting],
+        loss,
+        [network.cells, network.answers],
+        notes,
+        network.pretrained,
     )
 
 
@@ -87,6 +93,7 @@ class NeuralReader:
         self.name, self._recipe, self._runtime = trained.name, trained.card.recipe, runtime
         self._network = load_weights(ReaderNetwork(self._recipe, trained.folder), trained, runtime)
 
+    @within_memory()
     @torch.inference_mode()
     def read(self, asked: Sequence[Asked]) -> list[Reading | UnreadableQuestionError]:
         sequences = [self._network.text.tokens(one.question, _told(self._recipe, one.table)) for one in asked]

@@ -1,7 +1,7 @@
 """Stage one: from an image to the 43 classes and "unlabelled"."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from torch import nn
 from torch.nn import functional
 
+from changeboard.checkmate.image_encoders import with_timm_weights
 from changeboard.checkmate.loop import Course
 from changeboard.checkmate.trained import Recipe, Trained
 from changeboard.checkmate.weights import load_weights
@@ -19,6 +20,7 @@ from changeboard.chessboard.legend import LABELS
 from changeboard.chessboard.sentinel import read_patch_image
 from changeboard.errors import ModelError
 from changeboard.imagery.geometry import Pixels
+from changeboard.models.memory import within_memory
 from changeboard.models.runtime import IMAGENET, Runtime
 
 _WAVELENGTHS = [0.665, 0.56, 0.49]
@@ -46,6 +48,7 @@ class _Dofa(nn.Module):
         except ImportError as error:
             raise ModelError("DOFA needs torchgeo. Install it with `pip install torchgeo`.") from error
         self.encoder = dofa_base_patch16_224(DOFABase16_Weights.DOFA_MAE if pretrained else None)
+        self.pretrained = [DOFABase16_Weights.DOFA_MAE.url] * pretrained
         if frozen:
             self.encoder.requires_grad_(False)
         layers: list[nn.Module] = []
@@ -66,16 +69,22 @@ class _Dofa(nn.Module):
         return functional.interpolate(self.decoder(grid), images.shape[-2:], mode="bilinear")
 
 
-def _network(recipe: Recipe, *, pretrained: bool) -> nn.Module:
+def _network(recipe: Recipe, *, pretrained: bool) -> tuple[nn.Module, list[str]]:
+    """With the weights that it starts from. torchgeo and segmentation_models_pytorch pin their own."""
     import segmentation_models_pytorch as smp
 
     try:
         if recipe.kind.startswith("dofa"):
-            return _Dofa(pretrained=pretrained, frozen=recipe.kind == "dofa-frozen")
-        architecture = smp.Unet if recipe.kind == "unet" else smp.Segformer
-        return _Padded(
-            architecture(recipe.vision, encoder_weights="imagenet" if pretrained else None, classes=LABELS)
-        )
+            dofa = _Dofa(pretrained=pretrained, frozen=recipe.kind == "dofa-frozen")
+            return dofa, dofa.pretrained
+        create = partial(smp.Unet if recipe.kind == "unet" else smp.Segformer, recipe.vision, classes=LABELS)
+        if not pretrained:
+            return _Padded(create(encoder_weights=None)), []
+        if recipe.vision.startswith("tu-"):
+            network, label = with_timm_weights(recipe.vision[3:], partial(create, encoder_weights=True))
+            return _Padded(network), [label]
+        pin = smp.encoders.encoders[recipe.vision]["pretrained_settings"]["imagenet"]
+        return _Padded(create(encoder_weights="imagenet")), [f"{pin['repo_id']}@{pin['revision']}"]
     except (OSError, RuntimeError) as error:
         raise ModelError(
             f"The pretrained weights for {recipe.kind} cannot be fetched ({type(error).__name__}). "
@@ -85,7 +94,8 @@ def _network(recipe: Recipe, *, pretrained: bool) -> nn.Module:
 
 def segmenter_course(dataset: Dataset, recipe: Recipe, runtime: Runtime) -> Course:
     patches = dataset.patches_with_imagery("train")
-    network = _network(recipe, pretrained=not recipe.from_scratch).to(runtime.device)
+    network, pretrained = _network(recipe, pretrained=not recipe.from_scratch)
+    network.to(runtime.device)
     read = lru_cache(4096)(read_patch_image)
 
     def loss(batch: NDArray[np.intp]) -> torch.Tensor:
@@ -98,13 +108,13 @@ def segmenter_course(dataset: Dataset, recipe: Recipe, runtime: Runtime) -> Cour
         flipped = [axis for axis in (-1, -2) if torch.rand(()) < 0.5]
         return functional.cross_entropy(network(images.flip(flipped)), labels.flip(flipped))
 
-    return Course(network, [1] * len(patches), loss)
+    return Course(network, [1] * len(patches), loss, pretrained=pretrained)
 
 
 class LandSegmenter:
     def __init__(self, trained: Trained, runtime: Runtime) -> None:
         self._runtime = runtime
-        self._network = load_weights(_network(trained.card.recipe, pretrained=False), trained, runtime)
+        self._network = load_weights(_network(trained.card.recipe, pretrained=False)[0], trained, runtime)
 
     def segment_patches(self, folders: Sequence[Path | None]) -> list[Pixels]:
         return self._labels([read_patch_image(folder) for folder in folders])
@@ -116,6 +126,7 @@ class LandSegmenter:
         rows = (np.hsplit(strip, strip.shape[1] // side) for strip in np.vsplit(padded, len(padded) // side))
         return np.vstack([np.hstack(self._labels(row)) for row in rows])[:height, :width]
 
+    @within_memory()
     @torch.inference_mode()
     def _labels(self, images: Sequence[Pixels]) -> list[Pixels]:
         batches = (images[start : start + _BATCH] for start in range(0, len(images), _BATCH))

@@ -8,13 +8,14 @@ from typing import Any
 import torch
 from torch import nn
 from torch.nn.utils.rnn import pad_sequence
-from transformers import AutoConfig, AutoModel, AutoTokenizer
+from transformers import AutoConfig, AutoModel
 
 from changeboard.checkmate.trained import Recipe
 from changeboard.chessboard.answers import AREAS
 from changeboard.chessboard.legend import NAMES
 from changeboard.language.grid import CELLS
-from changeboard.models.runtime import loading
+from changeboard.models.pretrained import load_model, load_part, load_tokenizer
+from changeboard.weights import identify
 
 POSITIONS = 1024
 _TERMS = (*NAMES, *CELLS, *AREAS, "Table", "Area")
@@ -28,13 +29,13 @@ class TextTower(nn.Module):
 
     def __init__(self, recipe: Recipe, saved: Path | None) -> None:
         super().__init__()
-        with loading(str(saved or recipe.text)):
-            self.tokenizer = AutoTokenizer.from_pretrained(saved or recipe.text)
-            self.encoder = (
-                AutoModel.from_config(AutoConfig.from_pretrained(saved))
-                if saved
-                else _lengthened(AutoModel.from_pretrained(recipe.text))
-            )
+        self.weights = weights = identify(str(saved or recipe.text))
+        self.tokenizer = load_tokenizer(weights)
+        self.encoder = (
+            AutoModel.from_config(load_part(AutoConfig, weights))
+            if saved
+            else _lengthened(load_model(AutoModel, weights, unused=("pooler.",)))
+        )
         self._compact = recipe.compact
         words = self.encoder.get_input_embeddings()
         self.width, self._first_term = words.embedding_dim, words.num_embeddings

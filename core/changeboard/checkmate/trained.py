@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from changeboard.errors import DatasetError
 from changeboard.files import named_folder, newest_first
 from changeboard.resources import DATA
+from changeboard.weights import fingerprint_of
 
 FOLDER, CARD, WEIGHTS = "checkmate", "model.json", "weights.safetensors"
 FORMAT = 1
@@ -49,6 +50,8 @@ class ModelCard(BaseModel):
     examples_seen: int
     seconds: float
     notes: list[str]
+    pretrained: list[str] = []
+    """The weights that it started from, as NAME@FINGERPRINT."""
 
 
 @dataclass(frozen=True)
@@ -59,8 +62,8 @@ class Trained:
 
     @property
     def stamp(self) -> str:
-        """Changes when the model is trained again."""
-        return f"{self.name} {self.card.examples_seen} {self.card.seconds}"
+        """Changes with the weights."""
+        return f"{self.name}@{fingerprint_of(self.folder)}"
 
 
 def recipe_for(kind: str, preset: str, dataset: str, **overrides: object) -> Recipe:

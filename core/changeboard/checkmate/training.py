@@ -12,11 +12,13 @@ from changeboard.checkmate.trained import CARD, FOLDER, SEGMENTERS, WEIGHTS, Mod
 from changeboard.chessboard.dataset import Dataset
 from changeboard.errors import DatasetError
 from changeboard.files import named_folder, replacing_folder
+from changeboard.models.memory import within_memory
 from changeboard.models.runtime import choose_runtime
 from changeboard.progress import Progress, silent
 from changeboard.workspace import Workspace
 
 
+@within_memory()
 def train(
     workspace: Workspace, name: str, recipe: Recipe, progress: Progress = silent, *, overwrite: bool = False
 ) -> Trained:
@@ -34,7 +36,11 @@ def train(
             course = make(dataset, recipe, choose_runtime(workspace.settings.models.device, "float32"))
             standing = fit(course, recipe, checkpoint, progress, overwrite=overwrite)
             card = ModelCard(
-                recipe=recipe, examples_seen=standing.examples, seconds=standing.seconds, notes=course.notes
+                recipe=recipe,
+                examples_seen=standing.examples,
+                seconds=standing.seconds,
+                notes=course.notes,
+                pretrained=list(course.pretrained),
             )
             with replacing_folder(target) as folder:
                 save_model(course.network, str(folder / WEIGHTS))

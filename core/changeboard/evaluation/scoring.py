@@ -16,6 +16,7 @@ from changeboard.evaluation.runs import Run
 from changeboard.files import digest
 from changeboard.models.language import WritingModel
 from changeboard.progress import Progress, silent
+from changeboard.weights import identify
 from changeboard.workspace import Workspace
 
 _FAILURES_KEPT = 2000
@@ -72,13 +73,18 @@ def evaluate(
         outcomes = _with_bertscore(outcomes, references, load_bertscore, progress)
     except ModelError as error:
         notes.append(f"Open answers are not scored. {error}")
+    scorer, scored = (
+        workspace.settings.dataset.bertscore_model,
+        any(o.bertscore is not None for o in outcomes),
+    )
     report = {
         "name": run.name,
         **about,
         "versions": sorted(answers.versions),
         "questions": len(items),
         "question_set": digest(sorted((item.question, item.files) for item in items))[:8],
-        "bertscore_model": workspace.settings.dataset.bertscore_model,
+        "bertscore_model": scorer,
+        "bertscore_weights": identify(scorer, workspace.model_name(scorer)).label if scored else None,
         "references": trial.references.name if trial.references else "the dataset's",
         **figures(outcomes),
         "notes": [*notes, *answers.notes],

@@ -11,6 +11,7 @@ from changeboard.change.judging import Rejudging
 from changeboard.checkmate.loading import Stages
 from changeboard.checkmate.predictions import Inquiry, Predictions
 from changeboard.errors import ImageryError
+from changeboard.models.memory import within_memory
 from changeboard.progress import Progress
 from changeboard.store import examples, jobs, pairs, summary
 from changeboard.workspace import Workspace
@@ -45,6 +46,7 @@ class Tasks:
             self._workspace, self.toolkit, progress, estimate_only=estimate_only, ray_address=ray_address
         )
 
+    @within_memory()
     def learn(self, progress: Progress) -> list["Lesson"]:
         from changeboard.change.learning import learn
 
@@ -53,6 +55,7 @@ class Tasks:
     def predict(self, inquiry: Inquiry) -> None:
         Predictions(self._workspace, inquiry).make(self._stages)
 
+    @within_memory()
     def refresh(self, progress: Progress) -> None:
         """Catch up with people: finish what they drew, and judge again with their verdicts."""
         db = self._workspace.db

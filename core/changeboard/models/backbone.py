@@ -16,6 +16,7 @@ from changeboard.imagery.tiles import blend, coarsened, tile_grid
 from changeboard.models.cache import FeatureCache
 from changeboard.models.kernels import ATTENTION
 from changeboard.models.runtime import IMAGENET, Runtime, as_array
+from changeboard.weights import Weights
 
 STRIDE = 8
 # Four tiles of 280 px that overlap by 32 cover the usual 1024 px scene exactly.
@@ -25,11 +26,11 @@ _FAST_SIDE, _KEPT_TILES = 24, 40
 
 
 class Backbone:
-    def __init__(self, name: str, source: str, runtime: Runtime, cache: FeatureCache, *, fast: bool) -> None:
-        self.name = name
+    def __init__(self, weights: Weights, runtime: Runtime, cache: FeatureCache, *, fast: bool) -> None:
+        self.name = weights.key
         self.side = _FAST_SIDE if fast else CELLS
         """The patches along a tile."""
-        self._source, self._runtime, self._cache = source, runtime, cache
+        self._weights, self._runtime, self._cache = weights, runtime, cache
         self._recent: OrderedDict[tuple[str, Box], Floats] = OrderedDict()
 
     def tiles(self, image: RasterFile) -> list[Box]:
@@ -71,7 +72,12 @@ class Backbone:
 
     @cached_property
     def _model(self) -> Any:
-        model = self._runtime.load(AutoModel, self._source, attn_implementation=ATTENTION)
+        model = self._runtime.load(
+            AutoModel,
+            self._weights,
+            unused=("embeddings.mask_token", "pooler."),
+            attn_implementation=ATTENTION,
+        )
         self._runtime.accelerate(model)
         return model
 

@@ -4,9 +4,12 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 import torch
-from transformers import AutoModel, AutoTokenizer
+from transformers import AutoModel
 
-from changeboard.models.runtime import Runtime, loading
+from changeboard.models.memory import within_memory
+from changeboard.models.pretrained import load_tokenizer
+from changeboard.models.runtime import Runtime
+from changeboard.weights import identify
 
 # The layers that the authors found best, by a model's type and depth. Other models use two thirds of their depth.
 _LAYERS = {("roberta", 24): 17, ("roberta", 12): 10, ("bert", 12): 9, ("bert", 24): 18, ("distilbert", 6): 5}
@@ -14,9 +17,10 @@ _LAYERS = {("roberta", 24): 17, ("roberta", 12): 10, ("bert", 12): 9, ("bert", 2
 
 class BertScore:
     def __init__(self, source: str, runtime: Runtime) -> None:
-        self._source, self._runtime = source, Runtime(runtime.device, torch.float32)
+        self._weights, self._runtime = identify(source), Runtime(runtime.device, torch.float32)
         self._vectors = lru_cache(256)(self._encode)
 
+    @within_memory()
     def __call__(self, candidate: str, references: list[str]) -> float:
         """Against the best of the references."""
         return max(self._f1(candidate, reference) for reference in references)
@@ -43,6 +47,6 @@ class BertScore:
 
     @cached_property
     def _loaded(self) -> tuple[Any, Any]:
-        with loading(self._source):
-            tokenizer = AutoTokenizer.from_pretrained(self._source)
-        return self._runtime.load(AutoModel, self._source), tokenizer
+        return self._runtime.load(AutoModel, self._weights, unused=("pooler.",)), load_tokenizer(
+            self._weights
+        )

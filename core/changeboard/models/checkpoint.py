@@ -21,9 +21,11 @@ from changeboard.imagery.geometry import Box, Floats
 from changeboard.imagery.raster import RasterFile
 from changeboard.imagery.tiles import blend, coarsened, read_tile, tile_grid
 from changeboard.models.cache import FeatureCache
-from changeboard.models.runtime import Runtime, as_array, loading
+from changeboard.models.pretrained import load_part
+from changeboard.models.runtime import Runtime, as_array
 from changeboard.models.segmentation import SoftSegmentation
 from changeboard.taxonomy import Taxonomy
+from changeboard.weights import Weights
 
 _TILE, _OVERLAP, _STRIDE = 512, 64, 4
 
@@ -52,21 +54,18 @@ def map_labels(labels: Mapping[int, str], taxonomy: Taxonomy) -> dict[int, int]:
 class CheckpointSegmenter:
     loose = False
 
-    def __init__(
-        self, name: str, source: str, taxonomy: Taxonomy, runtime: Runtime, cache: FeatureCache
-    ) -> None:
-        self.name = name
-        self._source, self._cache = source, cache
+    def __init__(self, weights: Weights, taxonomy: Taxonomy, runtime: Runtime, cache: FeatureCache) -> None:
+        self.name = weights.key
+        self._weights, self._cache = weights, cache
         # Mask2Former gives NaN at random in bfloat16 on the CPU, and any architecture may come here.
         self._runtime = Runtime(runtime.device, torch.float32)
         self._class_count = len(taxonomy.classes)
-        with loading(source):
-            self._config = AutoConfig.from_pretrained(source)
+        self._config = load_part(AutoConfig, weights)
         self._mapping = map_labels(self._config.id2label, taxonomy)
         if all(taxonomy.classes[index].background for index in self._mapping.values()):
             labels = ", ".join(list(self._config.id2label.values())[:12])
             raise SettingsError(
-                f"No label of {name} ({labels}) matches a class. List them under `labels` in the taxonomy."
+                f"No label of {weights.name} ({labels}) matches a class. List them under `labels` in the taxonomy."
             )
 
     def segment(self, image: RasterFile, class_map: Path | None) -> SoftSegmentation:
@@ -82,9 +81,7 @@ class CheckpointSegmenter:
     def _loaded(self) -> tuple[Any, Any]:
         by_masks = self._config.model_type in MODEL_FOR_UNIVERSAL_SEGMENTATION_MAPPING_NAMES
         auto_class = AutoModelForUniversalSegmentation if by_masks else AutoModelForSemanticSegmentation
-        with loading(self._source):
-            processor = AutoImageProcessor.from_pretrained(self._source)
-        return self._runtime.load(auto_class, self._source), processor
+        return self._runtime.load(auto_class, self._weights), load_part(AutoImageProcessor, self._weights)
 
     @torch.inference_mode()
     def _score(self, image: RasterFile, tile: Box) -> Floats:

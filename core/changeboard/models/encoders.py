@@ -1,22 +1,22 @@
-"""Image-text encoders, through transformers or open_clip."""
+"""Image-text encoders, and those of transformers."""
 
 from collections.abc import Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 import torch
-from PIL import Image
 from torch.nn import functional
-from transformers import AutoConfig, AutoImageProcessor, AutoModel, AutoTokenizer, SiglipVisionModel
+from transformers import AutoConfig, AutoImageProcessor, AutoModel, SiglipVisionModel
 
 from changeboard.errors import ModelError
 from changeboard.imagery.geometry import Floats, Pixels
 from changeboard.models.cache import FeatureCache
 from changeboard.models.kernels import ATTENTION
-from changeboard.models.runtime import Runtime, as_array, loading
+from changeboard.models.pretrained import load_part, load_tokenizer
+from changeboard.models.runtime import Runtime, as_array
 from changeboard.taxonomy import Taxonomy
+from changeboard.weights import Weights
 
 LOGIT_SCALE = 100.0
 _TEXT_BATCH = 32
@@ -50,21 +50,18 @@ def class_vectors(encoder: ImageTextEncoder, taxonomy: Taxonomy, cache: FeatureC
 class TransformersEncoder:
     """SigLIP, SigLIP 2 or CLIP. Its text tower, which is most of its size, is not kept."""
 
-    def __init__(self, name: str, source: str, runtime: Runtime) -> None:
-        self.name = name
-        self._source, self._runtime = source, runtime
+    def __init__(self, weights: Weights, runtime: Runtime) -> None:
+        self.name, self.weights, self._runtime = weights.key, weights, runtime
 
     @torch.inference_mode()
     def embed_images(self, images: Sequence[Pixels]) -> Floats:
         vision, projection = self._tower
         pixels = self._runtime.batch(images, vision.config.image_size, self._normalisation)
-        return _unit(projection(vision(pixel_values=pixels).pooler_output))
+        return unit(projection(vision(pixel_values=pixels).pooler_output))
 
     @torch.inference_mode()
     def embed_texts(self, texts: Sequence[str]) -> Floats:
-        model = self._whole_model()
-        with loading(self._source):
-            tokenizer = AutoTokenizer.from_pretrained(self._source)
+        model, tokenizer = self._whole_model(), load_tokenizer(self.weights)
         # SigLIP was trained on lower-case text padded to full length, and pools the last position.
         length = model.config.text_config.max_position_embeddings
         lowered = [text.lower() for text in texts]
@@ -72,7 +69,7 @@ class TransformersEncoder:
             lowered, padding="max_length", truncation=True, max_length=length, return_tensors="pt"
         )
         batches = tokens.input_ids.to(self._runtime.device).split(_TEXT_BATCH)
-        return _unit(torch.cat([model.get_text_features(input_ids=batch).pooler_output for batch in batches]))
+        return unit(torch.cat([model.get_text_features(input_ids=batch).pooler_output for batch in batches]))
 
     def embed_patches(self, images: Sequence[Pixels], size: int) -> list[Floats]:
         """Unit vectors in the text space for every patch, as (row, column, channel).
@@ -83,7 +80,7 @@ class TransformersEncoder:
         (vision, _), normalisation = self._tower, self._normalisation
         if not hasattr(vision, "head"):
             raise ModelError(
-                f"{self.name} has no SigLIP pooling head. Set segmenter.model to a SigLIP model."
+                f"{self.weights.name} has no SigLIP pooling head. Set segmenter.model to a SigLIP model."
             )
 
         def embed(batch: Sequence[Pixels]) -> Floats:
@@ -96,7 +93,7 @@ class TransformersEncoder:
             )
             projected = attention.out_proj(values)
             side = round(tokens.shape[1] ** 0.5)
-            return _unit(projected + vision.head.mlp(vision.head.layernorm(projected))).reshape(
+            return unit(projected + vision.head.mlp(vision.head.layernorm(projected))).reshape(
                 -1, side, side, width
             )
 
@@ -105,62 +102,32 @@ class TransformersEncoder:
     @cached_property
     def _tower(self) -> tuple[Any, Any]:
         """The vision model, and what projects its pooled output into the text space."""
-        with loading(self._source):
-            kind = AutoConfig.from_pretrained(self._source).model_type
+        kind = load_part(AutoConfig, self.weights).model_type
         if kind == "siglip2":
             raise ModelError(
-                f"{self.name} is a NaFlex model, which is not supported. Name one of a fixed size."
+                f"{self.weights.name} is a NaFlex model, which is not supported. Name one of a fixed size."
             )
         if kind != "siglip":
             model = self._whole_model()
             return model.vision_model, getattr(model, "visual_projection", torch.nn.Identity())
-        vision = self._runtime.load(SiglipVisionModel, self._source, attn_implementation=ATTENTION)
+        vision = self._runtime.load(SiglipVisionModel, self.weights, attn_implementation=ATTENTION)
         self._runtime.accelerate(vision.encoder, wide=True)
         self._runtime.accelerate(vision.head.mlp, exact=True)
         return vision, torch.nn.Identity()
 
     def _whole_model(self) -> Any:
-        model = self._runtime.load(AutoModel, self._source)
+        model = self._runtime.load(AutoModel, self.weights)
         if not hasattr(model, "get_text_features"):
-            raise ModelError(f"{self.name} is not an image-text encoder. Name a SigLIP or CLIP model.")
+            raise ModelError(
+                f"{self.weights.name} is not an image-text encoder. Name a SigLIP or CLIP model."
+            )
         return model
 
     @cached_property
     def _normalisation(self) -> tuple[Sequence[float], Sequence[float]]:
-        with loading(self._source):
-            processor = AutoImageProcessor.from_pretrained(self._source)
+        processor = load_part(AutoImageProcessor, self.weights)
         return processor.image_mean, processor.image_std
 
 
-class OpenClipEncoder:
-    """Any open_clip model: `hf-hub:ORG/NAME`, or an architecture with a pretrained tag or weights file."""
-
-    def __init__(self, name: str, weights: str, runtime: Runtime) -> None:
-        self.name = f"{name} {Path(weights).name}".strip()
-        self._architecture, self._weights, self._runtime = name, weights, runtime
-
-    @torch.inference_mode()
-    def embed_images(self, images: Sequence[Pixels]) -> Floats:
-        model, transform, _ = self._loaded
-        pixels = torch.stack([transform(Image.fromarray(image)) for image in images])
-        return _unit(model.encode_image(pixels.to(self._runtime.device, self._runtime.dtype)))
-
-    @torch.inference_mode()
-    def embed_texts(self, texts: Sequence[str]) -> Floats:
-        model, _, tokenizer = self._loaded
-        return _unit(model.encode_text(tokenizer(list(texts)).to(self._runtime.device)))
-
-    @cached_property
-    def _loaded(self) -> tuple[Any, Any, Any]:
-        import open_clip
-
-        with loading(self.name):
-            model, transform = open_clip.create_model_from_pretrained(
-                self._architecture, self._weights or None
-            )
-            tokenizer = open_clip.get_tokenizer(self._architecture)
-        return model.to(self._runtime.device, self._runtime.dtype).eval(), transform, tokenizer
-
-
-def _unit(vectors: torch.Tensor) -> Floats:
+def unit(vectors: torch.Tensor) -> Floats:
     return as_array(functional.normalize(vectors.float(), dim=-1))

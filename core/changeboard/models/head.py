@@ -19,6 +19,7 @@ from changeboard.imagery.geometry import Box, Floats
 from changeboard.imagery.raster import RasterFile
 from changeboard.imagery.tiles import blend, coarsened, read_tile, tile_grid, upsampled
 from changeboard.models.backbone import STRIDE, Backbone
+from changeboard.models.memory import within_memory
 from changeboard.models.runtime import as_array, as_tensor
 
 OUTPUT_STRIDE = 2
@@ -80,6 +81,7 @@ class ChangeHead(nn.Module):
         )
         return logits[:, 0]
 
+    @within_memory()
     @torch.inference_mode()
     def predict(
         self, backbone: Backbone, images: list[RasterFile], probabilities: list[Floats]
@@ -105,12 +107,12 @@ def save_head(head: ChangeHead, path: Path) -> None:
 def load_head(path: Path) -> ChangeHead:
     try:
         weights = load_file(path)
-    except (OSError, SafetensorError) as error:
+        head = ChangeHead(weights["mean"], weights["deviation"])
+        head.load_state_dict(weights)
+    except (OSError, SafetensorError, KeyError, RuntimeError) as error:
         raise ModelError(
             f"{path} is missing or damaged. Put it back, or run `changeboard learn --rollback`."
         ) from error
-    head = ChangeHead(weights["mean"], weights["deviation"])
-    head.load_state_dict(weights)
     return head.eval()
 
 

@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from changeboard.models.backbone import STRIDE
 from changeboard.models.head import OUTPUT_STRIDE, ChangeHead, DateView
+from changeboard.models.memory import within_memory
 from changeboard.progress import Progress
 
 CROP_CELLS = 12
@@ -30,6 +31,7 @@ class Exercise:
     weight: torch.Tensor
 
 
+@within_memory()
 def train_head(exercises: Sequence[Exercise], *, seed: int, progress: Progress) -> ChangeHead:
     random = np.random.default_rng(seed)
     sample = torch.cat([exercise.seen.coarse[::4, ::4].flatten(0, 1) for exercise in exercises]).float()

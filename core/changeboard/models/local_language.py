@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -10,7 +11,10 @@ from PIL import Image
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from changeboard.models.language import Prompt, Reply, Written
-from changeboard.models.runtime import Runtime, loading
+from changeboard.models.memory import within_memory
+from changeboard.models.pretrained import read, with_vocabulary
+from changeboard.models.runtime import Runtime
+from changeboard.weights import identify
 
 _DIGITS = "12345"
 
@@ -19,9 +23,10 @@ class LocalModel:
     concurrency = 1
 
     def __init__(self, name: str, source: str, runtime: Runtime) -> None:
-        self.name = name
-        self._source, self._runtime = source, runtime
+        self._weights, self._runtime = identify(name, source), runtime
+        self.name = self._weights.label
 
+    @within_memory()
     @torch.inference_mode()
     def score(self, prompt: Prompt) -> Reply:
         """The expected score under the model's distribution for the token after "Score: "."""
@@ -30,20 +35,22 @@ class LocalModel:
         logits = model(**inputs, logits_to_keep=1).logits[0, -1]
         digits = [processor.tokenizer.encode(digit, add_special_tokens=False)[-1] for digit in _DIGITS]
         chances = logits[digits].float().softmax(dim=0).tolist()
-        version = self._version
         if not all(0 <= chance <= 1 for chance in chances):
-            return Reply(None, "the model's logits were not numbers", version)
+            return Reply(None, "the model's logits were not numbers", self.name)
         reason = ", ".join(f"{digit}: {chance:.0%}" for digit, chance in zip(_DIGITS, chances, strict=True))
         expected = sum(int(digit) * chance for digit, chance in zip(_DIGITS, chances, strict=True))
-        return Reply(expected, f"Chances of each score: {reason}.", version, inputs["input_ids"].shape[1], 1)
+        return Reply(
+            expected, f"Chances of each score: {reason}.", self.name, inputs["input_ids"].shape[1], 1
+        )
 
+    @within_memory()
     @torch.inference_mode()
     def write(self, prompt: Prompt, most_tokens: int) -> Written:
         model, processor = self._loaded
         inputs = self._inputs(prompt, "")
         tokens = model.generate(**inputs, max_new_tokens=most_tokens, do_sample=False)
         text = processor.decode(tokens[0, inputs["input_ids"].shape[1] :], skip_special_tokens=True)
-        return Written(text.strip(), self._version)
+        return Written(text.strip(), self.name)
 
     def _inputs(self, prompt: Prompt, opening: str) -> Any:
         """`opening` starts the model's reply for it."""
@@ -61,21 +68,24 @@ class LocalModel:
         )
         return inputs.to(self._runtime.device, self._runtime.dtype)
 
-    @property
-    def _version(self) -> str:
-        return " ".join(filter(None, [self.name, getattr(self._loaded[0].config, "_commit_hash", None)]))
-
     @cached_property
     def _loaded(self) -> tuple[Any, Any]:
-        with loading(self._source):
-            processor = AutoProcessor.from_pretrained(self._source)
+        processor = read(self._weights, _processor)
         # The crops are small; cutting each into tiles would multiply the work and add nothing.
         if hasattr(processor.image_processor, "do_image_splitting"):
             processor.image_processor.do_image_splitting = False
-        model = self._runtime.load(AutoModelForImageTextToText, self._source)
+        model = self._runtime.load(AutoModelForImageTextToText, self._weights)
         if hasattr(model, "model") and hasattr(model.model, "get_image_features"):
             model.model.get_image_features = _remembering(model.model.get_image_features)
         return model, processor
+
+
+def _processor(folder: Path) -> Any:
+    processor = AutoProcessor.from_pretrained(folder)
+    if not hasattr(processor, "image_processor") or not hasattr(processor, "tokenizer"):
+        raise ValueError("it is no vision-language model")
+    with_vocabulary(processor.tokenizer)
+    return processor
 
 
 def _remembering(encode: Callable[..., Any]) -> Callable[..., Any]:

@@ -20,6 +20,7 @@ from changeboard.imagery.tiles import coarsened, read_tile, tile_grid
 from changeboard.models.cache import FeatureCache
 from changeboard.models.hiera import ImageEncoder
 from changeboard.models.runtime import IMAGENET, Runtime, as_array
+from changeboard.weights import Weights
 
 _STRIDES = (4, 8, 16)
 _CELL = _STRIDES[-1]
@@ -42,9 +43,9 @@ class Outline:
 
 
 class Outliner:
-    def __init__(self, name: str, source: str, runtime: Runtime, cache: FeatureCache) -> None:
-        self.name = name
-        self._source, self._runtime, self._cache = source, runtime, cache
+    def __init__(self, weights: Weights, runtime: Runtime, cache: FeatureCache) -> None:
+        self.name = weights.key
+        self._weights, self._runtime, self._cache = weights, runtime, cache
         self._recent: OrderedDict[tuple[str, Box], list[torch.Tensor]] = OrderedDict()
 
     def at_points(self, image: RasterFile, points: Sequence[Point]) -> list[Outline]:
@@ -72,7 +73,7 @@ class Outliner:
 
     @cached_property
     def _model(self) -> Any:
-        return self._runtime.load(Sam2Model, self._source)
+        return self._runtime.load(Sam2Model, self._weights)
 
     @cached_property
     def _encoder(self) -> ImageEncoder:

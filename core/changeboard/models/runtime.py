@@ -1,23 +1,23 @@
 """Where models run, how they are loaded, and how pixels reach them."""
 
-import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any, TypeVar
 
-os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-
 import numpy as np
 import torch
-import transformers
 from torch.nn import functional
 
 from changeboard.errors import ModelError
+from changeboard.hub import cause_of
 from changeboard.imagery.geometry import Floats, Pixels
 from changeboard.models.kernels import Int8Linear, PackedLinear, replace_linears
+from changeboard.models.memory import within_memory
+from changeboard.models.pretrained import load_model
+from changeboard.weights import Weights
 
 IMAGENET = ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
 _GPU_BATCH, _MOST_LANES = 8, 4
@@ -27,9 +27,6 @@ _OPENMP = "backend: OpenMP" in torch.__config__.parallel_info()
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-transformers.logging.set_verbosity_error()
-transformers.logging.disable_progress_bar()
-
 
 @dataclass(frozen=True)
 class Runtime:
@@ -38,10 +35,10 @@ class Runtime:
     int8: bool = False
     """The vision encoders may multiply in 8 bits."""
 
-    def load(self, auto_class: Any, name: str, **options: object) -> Any:
-        """A transformers model, by its name on the Hugging Face Hub or its folder."""
-        with loading(name):
-            return auto_class.from_pretrained(name, dtype=self.dtype, **options).to(self.device).eval()
+    @within_memory()
+    def load(self, auto_class: Any, weights: Weights, **options: Any) -> Any:
+        """A transformers model, ready to run."""
+        return load_model(auto_class, weights, dtype=self.dtype, **options).to(self.device).eval()
 
     def accelerate(self, encoder: torch.nn.Module, *, wide: bool = False, exact: bool = False) -> None:
         """Where bfloat16 is native, only a `wide` encoder gains more from 8 bits than quantising costs."""
@@ -52,6 +49,7 @@ class Runtime:
         elif self.dtype == torch.bfloat16:
             replace_linears(encoder, PackedLinear)
 
+    @within_memory()
     def each(
         self, work: Callable[[Sequence[Item]], Iterable[Result]], items: Sequence[Item], *, together: int = 1
     ) -> list[Result]:
@@ -97,11 +95,10 @@ def _use_threads(count: int) -> None:
 
 
 def choose_runtime(device: str, precision: str, *, fast: bool = False) -> Runtime:
-    available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
     if device == "auto":
-        device = next(name for name, present in available.items() if present)
-    if not available[device]:
-        raise ModelError(f'This machine has no {device} device. Set models.device to "auto".')
+        device = next((name for name in ("cuda", "mps") if not _obstacle(name)), "cpu")
+    elif device != "cpu" and (obstacle := _obstacle(device)):
+        raise ModelError(f'This machine has no {device} device {obstacle}. Set models.device to "auto".')
     if device == "cuda":
         native_bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
@@ -112,16 +109,17 @@ def choose_runtime(device: str, precision: str, *, fast: bool = False) -> Runtim
     return Runtime(torch.device(device), torch.bfloat16 if halved else torch.float32, int8)
 
 
-@contextmanager
-def loading(name: str) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, ValueError, RuntimeError, KeyError) as error:
-        cause = next(iter(str(error).strip().splitlines()), type(error).__name__)[:160]
-        raise ModelError(
-            f"The model {name} cannot be loaded ({cause}). Check its name and the connection to "
-            "huggingface.co, or name a local model folder in changeboard.toml."
-        ) from error
+def _obstacle(device: str) -> str | None:
+    """torch calls a GPU available even if it was built without code for it, so a little work is tried."""
+    with warnings.catch_warnings(action="ignore"):
+        if not (torch.cuda.is_available() if device == "cuda" else torch.backends.mps.is_available()):
+            return "that torch can see"
+        try:
+            ones = torch.ones(1, 1, 4, 4, device=device)
+            functional.conv2d(ones @ ones, ones).item()
+        except (RuntimeError, AssertionError) as error:
+            return f"that this torch can use ({cause_of(error)})"
+    return None
 
 
 def as_tensor(image: Pixels) -> torch.Tensor:

@@ -7,14 +7,26 @@ from typing import Any
 from changeboard.files import digest
 from changeboard.store.database import Database
 from changeboard.store.records import Direction, Evidence, Region, Stage, State
+from changeboard.weights import is_pinned
+
+WEIGHTS = "weights"
+"""In a stage's settings: the labels of the weights behind it."""
 
 
 def key_of(stage: Stage) -> str:
+    """Work under the same key is not done again. Pinned weights go without saying."""
+    settings = dict(stage.settings)
+    if others := [label for label in settings.pop(WEIGHTS, ()) if not is_pinned(label)]:
+        settings[WEIGHTS] = others
+    return digest(stage.name, stage.model, settings)
+
+
+def _settings_key(stage: Stage) -> str:
     return digest(stage.name, stage.model, stage.settings)
 
 
 def add(db: Database, region_id: int, stage: Stage, payload: dict[str, Any]) -> None:
-    key = key_of(stage)
+    key = _settings_key(stage)
     db.execute("INSERT OR IGNORE INTO stage_settings VALUES (?, ?)", (key, json.dumps(stage.settings)))
     db.insert(
         "evidence",
@@ -70,7 +82,7 @@ def record_judgement(
             db.execute(
                 """DELETE FROM evidence WHERE settings_key = ?
                    AND id = (SELECT max(id) FROM evidence WHERE region_id = ? AND stage = ?)""",
-                (key_of(stage), region.id, stage.name),
+                (_settings_key(stage), region.id, stage.name),
             )
         add(db, region.id, stage, payload)
         db.execute(
@@ -97,8 +109,18 @@ def awaiting_judge(
 
 
 def models(db: Database) -> list[tuple[str, str]]:
-    """Each stage with the models that have spoken on the current regions."""
+    """Each stage with the models, as NAME@FINGERPRINT, that had its last word on the current regions."""
     rows = db.rows(
-        "SELECT DISTINCT stage, model FROM evidence JOIN standings USING (region_id) WHERE is_current"
+        """SELECT stage, model, settings FROM stage_settings JOIN (
+               SELECT DISTINCT stage, model, settings_key FROM evidence WHERE id IN (
+                   SELECT max(id) FROM evidence JOIN standings USING (region_id)
+                   WHERE is_current GROUP BY region_id, stage)
+           ) ON key = settings_key"""
     )
-    return sorted((row[0], row[1]) for row in rows)
+    found = set()
+    for stage, model, settings in rows:
+        labels = json.loads(settings).get(WEIGHTS, [])
+        found |= {(stage, label) for label in labels}
+        if not any(label.partition("@")[0] == model.partition("@")[0] for label in labels):
+            found.add((stage, model))
+    return sorted(found)

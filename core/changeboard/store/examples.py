@@ -101,6 +101,14 @@ def set_embedding(db: Database, region: Region, model: str, vector: Floats) -> N
             mark_changed(db, region.pair_id)
 
 
+def rename_backbone(db: Database, old: str, new: str) -> None:
+    """File the embeddings and the heads of one backbone, at either detail, under another key."""
+    with db.transaction():
+        for detail in ("", ", fast"):
+            db.execute("UPDATE embeddings SET model = ? WHERE model = ?", (new + detail, old + detail))
+            db.execute("UPDATE heads SET backbone = ? WHERE backbone = ?", (new + detail, old + detail))
+
+
 def lacking_embedding(db: Database, model: str, pair_id: int) -> list[Region]:
     return regions.select(
         db, f"pair_id = ? AND (is_current OR verdict_of IS NOT NULL) AND {_UNEMBEDDED}", (pair_id, model)
