@@ -6,19 +6,24 @@ import re
 import unicodedata
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, islice, product
 from pathlib import Path
+from typing import Any
 
 from changeboard.errors import NoHeaderError, TableError
 from changeboard.textfiles import read_text
 
-_DELIMITERS = ",;\t|"
+_SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 50
-_MOST_BYTES = 500_000_000
+_MOST_BYTES, _MOST_SHEET_ROWS = 500_000_000, 2**20
+# What people, R, pandas and databases write for no value, and spreadsheets' errors such as #N/A and #REF!.
+_MISSING = re.compile(r"|[.-]|n/?a|<na>|nan|null|\\n|#n/?[adv]|#\w/\w|#[^\W\d][\w/]*[!?]", re.IGNORECASE)
 
-_Lines = list[tuple[int, list[str]]]
+_Lines = Iterator[tuple[int, list[str]]]
+"""The rows that are not empty, each with its line in the file."""
 
 
 @dataclass(frozen=True)
@@ -29,95 +34,130 @@ class Row:
 
 def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> list[Row]:
     """The named columns as trimmed text. The header is the first row that has the required ones."""
+    _, rows = read_all_columns(path, [required], optional)
+    wanted = (*required, *optional)
+    return [Row(row.line, {name: row.cells[name] for name in wanted if name in row.cells}) for row in rows]
+
+
+def read_all_columns(
+    path: Path, headers: Sequence[Sequence[str]], optional: Sequence[str] = ()
+) -> tuple[Sequence[str], Iterator[Row]]:
+    """The first of `headers` that the table has, and its rows.
+
+    The columns given may not be there twice. Any other's second is named with its place, as in "note (5)".
+    """
     if not path.is_file() or path.stat().st_size > _MOST_BYTES:
         raise TableError(
             f"{path} is not a file of up to {_MOST_BYTES // 10**6} MB. Name a CSV, xlsx or Parquet table."
         )
-    tables = [lines[at:] for lines in _readings(path) if (at := _header_at(lines, required)) is not None]
-    if len(tables) > 1:
-        raise TableError(
-            f"{path} has {len(tables)} sheets with these columns. Join them into one, or keep only one."
-        )
-    if not tables:
-        raise NoHeaderError(
-            f"{path} has no header row with the columns {', '.join(required)}. Add one, and save it as CSV or xlsx."
-        )
-    return list(_rows(path, tables[0], required, (*required, *optional)))
-
-
-def _header_at(lines: _Lines, required: Sequence[str]) -> int | None:
-    return next(
-        (at for at, (_, cells) in enumerate(lines[:_HEADER_WITHIN]) if _is_header(cells, required)), None
+    sheets = [(list(islice(lines, _HEADER_WITHIN)), lines) for lines in _sheets(path, headers)]
+    for required in headers:
+        tables = [
+            chain(top, rest) for top, rest in sheets if any(_is_header(cells, required) for _, cells in top)
+        ]
+        if len(tables) > 1:
+            raise TableError(
+                f"{path} has {len(tables)} sheets with these columns. Join them into one, or keep only one."
+            )
+        if tables:
+            return required, _rows(path, tables[0], required, optional)
+    raise NoHeaderError(
+        f"{path} has no header row with the columns {', '.join(headers[0])}. Add one, and save it as CSV or xlsx."
     )
 
 
-def _is_header(cells: list[str], required: Sequence[str]) -> bool:
-    return set(required) <= set(map(_column_name, cells))
+def is_missing(cell: str) -> bool:
+    return bool(_MISSING.fullmatch(cell))
 
 
-def _rows(path: Path, lines: _Lines, required: Sequence[str], wanted: Sequence[str]) -> Iterator[Row]:
+def _is_header(cells: Iterable[str], required: Sequence[str]) -> bool:
+    return set(required) <= set(map(_column_name, filter(None, cells)))
+
+
+def _rows(path: Path, lines: _Lines, required: Sequence[str], optional: Sequence[str]) -> Iterator[Row]:
     header: list[str] = []
+    columns: dict[str, int] = {}
     for line, cells in lines:
         # Joined files repeat their header, perhaps in another order.
         if _is_header(cells, required):
             header = list(map(_column_name, cells))
-            if twice := next((name for name in wanted if header.count(name) > 1), None):
+            columns = {}
+            for at, name in enumerate(header):
+                if name:
+                    columns[f"{name} ({at + 1})" if name in columns else name] = at
+            if twice := next((name for name in (*required, *optional) if header.count(name) > 1), None):
                 raise TableError(f"{path} has two columns named {twice}. Rename or remove one.")
-        elif any(cells[len(header) :]):
+        elif header and any(cells[len(header) :]):
             raise TableError(
                 f"{path}, line {line}, has more cells than the header. Quote any text that holds the separator."
             )
-        elif any(cells):
-            named = dict(zip(header, cells, strict=False))
-            yield Row(line, {name: named.get(name, "") for name in wanted if name in header})
+        elif header:
+            yield Row(line, {name: cells[at] if at < len(cells) else "" for name, at in columns.items()})
 
 
-def _readings(path: Path) -> Iterator[_Lines]:
-    """The file as each of its sheets, or as cut at each separator."""
+def _sheets(path: Path, headers: Sequence[Sequence[str]]) -> list[_Lines]:
     with path.open("rb") as stream:
         start = stream.read(4)
     if start == b"PK\x03\x04":
-        yield from _sheets(path)
-    elif start == b"PAR1":
-        yield _parquet(path)
-    else:
-        text = read_text(path).rstrip("\x1a")
-        for delimiter in _DELIMITERS:
-            if delimiter in text:
-                yield from _cut(path, text, delimiter)
+        return _workbook(path)
+    if start == b"\xd0\xcf\x11\xe0":
+        raise TableError(f"{path} is an old or password-protected workbook. Save it as plain xlsx or CSV.")
+    return [_parquet(path) if start == b"PAR1" else _csv(path, headers)]
 
 
-def _cut(path: Path, text: str, delimiter: str) -> Iterator[_Lines]:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    lines: _Lines = []
+def _csv(path: Path, headers: Sequence[Sequence[str]]) -> _Lines:
+    text = read_text(path).rstrip("\x1a")
+    separator, line = _separator(text, headers), 0
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     try:
         for cells in reader:
-            lines.append((reader.line_num, [_text(cell) for cell in cells]))
+            # A stray quote swallows the rows after it, up to the next quote or the end.
+            inner = [part for cell in cells for part in cell.strip().split("\n")[1:]]
+            if line and len(cells) > 1 and any(part.count(separator) >= len(cells) - 1 for part in inner):
+                raise csv.Error
+            line = reader.line_num
+            if any(texts := list(map(_text, cells))):
+                yield line, texts
     except csv.Error as error:
-        raise TableError(
-            f"{path} has an unclosed quote after line {len(lines)}. Close or remove it."
-        ) from error
-    for (before, _), (_, cells) in pairwise(lines):
-        # A stray quote swallows the rows after it, up to the next quote or the end.
-        inner = [line for cell in cells for line in cell.split("\n")[1:]]
-        if len(cells) > 1 and any(line.count(delimiter) >= len(cells) - 1 for line in inner):
-            raise TableError(f"{path} has an unclosed quote on line {before + 1}. Close or remove it.")
-    yield lines
+        raise TableError(f"{path} has an unclosed quote on line {line + 1}. Close or remove it.") from error
 
 
-def _sheets(path: Path) -> list[_Lines]:
+def _separator(text: str, headers: Sequence[Sequence[str]]) -> str:
+    """The one between the header's names. A title above them misleads csv.Sniffer."""
+    top = "\n".join(found[0] for found in islice(re.finditer(r".*\w.*", text), _HEADER_WITHIN))
+    for required, separator in product(headers, _SEPARATORS):
+        if _is_header(map(_text, re.split(f'[{separator}"\n]', top)), required) and separator in top:
+            return separator
+    return _SEPARATORS[0]
+
+
+def _workbook(path: Path) -> list[_Lines]:
     import openpyxl
 
+    content = io.BytesIO(path.read_bytes())
+    with _damage_explained(path):
+        if sum(part.file_size for part in zipfile.ZipFile(content).infolist()) > _MOST_BYTES:
+            raise TableError(f"{path} is over {_MOST_BYTES // 10**6} MB when unpacked. Save it as CSV.")
+        book = openpyxl.load_workbook(content, read_only=True, data_only=True)
+    return [_worksheet(path, sheet) for sheet in book.worksheets]
+
+
+def _worksheet(path: Path, sheet: Any) -> _Lines:
+    sheet.reset_dimensions()  # the size that a sheet declares may be far too small, or far too large
+    with _damage_explained(path):
+        for line, cells in enumerate(sheet.iter_rows(values_only=True), 1):
+            if line > _MOST_SHEET_ROWS:
+                raise ValueError
+            filled = {at: text for at, cell in enumerate(cells) if cell is not None and (text := _text(cell))}
+            if filled:
+                yield line, [filled.get(at, "") for at in range(max(filled) + 1)]
+
+
+@contextmanager
+def _damage_explained(path: Path) -> Iterator[None]:
     try:
-        book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
-        return [
-            [
-                (line, [_text(cell) for cell in cells])
-                for line, cells in enumerate(sheet.iter_rows(values_only=True), 1)
-            ]
-            for sheet in book.worksheets
-        ]
-    except (zipfile.BadZipFile, zlib.error, KeyError, OSError, ValueError, SyntaxError) as error:
+        yield
+    except (zipfile.BadZipFile, zlib.error, LookupError, OSError, ValueError, SyntaxError) as error:
         raise TableError(f"{path} is damaged or no Excel workbook. Save it again as xlsx or CSV.") from error
 
 
@@ -132,7 +172,7 @@ def _parquet(path: Path) -> _Lines:
             rows = [tuple(column[0] for column in found.description), *found.fetchall()]
     except duckdb.Error as error:
         raise TableError(f"{path} is a damaged Parquet file. Write it again.") from error
-    return [(line, [_text(cell) for cell in cells]) for line, cells in enumerate(rows)]
+    return ((line, texts) for line, cells in enumerate(rows) if any(texts := list(map(_text, cells))))
 
 
 def _text(cell: object) -> str:

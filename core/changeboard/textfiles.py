@@ -1,14 +1,24 @@
-"""Read the TOML files that users edit, however their editor saved them."""
+"""Read users' text, TOML and JSON, however their editor saved them."""
 
-import codecs
 import difflib
+import json
 import tomllib
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
+import chardet
+from ftfy.badness import is_bad
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from changeboard.errors import SettingsError
+
+MOST_LEVELS = 32
+_READ = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+# A few words do not tell one national encoding from another, so these serve only to notice such text.
+# kz1048 stands for cp1251, whose own model also claims the French word "à".
+_REFUSED = ("kz1048", "cp1256", "gb18030")
 
 
 class Section(BaseModel):
@@ -25,22 +35,44 @@ def read_text(path: Path) -> str:
         raw = path.read_bytes()
     except OSError as error:
         raise SettingsError(f"{path} cannot be read ({error.strerror}). Put the file back.") from error
-    try:
-        text = raw.decode(
-            "utf-16" if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
-        )
-    except UnicodeDecodeError:
-        text = raw.decode("cp1252", errors="replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    encoding = chardet.detect(
+        raw.rstrip(b"\x1a"), max_bytes=len(raw) + 1, include_encodings=_READ + _REFUSED, compat_names=False
+    )["encoding"]
+    with suppress(UnicodeError):
+        if encoding in _READ:
+            text = raw.decode(encoding)
+            if encoding != "cp1252" or not is_bad(text):  # nearly any bytes pass for cp1252
+                return text.replace("\r\n", "\n").replace("\r", "\n")
+    raise SettingsError(
+        f"{path} is not plainly in UTF-8, UTF-16 or cp1252, or mixes encodings. "
+        "Save it all as UTF-8 (in Excel: CSV UTF-8)."
+    )
 
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(read_text(path).replace("\N{NO-BREAK SPACE}", " "))
-    except tomllib.TOMLDecodeError as error:
+        return dict(_parsed(tomllib.loads, read_text(path).replace("\N{NO-BREAK SPACE}", " "), path))
+    except ValueError as error:
         raise SettingsError(
             f"{path} is not valid TOML: {error}. Mend that line; put text, and Windows paths, in 'single quotes'."
         ) from error
+
+
+def parse_json(text: str | bytes, path: Path) -> Any:
+    """A JSON file, or one line of it. What is no JSON raises ValueError."""
+    return _parsed(json.loads, text, path)
+
+
+def _parsed(parse: Callable[[Any], Any], text: str | bytes, path: Path) -> Any:
+    """Parsers recurse, and so does whatever validates, copies or prints their result."""
+    with suppress(RecursionError):
+        level = [parsed := parse(text)]
+        for _ in range(MOST_LEVELS + 1):
+            nests = [found for found in level if isinstance(found, dict | list)]
+            if not nests:
+                return parsed
+            level = [inner for nest in nests for inner in (nest.values() if isinstance(nest, dict) else nest)]
+    raise SettingsError(f"{path} is nested more than {MOST_LEVELS} levels deep. Remove the extra levels.")
 
 
 def validate(model: type[SectionType], values: dict[str, Any], path: Path) -> SectionType:

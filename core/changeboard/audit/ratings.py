@@ -9,9 +9,9 @@ from changeboard.audit.agreement import Rating
 from changeboard.errors import TableError
 from changeboard.store.people import Opinion
 from changeboard.store.records import Answer
-from changeboard.tables import read_table
+from changeboard.tables import Row, is_missing, read_table
 
-_MISSING = {"", ".", "-", "na", "n/a", "#n/a", "nan", "null", "\\n"}
+_QUOTES, _STOPS = " \"'`«»„“”\u2018\u2019", ".,;:!。、"
 
 
 def ratings_in(path: Path) -> tuple[list[Rating], list[str]]:
@@ -20,10 +20,10 @@ def ratings_in(path: Path) -> tuple[list[Rating], list[str]]:
     spellings: dict[str, dict[str, str]] = {"annotator": {}, "label": {}}
     missing, respelt = 0, set()
     for row in read_table(path, ("item", "annotator", "label"), ("pair",)):
-        if row.cells["label"].casefold() in _MISSING:
+        if _lacks(row, "label"):
             missing += 1
             continue
-        if empty := next((name for name in ("item", "annotator") if not row.cells[name]), None):
+        if empty := next((name for name in ("item", "annotator") if _lacks(row, name)), None):
             raise TableError(
                 f"{path}, line {row.line}, has a label but no {empty}. Fill it in, or delete the row."
             )
@@ -35,7 +35,7 @@ def ratings_in(path: Path) -> tuple[list[Rating], list[str]]:
             for name, kept in (("annotator", annotator), ("label", label))
             if row.cells[name] != kept
         }
-        pair, item = row.cells.get("pair"), _whole(row.cells["item"])
+        pair, item = None if _lacks(row, "pair") else _whole(row.cells["pair"]), _whole(row.cells["item"])
         item = f"{item} of {pair}" if pair else item
         rating = Rating(item, annotator, label, pair or item)
         line, earlier = found.setdefault((item, annotator), (row.line, rating))
@@ -68,8 +68,15 @@ def label_of(opinion: Opinion, claim: tuple[str, str] | None = None) -> str:
     )
 
 
+def _lacks(row: Row, column: str) -> bool:
+    text = row.cells.get(column, "")
+    return is_missing(text) and not (column == "annotator" and text in ("Na", "Nan"))  # these two are names
+
+
 def _plain(text: str) -> str:
-    return _whole(" ".join(text.casefold().split()))
+    """Without what typing adds: case, a full stop, quotes, and the choice of a space, dash or underscore."""
+    words = re.sub(r"(?<=[^\W\d])[\s_-]+(?=[^\W\d])|\s+", " ", _whole(text).casefold())
+    return _whole(words.lstrip(_QUOTES).rstrip(_QUOTES + _STOPS) or words)
 
 
 def _whole(text: str) -> str:

@@ -21,6 +21,7 @@ from changeboard.errors import DatasetError
 from changeboard.files import digest, named_folder, newest_first
 from changeboard.imagery.geometry import Pixels
 from changeboard.parquet import connect, select
+from changeboard.textfiles import parse_json
 
 FOLDER = "chessboard"
 FORMAT = 1
@@ -93,8 +94,9 @@ class Dataset:
         if self.name not in names:
             raise DatasetError(f"There is no dataset {name}. Choose from: {', '.join(names)}.")
         self._root, self.folder = root, named_folder(root / FOLDER, self.name)
+        card = self.folder / "dataset.json"
         try:
-            stored = json.loads((self.folder / "dataset.json").read_text(encoding="utf-8"))
+            stored = parse_json(card.read_bytes(), card)
             if stored["format"] > FORMAT:
                 raise DatasetError(f"{self.folder} is from a newer Changeboard. Upgrade to open it.")
             self.card = Card.model_validate(stored)

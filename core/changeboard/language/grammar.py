@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from changeboard.errors import SettingsError
-from changeboard.textfiles import Section, read_toml, validate
+from changeboard.textfiles import MOST_LEVELS, Section, read_toml, validate
 
 _COMPONENT = re.compile(r"<(\w+)>")
 _AGREEMENT = re.compile(r"\[([^|\]]*)\|([^|\]]*)\]")
@@ -62,6 +62,10 @@ class Grammar:
     def _choices(self, name: str, within: tuple[str, ...]) -> list[str]:
         if name in within:
             raise SettingsError(f"{self._path}: <{name}> contains itself. Break that circle.")
+        if len(within) == MOST_LEVELS:
+            raise SettingsError(
+                f"{self._path}: <{name}> is nested more than {MOST_LEVELS} levels deep. Use fewer components."
+            )
         if not self._file.components.get(name):
             raise SettingsError(f"{self._path}: <{name}> has no phrases. Add them under [components].")
         return [
