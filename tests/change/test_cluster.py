@@ -116,18 +116,20 @@ def test_two_nodes_of_which_one_dies_give_the_regions_of_a_local_run(demo, tmp_p
         configure(workspace, '[models]\nprecision = "float32"')
         import_pairs(workspace, scan(tmp_path / "in"))
     Tasks(local).run(silent)
-    environment = os.environ | ENVIRONMENT
-    with running_cluster() as (address, cluster):
-        with subprocess.Popen([*COMMAND, "run", "--ray", address, "-w", spread.root], env=environment) as run:
-            try:
-                eventually(
-                    lambda: run.poll() is not None or any(p.proposal_key for p in pairs.scenes(spread.db)),
-                    600,
-                )
-                assert not all(pair.proposal_key for pair in pairs.scenes(spread.db))
-                print("drop a node", file=cluster.stdin, flush=True)
-                assert run.wait(600) == 0
-            finally:
-                run.kill()
+    command, environment = [*COMMAND, "run", "-w", spread.root, "--ray"], os.environ | ENVIRONMENT
+    with (
+        running_cluster() as (address, cluster),
+        subprocess.Popen([*command, address], env=environment) as run,
+    ):
+        try:
+            eventually(
+                lambda: run.poll() is not None or any(p.proposal_key for p in pairs.scenes(spread.db)),
+                600,
+            )
+            assert not all(pair.proposal_key for pair in pairs.scenes(spread.db))
+            print("drop a node", file=cluster.stdin, flush=True)
+            assert run.wait(600) == 0
+        finally:
+            run.kill()
     assert found_in(spread) == found_in(local) != set()
     assert not (spread.cache / "features").exists()
