@@ -1,6 +1,7 @@
 """The 4x4 grid: `a1` is top left, letters are columns and digits run down."""
 
-from functools import cache
+from collections.abc import Mapping
+from functools import cache, lru_cache
 
 from changeboard.imagery.geometry import Box, Footprint
 
@@ -9,7 +10,8 @@ MIN_CELL_PIXELS = 30
 CELLS = tuple(f"{letter}{row}" for letter in "abcd" for row in range(1, SIDE + 1))
 
 
-def cell_boxes(bounds: Box) -> dict[str, Box]:
+@lru_cache(64)
+def cell_boxes(bounds: Box) -> Mapping[str, Box]:
     xs = [bounds.x + bounds.width * step // SIDE for step in range(SIDE + 1)]
     ys = [bounds.y + bounds.height * step // SIDE for step in range(SIDE + 1)]
     return {

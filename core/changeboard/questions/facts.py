@@ -1,8 +1,8 @@
 """What a window's regions settle: that a change is in a place, that it is not, or neither."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
@@ -18,10 +18,10 @@ _VISIBLE_PIXELS, _MOSTLY = 150, 0.6
 # As shares of the window's side: how close "next to" must be, how far it may be, and a large object's side.
 _TOUCHING, _WITHIN_REACH, _LARGE = 1 / 16, 1 / 4, 1 / 12
 _THROWN_AWAY = (State.DISCARDED, State.MACHINE_REJECTED)
+_WEAKNESS = list(Basis).index
 
 
-@dataclass(frozen=True)
-class Fact:
+class Fact(NamedTuple):
     holds: bool
     basis: Basis
     region_ids: tuple[int, ...] = ()
@@ -31,7 +31,7 @@ class Fact:
 
 
 def weakest(bases: Iterable[Basis]) -> Basis:
-    return max(bases, key=list(Basis).index)
+    return max(bases, key=_WEAKNESS)
 
 
 def joined(facts: Sequence[Fact]) -> Fact:
@@ -61,6 +61,7 @@ class Facts:
         self._bounds = Box(0, 0, window.box.width, window.box.height)
         self._seen: list[tuple[Region, Footprint]] = []
         self._known: dict[tuple[str, Direction, str], Fact | None] = {}
+        self._possible: dict[tuple[str, Direction], list[tuple[Region, Footprint]]] = {}
         self._around: dict[str, tuple[Mask, Mask]] = {}
         for region in regions:
             shared = region.footprint.box.intersection(window.box)
@@ -101,14 +102,18 @@ class Facts:
         return self._known[key]
 
     def _find(self, class_name: str, direction: Direction, place: str) -> Fact | None:
-        narrow, wide = self._readings(place)
+        if (class_name, direction) not in self._possible:
+            self._possible[class_name, direction] = [
+                seen for seen in self._seen if self._could_be(seen[0], class_name, direction)
+            ]
         rivals = [
             (region, part)
-            for region, part in self._seen
-            if self._could_be(region, class_name, direction) and _pixels_in(part, wide)
+            for region, part in self._possible[class_name, direction]
+            if _pixels_in(part, self._readings(place)[1])
         ]
         if not rivals:
             return Fact(False, Basis.PERSON if class_name in self._checked else Basis.MACHINE)
+        narrow = self._readings(place)[0]
         accepted = [
             (region, part)
             for region, part in rivals
@@ -126,7 +131,7 @@ class Facts:
         }
         return Fact(
             True,
-            min(map(_basis_of, clear), key=list(Basis).index),
+            min(map(_basis_of, clear), key=_WEAKNESS),
             tuple(region.id for region in clear),
             tuple(cell for cell in CELLS if cell in cells),
             alone=len(rivals) == 1 and class_name in self._checked and not clear[0].wrong_outline,

@@ -6,7 +6,7 @@ import numpy as np
 
 from changeboard.language.claims import claim, is_plural, one, several
 from changeboard.language.grammar import Grammar, fill
-from changeboard.questions.candidates import Candidate, Option
+from changeboard.questions.candidates import Asked, Candidate, Option
 from changeboard.questions.places import NEAR, PLACES, WHOLE
 from changeboard.resources import DATA
 from changeboard.store.questions import Question, QuestionType
@@ -38,30 +38,26 @@ class Writer:
 
     def write(self, candidate: Candidate, *, north_up: bool) -> Question:
         """The same candidate always gets the same words."""
-        random = np.random.default_rng(int(candidate.id, 16))
+        asked, random = candidate.asked, np.random.default_rng(int(candidate.id, 16))
         compass = north_up and random.random() < 2 / 3
-        place = place_words(self._taxonomy, candidate.place or WHOLE, compass)
-        land_class = self._taxonomy.get(candidate.class_name or self._taxonomy.target_names[0])
-        noun = several(land_class) if candidate.form == "describe" else one(land_class)
-        form = (
-            f"{candidate.form}_{candidate.direction}" if candidate.form in _BY_DIRECTION else candidate.form
-        )
-        answer = candidate.answer
-        if candidate.type is QuestionType.OPEN:
-            answer = self._open_answer(
-                candidate, land_class, "here" if candidate.place == WHOLE else place, random
-            )
+        place = place_words(self._taxonomy, asked.place or WHOLE, compass)
+        land_class = self._taxonomy.get(asked.class_name or self._taxonomy.target_names[0])
+        noun = several(land_class) if asked.form == "describe" else one(land_class)
+        form = f"{asked.form}_{asked.direction}" if asked.form in _BY_DIRECTION else asked.form
+        answer = asked.answer
+        if asked.type is QuestionType.OPEN:
+            answer = self._open_answer(asked, land_class, "here" if asked.place == WHOLE else place, random)
         return Question(
             id=candidate.id,
             pair_id=candidate.window.pair.id,
             window=candidate.window.box,
             split=candidate.window.split,
-            type=candidate.type,
-            class_name=candidate.class_name,
-            direction=candidate.direction,
-            place=candidate.place,
+            type=asked.type,
+            class_name=asked.class_name,
+            direction=asked.direction,
+            place=asked.place,
             text=self._sentence(form, land_class, noun, place, random),
-            options=tuple(self._option(candidate.form, option, compass) for option in candidate.options),
+            options=tuple(self._option(asked.form, option, compass) for option in asked.options),
             answer=answer,
             cells=candidate.fact.cells,
             region_ids=candidate.fact.region_ids,
@@ -69,7 +65,7 @@ class Writer:
         )
 
     def _open_answer(
-        self, candidate: Candidate, land_class: LandClass, place: str, random: np.random.Generator
+        self, asked: Asked, land_class: LandClass, place: str, random: np.random.Generator
     ) -> str:
         single, many = one(land_class), several(land_class)
         counted = {
@@ -81,7 +77,7 @@ class Writer:
             self._sentence(
                 f"answer_{direction}", land_class, counted[count] if single != many else many, place, random
             )
-            for direction, count in candidate.seen
+            for direction, count in asked.seen
         ]
         return " ".join(sentences) or self._sentence("answer_unchanged", land_class, many, place, random)
 
