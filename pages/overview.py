@@ -3,7 +3,7 @@ from pathlib import Path
 import streamlit as st
 
 from changeboard.gallery.index import Gallery
-from changeboard.status import status_of
+from changeboard.status import status_of, warnings_of
 from changeboard.store import audits
 from changeboard.store.records import WAITING
 from changeboard.store.roles import Role
@@ -26,7 +26,9 @@ def dashboard() -> None:
     if audits.running(site.workspace.db):
         st.info("An audit is open. In Review, choose **Audit (blind)**.")
     if status.held_out_lifted:
-        st.info("Every pair is in the val or test split, so their verdicts teach the judge after all.")
+        st.info("The settings let verdicts on val and test pairs teach too.")
+    for warning in warnings_of(site.workspace, status):
+        notice(warning)
     for name, error in list(status.failed_pairs.items())[:5]:
         notice(f"{name} was not processed. {error}")
 

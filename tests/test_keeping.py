@@ -31,7 +31,7 @@ def test_a_backup_made_while_people_vote_restores_every_earlier_vote(workspace, 
     voter.join()
     assert made.code == 0
     assert "in use" in cli("restore", tmp_path / "b.zip", "-w", workspace.root).err
-    assert "exists" in cli("backup", workspace.db.path, "--overwrite", "-w", workspace.root).err
+    assert "own file" in cli("backup", workspace.db.path, "--overwrite", "-w", workspace.root).err
     assert cli("restore", tmp_path / "b.zip", "-w", tmp_path / "new").code == 0
     restored = Workspace(tmp_path / "new")
     assert len(earlier) <= len(log_of(restored))

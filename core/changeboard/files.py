@@ -25,6 +25,11 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()[:24]
 
 
+def stamp_of(*paths: Path) -> str:
+    """It changes whenever one of the files is written or replaced, also by a copy that keeps its date."""
+    return digest(*((found.st_size, found.st_mtime_ns, found.st_ctime_ns) for found in map(Path.stat, paths)))
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a temporary path that takes the place of `path` once the block succeeds."""
@@ -42,19 +47,26 @@ def replacing(path: Path) -> Iterator[Path]:
 @contextmanager
 def replacing_folder(path: Path) -> Iterator[Path]:
     """Like `replacing`, for a folder."""
-    partial, old = path.with_name(f".{uuid.uuid4().hex}"), path.with_name(f".{path.name}.replaced")
+    old = path.with_name(f".{path.name}.replaced")
     if old.is_dir() and not path.exists():  # killed between the two renames below
         old.rename(path)
     shutil.rmtree(old, ignore_errors=True)
-    partial.mkdir(parents=True)
-    try:
+    with partial_folder(path.parent) as partial:
         yield partial
         if path.exists():
             path.rename(old)
         partial.rename(path)
         shutil.rmtree(old, ignore_errors=True)
+
+
+@contextmanager
+def partial_folder(parent: Path) -> Iterator[Path]:
+    """For work in progress, which `sweep` deletes after a kill."""
+    (folder := parent / f".{uuid.uuid4().hex}").mkdir(parents=True)
+    try:
+        yield folder
     finally:
-        shutil.rmtree(partial, ignore_errors=True)
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def is_partial(name: str) -> bool:

@@ -8,7 +8,7 @@ from changeboard.gallery.readiness import shortfall
 from changeboard.gallery.teaching import teaching
 from changeboard.store import heads, pairs, summary
 from changeboard.store.records import ACCEPTED, WAITING, State
-from changeboard.workspace import Workspace
+from changeboard.workspace import Workspace, changed_error
 
 _VERDICTS_WORTH_LEARNING = 50
 
@@ -113,6 +113,26 @@ def _worth_learning(workspace: Workspace, found: ClassStatus) -> bool:
     return not found.judge_needs and verdicts >= max(
         [_VERDICTS_WORTH_LEARNING, *(2 * count for count in tried)]
     )
+
+
+def warnings_of(workspace: Workspace, status: Status) -> list[str]:
+    """What would surprise later, each with its remedy."""
+    found = [
+        f"{each.name} is no longer a class, and has {count:,} regions. If it was renamed, "
+        f'give the class of the new name `formerly = "{each.name}"` in the taxonomy.'
+        for each in status.classes
+        if each.name not in workspace.taxonomy.names and (count := sum(each.states.values()))
+    ]
+    if status.pairs and status.held_out_pairs == status.pairs:
+        found.append(
+            "Every pair is held out, so no verdict teaches. Import train pairs, or set gallery.teach_from_held_out."
+        )
+    return found
+
+
+def changed_files(workspace: Workspace) -> dict[str, str]:
+    """For each pair with an image other than the one that was imported, what to do."""
+    return {pair.name: str(changed_error(pair)) for pair in workspace.changed(pairs.scenes(workspace.db))}
 
 
 def missing_files(workspace: Workspace) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """The classes of a project, from its taxonomy.toml."""
 
 import copy
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -14,6 +15,7 @@ from changeboard.textfiles import Section, read_text, read_toml, validate
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=80)]
 Colour = Annotated[str, StringConstraints(pattern=r"^#[0-9a-fA-F]{6}$")]
+_FOUND_BY = ("prompts", "labels", "map_values")
 
 
 class LandClass(Section):
@@ -36,6 +38,13 @@ class LandClass(Section):
     """What a segmentation checkpoint calls it, besides its name and prompts."""
     map_values: tuple[int | Colour, ...] = ()
     """Its pixel values or colours in supplied class maps."""
+    formerly: Text | None = Field(None, exclude=True)
+    """The name that it had, whose regions and votes it takes over."""
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """What it is found by, besides its name."""
+        return self.model_dump(include=set(_FOUND_BY), mode="json")
 
     @property
     def phrases(self) -> tuple[str, ...]:
@@ -92,12 +101,48 @@ def load_taxonomy(path: Path) -> Taxonomy:
     return validate(Taxonomy, read_toml(path), path)
 
 
+def renamed(known: Mapping[str, Mapping[str, Any]], taxonomy: Taxonomy, file: str) -> dict[str, str]:
+    """The new name of each known class that has one: by `formerly`, or as the only new class that is found alike.
+
+    Another file, such as a preset, is another set of classes, whose likeness means nothing.
+    """
+
+    def alike(old: Mapping[str, Any], new: Mapping[str, Any]) -> bool:
+        lists = [(set(old[key]), set(new[key])) for key in _FOUND_BY if old.get(key) and new[key]]
+        return old.get("file", file) == file and any(
+            2 * len(one & other) >= len(one | other) for one, other in lists
+        )
+
+    present = set(taxonomy.names)
+    said = {
+        found.formerly: found.name
+        for found in taxonomy.classes
+        if found.formerly
+        and found.formerly in known
+        and (found.formerly not in present or found.name not in known)
+    }
+    likely = [
+        (old, found.name)
+        for old in known.keys() - present - said.keys()
+        for found in taxonomy.classes
+        if found.name not in known and found.name not in said.values() and alike(known[old], found.identity)
+    ]
+    counts = Counter(name for both in likely for name in both)
+    return said | {old: new for old, new in likely if counts[old] == counts[new] == 1}
+
+
 def save_classes(source: Path, target: Path, classes: Sequence[tuple[int | None, Mapping[str, Any]]]) -> None:
     """Write `source` with these classes, each of which keeps the other keys of the one at its position there."""
+    names = load_taxonomy(source).names
     document = tomlkit.parse(read_text(source).replace("\N{NO-BREAK SPACE}", " "))
     known, tables = document.pop("class"), tomlkit.aot()
     for position, values in classes:
         table = tomlkit.table() if position is None else copy.deepcopy(known[position])
+        name = (values.get("name") or "").strip()
+        if position is not None and name and name != names[position]:
+            if name in names:
+                raise RefusedError(f"{name} is another class's name. Rename that one first, and save.")
+            table["formerly"] = names[position]
         for key, value in values.items():
             if value:
                 table[key] = value

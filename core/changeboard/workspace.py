@@ -1,22 +1,24 @@
 """One folder with everything about a project."""
 
+import sqlite3
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
 from filelock import FileLock, Timeout
 
 from changeboard.errors import ImageryError, SettingsError, WorkspaceError
-from changeboard.files import replacing
+from changeboard.files import digest, file_digest, replacing, stamp_of
 from changeboard.imagery.raster import RasterFile
 from changeboard.resources import DATA
 from changeboard.settings import Settings, load_settings, settings_template
+from changeboard.store import classes, pairs
 from changeboard.store.database import Database, kept_copies
 from changeboard.store.records import Pair
-from changeboard.taxonomy import Taxonomy, load_taxonomy
+from changeboard.taxonomy import Taxonomy, load_taxonomy, renamed
 from changeboard.textfiles import read_text
 
 SETTINGS_FILE = "changeboard.toml"
@@ -40,6 +42,27 @@ def open_database(root: Path, *, migrate: bool = True) -> Database:
     return Database(root / DATABASE_FILE, migrate=migrate)
 
 
+def fingerprint_of(before: Path, after: Path) -> str:
+    return digest(file_digest(before), file_digest(after))
+
+
+def is_intact(pair: Pair) -> bool:
+    """Whether both images are there as they were imported. They are read only if their sizes or times differ."""
+    images = pair.before, pair.after
+    if not all(map(Path.is_file, images)):
+        return False
+    return (
+        bool(pair.cut_from) or stamp_of(*images) == pair.stamp or fingerprint_of(*images) == pair.fingerprint
+    )
+
+
+def changed_error(pair: Pair) -> ImageryError:
+    return ImageryError(
+        f"{pair.before} or {pair.after} has changed since it was imported, and its votes are on the old picture. "
+        f"Put it back, or run `changeboard remove` on {pair.name} and import it again."
+    )
+
+
 class Workspace:
     settings: Settings
     taxonomy: Taxonomy
@@ -51,8 +74,9 @@ class Workspace:
         self.db = open_database(self.root)
         self.cache, self.exports = self.root / "cache", self.root / "exports"
         self.imagery, self.models_root = self.root / "imagery", self.root
-        self._images: OrderedDict[tuple[Path, int], RasterFile] = OrderedDict()
+        self._images: OrderedDict[tuple[Path, str], RasterFile] = OrderedDict()
         self._images_lock = threading.Lock()
+        self._intact: set[tuple[str, str]] = set()
         try:
             self.reload()
         except SettingsError:
@@ -88,22 +112,44 @@ class Workspace:
         settings = load_settings(self.root / SETTINGS_FILE)
         presets = {path.stem: path for path in (DATA / "taxonomies").glob("*.toml")}
         path = presets.get(settings.taxonomy.lower(), self.root / settings.taxonomy.replace("\\", "/"))
-        self.taxonomy, self.taxonomy_path = load_taxonomy(path), path
-        self.settings = settings
+        taxonomy = load_taxonomy(path)
+        self._follow_classes(taxonomy, path.name)
+        self.settings, self.taxonomy, self.taxonomy_path = settings, taxonomy, path
+
+    def changed(self, chosen: Sequence[Pair]) -> list[Pair]:
+        """Those with an image that is there, but is no longer the one that was imported."""
+        changed, stamps = [], {}
+        for pair in chosen:
+            if not (pair.before.is_file() and pair.after.is_file()) or pair.cut_from:
+                continue
+            stamp = stamp_of(pair.before, pair.after)
+            if stamp == pair.stamp or (pair.fingerprint, stamp) in self._intact:
+                continue
+            if is_intact(pair):
+                self._intact.add((pair.fingerprint, stamp))
+                stamps[pair.id] = stamp
+            else:
+                changed.append(pair)
+        if stamps:
+            # The stamps only save time, so a full or read-only workspace does without them.
+            with suppress(sqlite3.OperationalError), self.db.transaction():
+                for pair_id, stamp in stamps.items():
+                    pairs.set_stamp(self.db, pair_id, stamp)
+        return changed
 
     def image(self, pair: Pair, date: str) -> RasterFile:
+        """Every read of a pair's pixels comes through here, so none gets others than were imported."""
+        if self.changed([pair]):
+            raise changed_error(pair)
         path = pair.image_path(date)
-        key = (path, path.stat().st_mtime_ns if path.exists() else 0)
+        key = (path, stamp_of(path) if path.exists() else "")
         with self._images_lock:
             if key not in self._images:
                 self._images[key] = RasterFile(path)
                 while sum(image.kept_bytes for image in self._images.values()) > _KEPT_BYTES:
                     self._images.popitem(last=False)
             self._images.move_to_end(key)
-            image = self._images[key]
-        if image.bounds != pair.bounds:
-            raise ImageryError(f"{path} has changed size since it was imported. Put the original back.")
-        return image
+            return self._images[key]
 
     @property
     def guidelines(self) -> str:
@@ -130,3 +176,20 @@ class Workspace:
             yield
         finally:
             lock.release()
+
+    def _follow_classes(self, taxonomy: Taxonomy, file: str) -> None:
+        """Move a renamed class's regions and votes to its new name."""
+        present = {found.name: {**found.identity, "file": file} for found in taxonomy.classes}
+
+        def due() -> tuple[dict[str, str], bool]:
+            known = classes.known(self.db)
+            names = {**classes.left_behind(self.db, present), **renamed(known, taxonomy, file)}
+            return names, any(known.get(name) != identity for name, identity in present.items())
+
+        names, differs = due()
+        if names or differs:
+            # A rename must not pass unseen, but a read-only workspace need not note an edit.
+            with suppress(*(() if names else (sqlite3.OperationalError,))), self.db.transaction():
+                for old, new in due()[0].items():
+                    classes.rename(self.db, old, new)
+                classes.note(self.db, present)

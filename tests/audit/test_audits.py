@@ -135,7 +135,7 @@ def test_an_audit_teaches_nothing_until_it_closes_and_then_stays_true(workspace,
     assert json.loads(cli("audit", "list", "--json", *options).out) == [closed]
     assert cli("export", "masks", tmp_path / "masks", "--snapshot", "v1", *options).code == 0
     assert np.count_nonzero(Image.open(tmp_path / "masks" / "judged.png")) == 8 * 400
-    assert cli("audit", "report", "v1", tmp_path / "v1.html", *options).code == 0
+    assert cli("audit", "report", "v1", tmp_path / "v1.html", "--names", *options).code == 0
     report = (tmp_path / "v1.html").read_text(encoding="utf-8")
     assert report.count("&lt;b&gt;x&lt;/b&gt;") == 16 and "At least 75.0%" in report
     assert not any(word in report for word in ("src=", "href=", "are simulated"))
@@ -190,7 +190,7 @@ def test_the_report_shows_the_votes_of_an_excluded_annotator(workspace, project)
             vote(workspace, item.region_id, answer, name, audit_id=audit.id)
     set_excluded(workspace, "doubter", True)
     report = report_html(workspace.db, findings.end(workspace, "v1"))
-    assert "16 of doubter" in report and report.count("reject (set aside)") == 16
+    assert "16 of annotator 2" in report and report.count("reject (set aside)") == 16
 
 
 def test_a_change_that_the_judge_renamed_is_not_the_segmenters_merit():

@@ -22,10 +22,10 @@ def listed(workspace):
 @pytest.mark.parametrize(
     ("names", "expected"),
     [
-        (["A/x.png", "B/x.jpg", "A/._x.png"], [("x", None)]),
+        (["A/x.png", "B/x.jpg", "A/._x.png"], [("x", "train")]),
         (["Validation/a/x.png", "Validation/b/X.PNG"], [("x", "val")]),
-        (["é 1_before.png", "é 1_AFTER.tif"], [("é 1", None)]),
-        (["A/p10.png", "B/p10.png", "A/p2.png", "B/p2.png"], [("p2", None), ("p10", None)]),
+        (["é 1_before.png", "é 1_AFTER.tif"], [("é 1", "train")]),
+        (["val/A/p10.png", "val/B/p10.png", "val/A/p2.png", "val/B/p2.png"], [("p2", "val"), ("p10", "val")]),
         (
             ["train/A/1.png", "train/B/1.png", "test/A/1.png", "test/B/1.png"],
             [("1", "test"), ("train_1", "train")],
@@ -47,7 +47,7 @@ def test_each_bad_file_is_named_and_the_rest_come_in(workspace, tmp_path):
     save(folder / "B" / "small.png", noise(16))
     save(folder / "label" / "good.png", noise(16))
     report = import_pairs(workspace, scan(folder))
-    assert listed(workspace) == [("good", None)]
+    assert listed(workspace) == [("good", "train")]
     problems = "\n".join(report.problems)
     for said in (
         "alone.png has no after",

@@ -16,7 +16,7 @@ from changeboard.exports import rsrcc
 from changeboard.questions import layout, making
 from changeboard.store import pairs, regions
 from changeboard.store.records import ACCEPTED, Answer
-from tests.support.building import add_pair, configure, noise, save_tiff, vote
+from tests.support.building import configure, noise, save_tiff, vote
 from tests.support.towns import place
 
 
@@ -46,10 +46,10 @@ def test_datasets_loads_the_export_with_each_question_beside_its_pixels(town, cl
 def test_an_export_replaces_nothing_unasked_and_is_whole_or_absent(town, cli, tmp_path, monkeypatch):
     (out := tmp_path / "out").mkdir()
     (out / "thesis.txt").write_text("mine")
-    assert "--overwrite" in cli("export", "rsrcc", out, "-w", town.root).err
     assert "not an earlier export" in cli("export", "rsrcc", out, "--overwrite", "-w", town.root).err
     (out / "thesis.txt").unlink()
     assert cli("export", "rsrcc", out, "-w", town.root).code == 0
+    assert "--overwrite" in cli("export", "rsrcc", out, "-w", town.root).err
     (out / "test" / "mine.csv").write_text("mine")
     assert "test/mine.csv" in cli("export", "rsrcc", out, "--overwrite", "-w", town.root).err
     (out / "test" / "mine.csv").unlink()
@@ -61,17 +61,6 @@ def test_an_export_replaces_nothing_unasked_and_is_whole_or_absent(town, cli, tm
     monkeypatch.setattr(rsrcc, "card", full_disk)
     assert "free disk space" in cli("export", "rsrcc", out, "--overwrite", "-w", town.root).err
     assert sorted(tmp_path.rglob("*")) == whole
-
-
-def test_a_crop_of_a_train_scene_in_test_is_reported(town, cli, tmp_path):
-    source = town.image(pairs.scenes(town.db, "train")[0], "after").read().pixels
-    crop = add_pair(town, "crop", "test", 200, B=source[31:231, 7:207])
-    pairs.set_proposal_key(town.db, crop.id, "set by a test")
-    place(town, crop, 10, 10)
-    assert (
-        "crop (test) and town 0 (train) share pixels"
-        in cli("export", "rsrcc", tmp_path / "out", "-w", town.root).err
-    )
 
 
 def test_a_snapshot_ships_as_it_was_frozen_with_its_bound(town, cli, tmp_path):
@@ -123,7 +112,7 @@ def test_geojson_is_in_longitude_and_latitude_with_true_areas(town, cli, tmp_pat
 def test_votes_keep_formulas_as_text_for_excel_and_unchanged_in_parquet(town, cli, tmp_path):
     vote(town, 1, annotator="=1+1 é")
     for name in ("votes.csv", "votes.parquet"):
-        assert cli("export", "votes", tmp_path / name, "-w", town.root).code == 0
+        assert cli("export", "votes", tmp_path / name, "--names", "-w", town.root).code == 0
     assert (tmp_path / "votes.csv").read_bytes().startswith(b"\xef\xbb\xbf")
     rows = list(csv.DictReader((tmp_path / "votes.csv").read_text(encoding="utf-8-sig").splitlines()))
     exact = pq.read_table(tmp_path / "votes.parquet").to_pylist()

@@ -55,14 +55,6 @@ def test_the_gallery_follows_votes_corrections_retirement_and_undo(workspace, pa
     assert live.get().examples == []
 
 
-def test_held_out_pairs_teach_only_when_there_are_no_others(workspace):
-    vote(workspace, region_id := add_region(workspace, add_pair(workspace, "exam", "test"), 0))
-    assert teaching(workspace).lifted
-    assert nearest(load_gallery(workspace)) == [region_id]
-    add_pair(workspace, "lesson", "train")
-    assert nearest(load_gallery(workspace)) == []
-
-
 def test_vectors_of_another_backbone_are_not_used(workspace, pair):
     vote(workspace, add_region(workspace, pair, 0))
     configure(workspace, '[models]\nbackbone = "facebook/dinov2-base"')
@@ -100,7 +92,7 @@ def test_a_live_gallery_equals_one_loaded_afresh_as_pairs_are_held_out_and_remov
         step()
         assert shown(live.get()) == shown(load_gallery(workspace))
         sizes.append(len(live.get().examples))
-    assert sizes == [1, 1, 1, 2, 1]
+    assert sizes == [0, 0, 1, 2, 1]
 
 
 def test_a_gallery_that_outgrows_exact_search_finds_the_nearest_and_forgets_the_withdrawn():

@@ -5,7 +5,7 @@ import pytest
 from changeboard.imagery.geometry import Box
 from changeboard.questions.facts import Facts
 from changeboard.questions.material import Material
-from changeboard.questions.windows import Window, split_of, windows_of
+from changeboard.questions.windows import Window, windows_of
 from changeboard.settings import QuestionSettings
 from changeboard.store import regions, snapshots
 from changeboard.store.records import Answer, Direction
@@ -93,4 +93,4 @@ def test_a_very_large_pair_is_split_by_blocks_that_share_no_pixel(pair):
     windows = windows_of(large, settings)
     assert {window.split for window in windows} == {"train", "val", "test"}
     assert not any(a.split != b.split and a.box.intersection(b.box) for a in windows for b in windows)
-    assert split_of(replace(large, split="val"), windows[0].box, settings) == "val"
+    assert {window.split for window in windows_of(replace(large, split="val"), settings)} == {"val"}

@@ -146,6 +146,16 @@ def test_an_audit_of_negatives_gives_a_bound_and_drops_what_it_contradicts(town)
     assert questions.doubts(town.db, missed.pair_id) == []
     result = negatives.result_of(negative_audits.every(town.db)[0])
     assert (result.right, result.bound) == (29, pytest.approx(0.8514, abs=1e-4))
+    assert 'confirmed 15 of the 15 answers "yes"' in negatives.statement(negative_audits.every(town.db)[0])
+
+
+def test_a_reviewer_who_says_no_to_everything_gives_no_bound(town, cli, tmp_path):
+    audit = negatives.start(town, 30, seed=1)
+    for question, _ in audit.items:
+        negative_audits.set_reply(town.db, audit.id, question.id, "No", None)
+    cli("export", "rsrcc", tmp_path / "out", "-w", town.root)
+    card = (tmp_path / "out" / "README.md").read_text(encoding="utf-8")
+    assert "gives no bound: the reviewer confirmed 0 of the 15" in card and "at least" not in card
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,7 @@ def save_tiff(path, bands, **profile):
     return path
 
 
-def add_pair(workspace, name, split=None, size=256, **layers):
+def add_pair(workspace, name, split="train", size=256, **layers):
     folder = workspace.root.parent / f"{workspace.root.name} files" / name
     for part, pixels in {"A": noise(size), "B": noise(size), **layers}.items():
         save(folder / part / f"{name}.png", pixels)

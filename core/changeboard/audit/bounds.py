@@ -1,6 +1,7 @@
 """Exact binomial bounds (Clopper and Pearson 1934), and the sample sizes that follow from them."""
 
 import itertools
+import math
 from collections.abc import Sequence
 
 from scipy.special import bdtr, betaincinv
@@ -15,6 +16,11 @@ def lower_bound(
     if drawn == population:
         return right / drawn
     return float(betaincinv(right, drawn - right + 1, risk)) if right else 0.0
+
+
+def at_least(bound: float, decimals: int = 1) -> str:
+    """A lower bound in percent, rounded down so that it stays one."""
+    return f"{math.floor(round(bound * 10 ** (decimals + 2), 6)) / 10**decimals:.{decimals}f}%"
 
 
 def upper_bound(

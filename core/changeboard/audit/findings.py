@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from changeboard.audit.bounds import CONFIDENCE, lower_bound, upper_bound
+from changeboard.audit.bounds import CONFIDENCE, at_least, lower_bound, upper_bound
 from changeboard.audit.sampling import ACCEPTED, DISCARDED, REJECTED
 from changeboard.errors import AuditError
+from changeboard.naming import named
 from changeboard.review.voting import recount
 from changeboard.store import audits, jobs, leases, people, regions, snapshots
 from changeboard.store.audits import Audit, Item
@@ -46,9 +47,9 @@ class Result:
 
 
 def find_audit(db: Database, name: str) -> Audit:
-    listed = audits.every(db)
-    if found := next((audit for audit in listed if audit.name.lower() == name.lower()), None):
-        return found
+    listed = {audit.name: audit for audit in audits.every(db)}
+    if found := named(name, listed):
+        return listed[found]
     raise AuditError(f"There is no audit named {name}. `changeboard audit list` shows them.")
 
 
@@ -138,12 +139,10 @@ def status_of(db: Database, audit: Audit) -> str:
 
 
 def statement(audit: Audit, result: Result) -> list[str]:
-    # Rounded down, so that "at least" stays true.
-    bound = math.floor(round(1000 * result.bound, 6)) / 10
     simulated = "By simulated votes, at" if audit.source is Source.SIMULATED else "At"
     met = "meets" if result.bound >= audit.target else "misses"
     lines = [
-        f"{simulated} least {bound:.1f}% of this snapshot's {result.population:,} "
+        f"{simulated} least {at_least(result.bound)} of this snapshot's {result.population:,} "
         "machine-accepted regions are right, with 95% confidence.",
         f"{result.right:,} of the {result.drawn:,} drawn were right; {result.unsure:,} were unsure, "
         f"which counts as wrong. That {met} the target of {100 * audit.target:g}%.",

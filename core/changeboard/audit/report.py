@@ -3,28 +3,33 @@
 import json
 from collections import Counter
 from datetime import UTC, datetime
+from pathlib import Path
 
 import jinja2
 
 from changeboard import __version__
 from changeboard.audit.between_people import Panel
+from changeboard.audit.bounds import at_least
 from changeboard.audit.figures import Figure, Table
 from changeboard.audit.findings import progress_of, result_of, statement, status_of
 from changeboard.audit.ratings import label_of, ratings_of
 from changeboard.audit.with_machine import Comparison, audit_cases
 from changeboard.errors import AuditError
+from changeboard.outputs import Kind, new_file, starts_with
 from changeboard.resources import DATA
-from changeboard.store import audits, pairs, people, snapshots, votes
+from changeboard.store import audits, pairs, people, pseudonyms, snapshots, votes
 from changeboard.store.audits import Audit
 from changeboard.store.database import Database
-from changeboard.store.records import Source
+from changeboard.store.records import ACCEPTED, Source
 
 
 def audit_list(db: Database) -> Table:
     rows = []
     for audit in audits.every(db):
         given, needed = progress_of(db, audit)
-        bound = f"{result_of(audits.items(db, audit.id)).bound:.2%}" if audit.state == audits.CLOSED else "-"
+        bound = (
+            at_least(result_of(audits.items(db, audit.id)).bound, 2) if audit.state == audits.CLOSED else "-"
+        )
         cells = (
             _time(audit.created_at),
             status_of(db, audit),
@@ -40,7 +45,19 @@ def audit_list(db: Database) -> Table:
     )
 
 
-def report_html(db: Database, audit: Audit) -> str:
+def write_report(db: Database, audit: Audit, path: Path, *, overwrite: bool, names: bool = False) -> None:
+    page = report_html(db, audit, names=names)
+    with new_file(path, Kind("an earlier audit report", _is_report), overwrite=overwrite) as partial:
+        partial.write_text(page, encoding="utf-8")
+
+
+def _is_report(path: Path) -> bool:
+    marks = ("<title>Audit ", "<p><small>Changeboard ")
+    return starts_with(path, b"<!doctype html>") and all(mark in path.read_text("utf-8") for mark in marks)
+
+
+def report_html(db: Database, audit: Audit, *, names: bool = False) -> str:
+    """People appear under pseudonyms, unless `names` is set."""
     snapshot = snapshots.find(db, audit.name)
     if audit.state != audits.CLOSED or snapshot is None:
         raise AuditError(
@@ -50,7 +67,8 @@ def report_html(db: Database, audit: Audit) -> str:
     opinions = {
         one.vote_id: one for one in people.opinions(db, [vote for item in items for vote in item.vote_ids])
     }
-    names, cast = (
+    shown = pseudonyms.Namer(db, real=names)
+    pair_names, cast = (
         {pair.id: pair.name for pair in pairs.every(db, removed_too=True)},
         votes.in_audit(db, audit.id),
     )
@@ -62,12 +80,12 @@ def report_html(db: Database, audit: Audit) -> str:
         rows.append(
             (
                 item.region_id,
-                names[decision.pair_id],
+                pair_names[decision.pair_id],
                 claim,
                 item.stratum,
                 f"{item.weight:.4g}",
                 "-" if decision.score is None else f"{decision.score:.2f}",
-                vote.annotator,
+                shown(vote.annotator, vote.source),
                 label_of(opinions[vote_id], (decision.class_name, decision.direction))
                 if vote_id in opinions
                 else f"{vote.answer} (set aside)",
@@ -76,7 +94,9 @@ def report_html(db: Database, audit: Audit) -> str:
                 item.finding,
             )
         )
-    set_aside = Counter(vote.annotator for vote_id, (vote, _) in cast.items() if vote_id not in opinions)
+    set_aside = Counter(
+        shown(vote.annotator, vote.source) for vote_id, (vote, _) in cast.items() if vote_id not in opinions
+    )
     headers = [
         "Region",
         "Pair",
@@ -100,6 +120,8 @@ def report_html(db: Database, audit: Audit) -> str:
             tables=[*Comparison(cases).tables(), *between, audit_list(db)],
             votes=Table("The raw votes", headers, [[Figure(str(cell)) for cell in row] for row in rows]),
             set_aside=set_aside,
+            uncovered=sum(found.state in ACCEPTED for found in snapshots.decisions(db, audit.id))
+            - result_of(items).population,
             started=_time(audit.created_at),
             ended=_time(audit.ended_at or 0),
             settings=json.dumps(snapshot.settings, indent=1, ensure_ascii=False),

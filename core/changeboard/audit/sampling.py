@@ -11,7 +11,7 @@ from changeboard.audit.bounds import chance_to_pass, reviews_needed
 from changeboard.audit.figures import Figure, Table, percent
 from changeboard.errors import AuditError
 from changeboard.files import checked_name
-from changeboard.store import audits, snapshots, summary
+from changeboard.store import accounts, audits, people, snapshots, summary
 from changeboard.store.audits import Audit, Item
 from changeboard.store.records import Source, State
 from changeboard.store.snapshots import Decision
@@ -21,6 +21,8 @@ ACCEPTED, REJECTED, DISCARDED, UNDECIDED = "accepted", "rejected", "discarded", 
 STRATA = {
     State.MACHINE_ACCEPTED: ACCEPTED,
     State.MACHINE_REJECTED: REJECTED,
+    State.ACCEPTED: ACCEPTED,
+    State.REJECTED: REJECTED,
     State.DISCARDED: DISCARDED,
     State.AMBIGUOUS: UNDECIDED,
     State.PASSED: UNDECIDED,
@@ -56,7 +58,7 @@ def planning_table(workspace: Workspace, target: float) -> Table:
         "Wrong at most",
         *(f"Passes if truly {truth:.1%}" for truth in (halfway, (1 + halfway) / 2)),
     ]
-    accepted = summary.state_counts(workspace.db)[State.MACHINE_ACCEPTED]
+    accepted = summary.accepted_unseen(workspace.db)
     caption = (
         f"There are {accepted:,} machine-accepted regions now. A sample of them all gives the exact share."
         " Rejected, discarded and undecided regions come on top, by default a fifth as many of each."
@@ -73,8 +75,15 @@ def start(workspace: Workspace, name: str, plan: Plan, source: Source = Source.H
             raise AuditError(f"The audit {running.name} is still open. Close or abandon it first.")
         if snapshots.find(db, checked_name(name)):
             raise AuditError(f"There is an audit named {name} already. Choose another name.")
+        excluded = people.annotators(db)
+        voters = sum(not excluded.get(account.name or "") for account in accounts.every(db))
+        if source is Source.HUMAN and accounts.exist(db) and plan.votes_each > voters:
+            raise AuditError(
+                f"Each region would need {plan.votes_each} people, and the accounts whose votes count are {voters}. "
+                "Ask for fewer votes, or add accounts."
+            )
         snapshot_id = snapshots.take(db, name, workspace.settings.model_dump(exclude={"team", "dataset"}))
-        items = draw(snapshots.decisions(db, snapshot_id), *plan.sizes, seed)
+        items = draw(snapshots.decisions(db, snapshot_id), *plan.sizes, seed, source)
         if not any(item.stratum == ACCEPTED for item in items):
             raise AuditError(
                 "The machine has accepted no region, so there is nothing to audit. Review until the judge is at work."
@@ -91,11 +100,18 @@ def start(workspace: Workspace, name: str, plan: Plan, source: Source = Source.H
     return audits.every(db)[0]
 
 
-def draw(decisions: Sequence[Decision], size: int, others: int, seed: int) -> list[Item]:
-    """A simple random sample of each stratum, shuffled together. Regions with a verdict are in none."""
+def draw(
+    decisions: Sequence[Decision], size: int, others: int, seed: int, source: Source = Source.HUMAN
+) -> list[Item]:
+    """A simple random sample of each stratum, shuffled together.
+
+    A region is in none if its verdict is its own, from people or from `source`. One that only inherited its verdict,
+    or has a simulated one, was seen by nobody, and counts as the machine's.
+    """
     chance, strata = random.Random(seed), defaultdict(list)
     for decision in decisions:
-        if decision.state in STRATA:
+        seen = decision.source in (Source.HUMAN, source) and not decision.inherited
+        if decision.state in STRATA and not seen:
             strata[STRATA[decision.state]].append(decision.region_id)
     items = []
     for stratum, members in sorted(strata.items()):

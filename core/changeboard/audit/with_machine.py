@@ -11,7 +11,7 @@ from changeboard.audit.sampling import STRATA
 from changeboard.store import audits, examples, people, snapshots
 from changeboard.store.audits import Audit
 from changeboard.store.database import Database
-from changeboard.store.records import Source, State
+from changeboard.store.records import ACCEPTED, Source, State
 from changeboard.store.snapshots import Decision
 
 BIASED = (
@@ -24,7 +24,7 @@ _PIPELINES: dict[str, Callable[[Decision], bool]] = {
     "Segmentation only": lambda decision: True,
     "Encoder only": lambda decision: decision.screen is State.PASSED,
     "Segmentation and encoder": lambda decision: decision.screen is not State.DISCARDED,
-    _JUDGED: lambda decision: decision.state is State.MACHINE_ACCEPTED,
+    _JUDGED: lambda decision: decision.state in ACCEPTED,
 }
 
 
@@ -149,7 +149,7 @@ class Comparison:
                 rows(self.pipelines, "precision", "recall"),
                 "Agreement is the share of kept regions that are right, with its 95% interval. Encoder only keeps "
                 "the proposals that the encoder passes by itself; with segmentation, also those that it finds "
-                "ambiguous. An audit leaves out the regions that had a verdict, which are often the hard ones.",
+                "ambiguous. An audit leaves out the regions that people had voted on, which are often the hard ones.",
             ),
             Table(
                 "Confusion",

@@ -51,14 +51,14 @@ class VerdictCurriculum:
 
     def __init__(self, workspace: Workspace, class_name: str) -> None:
         self._workspace, self._class_name = workspace, class_name
-        held_out, self._replaced = teaching(workspace).held_out, lineage.replaced_by_people(workspace.db)
+        self._ground, self._replaced = teaching(workspace), lineage.replaced_by_people(workspace.db)
         self._voted = [
             region
             for region in examples.decided(workspace.db)
             if class_name in (region.class_name, region.final_class)
             and region.final_direction is not Direction.MODIFIED
             and not region.retired
-            and region.pair_id not in held_out
+            and self._ground.teaches(region.pair_id, region.footprint.box)
         ]
         self.verdicts = len(self._voted)
         # A fifth, chosen by id, so that no earlier head has learned from them either.
@@ -73,7 +73,7 @@ class VerdictCurriculum:
         usable = [
             pair
             for pair in pairs.every(workspace.db)
-            if pair.id not in held_out
+            if pair.id not in self._ground.held_out
             and _can_teach(pair)
             and (pair.proposal_key or (pair.cut_from and counts[pair.id] and not supplied))
         ]
@@ -90,6 +90,7 @@ class VerdictCurriculum:
     def labels(self, pair: Pair, change: ClassChange) -> dict[Direction, Labels]:
         voted = [region for region in self._voted if region.pair_id == pair.id]
         held_back = paint([region.footprint for region in voted if region.id in self._held_back], pair.bounds)
+        held_back |= self._ground.held_out_in(pair)
         marked = [*self._voted_marks(voted), *self._other_marks(pair, voted)]
         labels = {}
         for direction in BOTH_WAYS:
@@ -161,19 +162,23 @@ class MaskCurriculum:
     verdicts = 0
 
     def __init__(self, workspace: Workspace) -> None:
-        held_out = teaching(workspace).held_out
+        self._ground = teaching(workspace)
         self.pairs = [
-            pair for pair in pairs_with_masks(workspace, None) if pair.id not in held_out and _can_teach(pair)
+            pair
+            for pair in pairs_with_masks(workspace, None)
+            if pair.id not in self._ground.held_out and _can_teach(pair)
         ]
 
     def lacks(self) -> str | None:
         return None if self.pairs else "only held-out or very large pairs have reference masks"
 
     def labels(self, pair: Pair, change: ClassChange) -> dict[Direction, Labels]:
-        return labels_from_mask(change, reference_of(pair), ~self._held_back(pair))
+        return labels_from_mask(
+            change, reference_of(pair), ~(self._held_back(pair) | self._ground.held_out_in(pair))
+        )
 
     def examine(self, pair: Pair, claimed: Mapping[Direction, Mask]) -> tuple[int, int]:
-        squares = self._held_back(pair)
+        squares = self._held_back(pair) & ~self._ground.held_out_in(pair)
         reference, predicted = (
             reference_of(pair)[squares],
             np.logical_or.reduce(list(claimed.values()))[squares],

@@ -1,25 +1,29 @@
 """Bring pairs of files into a workspace."""
 
-import shutil
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
+from changeboard.change.splits import fix_splits, leaks
 from changeboard.errors import ImageryError, RefusedError
-from changeboard.files import digest, file_digest
+from changeboard.files import digest, file_digest, partial_folder
 from changeboard.imagery.pairing import ROLES, Options, PairFiles, Pairing, standard_split
 from changeboard.imagery.preparing import Prepared, prepare, sources_of
 from changeboard.imagery.raster import RasterFile
+from changeboard.naming import named
 from changeboard.progress import Progress, silent
 from changeboard.store import audits, examples, pairs
 from changeboard.store.records import Pair
-from changeboard.workspace import Workspace
+from changeboard.workspace import IMPORT_LOCK, Workspace, is_intact
+from changeboard.workspace import fingerprint_of as fingerprint_of_files
 
 _FEWEST_PIXELS_ACROSS = 4
+_LEAKS_SHOWN = 5
 
 
 @dataclass
@@ -45,7 +49,7 @@ def import_pairs(
     progress: Progress = silent,
 ) -> ImportReport:
     report, noted = ImportReport(problems=list(pairing.problems)), defaultdict(list)
-    with FileLock(workspace.root / "import.lock"):
+    with FileLock(workspace.root / IMPORT_LOCK):
         for done, files in enumerate(pairing.pairs):
             progress("Importing", done, len(pairing.pairs))
             try:
@@ -55,10 +59,19 @@ def import_pairs(
                     noted[note].append(files.name)
             except ImageryError as error:
                 report.problems.append(str(error))
+    fix_splits(workspace, progress)
+    if leaked := leaks(workspace, pairs.scenes(workspace.db)):
+        report.notes += leaked[:_LEAKS_SHOWN]
+        report.notes.append(
+            f"Overlaps between splits: {len(leaked):,}. Until one pair of each is removed, "
+            "neither teaches, and no dataset is exported."
+        )
     for note, names in noted.items():
         report.notes.append(f"{names[0]}{f' and {len(names) - 1} more' if names[1:] else ''}: {note}")
     for split in {files.split for files in pairing.pairs if files.split and not standard_split(files.split)}:
-        report.notes.append(f"Verdicts on the split {split} will teach. Only val and test are held out.")
+        report.notes.append(
+            f"The split {split} teaches, and is exported as train. Only val and test are held out."
+        )
     return report
 
 
@@ -73,27 +86,25 @@ def relink(workspace: Workspace, pairing: Pairing, progress: Progress = silent) 
         progress("Looking", done, len(pairing.pairs) * len(lost))
         with suppress(ImageryError):
             for pair in lost[options].pop(key := _source_key(files, options), ()):
-                _renew(
-                    workspace,
-                    pair,
-                    files,
-                    prepare(files, options, _folder(workspace, key, options), progress),
-                )
+                with partial_folder(workspace.imagery) as scratch:
+                    prepared = prepare(files, options, scratch, progress)
+                    _renew(workspace, pair, files, prepared, scratch, _folder(workspace, key, options))
                 found += 1
     return found
 
 
 def remove(workspace: Workspace, names: list[str]) -> None:
     """The pairs leave the project. Their votes stay in the log, and return if they are imported again."""
-    known = {pair.name.casefold(): pair for pair in pairs.scenes(workspace.db)}
-    if unknown := next((name for name in names if name.casefold() not in known), None):
-        raise RefusedError(f"There is no pair named {unknown}. The Project page lists them.")
+    known = {pair.name: pair for pair in pairs.scenes(workspace.db)}
+    meant = {name: named(name, known) for name in names}
+    if unknown := next((name for name, found in meant.items() if found is None), None):
+        raise RefusedError(f"No one pair is named {unknown}. The Project page lists them.")
     with workspace.db.transaction():
         if audits.running(workspace.db):
             raise RefusedError("Pairs cannot be removed while an audit is open. Close or abandon it first.")
-        for name in names:
-            pairs.set_removed(workspace.db, known[name.casefold()].id)
-            examples.mark_changed(workspace.db, known[name.casefold()].id)
+        for name in filter(None, meant.values()):
+            pairs.set_removed(workspace.db, known[name].id)
+            examples.mark_changed(workspace.db, known[name].id)
 
 
 def fingerprint_of(before: RasterFile, after: RasterFile) -> str:
@@ -122,71 +133,83 @@ def _import_pair(
         known
         and known.before.parent == folder
         and not (known.missing or known.removed or any(layers))
-        and _is_whole(known)
+        and is_intact(known)
     ):
-        layers_kept = {role: getattr(known, role) for role in ROLES[2:]}
-        kept = replace(
-            files, before=known.before, after=known.after, **layers_kept
-        )  # converting can take minutes
-        pairs.relink(db, known, kept, known.fingerprint, known.metres or options.metres)
+        kept = replace(files, **{role: getattr(known, role) for role in ROLES})  # converting can take minutes
+        pairs.relink(db, known, kept, known.metres or options.metres)
         examples.mark_changed(db, known.id)
         report.already_there += 1
-        return notes
-    existed = folder.exists()
-    try:
-        prepared = prepare(files, options, folder, progress)
-    except ImageryError:
-        if not existed:
-            shutil.rmtree(folder, ignore_errors=True)
-        raise
-    report.problems += prepared.problems
-    notes += [*prepared.notes, *_too_coarse(workspace, prepared.metres)]
-    known = known or pairs.with_files(db, _fingerprint(prepared), files.name)
-    if known:
-        _renew(workspace, known, files, prepared)
-        pairs.set_source(db, known.id, key, options, prepared.metres, prepared.notes + prepared.problems)
-        notes += ["It had been removed, and is back with its votes."] * known.removed
-        report.added += known.removed
-        report.already_there += not known.removed
-        if known.split and files.split and known.split != files.split:
-            notes.append(f"It stays in the split {known.split}, where it was first imported.")
-        return notes
+        return notes + _split_notes(workspace, known, files)
+
+    # Conversions are made aside, and moved in only once they are known to change no pixel under a vote.
+    with partial_folder(workspace.imagery) as scratch:
+        prepared = prepare(files, options, scratch, progress)
+        report.problems += prepared.problems
+        notes += [*prepared.notes, *_too_coarse(workspace, prepared.metres)]
+        fingerprint = fingerprint_of_files(prepared.files.before, prepared.files.after)
+        if known and known.removed and known.fingerprint != fingerprint and not is_intact(known):
+            known = None  # the pixels that its votes are on are gone
+        if known := known or pairs.with_files(db, fingerprint, files.name):
+            _renew(workspace, known, files, prepared, scratch, folder)
+            pairs.set_source(db, known.id, key, options, prepared.metres, prepared.notes + prepared.problems)
+            notes += ["It had been removed, and is back with its votes."] * known.removed
+            report.added += known.removed
+            report.already_there += not known.removed
+            return notes + _split_notes(workspace, known, files)
+        if folder.exists() and any(pair.before.parent == folder for pair in pairs.of_source(db, key)):
+            folder = folder.with_name(digest(folder.name, fingerprint))  # another pair's conversion stays
+        placed = _moved(prepared.files, scratch, folder)
     with db.transaction():
-        pair = pairs.add(
-            db,
-            prepared.files,
-            fingerprint=_fingerprint(prepared),
-            bounds=prepared.bounds,
-            synthetic=synthetic,
-        )
+        pair = pairs.add(db, placed, fingerprint=fingerprint, bounds=prepared.bounds, synthetic=synthetic)
         pairs.set_source(db, pair.id, key, options, prepared.metres, prepared.notes + prepared.problems)
         examples.mark_changed(db, pair.id)  # a split changes which verdicts are held out
     report.added += 1
-    twin = pairs.with_fingerprint(db, pair.fingerprint)[0]
-    if twin.split != pair.split:
-        report.notes.append(f"{pair.name} has the same images as {twin.name}, which is in another split.")
     if pair.name != files.name:
         report.notes.append(f"Another pair is named {files.name}, so {files.before} came in as {pair.name}.")
     return notes
 
 
-def _renew(workspace: Workspace, pair: Pair, given: PairFiles, prepared: Prepared) -> None:
-    """A mask or map that was not given again is kept, if it is still there."""
-    if prepared.bounds != pair.bounds:
-        raise ImageryError(
-            f"{given.before} no longer gives the grid of {pair.name}. Import it under another name."
-        )
+def _renew(
+    workspace: Workspace, pair: Pair, given: PairFiles, prepared: Prepared, scratch: Path, folder: Path
+) -> None:
+    """Its images give way only to identical ones. A mask or map that was not given again is kept, if it is there."""
+    files = prepared.files
+    if fingerprint_of_files(files.before, files.after) != pair.fingerprint:
+        if fingerprint_of_files(given.before, given.after) == pair.fingerprint:
+            files = replace(files, before=given.before, after=given.after)
+        else:
+            files = replace(files, before=pair.before, after=pair.after)
+        if prepared.bounds != pair.bounds or not is_intact(
+            replace(pair, before=files.before, after=files.after)
+        ):
+            raise ImageryError(
+                f"{given.before} no longer converts to the images that {pair.name} was reviewed on. "
+                f"Restore a backup, or run `changeboard remove` on {pair.name} and import it as a new pair."
+            )
     earlier = {role: getattr(pair, role) for role in ROLES[2:] if not getattr(given, role)}
     files = replace(
-        prepared.files, **{role: path for role, path in earlier.items() if path and path.is_file()}
+        _moved(files, scratch, folder),
+        **{role: path for role, path in earlier.items() if path and path.is_file()},
     )
     with workspace.db.transaction():
-        pairs.relink(workspace.db, pair, files, _fingerprint(prepared), prepared.metres)
+        pairs.relink(workspace.db, pair, files, prepared.metres)
         examples.mark_changed(workspace.db, pair.id)
 
 
-def _is_whole(pair: Pair) -> bool:
-    return digest(file_digest(pair.before), file_digest(pair.after)) == pair.fingerprint
+def _split_notes(workspace: Workspace, known: Pair, given: PairFiles) -> list[str]:
+    split = pairs.get(workspace.db, known.id).split
+    stays = f"It stays in the split {split}, where it was first imported. To move it, remove it first."
+    return [stays] if given.split and given.split != split else []
+
+
+def _moved(files: PairFiles, scratch: Path, folder: Path) -> PairFiles:
+    made: dict[str, Any] = {
+        role: path for role in ROLES if (path := getattr(files, role)) and path.parent == scratch
+    }
+    for role, path in made.items():
+        folder.mkdir(exist_ok=True)
+        made[role] = path.replace(folder / path.name)
+    return replace(files, **made)
 
 
 def _source_key(files: PairFiles, options: Options) -> str:
@@ -194,10 +217,6 @@ def _source_key(files: PairFiles, options: Options) -> str:
     placed = [source.georeference.transform for source in sources_of(files, options) if source.georeference]
     dates = (files.before_bands or [files.before], files.after_bands or [files.after])
     return digest(*(found for paths in dates for found in sorted(map(file_digest, paths))), *placed)
-
-
-def _fingerprint(prepared: Prepared) -> str:
-    return digest(file_digest(prepared.files.before), file_digest(prepared.files.after))
 
 
 def _folder(workspace: Workspace, key: str, options: Options) -> Path:

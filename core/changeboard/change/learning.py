@@ -9,6 +9,7 @@ from changeboard.change.curricula import Curriculum, MaskCurriculum, VerdictCurr
 from changeboard.change.learned_regions import HEAD_THRESHOLD
 from changeboard.change.proposing import Proposer
 from changeboard.change.regions import BOTH_WAYS
+from changeboard.change.splits import fix_splits
 from changeboard.change.teaching_material import exercises_of
 from changeboard.change.toolkit import Toolkit
 from changeboard.errors import ChangeboardError
@@ -54,6 +55,7 @@ def learn(
     if class_name is not None:
         workspace.taxonomy.require(class_name)
     with workspace.pipeline_lock(lambda: progress("Waiting for another run to finish", 0, 0)):
+        fix_splits(workspace, progress)
         curricula: dict[str, Curriculum]
         if from_masks:
             curricula = {workspace.taxonomy.require(class_name or "building").name: MaskCurriculum(workspace)}
@@ -73,14 +75,15 @@ def learn(
         ]
 
 
-def roll_back(workspace: Workspace, class_name: str | None) -> str:
+def roll_back(workspace: Workspace, class_name: str | None, progress: Progress = silent) -> str:
     """Drop the newest head in use, or that of one class, and return its class."""
-    in_use = heads.in_use(workspace.db, workspace.settings.models.features).values()
-    candidates = [head for head in in_use if class_name in (None, head.class_name)]
-    if not candidates:
-        raise ChangeboardError("No learned head is in use, so there is nothing to roll back.")
-    newest = max(candidates, key=lambda head: head.id)
-    heads.roll_back(workspace.db, newest)
+    with workspace.pipeline_lock(lambda: progress("Waiting for another run to finish", 0, 0)):
+        in_use = heads.in_use(workspace.db, workspace.settings.models.features).values()
+        candidates = [head for head in in_use if class_name in (None, head.class_name)]
+        if not candidates:
+            raise ChangeboardError("No learned head is in use, so there is nothing to roll back.")
+        newest = max(candidates, key=lambda head: head.id)
+        heads.roll_back(workspace.db, newest)
     return newest.class_name
 
 

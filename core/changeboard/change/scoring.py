@@ -12,7 +12,7 @@ from changeboard.imagery.geometry import Box, Footprint, Mask, paint
 from changeboard.references import is_true, pairs_with_masks, reference_of
 from changeboard.store import heads, regions
 from changeboard.store.records import ACCEPTED, Pair, Region
-from changeboard.workspace import Workspace
+from changeboard.workspace import Workspace, changed_error
 
 FOUND_SHARE = 0.5
 
@@ -84,6 +84,8 @@ def regions_at(workspace: Workspace, pair: Pair, class_name: str, stage: str) ->
 def score(workspace: Workspace, class_name: str, split: str | None) -> dict[str, Tally]:
     workspace.taxonomy.require(class_name)
     labelled = pairs_with_masks(workspace, split)
+    if changed := workspace.changed(labelled):
+        raise changed_error(changed[0])
     if not any(pair.proposal_key for pair in labelled):
         raise ChangeboardError("None of these pairs has been processed. Run `changeboard run` first.")
     totals = {"proposed": Tally(), "accepted": Tally()}

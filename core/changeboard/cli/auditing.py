@@ -8,6 +8,7 @@ import typer
 
 from changeboard.cli.common import (
     JsonOption,
+    NamesOption,
     OverwriteOption,
     WorkspaceOption,
     open_workspace,
@@ -16,7 +17,7 @@ from changeboard.cli.common import (
     say,
     warn,
 )
-from changeboard.errors import AuditError, ChangeboardError
+from changeboard.errors import ChangeboardError
 
 if TYPE_CHECKING:
     from changeboard.store.audits import Audit
@@ -113,20 +114,16 @@ def report(
     context: typer.Context,
     name: str,
     file: Path,
+    names: NamesOption = False,
     overwrite: OverwriteOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
     """Write a closed audit's result, method and votes as one HTML file."""
     from changeboard.audit.findings import find_audit
-    from changeboard.audit.report import report_html
-    from changeboard.files import replacing
+    from changeboard.audit.report import write_report
 
     db = open_workspace(context, workspace).db
-    page = report_html(db, find_audit(db, name))
-    if file.exists() and not overwrite:
-        raise AuditError(f"{file} exists. Choose another name, or add --overwrite.")
-    with replacing(file) as partial:
-        partial.write_text(page, encoding="utf-8")
+    write_report(db, find_audit(db, name), file, overwrite=overwrite, names=names)
     say(f"Wrote {file}.")
 
 

@@ -12,13 +12,13 @@ from changeboard.cli.common import (
     JsonOption,
     OverwriteOption,
     WorkspaceOption,
+    open_or_create,
     open_workspace,
     print_json,
     print_table,
     say,
     showing_progress,
     warn,
-    workspace_path,
 )
 
 commands = typer.Typer(no_args_is_help=True, help="Land-cover questions whose answers name grid cells.")
@@ -49,11 +49,10 @@ def build(
 ) -> None:
     """Make a balanced dataset of questions, making the workspace if need be."""
     from changeboard.chessboard import building
-    from changeboard.workspace import Workspace
 
     name = name or re.sub(r"[^\w.+-]+", "-", sources[0].resolve().stem).strip(".+-")[:80] or "dataset"
     opened, recipe = (
-        Workspace.create(workspace_path(context, workspace)),
+        open_or_create(context, workspace),
         building.Recipe(seed, resplit, cap_presence),
     )
     with showing_progress() as progress:

@@ -2,9 +2,11 @@
 
 import json
 import re
+import sqlite3
 import sys
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -38,7 +40,10 @@ ClassOption = Annotated[
 SplitOption = Annotated[
     str | None, typer.Option("--split", metavar="NAME", help="Only the pairs of this split.")
 ]
-OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace files that exist.")]
+OverwriteOption = Annotated[
+    bool, typer.Option("--overwrite", help="Replace an earlier output of the same kind.")
+]
+NamesOption = Annotated[bool, typer.Option("--names", help="Give annotators' names in place of pseudonyms.")]
 
 
 def workspace_path(context: typer.Context, given: Path | None, default: Path | None = None) -> Path:
@@ -50,17 +55,40 @@ def workspace_path(context: typer.Context, given: Path | None, default: Path | N
 def open_workspace(context: typer.Context, given: Path | None) -> "Workspace":
     from changeboard.workspace import Workspace
 
-    return Workspace(workspace_path(context, given))
+    return _backed_up_afterwards(context, Workspace(workspace_path(context, given)))
 
 
 def open_or_start(context: typer.Context, given: Path | None) -> "Workspace":
     """Says so if it makes one, since the name may be mistyped."""
-    from changeboard.workspace import DATABASE_FILE, Workspace
+    from changeboard.workspace import is_workspace
 
     root = workspace_path(context, given)
-    if not (root / DATABASE_FILE).exists():
+    if not is_workspace(root):
         warn(f"Starting an empty workspace at {root.resolve()}.")
-    return Workspace.create(root)
+    return open_or_create(context, given)
+
+
+def open_or_create(context: typer.Context, given: Path | None) -> "Workspace":
+    from changeboard.workspace import Workspace
+
+    return _backed_up_afterwards(context, Workspace.create(workspace_path(context, given)))
+
+
+def _backed_up_afterwards(context: typer.Context, workspace: "Workspace") -> "Workspace":
+    from changeboard.backup import keep_automatic
+
+    @contextmanager
+    def afterwards() -> Iterator[None]:
+        try:
+            yield
+        except (ValueError, LookupError, TypeError, zlib.error, sqlite3.DatabaseError):
+            workspace.db.check()  # SQLite hands over a damaged value as it is, and reading that fails
+            raise
+        with suppress(OSError, sqlite3.OperationalError):  # the command's own work is done
+            keep_automatic(workspace, seconds_apart=0)
+
+    context.with_resource(afterwards())
+    return workspace
 
 
 def say(text: str) -> None:

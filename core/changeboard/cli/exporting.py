@@ -9,6 +9,7 @@ import typer
 
 from changeboard.cli.common import (
     JsonOption,
+    NamesOption,
     OverwriteOption,
     WorkspaceOption,
     open_workspace,
@@ -34,21 +35,31 @@ def masks(
     out: Annotated[Path, typer.Argument(help="The folder for the PNGs.")],
     class_name: Annotated[str, typer.Option("--class", metavar="NAME")] = "building",
     stage: Annotated[
-        MaskStage, typer.Option(help="Every current region, or those that the judge or a person accepted.")
-    ] = MaskStage.ACCEPTED,
+        MaskStage | None,
+        typer.Option(help="Every current region, or those that are accepted; all else is 0, decided or not."),
+    ] = None,
+    unknown: Annotated[
+        int | None,
+        typer.Option(
+            min=1, max=254, metavar="VALUE", help="Write undecided pixels as this, tagged as nodata."
+        ),
+    ] = None,
     snapshot: SnapshotOption = None,
     overwrite: OverwriteOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """One 0/255 PNG for every pair, named after it."""
-    from changeboard.change.mask_export import export_masks
+    """One 0/255 PNG for every pair, named after it. It is refused while any pixel is undecided."""
+    from changeboard.exports.masks import export_masks
+    from changeboard.questions.material import Material
 
-    written, failed = export_masks(
-        open_workspace(context, workspace), out, class_name, stage, overwrite=overwrite, snapshot=snapshot
-    )
-    for name in failed:
-        warn(f"{name} has no mask, because it could not be processed. `changeboard status` says why.")
-    say(f"Wrote {written} masks to {out}.")
+    material = Material(open_workspace(context, workspace), snapshot)
+    with showing_progress() as progress:
+        report = export_masks(
+            material, out, class_name, stage, unknown, overwrite=overwrite, progress=progress
+        )
+    for note in report.notes:
+        warn(note)
+    say(f"Wrote {report.count} masks to {out}.")
 
 
 @commands.command()
@@ -105,12 +116,13 @@ def coco(
 def votes(
     context: typer.Context,
     out: Annotated[Path, typer.Argument(help="A .csv or .parquet file.")],
+    names: NamesOption = False,
     overwrite: OverwriteOption = False,
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """The vote log."""
-    _export(context, workspace, "votes", out, as_json, overwrite=overwrite)
+    """The vote log, with pseudonyms."""
+    _export(context, workspace, "votes", out, as_json, overwrite=overwrite, names=names)
 
 
 def _export(

@@ -23,26 +23,27 @@ commands = typer.Typer()
 
 @commands.command()
 def backup(
-    context: typer.Context, file: Path, overwrite: OverwriteOption = False, workspace: WorkspaceOption = None
+    context: typer.Context,
+    file: Path,
+    imagery: Annotated[bool, typer.Option(help="Include the images that lie outside the workspace.")] = True,
+    overwrite: OverwriteOption = False,
+    workspace: WorkspaceOption = None,
 ) -> None:
-    """Write the workspace, without its cache, to one zip. The app and a run can go on meanwhile."""
+    """Write the project, with its imagery, to one zip. The app and a run can go on meanwhile."""
     from changeboard.backup import back_up
-    from changeboard.store import pairs
-    from changeboard.workspace import Workspace
 
-    opened = Workspace(workspace_path(context, workspace), despite_settings=True)
     with showing_progress() as progress:
-        votes = back_up(opened, file, progress, overwrite=overwrite)
-    say(f"Wrote {file}, with {votes:,} votes.")
-    if outside := sum(
-        any(not path.is_relative_to(opened.root) for path in pair.files) for pair in pairs.scenes(opened.db)
-    ):
-        say(f"{outside:,} pairs have files outside the workspace, which are not in it.")
+        report = back_up(
+            workspace_path(context, workspace), file, progress, overwrite=overwrite, imagery=imagery
+        )
+    for note in report.notes:
+        warn(note)
+    say(f"Wrote {file}, with {report.votes:,} votes.")
 
 
 @commands.command()
 def restore(context: typer.Context, file: Path, workspace: WorkspaceOption = None) -> None:
-    """Make a new workspace from a backup."""
+    """Make a new workspace from a backup, or put an automatic one in the place of a damaged database."""
     from changeboard import backup
 
     restored, votes = backup.restore(file, workspace_path(context, workspace))

@@ -92,7 +92,10 @@ def learn(
     tasks = Tasks(opened)
     with showing_progress() as progress:
         if rollback:
-            lessons, notes = [], [f"Rolled back the newest head of {roll_back(opened, class_name)}."]
+            lessons, notes = (
+                [],
+                [f"Rolled back the newest head of {roll_back(opened, class_name, progress)}."],
+            )
         else:
             lessons = fit(opened, tasks.toolkit, progress, class_name=class_name, from_masks=from_masks)
             notes = [lesson.summary for lesson in lessons]

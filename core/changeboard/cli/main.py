@@ -1,6 +1,7 @@
 """The changeboard command."""
 
 import io
+import signal
 import sqlite3
 import sys
 from typing import Annotated
@@ -68,6 +69,8 @@ def _root(
 def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # names need not fit the terminal's encoding
+    # Unwinding deletes what is half written.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         app(arguments, prog_name="changeboard")
     except ChangeboardError as error:

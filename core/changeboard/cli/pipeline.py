@@ -10,13 +10,13 @@ import typer
 from changeboard.cli.common import (
     JsonOption,
     WorkspaceOption,
+    open_or_create,
     open_workspace,
     print_json,
     print_table,
     say,
     showing_progress,
     warn,
-    workspace_path,
 )
 
 if TYPE_CHECKING:
@@ -50,18 +50,19 @@ def import_(
     from changeboard.change.importing import import_pairs
     from changeboard.change.scanning import checked, scan, unzipped
     from changeboard.imagery.pairing import Options
-    from changeboard.workspace import Workspace
 
-    options, root, within = Options.of(bands, align, pixel_size), workspace_path(context, workspace), None
+    options, within = Options.of(bands, align, pixel_size), None
     with tempfile.TemporaryDirectory() as scratch:
         if path.suffix.lower() == ".zip" and path.is_file():
-            path = within = unzipped(path, Path(scratch) if dry_run else Workspace.create(root).imagery)
+            path = within = unzipped(
+                path, Path(scratch) if dry_run else open_or_create(context, workspace).imagery
+            )
         pairing = scan(path, split, after=after, within=within)
         if dry_run:
             _list(checked(pairing, options), as_json)
             return
     with showing_progress() as progress:
-        report = import_pairs(Workspace.create(root), pairing, options, progress=progress)
+        report = import_pairs(open_or_create(context, workspace), pairing, options, progress=progress)
     if as_json:
         print_json(asdict(report))
     else:

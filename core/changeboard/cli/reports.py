@@ -30,7 +30,7 @@ _FIGURES = {
 def status(context: typer.Context, workspace: WorkspaceOption = None, as_json: JsonOption = False) -> None:
     """Show the pairs, regions, votes and jobs, and what to do next."""
     from changeboard.gallery.loading import load_gallery
-    from changeboard.status import ADVICE, missing_files, status_of
+    from changeboard.status import ADVICE, changed_files, missing_files, status_of, warnings_of
     from changeboard.store import jobs
     from changeboard.store.records import ACCEPTED, WAITING
 
@@ -39,7 +39,13 @@ def status(context: typer.Context, workspace: WorkspaceOption = None, as_json: J
     active = [job for job in jobs.latest(opened.db) if job.active and not job.quiet]
     if as_json:
         print_json(
-            {**asdict(found), "missing_files": missing_files(opened), "jobs": [asdict(job) for job in active]}
+            {
+                **asdict(found),
+                "missing_files": missing_files(opened),
+                "changed_files": changed_files(opened),
+                "warnings": warnings_of(opened, found),
+                "jobs": [asdict(job) for job in active],
+            }
         )
         return
     say(
@@ -60,6 +66,8 @@ def status(context: typer.Context, workspace: WorkspaceOption = None, as_json: J
     print_table(("class", "regions", "waiting", "accepted", "judge"), rows)
     for name, error in found.failed_pairs.items():
         warn(f"{name} failed: {error}")
+    for line in (*changed_files(opened).values(), *warnings_of(opened, found)):
+        warn(line)
     warn_of_missing(opened)
     for job in active:
         say(f"Job {job.kind}: {job.state} {job.message}")

@@ -11,12 +11,12 @@ from changeboard.cli.common import (
     JsonOption,
     OverwriteOption,
     WorkspaceOption,
+    open_or_create,
     open_workspace,
     print_json,
     say,
     showing_progress,
     warn,
-    workspace_path,
 )
 
 commands = typer.Typer()
@@ -63,10 +63,9 @@ def import_gallery(
     """Add a file's examples, and embed them with this workspace's backbone."""
     from changeboard.gallery import exchange
     from changeboard.jobs.tasks import Tasks
-    from changeboard.workspace import Workspace
 
     rows = exchange.read_gallery(file)
-    opened = Workspace.create(workspace_path(context, workspace))
+    opened = open_or_create(context, workspace)
     report = exchange.import_gallery(opened, rows)
     with showing_progress() as progress:
         Tasks(opened).refresh(progress)

@@ -26,23 +26,37 @@ def list_users(
     context: typer.Context, workspace: WorkspaceOption = None, as_json: JsonOption = False
 ) -> None:
     """Show the accounts, and everyone who has voted."""
-    from changeboard.store import accounts, people
+    from changeboard.store import accounts, people, pseudonyms
 
     db = open_workspace(context, workspace).db
     roles, voters = (
         {account.name or "": account.role for account in accounts.every(db)},
         people.annotators(db),
     )
+    published = pseudonyms.of_people(db)
     found = [
-        {"name": name, "role": roles.get(name), "excluded": voters.get(name, False)}
+        {
+            "name": name,
+            "role": roles.get(name),
+            "excluded": voters.get(name, False),
+            "pseudonym": published.get(name),
+        }
         for name in sorted({*roles, *voters})
     ]
     if as_json:
         print_json(found)
     else:
         print_table(
-            ("name", "role", "votes"),
-            [(u["name"], u["role"] or "no account", "excluded" if u["excluded"] else "count") for u in found],
+            ("name", "role", "votes", "in exports"),
+            [
+                (
+                    u["name"],
+                    u["role"] or "no account",
+                    "excluded" if u["excluded"] else "count",
+                    u["pseudonym"] or "",
+                )
+                for u in found
+            ],
         )
 
 

@@ -1,6 +1,7 @@
 """Build the demo workspace."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ from changeboard.errors import WorkspaceError
 from changeboard.files import replacing
 from changeboard.imagery.components import components
 from changeboard.imagery.geometry import Footprint, Mask
-from changeboard.imagery.pairing import Options
+from changeboard.imagery.pairing import Options, Pairing
 from changeboard.jobs.tasks import Tasks
 from changeboard.progress import Progress, silent
 from changeboard.review.voting import cast
@@ -45,8 +46,14 @@ def build_demo(root: Path, progress: Progress = silent) -> Workspace:
     for number, suburb in enumerate(suburbs, start=1):
         progress("Painting synthetic scenes", number - 1, len(suburbs))
         write_scene(suburb, workspace.root / "imagery", f"synthetic_{number}")
+    *teaching, held_out = scan(workspace.imagery, "train").pairs
     # Their slight shift is a distractor, and stays.
-    import_pairs(workspace, scan(workspace.imagery), Options(align=False), synthetic=True)
+    import_pairs(
+        workspace,
+        Pairing([*teaching, replace(held_out, split="test")], []),
+        Options(align=False),
+        synthetic=True,
+    )
     _seed_gallery(workspace, suburbs[0])
     if "synthetic" not in dataset_names(workspace.root):
         write_patches(workspace.root / "patches")

@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 
 import jinja2
 
@@ -13,22 +13,25 @@ from changeboard.gallery.loading import load_gallery
 from changeboard.questions import negatives
 from changeboard.questions.material import Material
 from changeboard.questions.shortcuts import shortcuts
-from changeboard.questions.windows import SPLITS
 from changeboard.resources import DATA
-from changeboard.store import audits, evidence, negative_audits
+from changeboard.store import audits, evidence, heads, negative_audits, pairs
 from changeboard.store.questions import Question, QuestionType
+from changeboard.store.records import SPLITS, Pair
 from changeboard.textfiles import read_text
 
 
-def card(material: Material, asked: Sequence[Question], leaks: Sequence[str]) -> str:
+def card(material: Material, asked: Sequence[Question]) -> str:
     workspace, snapshot = material.workspace, material.snapshot
     settings = workspace.settings.model_dump(exclude={"team", "dataset"})
     taught = {example.scene for example in load_gallery(workspace).examples}
-    splits = {
-        pair.id: sorted({q.split for q in asked if q.pair_id == pair.id})
-        for pair in material.pairs
-        if pair.scene in taught
-    }
+    learned = heads.taught_by(workspace.db, workspace.settings.models.features)
+    splits = defaultdict(set)
+    for question in asked:
+        splits[question.pair_id].add(question.split)
+
+    def named(chosen: Iterable[Pair]) -> list[str]:
+        return [f"{pair.name} ({', '.join(sorted(splits[pair.id])) or 'no questions'})" for pair in chosen]
+
     environment = jinja2.Environment(
         trim_blocks=True, keep_trailing_newline=True, undefined=jinja2.StrictUndefined
     )
@@ -52,15 +55,17 @@ def card(material: Material, asked: Sequence[Question], leaks: Sequence[str]) ->
         shortcuts=shortcuts(asked),
         audit=_audit(material),
         negatives=[negatives.statement(audit) for audit in negative_audits.every(workspace.db)],
-        leaks=leaks,
-        taught=[
-            f"{pair.name} ({', '.join(splits[pair.id]) or 'no questions'})"
-            for pair in material.pairs
-            if pair.id in splits
-        ],
+        taught=named(pair for pair in material.pairs if pair.scene in taught),
+        learned=named(pair for pair in pairs.every(workspace.db, removed_too=True) if pair.name in learned),
+        held_out_teach=workspace.settings.gallery.teach_from_held_out,
+        in_blocks=any(pair.blocks for pair in material.pairs),
         models=evidence.models(workspace.db),
         settings=json.dumps(
-            {**settings, **(snapshot.settings if snapshot else {}), "questions": settings["questions"]},
+            {
+                **settings,
+                **(snapshot.settings if snapshot else {}),
+                **{key: settings[key] for key in ("questions", "gallery")},
+            },
             indent=1,
         ),
     )

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,10 @@ from rasterio import features, warp
 from shapely.geometry import mapping, shape
 
 from changeboard.errors import ChangeboardError
-from changeboard.exports.targets import ExportReport, left_out, new_file
+from changeboard.exports.targets import ExportReport, left_out, refuse_leaks
 from changeboard.imagery.geometry import Box, Footprint
 from changeboard.imagery.opening import Georeference
+from changeboard.outputs import Kind, new_file, starts_with
 from changeboard.questions.material import Material
 from changeboard.questions.windows import split_at
 from changeboard.store.records import DATES, Pair, Region
@@ -24,11 +26,33 @@ _EARTH = Geod(ellps="WGS84")
 _DECIMALS = 8  # about a millimetre
 
 
+def _is_ours(path: Path, start: bytes, listed: str, is_ours: Callable[[Any], bool]) -> bool:
+    """A file that another program has saved again is laid out otherwise, and may hold someone's edits."""
+    return starts_with(path, start) and all(map(is_ours, json.loads(path.read_bytes())[listed]))
+
+
+_GEOJSON = Kind(
+    "an earlier GeoJSON export",
+    lambda path: _is_ours(
+        path,
+        b'{"type": "FeatureCollection", "features": [',
+        "features",
+        lambda feature: "decided_by" in feature["properties"],
+    ),
+)
+_COCO = Kind(
+    "an earlier COCO export",
+    lambda path: _is_ours(
+        path, b'{"info": {"description": ', "images", lambda image: "before_file_name" in image
+    ),
+)
+
+
 def export_geojson(
     material: Material, path: Path, *, overwrite: bool, in_pixels: bool = False
 ) -> ExportReport:
     found, unplaced = [], []
-    with new_file(path, overwrite=overwrite) as partial:
+    with new_file(path, _GEOJSON, overwrite=overwrite) as partial:
         for pair in material.with_regions:
             placed = None if in_pixels else material.workspace.image(pair, "before").georeference
             if placed or in_pixels:
@@ -49,6 +73,7 @@ def export_geojson(
 
 
 def export_coco(material: Material, path: Path, *, overwrite: bool) -> ExportReport:
+    refuse_leaks(material)
     workspace = material.workspace
     accepted = [(pair, region) for pair in material.with_regions for region in material.accepted(pair)]
     names = list(
@@ -88,7 +113,7 @@ def export_coco(material: Material, path: Path, *, overwrite: bool) -> ExportRep
         "categories": [{"id": number, "name": name} for number, name in enumerate(names, 1)],
         "annotations": annotations,
     }
-    with new_file(path, overwrite=overwrite) as partial:
+    with new_file(path, _COCO, overwrite=overwrite) as partial:
         partial.write_text(json.dumps(content), encoding="utf-8")
     return ExportReport(
         len(annotations), "regions", [f"File names are relative to {root}."] * bool(root) + left_out(material)

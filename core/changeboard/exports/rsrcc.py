@@ -12,18 +12,18 @@ from PIL import Image
 
 from changeboard.errors import ChangeboardError
 from changeboard.exports.card import card
-from changeboard.exports.leaks import Leaks
-from changeboard.exports.targets import ExportReport, left_out, new_folder
+from changeboard.exports.targets import ExportReport, imported_files, left_out, refuse_leaks
+from changeboard.outputs import Kind, files_under, new_folder
 from changeboard.progress import Progress, silent
 from changeboard.questions import making
 from changeboard.questions.layout import FIELDS_FILE, as_text
 from changeboard.questions.material import Material
-from changeboard.questions.windows import SPLITS, window_id
+from changeboard.questions.windows import window_id
 from changeboard.store.questions import Question
-from changeboard.store.records import DATES, Pair
+from changeboard.store.records import DATES, SPLITS, Pair
 
 FORMAT = 1
-_WINDOWS_A_FOLDER, _LEAKS_SHOWN = 1000, 5
+_WINDOWS_A_FOLDER = 1000
 _OWN_FILES = re.compile(
     r"README\.md|questions\.parquet|\w+/(metadata\.csv|images/\d+/\w{16}_(before|after)\.png)"
 )
@@ -43,11 +43,21 @@ _FIELDS = pa.schema(
 )
 
 
+def _is_earlier_export(folder: Path) -> bool:
+    names = (path.relative_to(folder).as_posix() for path in files_under(folder))
+    if foreign := next((name for name in names if not _OWN_FILES.fullmatch(name)), None):
+        raise ChangeboardError(
+            f"{folder} holds {foreign}, which is not an earlier export's. Choose another folder."
+        )
+    return b"changeboard_format" in pq.read_schema(folder / FIELDS_FILE).metadata
+
+
 def export_rsrcc(
     material: Material, folder: Path, *, overwrite: bool, progress: Progress = silent
 ) -> ExportReport:
-    workspace, leaks = material.workspace, Leaks()
-    with new_folder(folder, _OWN_FILES, overwrite=overwrite) as partial:
+    refuse_leaks(material)
+    workspace, kind = material.workspace, Kind("an earlier RSRCC export", _is_earlier_export)
+    with new_folder(folder, kind, imported_files(workspace), overwrite=overwrite) as partial:
         asked = (
             making.of_snapshot(material, progress) if material.snapshot else making.make(workspace, progress)
         )
@@ -69,7 +79,6 @@ def export_rsrcc(
                 for date, file_name in zip(DATES, written[split][name], strict=True):
                     image = workspace.image(pair, date).read(question.window)
                     Image.fromarray(image.pixels).save(partial / split / file_name, compress_level=3)
-                    leaks.see((pair.name, split), image)
             rows[split].append(_row(question, pair, written[split][name], len(rows[split])))
         for split, found in rows.items():
             with (partial / split / "metadata.csv").open("w", encoding="utf-8", newline="") as stream:
@@ -78,11 +87,8 @@ def export_rsrcc(
                 writer.writerows(found)
         everything = [row for split in SPLITS for row in rows.get(split, ())]
         pq.write_table(pa.Table.from_pylist(everything, _FIELDS), partial / FIELDS_FILE)
-        leaked = leaks.found()
-        (partial / "README.md").write_text(card(material, asked, leaked), encoding="utf-8")
-    notes = [*left_out(material), *(f"In two splits: {leak}" for leak in leaked[:_LEAKS_SHOWN])]
-    if len(leaked) > _LEAKS_SHOWN:
-        notes.append(f"README.md lists all {len(leaked)} cases of imagery in two splits.")
+        (partial / "README.md").write_text(card(material, asked), encoding="utf-8")
+    notes = left_out(material)
     if not workspace.settings.dataset.imagery_licence:
         notes.append(
             "The card names no licence for the imagery. Before you publish, give it in the app's export form "

@@ -1,14 +1,13 @@
-"""Where an export goes: it is written whole or not at all, and replaces nothing unasked."""
+"""What an export checks before it writes, and what it reports."""
 
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from changeboard.change.splits import held_out_that_taught, leaks
 from changeboard.errors import ChangeboardError
-from changeboard.files import replacing, replacing_folder
 from changeboard.questions.material import Material
+from changeboard.store import pairs
+from changeboard.workspace import Workspace
 
 
 @dataclass
@@ -18,37 +17,25 @@ class ExportReport:
     notes: list[str] = field(default_factory=list)
 
 
-@contextmanager
-def new_file(path: Path, *, overwrite: bool) -> Iterator[Path]:
-    if path.is_file() and not overwrite:
-        raise ChangeboardError(f"{path} exists. Choose another name, or add --overwrite.")
-    if path.name in ("changeboard.db", "changeboard.toml", "taxonomy.toml"):
-        raise ChangeboardError(f"{path.name} is the name of a workspace's own file. Choose another.")
-    with replacing(path) as partial:
-        yield partial
+def imported_files(workspace: Workspace) -> list[Path]:
+    return [path for pair in pairs.every(workspace.db, removed_too=True) for path in pair.files]
 
 
-@contextmanager
-def new_folder(path: Path, own_files: re.Pattern[str], *, overwrite: bool) -> Iterator[Path]:
-    """Even when asked, it replaces only a folder whose every file has a path like `own_files`."""
-    path = path.resolve()
-    if path.is_file():
-        raise ChangeboardError(f"{path} is a file. Name a folder.")
-    files = (
-        found
-        for found in path.rglob("*")
-        if not found.is_dir() and found.name not in (".DS_Store", "Thumbs.db")
-    )
-    inside = sorted(found.relative_to(path).as_posix() for found in files)
-    if inside and not overwrite:
-        raise ChangeboardError(f"{path} is not empty. Choose another folder, or add --overwrite.")
-    foreign = [name for name in inside if not own_files.fullmatch(name)]
-    if foreign or (inside and not any(name.endswith(".parquet") for name in inside)):
+def refuse_leaks(material: Material) -> None:
+    """For the formats that models are trained and tested on."""
+    workspace = material.workspace
+    if leaked := leaks(workspace, material.with_regions):
+        more = f" There are {len(leaked):,} such overlaps." if leaked[1:] else ""
         raise ChangeboardError(
-            f"{path} holds {(foreign or inside)[0]}, which is not an earlier export's. Choose another folder."
+            f"{leaked[0]}{more} Remove one of the two with `changeboard remove`; "
+            "to keep it, import it again with the other's --split."
         )
-    with replacing_folder(path) as partial:
-        yield partial
+    taught = held_out_that_taught(workspace, material.with_regions)
+    if taught and not workspace.settings.gallery.teach_from_held_out:
+        raise ChangeboardError(
+            f"The learned head has seen the ground of {len(taught):,} held-out pairs, such as {taught[0].name}. "
+            "Run `changeboard learn --rollback`, or declare it with gallery.teach_from_held_out = true."
+        )
 
 
 def left_out(material: Material) -> list[str]:

@@ -7,18 +7,32 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from changeboard.errors import ChangeboardError
-from changeboard.exports.targets import ExportReport, new_file
-from changeboard.store import votes
+from changeboard.exports.targets import ExportReport
+from changeboard.outputs import Kind, new_file, starts_with
+from changeboard.store import pseudonyms, votes
 from changeboard.workspace import Workspace
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def export_votes(workspace: Workspace, path: Path, *, overwrite: bool) -> ExportReport:
+def _is_earlier_export(path: Path) -> bool:
+    columns = list(votes.LOG_COLUMNS)
+    return (
+        starts_with(path, f"{','.join(columns)}\r\n".encode("utf-8-sig"))
+        or pq.read_schema(path).names == columns
+    )
+
+
+def export_votes(workspace: Workspace, path: Path, *, overwrite: bool, names: bool = False) -> ExportReport:
+    """People appear under pseudonyms, unless `names` is set."""
     if path.suffix.lower() not in (".csv", ".parquet"):
         raise ChangeboardError(f"{path} names no format. End it in .csv or .parquet.")
-    rows = votes.log(workspace.db)
-    with new_file(path, overwrite=overwrite) as partial:
+    logged = votes.log(workspace.db)
+    shown = pseudonyms.Namer(workspace.db, real=names)
+    rows = [{**row, "annotator": shown(row["annotator"], row["source"])} for row in logged]
+    with new_file(
+        path, Kind("an earlier export of votes", _is_earlier_export), overwrite=overwrite
+    ) as partial:
         if path.suffix.lower() == ".parquet":
             pq.write_table(
                 pa.table({name: [row[name] for row in rows] for name in votes.LOG_COLUMNS}), partial

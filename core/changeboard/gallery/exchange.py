@@ -10,8 +10,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Literal
 
-import duckdb
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 from PIL import Image
 from pydantic import BaseModel, Field, ValidationError
 
@@ -21,7 +22,7 @@ from changeboard.gallery.teaching import teaching
 from changeboard.imagery.crops import png_bytes
 from changeboard.imagery.geometry import Box, Footprint
 from changeboard.imagery.pairing import PairFiles
-from changeboard.parquet import connect, literal
+from changeboard.outputs import Kind, new_file
 from changeboard.store import examples, pairs, regions, votes
 from changeboard.store.records import (
     DATES,
@@ -38,22 +39,18 @@ from changeboard.store.records import (
 from changeboard.workspace import Workspace
 
 _MIN_CONTEXT = 280
-_COLUMNS = {
-    "format": "INTEGER",
-    "class_name": "VARCHAR",
-    "direction": "VARCHAR",
-    "accepted": "BOOLEAN",
-    "wrong_outline": "BOOLEAN",
-    "simulated": "BOOLEAN",
-    "synthetic": "BOOLEAN",
-    "pair_name": "VARCHAR",
-    "scene": "VARCHAR",
-    "x": "INTEGER",
-    "y": "INTEGER",
-    "before": "BLOB",
-    "after": "BLOB",
-    "mask": "BLOB",
-}
+_ROWS_A_GROUP = 256
+_COLUMNS = pa.schema(
+    {
+        "format": pa.int32(),
+        **dict.fromkeys(("class_name", "direction"), pa.string()),
+        **dict.fromkeys(("accepted", "wrong_outline", "simulated", "synthetic"), pa.bool_()),
+        **dict.fromkeys(("pair_name", "scene"), pa.string()),
+        **dict.fromkeys(("x", "y"), pa.int32()),
+        **dict.fromkeys(("before", "after", "mask"), pa.binary()),
+    }
+)
+_KIND = Kind("an earlier gallery file", lambda path: pq.read_schema(path).names == _COLUMNS.names)
 
 
 class GalleryRow(BaseModel):
@@ -81,32 +78,20 @@ class ImportedGallery:
 
 
 def export_gallery(workspace: Workspace, path: Path, *, overwrite: bool = False) -> int:
-    if path.exists() and not overwrite:
-        raise ChangeboardError(f"{path} exists. Choose another name, or add --overwrite.")
-    held_out = teaching(workspace).held_out
+    taught = teaching(workspace)
     members = [
         region
         for region in examples.decided(workspace.db)
-        if not region.retired and region.pair_id not in held_out
+        if not region.retired and taught.teaches(region.pair_id, region.footprint.box)
     ]
     if not members:
         raise ChangeboardError("The gallery is empty. Accept or reject some regions in Review first.")
-    with connect() as connection, replacing(path) as partial:
-        connection.execute(
-            f"CREATE TABLE gallery ({', '.join(f'{name} {kind}' for name, kind in _COLUMNS.items())})"
-        )
-        for region in members:
-            row = _row_of(workspace, region)
-            connection.execute(
-                f"INSERT INTO gallery VALUES ({', '.join('?' * len(_COLUMNS))})",
-                [getattr(row, name) for name in _COLUMNS],
-            )
-        try:
-            connection.table("gallery").write_parquet(str(partial))
-        except duckdb.IOException as error:
-            raise ChangeboardError(
-                f"{path} cannot be written. Check the folder and the free space."
-            ) from error
+    with new_file(path, _KIND, overwrite=overwrite) as partial, pq.ParquetWriter(partial, _COLUMNS) as writer:
+        for start in range(0, len(members), _ROWS_A_GROUP):
+            rows = [
+                _row_of(workspace, region).model_dump() for region in members[start : start + _ROWS_A_GROUP]
+            ]
+            writer.write_table(pa.Table.from_pylist(rows, _COLUMNS))
     return len(members)
 
 
@@ -114,14 +99,10 @@ def read_gallery(path: Path) -> list[GalleryRow]:
     if not path.is_file():
         raise ChangeboardError(f"{path} is not a file. Name one that `changeboard gallery export` wrote.")
     try:
-        with connect() as connection:
-            found = connection.execute(
-                f"SELECT {', '.join(_COLUMNS)} FROM read_parquet(?)", [literal(path)]
-            ).fetchall()
-        rows = [GalleryRow(**dict(zip(_COLUMNS, values, strict=True))) for values in found]
+        rows = [GalleryRow(**row) for row in pq.ParquetFile(path).read().to_pylist()]
         for row in rows:
             _footprint_of(row)
-    except (duckdb.Error, ValidationError, OSError, ValueError, Image.DecompressionBombError) as error:
+    except (pa.ArrowException, ValidationError, OSError, ValueError, Image.DecompressionBombError) as error:
         raise ChangeboardError(
             f"{path} is damaged, from a newer Changeboard, or no gallery. Export it again, or upgrade."
         ) from error

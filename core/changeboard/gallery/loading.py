@@ -8,7 +8,7 @@ from functools import partial
 
 from changeboard.gallery.example import Example
 from changeboard.gallery.index import Gallery
-from changeboard.gallery.teaching import teaching
+from changeboard.gallery.teaching import Teaching, teaching
 from changeboard.imagery.geometry import Box, Footprint
 from changeboard.store import examples
 from changeboard.store.records import Direction, Source, State
@@ -27,7 +27,7 @@ class LiveGallery:
     """The gallery as it is now. After the first time, only the pairs that have changed are read."""
 
     _revision: int
-    _held_out: frozenset[int]
+    _taught: Teaching
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._lock = workspace, threading.Lock()
@@ -38,16 +38,17 @@ class LiveGallery:
         with self._lock:
             if self._model != self._workspace.settings.models.features:
                 self._start(self._workspace.settings.models.features)
-            revision, held_out = examples.revision(db), teaching(self._workspace).held_out
+            revision, taught = examples.revision(db), teaching(self._workspace)
             changed = set(
                 examples.pairs_changed_since(db, self._revision) if revision != self._revision else ()
             )
-            if held_out is not self._held_out:
-                changed |= held_out ^ self._held_out
+            if taught is not self._taught:
+                changed |= taught.held_out ^ self._taught.held_out
+                changed |= taught.blocks.keys() ^ self._taught.blocks.keys()
             pair_ids = sorted(changed)
             for start in range(0, len(pair_ids), _PAIRS_AT_ONCE):
-                self._read(pair_ids[start : start + _PAIRS_AT_ONCE], held_out)
-            self._revision, self._held_out = revision, held_out
+                self._read(pair_ids[start : start + _PAIRS_AT_ONCE], taught)
+            self._revision, self._taught = revision, taught
             return self._gallery
 
     def if_at_hand(self) -> Gallery | None:
@@ -58,13 +59,14 @@ class LiveGallery:
 
     def _start(self, model: str) -> None:
         self._model, self._gallery = model, Gallery()
-        self._revision, self._held_out = -1, frozenset[int]()
+        self._revision, self._taught = -1, Teaching(frozenset(), {}, lifted=False)
         self._by_pair: dict[int, list[Example]] = {}
 
-    def _read(self, pair_ids: list[int], held_out: frozenset[int]) -> None:
+    def _read(self, pair_ids: list[int], taught: Teaching) -> None:
         found: dict[int, list[Example]] = defaultdict(list)
-        for row in examples.teaching_rows(self._workspace.db, self._model, set(pair_ids) - held_out):
-            found[row["pair_id"]] += _examples_of(row)
+        for row in examples.teaching_rows(self._workspace.db, self._model, set(pair_ids) - taught.held_out):
+            if taught.teaches(row["pair_id"], Box(row["x"], row["y"], row["width"], row["height"])):
+                found[row["pair_id"]] += _examples_of(row)
         for pair_id in pair_ids:
             old = {_standing(example): example for example in self._by_pair.pop(pair_id, [])}
             new = {_standing(example): example for example in found[pair_id]}

@@ -1,20 +1,38 @@
-"""Which pairs' verdicts teach."""
+"""Which ground's verdicts teach."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
-from changeboard.store import pairs
+import numpy as np
+
+from changeboard.imagery.geometry import Box, Mask
+from changeboard.imagery.opening import blocks_of
+from changeboard.store import pairs, splits
 from changeboard.store.database import Database
-from changeboard.store.records import HELD_OUT_SPLITS
+from changeboard.store.records import HELD_OUT_SPLITS, Blocks, Pair
 from changeboard.workspace import Workspace
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Teaching:
     held_out: frozenset[int]
     """Pairs whose verdicts count but teach nothing."""
+    blocks: Mapping[int, Blocks]
+    """Large pairs, of which some blocks are held out."""
     lifted: bool
-    """Every pair is `val` or `test`, so they teach after all."""
+    """There is val or test ground, and the settings let it teach."""
+
+    def teaches(self, pair_id: int, box: Box) -> bool:
+        blocks = self.blocks.get(pair_id)
+        return pair_id not in self.held_out and (blocks is None or blocks.teach(box))
+
+    def held_out_in(self, pair: Pair) -> Mask:
+        mask = np.full((pair.bounds.height, pair.bounds.width), pair.id in self.held_out)
+        if blocks := self.blocks.get(pair.id):
+            for block in blocks_of(pair.bounds, blocks.side):
+                mask[block.slices] = not blocks.teach(block)
+        return mask
 
 
 def teaching(workspace: Workspace) -> Teaching:
@@ -25,11 +43,17 @@ def teaching(workspace: Workspace) -> Teaching:
 @lru_cache(4)
 def _teaching(db: Database, teach_from_held_out: bool, version: int) -> Teaching:
     everything = pairs.imagery(db)
-    reserved = [scene for _, scene, split in everything if split in HELD_OUT_SPLITS]
-    if teach_from_held_out or not reserved:
-        return Teaching(frozenset(), lifted=False)
-    if len(reserved) == len(everything):
-        return Teaching(frozenset(), lifted=True)
-    # A copy of a held-out scene, or an imported example cut from one, is held out with it.
-    imagery = set(reserved)
-    return Teaching(frozenset(pair_id for pair_id, scene, _ in everything if scene in imagery), lifted=False)
+    reserved = {
+        pair_id: scene for pair_id, scene, split, blocks in everything if split in HELD_OUT_SPLITS or blocks
+    }
+    if teach_from_held_out:
+        return Teaching(frozenset(), {}, lifted=bool(reserved))
+    # Whatever overlaps such a pair, or is an imported example cut from it, is held out with it.
+    beside = {at for *both, _ in splits.overlaps(db) if not reserved.keys().isdisjoint(both) for at in both}
+    scenes = set(reserved.values())
+    held_out = frozenset(
+        pair_id
+        for pair_id, scene, _, blocks in everything
+        if not blocks and (pair_id in beside or scene in scenes)
+    )
+    return Teaching(held_out, {pair_id: blocks for pair_id, *_, blocks in everything if blocks}, lifted=False)

@@ -1,12 +1,11 @@
 """Questions, exports and evaluations, with the models that they need."""
 
 import shutil
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
 from changeboard.exports.targets import ExportReport
-from changeboard.files import named_folder, replacing
+from changeboard.files import named_folder, partial_folder, replacing
 from changeboard.models.language import WritingModel
 from changeboard.progress import Progress
 from changeboard.workspace import Workspace
@@ -66,13 +65,17 @@ def export(
     *,
     overwrite: bool = False,
     snapshot: str | None = None,
+    names: bool = False,
 ) -> ExportReport:
+    from changeboard.change.splits import fix_splits
     from changeboard.exports import regions, rsrcc, votes
     from changeboard.questions.material import Material
 
     if kind == "votes":
-        return votes.export_votes(workspace, path, overwrite=overwrite)
+        return votes.export_votes(workspace, path, overwrite=overwrite, names=names)
+    fix_splits(workspace, progress)
     material = Material(workspace, snapshot)
+    material.require_unchanged()
     if kind == "rsrcc":
         return rsrcc.export_rsrcc(material, path, overwrite=overwrite, progress=progress)
     if kind == "coco":
@@ -87,8 +90,7 @@ def export_for_download(
     path = named_folder(workspace.exports, name + EXPORT_SUFFIXES[kind])
     if kind != "rsrcc":
         return export(workspace, kind, path, progress, snapshot=snapshot)
-    workspace.cache.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=workspace.cache) as folder, replacing(path) as partial:
+    with partial_folder(workspace.cache) as folder, replacing(path) as partial:
         report = export(workspace, kind, Path(folder, name), progress, snapshot=snapshot)
         progress("Packing", 0, 1)
         shutil.make_archive(str(partial.with_suffix("")), "zip", folder, name)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
+from changeboard.change.splits import fix_splits
 from changeboard.progress import Progress, silent
 from changeboard.questions.balance import balanced
 from changeboard.questions.candidates import Asker, Candidate
@@ -21,6 +22,7 @@ _LEAST_VALID = 0.9
 
 def make(workspace: Workspace, progress: Progress = silent) -> list[Question]:
     """Store a balanced set. Questions that still hold keep their id, wording and review."""
+    fix_splits(workspace, progress)
     keys = pair_keys(workspace)
     questions.replace_all(workspace.db, _compose(Material(workspace), progress), keys)
     return stored(workspace)

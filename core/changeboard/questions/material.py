@@ -8,7 +8,7 @@ from changeboard.errors import ChangeboardError
 from changeboard.store import lineage, pairs, regions, snapshots
 from changeboard.store.records import ACCEPTED, Pair, Region, State
 from changeboard.store.snapshots import Snapshot
-from changeboard.workspace import Workspace
+from changeboard.workspace import Workspace, changed_error
 
 
 class Material:
@@ -46,6 +46,10 @@ class Material:
             if region.id not in kept and region.state is not State.REJECTED
         ]
         return [*kept.values(), *dropped]
+
+    def require_unchanged(self) -> None:
+        if changed := self.workspace.changed(self.with_regions):
+            raise changed_error(changed[0])
 
     def accepted(self, pair: Pair) -> list[Region]:
         return [region for region in self.regions(pair) if region.state in ACCEPTED]

@@ -5,7 +5,7 @@ import random
 import secrets
 from dataclasses import dataclass
 
-from changeboard.audit.bounds import lower_bound
+from changeboard.audit.bounds import at_least, lower_bound
 from changeboard.errors import AuditError
 from changeboard.questions.making import make
 from changeboard.store import negative_audits
@@ -14,13 +14,19 @@ from changeboard.store.questions import NO, YES
 from changeboard.workspace import Workspace
 
 UNSURE = "Unsure"
+# A reviewer who overlooks the changes that are known would overlook the missed ones too.
+_LEAST_NOTICED = 0.75
 
 
 @dataclass(frozen=True)
 class NegativeResult:
     drawn: int
     right: int
-    bound: float
+    controls: int
+    """The answers "yes" that were mixed in."""
+    noticed: int
+    bound: float | None
+    """None if too few of the controls were noticed."""
 
 
 def start(workspace: Workspace, size: int, seed: int | None = None) -> NegativeAudit:
@@ -48,7 +54,10 @@ def result_of(audit: NegativeAudit) -> NegativeResult | None:
         return None
     replies = [reply for question, reply in audit.items if question.answer == NO]
     right = replies.count(NO)
-    return NegativeResult(len(replies), right, lower_bound(right, len(replies), audit.population))
+    controls = [reply for question, reply in audit.items if question.answer == YES]
+    attentive = controls.count(YES) >= _LEAST_NOTICED * len(controls)
+    bound = lower_bound(right, len(replies), audit.population) if attentive else None
+    return NegativeResult(len(replies), right, len(controls), controls.count(YES), bound)
 
 
 def statement(audit: NegativeAudit) -> str:
@@ -56,7 +65,12 @@ def statement(audit: NegativeAudit) -> str:
     if (result := result_of(audit)) is None:
         given = sum(reply is not None for _, reply in audit.items)
         return f"{title} is {'open' if audit.is_open else 'abandoned'}, with {given} of {len(audit.items)} replies."
+    controls = (
+        f'the reviewer confirmed {result.noticed} of the {result.controls} answers "yes" that were mixed in'
+    )
+    if result.bound is None:
+        return f'{title} gives no bound: {controls}, so their "no" shows little.'
     return (
-        f"{title}: {result.right} of {result.drawn} were right, so at least {math.floor(1000 * result.bound) / 10}% "
-        f'of the {audit.population:,} answers "no" of that time are right, with 95% confidence.'
+        f"{title}: {result.right} of {result.drawn} were right, so at least {at_least(result.bound)} "
+        f'of the {audit.population:,} answers "no" of that time are right, with 95% confidence; {controls}.'
     )

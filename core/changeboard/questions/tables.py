@@ -7,10 +7,10 @@ from scipy.stats import binomtest
 
 from changeboard.audit.figures import Figure, Table, percent
 from changeboard.questions.shortcuts import Shortcuts
-from changeboard.questions.windows import SPLITS
 from changeboard.store import questions
 from changeboard.store.database import Database
 from changeboard.store.questions import APPROVED, DROPPED, EDITED, TYPE_NAMES, Basis, Question, QuestionType
+from changeboard.store.records import SPLITS
 
 
 def count_table(asked: Sequence[Question]) -> Table:

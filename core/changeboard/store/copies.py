@@ -1,27 +1,40 @@
 """A copy of the database, as a backup holds it."""
 
-from pathlib import Path
+import sqlite3
+from collections.abc import Mapping
 
 from changeboard.store.database import Database
 
+_PATHS = ("before_path", "after_path", "reference_path", "before_map_path", "after_map_path")
 
-def settle(path: Path) -> None:
+
+def settle(db: Database) -> None:
     """Drop what belongs to the server that was running: sign-ins, leases and jobs."""
-    db = Database(path)
     db.execute("PRAGMA secure_delete = ON")
     for table in ("sessions", "failed_sign_ins", "leases", "jobs"):
         db.execute(f"DELETE FROM {table}")
-    db.close()
 
 
-def count_votes(path: Path) -> int | None:
-    """None if the file is damaged."""
-    db = Database(path)
-    try:
-        return (
-            int(db.rows("SELECT count(*) FROM votes")[0][0])
-            if db.rows("PRAGMA quick_check")[0][0] == "ok"
-            else None
-        )
-    finally:
-        db.close()
+def count_votes(db: Database) -> int:
+    return int(db.rows("SELECT count(*) FROM votes")[0][0])
+
+
+def continues(db: Database, earlier: Database) -> bool:
+    """Whether it has every vote of the earlier one. The log only grows, so the last vote tells."""
+    last = earlier.row("SELECT event_id FROM votes ORDER BY id DESC LIMIT 1")
+    return last is None or db.row("SELECT 1 FROM votes WHERE event_id = ?", (last[0],)) is not None
+
+
+def stored_files(db: Database) -> list[sqlite3.Row]:
+    """Each path as it is stored, with the fingerprint of its pair."""
+    each = (f"SELECT {column} AS path, fingerprint FROM pairs WHERE path NOTNULL" for column in _PATHS)
+    return db.rows(" UNION ".join(each))
+
+
+def move_files(db: Database, moved: Mapping[str, str]) -> None:
+    with db.transaction():
+        for row in db.rows(f"SELECT id, {', '.join(_PATHS)} FROM pairs"):
+            db.execute(
+                f"UPDATE pairs SET ({', '.join(_PATHS)}) = (?, ?, ?, ?, ?) WHERE id = ?",
+                [*(moved.get(row[column], row[column]) for column in _PATHS), row["id"]],
+            )

@@ -56,7 +56,10 @@ class Database:
     def create(path: Path) -> None:
         """It appears whole, so an empty file is never a new project."""
         _check_sqlite()
-        with replacing(path) as partial, closing(sqlite3.connect(partial, isolation_level=None)) as connection:
+        with (
+            replacing(path) as partial,
+            closing(sqlite3.connect(partial, isolation_level=None)) as connection,
+        ):
             connection.execute("BEGIN")
             _migrate(connection)
             connection.commit()
@@ -127,7 +130,10 @@ class Database:
         try:
             yield
         except sqlite3.DatabaseError as error:
-            if getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            if getattr(error, "sqlite_errorcode", 0) & 0xFF in (
+                sqlite3.SQLITE_CORRUPT,
+                sqlite3.SQLITE_NOTADB,
+            ):
                 raise damaged(self.path, f"is damaged ({error})") from error
             raise
 

@@ -62,5 +62,10 @@ def in_use(db: Database, backbone: str) -> dict[str, HeadRecord]:
     }
 
 
+def taught_by(db: Database, backbone: str) -> set[str]:
+    """The names of the pairs from which the heads in use learned."""
+    return {name for head in in_use(db, backbone).values() for name in head.report["pairs"]}
+
+
 def roll_back(db: Database, head: HeadRecord) -> None:
     db.execute("UPDATE heads SET state = 'rolled_back' WHERE id = ?", (head.id,))

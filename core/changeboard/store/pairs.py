@@ -9,7 +9,7 @@ from pathlib import Path
 from changeboard.imagery.geometry import Box
 from changeboard.imagery.pairing import Options, PairFiles
 from changeboard.store.database import Database
-from changeboard.store.records import Pair
+from changeboard.store.records import Blocks, Pair
 
 _SCENE = "cut_from IS NULL AND NOT removed"
 
@@ -52,21 +52,21 @@ def set_source(
     )
 
 
-def relink(db: Database, pair: Pair, files: PairFiles, fingerprint: str, metres: float | None) -> None:
-    """Point a pair at the same images found again. Its split stays, unless it had none or was removed."""
+def relink(db: Database, pair: Pair, files: PairFiles, metres: float | None) -> None:
+    """Point a pair at the same images found again. A split that was given stays, unless it was removed."""
     db.execute(
         """UPDATE pairs SET before_path = :before_path, after_path = :after_path,
                reference_path = :reference_path,
                before_map_path = :before_map_path, after_map_path = :after_map_path,
-               split = iif(removed, coalesce(:split, split), coalesce(split, :split)),
+               split = iif(removed OR dealt, coalesce(:split, split), coalesce(split, :split)),
+               dealt = dealt AND :split IS NULL, blocks = iif(:split IS NULL, blocks, NULL),
                metres = coalesce(:metres, metres),
-               fingerprint = :fingerprint, removed = 0, error = NULL
+               removed = 0, error = NULL
            WHERE id = :id""",
         {
             **_paths(db, files),
             "split": files.split,
             "id": pair.id,
-            "fingerprint": fingerprint,
             "metres": metres,
         },
     )
@@ -94,6 +94,10 @@ def find(db: Database, *, source_key: str, source_name: str, options: Options) -
     )
 
 
+def of_source(db: Database, source_key: str) -> list[Pair]:
+    return [_pair(db, row) for row in db.rows("SELECT * FROM pairs WHERE source_key = ?", (source_key,))]
+
+
 def with_files(db: Database, fingerprint: str, source_name: str) -> Pair | None:
     row = db.row("SELECT * FROM pairs WHERE fingerprint = ? AND source_name = ?", (fingerprint, source_name))
     return _pair(db, row) if row else None
@@ -115,11 +119,10 @@ def scenes(db: Database, split: str | None = None) -> list[Pair]:
     return [pair for pair in every(db) if pair.cut_from is None and split in (None, pair.split)]
 
 
-def every(db: Database, *, removed_too: bool = False) -> list[Pair]:
-    return [
-        _pair(db, row)
-        for row in db.rows("SELECT * FROM pairs WHERE ? OR NOT removed ORDER BY id", (removed_too,))
-    ]
+def every(db: Database, *, removed_too: bool = False, root: Path | None = None) -> list[Pair]:
+    """`root` is the workspace, if the database is a copy that lies elsewhere."""
+    rows = db.rows("SELECT * FROM pairs WHERE ? OR NOT removed ORDER BY id", (removed_too,))
+    return [_pair(db, row, root) for row in rows]
 
 
 def listing(db: Database) -> list[sqlite3.Row]:
@@ -140,10 +143,14 @@ def imagery_version(db: Database) -> int:
     return int(db.rows("SELECT value FROM counters WHERE name = 'imagery'")[0][0])
 
 
-def imagery(db: Database) -> list[tuple[int, str, str | None]]:
-    """Each pair's id, the fingerprint of what it shows, and its split; an imported example has none."""
-    sql = "SELECT id, coalesce(cut_from, fingerprint), iif(cut_from IS NULL, split, NULL) FROM pairs WHERE NOT removed"
-    return [(row[0], row[1], row[2]) for row in db.rows(sql)]
+def imagery(db: Database) -> list[tuple[int, str, str | None, Blocks | None]]:
+    """Each pair's id, the fingerprint of what it shows, its split and its blocks; an imported example has neither."""
+    rows = db.rows("SELECT id, coalesce(cut_from, fingerprint), split, blocks FROM pairs WHERE NOT removed")
+    return [(row[0], row[1], row[2], _blocks(row[3])) for row in rows]
+
+
+def set_stamp(db: Database, pair_id: int, stamp: str) -> None:
+    db.execute("UPDATE pairs SET stamp = ? WHERE id = ?", (stamp, pair_id))
 
 
 def set_proposal_key(db: Database, pair_id: int, key: str) -> None:
@@ -173,8 +180,15 @@ def _paths(db: Database, files: PairFiles) -> dict[str, str | None]:
     return {f"{role}_path": stored(getattr(files, role)) for role in roles}
 
 
-def _pair(db: Database, row: sqlite3.Row) -> Pair:
-    root, options = db.path.parent, json.loads(row["options"])
+def _blocks(stored: str | None) -> Blocks | None:
+    if stored is None:
+        return None
+    side, splits = json.loads(stored)
+    return Blocks(side, tuple(map(tuple, splits)))
+
+
+def _pair(db: Database, row: sqlite3.Row, root: Path | None = None) -> Pair:
+    root, options = root or db.path.parent, json.loads(row["options"])
 
     def optional(column: str) -> Path | None:
         return root / row[column] if row[column] else None
@@ -200,4 +214,6 @@ def _pair(db: Database, row: sqlite3.Row) -> Pair:
         metres=row["metres"],
         notes=tuple(json.loads(row["notes"])),
         removed=bool(row["removed"]),
+        blocks=_blocks(row["blocks"]),
+        stamp=row["stamp"],
     )

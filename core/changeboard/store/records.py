@@ -9,6 +9,7 @@ from changeboard.imagery.geometry import Box, Footprint
 from changeboard.imagery.pairing import Options
 
 DATES = ("before", "after")
+SPLITS = ("train", "val", "test")
 HELD_OUT_SPLITS = ("val", "test")
 
 
@@ -73,6 +74,24 @@ class Source(StrEnum):
 
 
 @dataclass(frozen=True)
+class Blocks:
+    """The splits of a large pair: squares of `side` pixels, row by row. The last ones reach to the edge."""
+
+    side: int
+    splits: tuple[tuple[str, ...], ...]
+
+    def under(self, box: Box) -> set[str]:
+        def span(start: int, end: int, count: int) -> slice:
+            return slice(min(start // self.side, count - 1), (end - 1) // self.side + 1)
+
+        rows = self.splits[span(box.y, box.bottom, len(self.splits))]
+        return {split for row in rows for split in row[span(box.x, box.right, len(row))]}
+
+    def teach(self, box: Box) -> bool:
+        return self.under(box).isdisjoint(HELD_OUT_SPLITS)
+
+
+@dataclass(frozen=True)
 class Pair:
     id: int
     name: str
@@ -95,6 +114,9 @@ class Pair:
     """The side of a pixel, if it is known."""
     notes: tuple[str, ...]
     removed: bool
+    blocks: Blocks | None = None
+    """In place of a split."""
+    stamp: str | None = None
 
     @property
     def files(self) -> list[Path]:

@@ -18,15 +18,7 @@ from changeboard.store.records import Direction, Origin, Pair, Proposal, Region,
 def add(db: Database, pair: Pair, proposal: Proposal, origin: Origin) -> int:
     """Store a region as current. The same footprint found again keeps its id, and so its votes."""
     footprint = proposal.footprint
-    packed = footprint.pack()
-    # The key hashes the pixels, not `packed`, which depends on the zlib build.
-    small = footprint.mask.size <= 4096**2
-    pixels = (
-        footprint.mask.tobytes().hex()
-        if small
-        else hashlib.sha256(np.packbits(footprint.mask).data).hexdigest()
-    )
-    key = digest(proposal.class_name, proposal.direction, origin, astuple(footprint.box), pixels)
+    packed, key = footprint.pack(), key_of(proposal.class_name, proposal.direction, origin, footprint)
     with db.transaction():
         if row := db.row("SELECT id FROM regions WHERE pair_id = ? AND key = ?", (pair.id, key)):
             set_current(db, [row["id"]], True)
@@ -48,6 +40,17 @@ def add(db: Database, pair: Pair, proposal: Proposal, origin: Origin) -> int:
         )
         db.insert("standings", region_id=region_id, prior=proposal.prior)
     return region_id
+
+
+def key_of(class_name: str, direction: Direction, origin: Origin, footprint: Footprint) -> str:
+    # It hashes the pixels, not the packed mask, which depends on the zlib build.
+    small = footprint.mask.size <= 4096**2
+    pixels = (
+        footprint.mask.tobytes().hex()
+        if small
+        else hashlib.sha256(np.packbits(footprint.mask).data).hexdigest()
+    )
+    return digest(class_name, direction, origin, astuple(footprint.box), pixels)
 
 
 def set_current(db: Database, region_ids: Sequence[int], is_current: bool) -> None:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from changeboard.store import regions
-from changeboard.store.database import Database, marks
-from changeboard.store.records import ACCEPTED, Direction, Region, Source, State
+from changeboard.store.database import Database
+from changeboard.store.records import Direction, Region, Source, State
 
 # The judge's score for the change that it accepted, or else for the proposed one, which is its first hypothesis.
 _SCORE = """(SELECT iif(r.judged = 'accepted',
@@ -38,6 +38,9 @@ class Decision:
     state: State
     screen: State | None
     score: float | None
+    source: Source | None = None
+    """Of its verdict, if it had one."""
+    inherited: bool = False
 
 
 def take(db: Database, name: str, settings: dict[str, Any]) -> int:
@@ -56,7 +59,8 @@ def take(db: Database, name: str, settings: dict[str, Any]) -> int:
     )
     db.execute(
         f"""INSERT INTO snapshot_regions
-            SELECT ?, id, final_class, final_direction, state, verdict_source, screen, {_SCORE}
+            SELECT ?, id, final_class, final_direction, state, verdict_source, screen, {_SCORE},
+                inherits_from IS NOT NULL
             FROM region_view r WHERE is_current AND in_scene""",
         (snapshot_id,),
     )
@@ -74,7 +78,7 @@ def find(db: Database, name: str) -> Snapshot | None:
 
 def decisions(db: Database, snapshot_id: int, region_id: int | None = None) -> list[Decision]:
     rows = db.rows(
-        f"""SELECT region_id, pair_id, s.class_name, s.direction, state, screen, score
+        f"""SELECT region_id, pair_id, s.class_name, s.direction, state, screen, score, source, inherited
             FROM snapshot_regions s JOIN regions r ON r.id = region_id
             WHERE snapshot_id = :snapshot {"AND region_id = :region" if region_id else ""} ORDER BY region_id""",
         {"snapshot": snapshot_id, "region": region_id},
@@ -91,14 +95,6 @@ def before_their_verdicts(db: Database) -> list[Decision]:
             WHERE verdict_of = r.id AND origin = 'machine' AND r.screen IS NOT NULL"""
     )
     return [_decision(*row) for row in rows]
-
-
-def regions_at(db: Database, snapshot_id: int, pair_id: int, class_name: str, stage: str) -> list[Region]:
-    members = "pair_id = ? AND id IN (SELECT region_id FROM snapshot_regions s WHERE snapshot_id = ? {})"
-    if stage == "accepted":
-        where = members.format(f"AND s.class_name = ? AND s.state IN ({marks(ACCEPTED)})")
-        return regions.select(db, where, (pair_id, snapshot_id, class_name, *ACCEPTED))
-    return regions.select(db, f"{members.format('')} AND class_name = ?", (pair_id, snapshot_id, class_name))
 
 
 def regions_of(db: Database, snapshot_id: int, pair_id: int) -> list[Region]:
@@ -129,6 +125,8 @@ def _decision(
     state: str,
     screen: str | None,
     score: float | None,
+    source: str | None = None,
+    inherited: int = 0,
 ) -> Decision:
     return Decision(
         region_id,
@@ -138,4 +136,6 @@ def _decision(
         State(state),
         State(screen) if screen else None,
         score,
+        Source(source) if source else None,
+        bool(inherited),
     )

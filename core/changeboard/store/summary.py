@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from changeboard.store import regions
 from changeboard.store.database import Database
-from changeboard.store.records import Direction, Region, Source, State
+from changeboard.store.records import ACCEPTED, Direction, Region, Source, State
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,14 @@ def state_counts(db: Database, class_name: str | None = None) -> Counter[State]:
         if class_name in (None, bucket.class_name):
             counts[bucket.state] += bucket.count
     return counts
+
+
+def accepted_unseen(db: Database) -> int:
+    """Accepted by the judge, by a simulated vote, or by a vote on another outline."""
+    counted = sum(b.count for b in buckets(db) if b.state in ACCEPTED and b.source is not Source.HUMAN)
+    heirs = """SELECT count(*) FROM standings JOIN live USING (region_id)
+        WHERE inherits_from IS NOT NULL AND state = 'accepted' AND source = 'human'"""
+    return counted + int(db.rows(heirs)[0][0])
 
 
 def accepted_changes(db: Database, snapshot_id: int | None = None) -> dict[tuple[str, Direction], int]:

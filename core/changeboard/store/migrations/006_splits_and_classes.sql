@@ -22,8 +22,8 @@ ALTER TABLE pairs ADD COLUMN stamp TEXT;
 ALTER TABLE snapshot_regions ADD COLUMN inherited INTEGER NOT NULL DEFAULT 0;
 
 -- The classes as they were last seen, by which a renamed one is known. At first, those of the last run.
-CREATE TABLE classes (name TEXT PRIMARY KEY, definition TEXT NOT NULL) WITHOUT ROWID;
-INSERT INTO classes
+CREATE TABLE classes (name TEXT PRIMARY KEY, definition TEXT NOT NULL, renamed_to TEXT) WITHOUT ROWID;
+INSERT INTO classes (name, definition)
 SELECT json_extract(class.value, '$.name'), class.value
 FROM stage_settings, json_each(settings, '$.taxonomy.classes') class
 WHERE stage_settings.key = (SELECT settings_key FROM evidence WHERE stage = 'segment' ORDER BY id DESC LIMIT 1);

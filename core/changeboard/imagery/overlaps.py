@@ -1,0 +1,81 @@
+"""Find images that show the same thing: the same pixels, at any offset, or the same ground."""
+
+from collections.abc import Collection, Iterator, Mapping
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+from rasterio.warp import transform
+
+from changeboard.imagery.geometry import Pixels
+from changeboard.imagery.opening import blocks_of
+from changeboard.imagery.raster import RasterFile
+
+Hashes = NDArray[np.uint64]
+
+_RUN, _ONE_IN, _SHARED_HASHES = 12, 1024, 3
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+# Less than this share of the smaller image is a logo, or a rounded coordinate.
+_LEAST_SHARE = 0.01
+# A hash in more images than this is a watermark's.
+_MOST_OWNERS = 100
+
+
+def hashes_of(image: RasterFile) -> Hashes:
+    """Of some short runs of pixels, picked by their own value, so that a crop has its source's hashes."""
+    return np.unique(np.concatenate([_hashes(image.read(block).pixels) for block in blocks_of(image.bounds)]))
+
+
+def ground_of(image: RasterFile) -> shapely.Polygon | None:
+    """In degrees."""
+    if (placed := image.georeference) is None:
+        return None
+    outline = shapely.segmentize(shapely.box(0, 0, image.bounds.width, image.bounds.height), 512)
+    points = [placed.affine @ point for point in outline.exterior.coords]
+    east, north = transform(placed.crs, "EPSG:4326", *zip(*points, strict=True))
+    ground = shapely.Polygon(np.column_stack([np.unwrap(east, period=360), north]))
+    return ground if ground.is_valid else None
+
+
+def sharing_pixels(hashes: Mapping[int, Hashes], new: Collection[int]) -> Iterator[tuple[int, int]]:
+    """Each of the `new` ones with each other that it shares pixels with."""
+    from scipy import sparse
+
+    keys, sizes = np.array(list(hashes)), np.array([len(found) for found in hashes.values()])
+    if not sizes.any():
+        return
+    _, columns, owners = np.unique(
+        np.concatenate(list(hashes.values())), return_inverse=True, return_counts=True
+    )
+    telling = ((owners > 1) & (owners <= _MOST_OWNERS))[columns]
+    rows = np.repeat(np.arange(len(keys)), sizes)[telling]
+    held = sparse.csr_array(
+        (np.ones(len(rows), np.int32), (rows, columns[telling])), (len(keys), len(owners))
+    )
+    shared = (held @ held.T).tocoo()
+    enough = shared.data >= np.maximum(
+        _SHARED_HASHES, _LEAST_SHARE * np.minimum(sizes[shared.row], sizes[shared.col])
+    )
+    for one, other in zip(keys[shared.row[enough]].tolist(), keys[shared.col[enough]].tolist(), strict=True):
+        if one != other and one in new:
+            yield one, other
+
+
+def sharing_ground(grounds: Mapping[int, shapely.Polygon], new: Collection[int]) -> Iterator[tuple[int, int]]:
+    keys, tree = list(grounds), shapely.STRtree(list(grounds.values()))
+    for one in filter(grounds.__contains__, new):
+        for other in (keys[at] for at in tree.query(grounds[one])):
+            least = _LEAST_SHARE * min(grounds[one].area, grounds[other].area)
+            if one != other and grounds[one].intersection(grounds[other]).area >= least:
+                yield one, other
+
+
+def _hashes(pixels: Pixels) -> Hashes:
+    packed = pixels.astype(np.uint64) @ np.array([1, 1 << 8, 1 << 16], dtype=np.uint64)
+    width = max(packed.shape[1] - _RUN, 0)
+    hashed, steps = np.zeros((len(packed), width), np.uint64), np.zeros((len(packed), width), np.uint8)
+    for at in range(_RUN):
+        hashed = (hashed + packed[:, at : at + width]) * _ODD
+        steps += packed[:, at : at + width] != packed[:, at + 1 : at + 1 + width]
+    # Flat runs recur in unrelated images.
+    return np.asarray(hashed[((hashed >> 40) % _ONE_IN == 0) & (steps >= _RUN - 2)])
