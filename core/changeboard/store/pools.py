@@ -1,7 +1,8 @@
 """The regions among which the review queue chooses, read without a scan of the project."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
+from random import Random
 from typing import NamedTuple
 
 from changeboard.store.database import Database
@@ -9,8 +10,15 @@ from changeboard.store.leases import in_open_audit
 from changeboard.store.records import State
 from changeboard.store.summary import buckets
 
-_SHUFFLED = "region_id * 2654435761 % 4294967296"
-_AMONG = "AND pair_id IN (SELECT value FROM json_each(:pairs))"
+
+class _Order(NamedTuple):
+    """An indexed expression, whose values lie between 0 and `span`."""
+
+    sql: str
+    span: int
+
+
+_RANK, _HASH = _Order("rank", 1), _Order("region_id * 2654435761 % 4294967296", 2**32)
 
 
 class Candidate(NamedTuple):
@@ -44,26 +52,15 @@ def least_certain(
     each_class = max(at_least, size // max(1, len({name for name, _ in groups})))
     passed = {*without, *in_open_audit(db)}
     ranked: dict[str, list[tuple[float, int, int]]] = defaultdict(list)
-    among = _AMONG if pair_ids is not None else ""
-    # From a place that the seed picks, and on from the start.
-    sides = (
-        f"""SELECT * FROM (SELECT region_id, rank FROM live WHERE state = :state AND class_name = :name
-            AND rank {side} :from {among} ORDER BY rank LIMIT :wanted)"""
-        for side in (">=", "<")
-    )
-    query = f"""SELECT iif(:judged, rank, -1), (region_id + :seed) * (region_id + 7919) % 10007, region_id
-        FROM ({" UNION ALL ".join(sides)} LIMIT :wanted)
-        WHERE region_id NOT IN (SELECT value FROM json_each(:passed)) ORDER BY 1, 2, 3 LIMIT {each_class}"""
-    shared = {
-        "pairs": str(list(pair_ids or ())),
-        "passed": str(list(passed)),
-        "wanted": 4 * each_class + len(passed),
-        "seed": seed % 10007,
-    }
-    for name, state in groups:
-        judged = state.startswith("machine")
-        own = {"state": state, "name": name, "judged": judged, "from": -2 if judged else seed * 0.618 % 1}
-        ranked[name] += map(tuple, db.rows(query, shared | own))
+    for (name, state), count in groups.items():
+        group, judged = _Group(db, name, state, pair_ids, passed), state.startswith("machine")
+        found = group.first(_RANK, 4 * each_class)
+        if not judged and len(found) == 4 * each_class:
+            spread = group.spread(_RANK, each_class, Random(f"{seed} {count} {len(passed)}").random())
+            found = list(dict.fromkeys([*spread.values(), *found]))[:each_class]
+        ranked[name] += [
+            (row.place if judged else -1, (row.id + seed) * (row.id + 7919) % 10007, row.id) for row in found
+        ]
     chosen = [found for members in ranked.values() for *_, found in sorted(members)[:each_class]]
     rows = db.rows(
         """SELECT id, r.pair_id, r.class_name, direction, screen, vector FROM regions r JOIN live l ON l.region_id = id
@@ -85,30 +82,74 @@ def judged_at_random(
     seed: int,
 ) -> list[tuple[int, int]]:
     """Regions that the judge has decided, sure or not, each with its pair."""
-    start, among = int(seed * 0.618 % 1 * 2**32), _AMONG if pair_ids is not None else ""
-    shared = {
-        "from": start,
-        "pairs": str(list(pair_ids or ())),
-        "passed": str([*without, *in_open_audit(db)]),
-    }
-    found = [
-        row
-        for name, state in _groups(db, class_name, states)
-        for side in (">=", "<")
-        for row in db.rows(
-            f"""SELECT {_SHUFFLED}, region_id, pair_id FROM live
-                WHERE state LIKE 'machine%' AND state = :state AND class_name = :name AND {_SHUFFLED} {side} :from
-                    AND region_id NOT IN (SELECT value FROM json_each(:passed)) {among}
-                ORDER BY {_SHUFFLED} LIMIT {count}""",
-            {**shared, "state": state, "name": name},
+    counts, passed = _groups(db, class_name, states), {*without, *in_open_audit(db)}
+    groups = [_Group(db, name, state, pair_ids, passed) for name, state in counts]
+    chance = Random(f"{seed} {sum(counts.values())} {len(passed)}")
+    offset, nearest = chance.random(), defaultdict(list)
+    for group in groups:
+        for stretch, row in group.spread(_HASH, count, offset).items():
+            nearest[stretch].append(row)
+    drawn = [min(nearest[stretch]) for stretch in sorted(nearest)]
+    rest = sorted(row for group in groups for row in group.first(_HASH, count))
+    for rows in (drawn, rest):
+        chance.shuffle(rows)
+    return [(row.id, row.pair_id) for row in dict.fromkeys([*drawn, *rest])][:count]
+
+
+class _Row(NamedTuple):
+    place: float
+    id: int
+    pair_id: int
+
+
+class _Group:
+    """The regions of one class and state that may be dealt.
+
+    The hash that orders the indexes also picks the team's overlap. Neighbours in that order are all in the
+    overlap or all outside it, so a sample takes one region from each of many stretches.
+    """
+
+    def __init__(
+        self, db: Database, name: str, state: State, pair_ids: Collection[int] | None, passed: Collection[int]
+    ) -> None:
+        self._db = db
+        self._where = """state = :state AND class_name = :name
+            AND region_id NOT IN (SELECT value FROM json_each(:passed))"""
+        if state.startswith("machine"):
+            self._where += " AND state LIKE 'machine%'"  # the condition of a partial index
+        if pair_ids is not None:
+            self._where += " AND pair_id IN (SELECT value FROM json_each(:pairs))"
+        self._values = {
+            "state": state,
+            "name": name,
+            "passed": str(list(passed)),
+            "pairs": str(list(pair_ids or ())),
+        }
+
+    def first(self, order: _Order, count: int) -> list[_Row]:
+        rows = self._db.rows(
+            f"SELECT {order.sql}, region_id, pair_id FROM live WHERE {self._where} ORDER BY {order.sql} LIMIT {count}",
+            self._values,
         )
-    ]
-    return [(row[1], row[2]) for row in sorted(found, key=lambda row: (row[0] - start) % 2**32)[:count]]
+        return list(map(_Row._make, rows))
+
+    def spread(self, order: _Order, count: int, offset: float) -> dict[int, _Row]:
+        """The first region in each of `count` equal stretches, which start `offset` of a stretch late."""
+        starts = [(stretch + offset) * order.span / count for stretch in range(count)]
+        rows = self._db.rows(
+            f"""SELECT start.key, {order.sql}, region_id, pair_id FROM json_each(:starts) start
+                CROSS JOIN live ON region_id = (
+                    SELECT region_id FROM live WHERE {self._where}
+                        AND {order.sql} >= start.value AND {order.sql} < start.value + :length
+                    ORDER BY {order.sql} LIMIT 1)""",
+            {**self._values, "starts": str(starts), "length": order.span / count},
+        )
+        return {stretch: _Row(*row) for stretch, *row in rows}
 
 
-def _groups(db: Database, class_name: str | None, states: Sequence[State]) -> set[tuple[str, State]]:
-    return {
-        (b.class_name, b.state)
-        for b in buckets(db)
-        if b.state in states and class_name in (None, b.class_name)
-    }
+def _groups(db: Database, class_name: str | None, states: Sequence[State]) -> Counter[tuple[str, State]]:
+    counts: Counter[tuple[str, State]] = Counter()
+    for bucket in buckets(db):
+        if bucket.state in states and class_name in (None, bucket.class_name):
+            counts[bucket.class_name, bucket.state] += bucket.count
+    return counts
