@@ -4,11 +4,23 @@ import re
 
 from playwright.sync_api import expect
 
+from tests.support.team import PASSWORD
+
 
 def give_name(page, name="first"):
     page.get_by_label("Your name").fill(name)
     page.keyboard.press("Enter")
     expect(page.locator("dialog")).to_have_count(0)
+
+
+def sign_in(page, name, url=None):
+    if url:
+        page.goto(url)
+    page.get_by_label("Name").fill(name)
+    page.get_by_label("Password").fill(PASSWORD)
+    page.keyboard.press("Enter")
+    expect(page.locator(".changeboard-account")).to_contain_text(name)
+    return page
 
 
 def open_review(page, url, name="first"):
@@ -31,3 +43,16 @@ def press(page, key):
 
 def saved(page):
     expect(page.locator(".saved")).to_have_text("All saved")
+
+
+def tab(page, name):
+    page.get_by_role("tab", name=name, exact=True).click()
+
+
+def double_click(page, target, pause=350):
+    """With a pause between the clicks in which the page moves on, as it does under a slow hand."""
+    target.hover()
+    for count in (1, 2):
+        page.mouse.down(click_count=count)
+        page.mouse.up(click_count=count)
+        page.wait_for_timeout(pause)

@@ -188,3 +188,18 @@ def test_a_vote_cast_with_the_verdict_in_view_is_no_agreement_and_a_box_overrule
         "direction": "appeared",
     }
     assert "a region here already" in second.post("edits/box", annotator="second", **box)["error"]
+
+
+def test_a_vote_that_cannot_move_the_verdict_says_so_unless_it_is_a_dealt_test(workspace, pair, team, cli):
+    _, reviewer, first, second = team
+    gold, settled, plain = regions_in(workspace, pair, 3)
+    reviewer.vote(gold), reviewer.post("gallery/gold", region_id=gold, gold=True)
+    reviewer.vote(settled, overrules=True)
+    assert "settled by a ruling" in first.vote(settled, "reject")["in_vain"]
+    assert "gold" in reviewer.vote(gold, "reject")["in_vain"]
+    assert "gold" in second.vote(gold, "reject", shown={"linked": True})["in_vain"]
+    assert first.vote(gold, "reject").keys() == first.vote(plain, "reject").keys()
+    assert [first.get(f"cards/{found}")["card"]["fixed"] for found in (gold, settled)] == [None, "settled"]
+    assert "in_vain" not in reviewer.vote(settled)
+    cli("users", "exclude", "second", "-w", workspace.root)
+    assert "set your votes aside" in second.vote(plain)["in_vain"]

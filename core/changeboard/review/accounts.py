@@ -12,7 +12,7 @@ from argon2.exceptions import VerificationError
 
 from changeboard.errors import AccountError, ThrottledError
 from changeboard.review.voting import clean_name
-from changeboard.store import accounts, leases
+from changeboard.store import accounts, leases, names
 from changeboard.store.database import Database
 from changeboard.store.roles import Actor, Role
 
@@ -28,9 +28,11 @@ _HASHING = threading.Semaphore(2)
 def add(db: Database, name: str, role: Role, password: str) -> str:
     name, password_hash = clean_name(name), _hashed(password)
     with db.transaction():
-        if accounts.credentials(db, name):
-            raise AccountError(f"There is an account named {name} already. Choose another name.")
-        accounts.add(db, name, role, password_hash)
+        known_as = names.spelling(db, name)
+        if accounts.credentials(db, known_as):
+            raise AccountError(f"There is an account named {known_as} already. Choose another name.")
+        accounts.add(db, name, role, password_hash, known_as)
+        leases.release_all(db, known_as)
         _require_an_admin(db, "The first account must be an admin. Give it that role.")
     return name
 
@@ -46,7 +48,7 @@ def set_password(db: Database, name: str, password: str) -> None:
     password_hash = _hashed(password)
     with db.transaction():
         accounts.set_password(db, name := _existing(db, name), password_hash)
-        accounts.clear_failures(db, _digest(name.casefold()))
+        accounts.clear_failures(db, _digest(name))
 
 
 def remove(db: Database, name: str) -> None:
@@ -60,8 +62,9 @@ def remove(db: Database, name: str) -> None:
 def sign_in(db: Database, name: str, password: str, address: str, hours: float) -> str:
     """A new session's token. Only its hash is stored."""
     name, now = unicodedata.normalize("NFC", " ".join(name.split())), time.time()
+    account = accounts.credentials(db, names.spelling(db, name))
     # Hashed, since people type their password into the name field.
-    name_hash = _digest(name.casefold())
+    name_hash = _digest(account[0] if account else f" {names.caseless(name)}")
     with db.transaction():
         failures = accounts.failures_since(db, name_hash, address, now - 60 * THROTTLE_MINUTES)
         if any(count >= most for count, most in zip(failures, _MOST_FAILURES, strict=True)):
@@ -70,7 +73,7 @@ def sign_in(db: Database, name: str, password: str, address: str, hours: float) 
             )
         # Counted before the check, so that guesses sent at once cannot pass the limit.
         accounts.add_failure(db, name_hash, address, now)
-    name, stored = accounts.credentials(db, name) or ("", _decoy())
+    name, stored = account or ("", _decoy())
     try:
         with _HASHING:
             _HASHER.verify(stored, unicodedata.normalize("NFC", password))
@@ -111,7 +114,7 @@ def _digest(text: str) -> str:
 
 
 def _existing(db: Database, name: str) -> str:
-    if found := accounts.credentials(db, clean_name(name)):
+    if found := accounts.credentials(db, names.spelling(db, clean_name(name))):
         return found[0]
     raise AccountError(f"There is no account named {name}. `changeboard users list` shows them.")
 

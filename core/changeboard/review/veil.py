@@ -1,9 +1,10 @@
 """What one person may not see yet."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 
-from changeboard.store import audits, leases, people
+from changeboard.store import audits, leases, people, sightings
 from changeboard.store.audits import Audit
 from changeboard.store.leases import Overlap
 from changeboard.store.records import Region, State
@@ -19,10 +20,12 @@ class Veil:
     """Colleagues' votes are hidden where this person may still be asked, and gold answers from annotators.
 
     Such a region looks as if nobody had voted. One in an open audit shows nothing of the machine's either.
+    What it lets through is remembered, since a region can come to need this person's vote later.
     """
 
     def __init__(self, workspace: Workspace, actor: Actor) -> None:
         self._workspace, self._actor = workspace, actor
+        self._shown: set[int] = set()
 
     @cached_property
     def hidden(self) -> frozenset[int]:
@@ -41,8 +44,19 @@ class Veil:
     def covers(self, region: Region) -> bool:
         return region.id in self.blind or region.id in self.hidden or region.verdict_of in self.hidden
 
+    def let_through(self, region_ids: Iterable[int]) -> None:
+        """For verdicts that are shown otherwise than through `over`."""
+        self._shown.update(region_ids)
+
+    def remember(self) -> None:
+        """Call this before anything that was let through is sent."""
+        if self._shown:
+            sightings.add(self._workspace.db, self._actor.name, self._shown)
+            self._shown.clear()
+
     def over(self, region: Region) -> Region:
         if not self.covers(region):
+            self.let_through([region.id, region.verdict_of] if region.verdict_of else [])
             return region
         judged = {"accepted": State.MACHINE_ACCEPTED, "rejected": State.MACHINE_REJECTED}.get(
             region.judged or ""

@@ -15,11 +15,14 @@ _OUTCOMES = {
 
 def standing_votes(counting: Sequence[Vote]) -> list[Vote]:
     """Each annotator's last vote, or that of whoever overruled the rest. People's set simulated ones aside."""
-    source = min((vote.source for vote in counting), key=list(Source).index, default=None)
-    votes = [vote for vote in counting if vote.source is source]
-    if ruling := next((vote for vote in reversed(votes) if vote.overrules), None):
+    votes = _of_best_source(counting)
+    if ruling := ruling_of(votes):
         votes = [vote for vote in votes if vote.annotator == ruling.annotator]
     return list({vote.annotator: vote for vote in votes}.values())
+
+
+def ruling_of(counting: Sequence[Vote]) -> Vote | None:
+    return next((vote for vote in reversed(_of_best_source(counting)) if vote.overrules), None)
 
 
 def verdict_of(region: Region, counting: Sequence[Vote]) -> Verdict | None:
@@ -43,5 +46,10 @@ def verdict_of(region: Region, counting: Sequence[Vote]) -> Verdict | None:
         source=votes[0].source,
         voters=len(votes),
         contested=count < len(votes) or outcome is State.UNSURE,
-        settled=any(vote.overrules and vote.source is votes[0].source for vote in counting),
+        settled=ruling_of(counting) is not None,
     )
+
+
+def _of_best_source(counting: Sequence[Vote]) -> list[Vote]:
+    source = min((vote.source for vote in counting), key=list(Source).index, default=None)
+    return [vote for vote in counting if vote.source is source]

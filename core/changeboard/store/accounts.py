@@ -21,11 +21,11 @@ def credentials(db: Database, name: str) -> tuple[str, str] | None:
     return (row[0], row[1]) if row else None
 
 
-def add(db: Database, name: str, role: Role, password_hash: str) -> None:
+def add(db: Database, name: str, role: Role, password_hash: str, known_as: str) -> None:
+    """The account takes over the votes cast as `known_as`."""
     db.insert("accounts", name=name, role=role, password_hash=password_hash)
     db.execute(
-        "UPDATE OR IGNORE annotators SET name = :name WHERE name = :name COLLATE NOCASE AND source = 'human'",
-        {"name": name},
+        "UPDATE OR IGNORE annotators SET name = ? WHERE name = ? AND source = 'human'", (name, known_as)
     )
 
 

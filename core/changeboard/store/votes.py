@@ -15,7 +15,7 @@ _COUNTING = f"""FROM live_votes WHERE region_id = ? AND NOT excluded AND NOT on_
 
 
 def annotator_id(db: Database, name: str, source: Source) -> int:
-    """Letter case does not make another person."""
+    """A person's name comes from `names.spelling`."""
     row = db.row("SELECT id FROM annotators WHERE name = ? COLLATE NOCASE AND source = ?", (name, source))
     return int(row["id"]) if row else db.insert("annotators", name=name, source=source)
 

@@ -10,7 +10,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from changeboard.errors import ChangeboardError, ForbiddenError, RefusedError
-from changeboard.store import pairs
+from changeboard.store import names, pairs
 from changeboard.store.records import Pair
 from changeboard.store.roles import Role
 from changeboard.web.site import Site
@@ -37,6 +37,12 @@ def route(
 ) -> Route:
     """A POST reads its JSON body and a GET its path and query. A handler returns a response, or data."""
 
+    def handle(seen: Site, message: MessageType) -> Any:
+        try:
+            return handler(seen, message)
+        finally:
+            seen.veil.remember()
+
     async def endpoint(request: Request) -> Response:
         seen = site.seen_by(request.scope["actor"])
         try:
@@ -45,7 +51,7 @@ def route(
                 message = shape.model_validate_json(await _json_body(request))
             else:
                 message = shape.model_validate({**request.query_params, **request.path_params})
-            result = await run_in_threadpool(handler, seen, message)
+            result = await run_in_threadpool(handle, seen, message)
         except ValidationError as error:
             return JSONResponse({"error": explained(error)}, 400)
         except ChangeboardError as error:
@@ -66,7 +72,7 @@ def require_role(site: Site, role: Role) -> None:
 
 def voter(site: Site, given_name: str) -> str:
     """With accounts, people vote under their own name only."""
-    if site.actor.signed_in and given_name != site.actor.name:
+    if site.actor.signed_in and names.spelling(site.workspace.db, given_name) != site.actor.name:
         raise ForbiddenError(f"You are signed in as {site.actor.name}. Reload the page.")
     return given_name
 

@@ -8,14 +8,15 @@ from pydantic import Field, ValidationError
 from starlette.routing import Route
 
 from changeboard.audit.findings import progress_of
-from changeboard.errors import RefusedError
+from changeboard.errors import ForbiddenError, RefusedError
 from changeboard.gallery.teaching import Teaching, teaching
 from changeboard.language.claims import claim
 from changeboard.review.dealing import Hand, deal, deal_audit, deal_contested
 from changeboard.review.queue import MACHINE_DECIDED, UNREVIEWED
 from changeboard.review.veil import overlap_of
-from changeboard.review.voting import cast, existing_region
-from changeboard.store import audits, jobs, leases, snapshots, summary
+from changeboard.review.verdicts import ruling_of
+from changeboard.review.voting import cast, existing_region, why_in_vain
+from changeboard.store import audits, jobs, leases, people, snapshots, summary, votes
 from changeboard.store.records import WAITING, Answer, Direction, Pair, Region, State, Vote
 from changeboard.store.roles import Role
 from changeboard.web.endpoints import (
@@ -29,7 +30,7 @@ from changeboard.web.endpoints import (
     voter,
 )
 from changeboard.web.site import Site
-from changeboard.web.views import Json, evidence_view, picture_view, region_view, vote_views
+from changeboard.web.views import Json, evidence_view, own_vote_views, picture_view, region_view, vote_views
 
 _REVIEWED = (State.ACCEPTED, State.REJECTED, State.UNSURE, State.BAD_IMAGERY)
 _MAX_SHOWN_BYTES = 10_000
@@ -116,27 +117,46 @@ def _card(site: Site, region: Region, taught: Teaching, pile: str) -> Json:
     pair, region = existing_pair(site, region.pair_id), site.veil.over(region)
     if site.veil.audit and region.id in site.veil.blind:
         return _blind_card(site, pair, region, site.veil.audit.id)
-    judged_claim = None
+    db, covered, judged_claim = site.workspace.db, site.veil.covers(region), None
+    counting = [] if covered else votes.counting(db, region.id)
+    # A plain vote would not move such a verdict, so a reviewer's is a ruling.
+    fixed = (
+        None if covered else "gold" if people.is_gold(db, region.id) else ruling_of(counting) and "settled"
+    )
+    adjudicating = (pile == "contested" or fixed) and site.actor.role.covers(Role.REVIEWER) and not covered
     if region.verdict_of is None and len(region.claims) > 1:
         # A vote answers the region's own claim, which must not change on screen as the judge changes its mind.
         judged_claim = region_view(site, region)["claim"]
         region = replace(region, final_class=region.class_name, final_direction=region.direction)
-    adjudicating = (
-        pile == "contested" and site.actor.role.covers(Role.REVIEWER) and not site.veil.covers(region)
-    )
+    elif region.state is not State.ACCEPTED and pile != "contested":
+        region = _as_last_accepted(region, counting)
     return {
         **picture_view(site, pair, region),
         "judged_claim": judged_claim,
         "held_out": pair.id in taught.held_out,
         "held_out_lifted": taught.lifted,
         "evidence": evidence_view(site, pair, region),
-        **({"votes": vote_views(site, region)} if adjudicating else {}),
+        "own_votes": own_vote_views(site, region),
+        "fixed": fixed,
+        "votes": vote_views(site, region) if adjudicating else None,
     }
+
+
+def _as_last_accepted(region: Region, counting: list[Vote]) -> Region:
+    """A correction outlasts a rejection, so that accepting again brings it back."""
+    last = next((vote for vote in reversed(counting) if vote.answer is Answer.ACCEPT), None)
+    if last is None:
+        return region
+    return replace(
+        region,
+        final_class=last.class_name or region.class_name,
+        final_direction=last.direction or region.direction,
+    )
 
 
 def _blind_card(site: Site, pair: Pair, region: Region, audit_id: int) -> Json:
     """The images, the outline and the claim that the snapshot makes, and nothing else of the machine's."""
-    card = {**picture_view(site, pair, region), "blind": True}
+    card = {**picture_view(site, pair, region), "blind": True, "own_votes": own_vote_views(site, region)}
     # A sampled region's successor is in no snapshot; a vote on it waits for the audit to end.
     if audits.has_item(site.workspace.db, audit_id, region.id):
         [decision] = snapshots.decisions(site.workspace.db, audit_id, region.id)
@@ -146,6 +166,7 @@ def _blind_card(site: Site, pair: Pair, region: Region, audit_id: int) -> Json:
             "direction": decision.direction,
             "claim": said,
             "audit_id": audit_id,
+            "own_votes": own_vote_views(site, region, audit_id),
         }
     return card
 
@@ -182,7 +203,10 @@ def _take(site: Site, event: Json) -> Json:
         vote = Vote(**VoteEvent.model_validate(event).model_dump())
         if len(json.dumps(vote.shown)) > _MAX_SHOWN_BYTES:
             raise RefusedError("The vote describes too much of the screen. Reload the page and vote again.")
-        voter(site, vote.annotator)
+        try:
+            voter(site, vote.annotator)
+        except ForbiddenError as error:
+            return {"stored": False, "error": str(error), "for_another": True}
         if vote.overrules:
             require_role(site, Role.REVIEWER)
         cast(site.workspace, vote)
@@ -190,4 +214,7 @@ def _take(site: Site, event: Json) -> Json:
         return {"stored": False, "error": explained(error)}
     except RefusedError as error:
         return {"stored": False, "error": str(error)}
-    return {"stored": True}
+    # Gold that was dealt to an annotator is a test, and must pass for any other card.
+    tell_gold = site.actor.role.covers(Role.REVIEWER) or bool(vote.shown.get("linked"))
+    why = why_in_vain(site.workspace, vote.event_id, tell_gold=tell_gold)
+    return {"stored": True, **({"in_vain": why} if why else {})}

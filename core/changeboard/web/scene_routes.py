@@ -8,6 +8,7 @@ from starlette.routing import Route
 
 from changeboard.imagery.geometry import Box
 from changeboard.review import editing
+from changeboard.review.voting import existing_region
 from changeboard.store import jobs, regions, summary
 from changeboard.store.records import DATES, Direction
 from changeboard.store.roles import Role
@@ -86,6 +87,10 @@ def _edit(site: Site, edit: DrawBox | Redraw | Split | Merge) -> Json:
     workspace = site.workspace
     if not isinstance(edit, Split):
         voter(site, edit.annotator)
+    if not isinstance(edit, DrawBox):
+        # A new outline takes the corrected class, and a refusal to merge tells the verdicts.
+        edited = edit.region_ids if isinstance(edit, Merge) else [edit.region_id]
+        site.veil.let_through(existing_region(workspace, found).verdict_of or found for found in edited)
     match edit:
         case DrawBox():
             (left, right), (top, bottom) = (

@@ -13,7 +13,7 @@ from changeboard.gallery.loading import LiveGallery
 from changeboard.review import accounts
 from changeboard.review.veil import Veil
 from changeboard.store import accounts as stored_accounts
-from changeboard.store import summary
+from changeboard.store import names, summary
 from changeboard.store.roles import Actor, Role
 from changeboard.workspace import Workspace
 
@@ -59,7 +59,7 @@ class Site:
     def visitor(self, cookies: Mapping[str, str], given_name: str | None = None) -> Actor | None:
         """None for a stranger."""
         if self.private and not stored_accounts.exist(self.workspace.db):
-            return Actor(given_name, Role.ADMIN)
+            return Actor(given_name and names.spelling(self.workspace.db, given_name), Role.ADMIN)
         return accounts.signed_in(self.workspace.db, cookies.get(self.cookie, ""))
 
     def seen_by(self, actor: Actor) -> Self:

@@ -11,7 +11,7 @@ from skimage import measure
 from changeboard.gallery.example import Neighbour, Place, oriented
 from changeboard.imagery.geometry import Box, Footprint
 from changeboard.language.claims import NO_CHANGE, claim
-from changeboard.store import evidence, examples, votes
+from changeboard.store import evidence, examples, names, votes
 from changeboard.store.records import DATES, Direction, Pair, Region, Source
 from changeboard.web.site import Site
 
@@ -104,6 +104,26 @@ def vote_views(site: Site, region: Region) -> list[Json]:
     return views
 
 
+def own_vote_views(site: Site, region: Region, audit_id: int | None = None) -> list[Json]:
+    """This person's entries in the log, in the form in which the outbox holds them. In an audit, only its own."""
+    db = site.workspace.db
+    return [
+        {
+            "event_id": vote.event_id,
+            "answer": vote.answer,
+            "undoes": vote.undoes,
+            "class_name": vote.class_name or region.class_name,
+            "direction": vote.direction or region.direction,
+            "wrong_outline": vote.wrong_outline,
+            "shown": {"claim": vote.shown.get("claim")},
+        }
+        for vote in votes.on_region(db, region.id)
+        if vote.source is Source.HUMAN
+        and (vote.undoes or audit_id in (None, vote.audit_id))
+        and names.spelling(db, vote.annotator) == site.actor.name
+    ]
+
+
 def neighbours(site: Site, pair: Pair, region: Region, k: int | None = None) -> list[Neighbour]:
     """Searched now, so that a verdict given a moment ago is among them."""
     settings, gallery = site.workspace.settings, site.gallery.get()
@@ -120,6 +140,7 @@ def neighbours(site: Site, pair: Pair, region: Region, k: int | None = None) -> 
 
 def neighbour_view(site: Site, neighbour: Neighbour) -> Json:
     example = neighbour.example
+    site.veil.let_through([example.region_id])
     return {
         "id": example.region_id,
         "accepted": example.accepted,
@@ -156,6 +177,8 @@ def _judge_view(site: Site, region: Region) -> Json | None:
 
     def hypothesis_view(hypothesis: Json) -> Json:
         land_class = site.workspace.taxonomy.get(hypothesis["class_name"])
+        shown = [example for example in hypothesis["examples"] if example[0] not in site.veil.hidden]
+        site.veil.let_through(region_id for region_id, *_ in shown)
         return {
             **hypothesis,
             "claim": claim(land_class, Direction(hypothesis["direction"]))
@@ -169,8 +192,7 @@ def _judge_view(site: Site, region: Region) -> Json | None:
                     "similarity": similarity,
                     "thumbnail": thumbnail_url(site, region_id),
                 }
-                for region_id, accepted, similarity in hypothesis["examples"]
-                if region_id not in site.veil.hidden
+                for region_id, accepted, similarity in shown
             ],
         }
 

@@ -6,8 +6,11 @@ let account = null;
 
 export const signInAs = (name) => (account = name);
 export const annotator = () => account ?? localStorage.getItem(KEY);
-/** On a shared computer, another account's unsent votes wait for that person. */
-export const isMine = (event) => !account || event.annotator === account;
+
+/** Every tab of a browser votes under the name that was given last. */
+export function onNameChangeElsewhere(signal, action) {
+  addEventListener("storage", ({ key }) => key === KEY && !account && action(), { signal });
+}
 
 /** The annotator's name, asked for if it is not known yet; null if they decline. */
 export async function requireName(root, again = false) {

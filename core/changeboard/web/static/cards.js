@@ -35,11 +35,11 @@ export class Cards {
   }
 
   /** Go to a region, whether or not the queue has given it. */
-  async open(regionId) {
+  async open(regionId, marks = {}) {
     if (!this.#list.some((card) => card.id === regionId)) {
       const { card, progress } = await get(`cards/${regionId}`, { class_name: this.#filter.class_name, pile: this.#filter.pile });
       this.progress = progress;
-      if (!this.#list.some(({ id }) => id === regionId)) this.#list.splice(this.#position, 0, card);
+      if (!this.#list.some(({ id }) => id === regionId)) this.#list.splice(this.#position, 0, { ...card, ...marks });
     }
     this.move(this.#list.findIndex((card) => card.id === regionId) - this.#position);
   }

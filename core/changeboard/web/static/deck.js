@@ -1,13 +1,14 @@
 // The Review page. The browser owns the cursor, so a key always votes on the region that is on screen.
-import { annotator, isMine, requireName } from "./annotator.js";
+import { annotator, onNameChangeElsewhere, requireName } from "./annotator.js";
 import { explain, post } from "./api.js";
 import { Cards } from "./cards.js";
 import { askCorrection } from "./correction.js";
 import { bindKeys, button, el, every, fill, notify, openDialog, segmented, select } from "./dom.js";
 import { evidencePanel, showReasons } from "./evidence.js";
 import { Outbox } from "./outbox.js";
+import { withOwnVotes } from "./own_votes.js";
 import { pathOf, stroke, Viewer, viewOf } from "./viewer.js";
-import { classOptions, stateChip, STATES } from "./words.js";
+import { classOptions, stateChip, STATES, voteChip } from "./words.js";
 
 const FILTERS = {
   open: ["Not reviewed", ["ambiguous", "passed", "machine_accepted", "machine_rejected"]],
@@ -29,6 +30,8 @@ const ALL_DONE = {
   audit: "When the audit has all its votes, a reviewer closes it on the Agreement page.",
   contested: "Regions appear here when their votes differ, or one is unsure.",
 };
+const DECIDED = ["contested", "accepted", "rejected", "unsure", "bad_imagery"];
+const FIXED = { gold: "Gold", settled: "Settled by a ruling" };
 const UNDO_DEPTH = 100;
 const SETTLED = 400;
 
@@ -51,6 +54,10 @@ class Deck {
       if (performance.now() - this.#shownAt > SETTLED) this.cards.refresh();
     });
     this.#askName(false);
+    onNameChangeElsewhere(signal, () => {
+      this.nameButton.textContent = annotator() ?? "Give your name";
+      this.#restart();
+    });
     const release = () => post("queue/release", {}, true).catch(() => {});
     addEventListener("pagehide", release, { signal });
     signal.addEventListener("abort", release);
@@ -139,7 +146,7 @@ class Deck {
     this.#render();
     if (firstRegion) {
       history.replaceState(history.state, "", location.pathname);
-      await cards.open(firstRegion).catch((error) => notify(this.root, explain(error)));
+      await cards.open(firstRegion, { linked: true }).catch((error) => notify(this.root, explain(error)));
     }
     cards.replenish();
   }
@@ -148,10 +155,11 @@ class Deck {
     const card = this.cards.current?.bitmaps ? this.cards.current : null;
     const moved = card !== this.#shown;
     if (moved) this.#showImages(card);
-    const evidence = JSON.stringify([card?.id, card?.state, card?.claim, card?.wrong_outline, card?.is_current, card?.evidence, card?.votes]);
+    const own = card && this.#asLeft(card);
+    const evidence = JSON.stringify([card?.id, card?.state, own?.claim, own?.vote, card?.fixed, card?.wrong_outline, card?.is_current, card?.evidence, card?.votes]);
     if (evidence !== this.#drawnEvidence) {
       this.#drawnEvidence = evidence;
-      fill(this.heading, card && [el("h1", { title: card.claim }, card.claim), stateChip(card), !card.is_current && el("span.chip.discarded", {}, "Superseded")]);
+      fill(this.heading, own && this.#headingOf(own));
       const showEvidence = () => evidence === this.#drawnEvidence && fill(this.panel, card && evidencePanel(card, this.root));
       // The images are painted first: the panel takes longer to lay out than they do.
       if (moved && !document.hidden) requestAnimationFrame(() => setTimeout(showEvidence));
@@ -163,6 +171,21 @@ class Deck {
       const { done, total, text } = this.cards.progress;
       fill(this.progress, el("progress", { value: done, max: total || 1 }), el("span.quiet.name", {}, text));
     }
+  }
+
+  #asLeft(card) {
+    return withOwnVotes(card, this.outbox.sent, this.data.classes);
+  }
+
+  /** In the queue a person's own vote stands in for the verdict, so that gold stays like any other card. */
+  #headingOf(card) {
+    return [
+      el("h1", { title: card.claim }, card.claim),
+      (!card.vote || card.fixed || DECIDED.includes(this.stateFilter.value)) && stateChip(card),
+      card.fixed && el("span.chip.waiting", {}, FIXED[card.fixed]),
+      card.vote && voteChip(card.vote),
+      !card.is_current && el("span.chip.discarded", {}, "Superseded"),
+    ];
   }
 
   #showImages(card) {
@@ -198,19 +221,21 @@ class Deck {
     if (!card) return;
     if (!annotator()) return this.#askName(false);
     const { screen, judge, neighbours = [] } = card.evidence ?? {};
+    const { class_name, direction } = this.#asLeft(card);
     const event = this.outbox.add({
       region_id: card.id,
       annotator: annotator(),
       answer,
       // The claim on screen may be an earlier vote's correction.
-      ...(answer === "accept" && { class_name: card.class_name, direction: card.direction }),
+      ...(answer === "accept" && { class_name, direction }),
       ...details,
       audit_id: card.audit_id,
       overrules: Boolean(card.votes),
       milliseconds: Math.round(performance.now() - this.#shownAt),
       shown: {
         mode: card.blind ? "blind" : card.votes ? "adjudication" : "assisted",
-        claim: [card.class_name, card.direction],
+        claim: [class_name, direction],
+        linked: card.linked,
         screen: screen?.outcome,
         judge: judge && [judge.outcome, judge.hypotheses.map((h) => [h.real ? h.claim : null, h.score])],
         neighbours: neighbours.map((neighbour) => neighbour.id),
@@ -222,7 +247,7 @@ class Deck {
   }
 
   get #undoable() {
-    return JSON.parse(sessionStorage.getItem(`changeboard.undo.${this.data.workspace}`) ?? "[]").filter(isMine);
+    return JSON.parse(sessionStorage.getItem(`changeboard.undo.${this.data.workspace}`) ?? "[]");
   }
 
   set #undoable(events) {
@@ -230,16 +255,16 @@ class Deck {
   }
 
   #undo() {
-    const last = this.#undoable.at(-1);
-    if (!last) return notify(this.root, "There is no vote to undo in this tab.");
-    this.#undoable = this.#undoable.slice(0, -1);
+    const last = this.#undoable.findLast((event) => event.annotator === annotator());
+    if (!last) return notify(this.root, "You have no vote to undo in this tab.");
+    this.#undoable = this.#undoable.filter((event) => event.event_id !== last.event_id);
     this.outbox.add({ region_id: last.region_id, annotator: last.annotator, answer: "undo", undoes: last.event_id });
     this.cards.open(last.region_id).then(() => (this.cards.current.voted = false), (error) => notify(this.root, explain(error)));
   }
 
   #correct() {
     const card = this.#shown;
-    if (card) askCorrection(this.root, this.data.classes, card, (correction) => this.#vote("accept", correction, card));
+    if (card) askCorrection(this.root, this.data.classes, this.#asLeft(card), (correction) => this.#vote("accept", correction, card));
   }
 
   #toggleOutline() {

@@ -1,6 +1,6 @@
 // The panel beside the images: the encoder's scores, the judge's hypotheses, the neighbours and the map.
 import { button, el, openDialog } from "./dom.js";
-import { STATES } from "./words.js";
+import { ANSWERS, STATES } from "./words.js";
 
 const RULINGS = { accepted: ["Accepts", "accepted"], rejected: ["Rejects", "rejected"], undecided: ["Asks you", "waiting"] };
 
@@ -63,8 +63,6 @@ function place({ pair, box, cells, area, held_out, held_out_lifted, pair_id, id 
       held_out && el("div.quiet", {}, `Held out (${pair.split}): verdicts count, but teach nothing.`),
       held_out_lifted && el("div.quiet", {}, "Every pair is val or test, so verdicts teach after all.")));
 }
-
-const ANSWERS = { accept: "accepted", reject: "rejected", unsure: "unsure", bad_imagery: "bad_imagery" };
 
 export const voteList = (votes) => el("div", {}, votes.map(({ annotator, answer, notes }) => {
   const [label, tone] = STATES[ANSWERS[answer]];

@@ -64,8 +64,8 @@ class Gallery {
       this.#similarTo && button("Most similar first ✕", "", () => this.#browse(null)),
       el("span.grow"),
       total > 0 && el("span.quiet", {}, `${first + 1}–${first + examples.length} of ${total}`),
-      this.#page > 0 && button("Previous", "", () => this.#browse(this.#similarTo, this.#page - 1)),
-      first + page_size < total && button("Next", "", () => this.#browse(this.#similarTo, this.#page + 1)));
+      this.#page > 0 && button("Previous", "", () => this.#browse(this.#similarTo, this.#page - 1), "repeats"),
+      first + page_size < total && button("Next", "", () => this.#browse(this.#similarTo, this.#page + 1), "repeats"));
     fill(this.grid, examples.length ? examples.map((example) => this.#tile(example)) : el("p.quiet.empty", {}, EMPTY[this.shelf.value]));
   }
 
@@ -104,9 +104,11 @@ class Gallery {
       this.data.reviewer && el("p.quiet", {}, "A correction overrules the earlier votes. A retired example keeps its verdict, but no longer teaches. Gold is mixed into annotators' cards to measure them."));
   }
 
-  async #overrule(card, answer, claim = {}) {
+  async #overrule(card, answer, { class_name, direction } = card) {
     const annotator = await requireName(this.root);
-    if (annotator) this.outbox.add({ region_id: card.id, annotator, answer, ...claim, overrules: true, shown: { mode: "gallery" } });
+    const claim = answer === "accept" && { class_name, direction };
+    const shown = { mode: "gallery", claim: [card.class_name, card.direction] };
+    if (annotator) this.outbox.add({ region_id: card.id, annotator, answer, ...claim, overrules: true, shown });
   }
 
   #mark(how, card, fields) {

@@ -1,6 +1,6 @@
 // Votes wait in localStorage until the server has committed them, so a cut link or a reload loses none.
 // Each has its own entry, so that two tabs cannot overwrite each other's.
-import { isMine } from "./annotator.js";
+import { annotator } from "./annotator.js";
 import { post, Refusal } from "./api.js";
 import { el, every, notify } from "./dom.js";
 
@@ -15,6 +15,9 @@ export class Outbox {
   #prefix; #workspace; #root; #onSaved;
   #sending = false;
   #failing = false;
+  /** On a shared computer, another account's unsent votes wait for that person. */
+  #forOthers = new Set();
+  #known = new Map();
 
   constructor(root, workspace, signal, onSaved) {
     this.#prefix = `changeboard.outbox.${workspace}.`;
@@ -30,8 +33,13 @@ export class Outbox {
     return Object.keys(localStorage)
       .filter((key) => key.startsWith(this.#prefix))
       .map((key) => JSON.parse(localStorage.getItem(key)))
-      .filter((event) => event && isMine(event))
+      .filter((event) => event && !this.#forOthers.has(event.event_id))
       .sort((a, b) => a.order - b.order);
+  }
+
+  /** The present person's entries since this page opened, saved or not, in order. */
+  get sent() {
+    return [...this.#known.values()].filter((event) => event.annotator === annotator());
   }
 
   add(fields) {
@@ -43,15 +51,14 @@ export class Outbox {
 
   async #flush() {
     this.#show();
-    const events = this.pending.slice(0, BATCH);
+    const { pending } = this;
+    for (const event of pending) this.#known.set(event.event_id, event);
+    const events = pending.slice(0, BATCH);
     if (this.#sending || !events.length) return;
     this.#sending = true;
     try {
       const { results } = await post("votes", { workspace: this.#workspace, events });
-      events.forEach((event, index) => {
-        localStorage.removeItem(this.#prefix + event.event_id);
-        if (!results[index].stored) notify(this.#root, `A vote was not stored. ${results[index].error}`);
-      });
+      events.forEach((event, index) => this.#settle(event, results[index]));
       this.#failing = false;
     } catch (error) {
       if (error instanceof Refusal) notify(this.#root, error.message);
@@ -61,6 +68,17 @@ export class Outbox {
     if (this.#failing) return this.#show();
     this.#onSaved();
     this.#flush();
+  }
+
+  #settle(event, { stored, error, in_vain, for_another }) {
+    // Someone else has signed in from another tab.
+    if (for_another && event.annotator === annotator()) throw new Refusal(error);
+    if (for_another) return this.#forOthers.add(event.event_id);
+    localStorage.removeItem(this.#prefix + event.event_id);
+    if (in_vain) notify(this.#root, `Your vote is logged, but does not count. ${in_vain}`);
+    if (stored) return;
+    this.#known.delete(event.event_id);
+    notify(this.#root, `A vote was not stored. ${error}`);
   }
 
   #show() {

@@ -14,9 +14,16 @@ export const STATES = {
   blind: ["In the audit", "discarded"],
 };
 
+export const ANSWERS = { accept: "accepted", reject: "rejected", unsure: "unsure", bad_imagery: "bad_imagery" };
+
 export const DIRECTIONS = [["appeared", "appeared"], ["disappeared", "disappeared"], ["modified", "modified"]];
 
 export const classOptions = (classes) => classes.filter((entry) => !entry.background).map(({ name }) => [name, name]);
+
+export function voteChip({ answer, wrong_outline }) {
+  const [label, tone] = STATES[ANSWERS[answer]];
+  return el(`span.chip.${tone}`, {}, `Your vote: ${label}${wrong_outline ? " · wrong outline" : ""}`);
+}
 
 export function stateChip(region) {
   const [label, tone] = STATES[region.state];

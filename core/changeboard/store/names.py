@@ -1,0 +1,24 @@
+"""Who is the same person: letter case does not make another, in any script."""
+
+import unicodedata
+
+from changeboard.store.database import Database
+
+
+def caseless(name: str) -> str:
+    return unicodedata.normalize("NFD", name).casefold()
+
+
+def spelling(db: Database, name: str) -> str:
+    """The name as this workspace knows it. Two names are one person if this gives the same for both."""
+    rows = db.rows(
+        """SELECT name FROM (
+               SELECT name, 1 AS origin FROM accounts
+               UNION SELECT name, 2 FROM annotators WHERE source = 'human'
+               UNION SELECT DISTINCT annotator, 3 FROM leases)
+           ORDER BY origin = 3, name = ? COLLATE NOCASE DESC, origin""",
+        (name,),
+    )
+    # A workspace may hold both Émile and émile, as two people. The order gives each their own name.
+    wanted = caseless(name)
+    return next((known for (known,) in rows if caseless(known) == wanted), name)
