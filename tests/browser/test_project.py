@@ -9,16 +9,12 @@ from changeboard.questions import making
 from changeboard.store import pairs, questions
 from changeboard.workspace import Workspace
 from tests.support.building import add_pair, configure, save
-from tests.support.driving import open_review, press, saved
+from tests.support.driving import open_review, press, saved, tab
 from tests.support.mapped import write_pairs
 from tests.support.scenery import BEFORE
 from tests.support.serving import eventually, served
 
 pytestmark = pytest.mark.browser
-
-
-def tab(page, name):
-    page.get_by_role("tab", name=name, exact=True).click()
 
 
 @pytest.mark.models
@@ -87,7 +83,7 @@ def test_a_reviewer_reads_a_question_with_its_cells_and_approves_it(page, town):
         for question in making.stored(town)[:2]:
             expect(page.locator(".changeboard-question h4")).to_have_text(question.text)
             expect(page.locator("figure").first.locator(".lit")).to_have_text(list(question.cells))
-            page.get_by_role("button", name="Approve").click()
+            page.get_by_role("button", name="Approve").click(delay=300)
         eventually(lambda: len(questions.with_history(town.db)) == 2)
         page.goto(f"{server.url}/agreement")
         tab(page, "Questions")

@@ -4,22 +4,12 @@ from playwright.sync_api import expect
 from changeboard.store import audits, votes
 from changeboard.store.records import State
 from tests.support.building import add_pair, add_region, configure, state_of
-from tests.support.driving import on_screen, press, saved
+from tests.support.driving import on_screen, press, saved, sign_in
 from tests.support.proxy import free_port, tls_proxy
 from tests.support.serving import served
 from tests.support.team import PASSWORD, add_accounts, judged_project
 
 pytestmark = pytest.mark.browser
-
-
-def sign_in(page, name, url=None):
-    if url:
-        page.goto(url)
-    page.get_by_label("Name").fill(name)
-    page.get_by_label("Password").fill(PASSWORD)
-    page.keyboard.press("Enter")
-    expect(page.locator(".changeboard-account")).to_contain_text(name)
-    return page
 
 
 def go_to(page, title):
@@ -77,6 +67,7 @@ def test_three_people_from_disagreement_through_adjudication_to_an_audits_report
         reviewer.reload()
         reviewer.get_by_role("tab", name="Audits").click()
         reviewer.get_by_role("button", name="Close the audit").click()
+        reviewer.get_by_role("button", name="Yes, close").click()
         with reviewer.expect_download() as download:
             reviewer.get_by_role("link", name="Report of audit-1").click()
         assert "At least 87.5% of this snapshot" in download.value.path().read_text(encoding="utf-8")

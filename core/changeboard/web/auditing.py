@@ -1,7 +1,6 @@
 """The Audits tab: plan, start, follow and end an audit."""
 
 import html
-import math
 from urllib.parse import quote
 
 import streamlit as st
@@ -12,7 +11,7 @@ from changeboard.store import audits
 from changeboard.store.audits import Audit
 from changeboard.web.agreement import show_tables
 from changeboard.web.site import Site
-from changeboard.web.widgets import attempt, notice
+from changeboard.web.widgets import attempt, confirmed, notice
 
 
 def audits_tab(site: Site) -> None:
@@ -40,15 +39,26 @@ def _plan(site: Site) -> None:
     )
     form, table = st.columns(2, gap="large")
     with form, st.container(horizontal=True):
-        name = st.text_input("Name", f"audit-{len(audits.every(site.workspace.db)) + 1}", width=200)
+        # Streamlit resets a field whose default changes, so defaults that follow other values are placeholders.
+        unnamed = f"audit-{len(audits.every(site.workspace.db)) + 1}"
+        name = st.text_input("Name", placeholder=unnamed, key="audit name", width=200).strip() or unnamed
         target = st.number_input("Target, in percent", 50.0, 99.9, 95.0, 1.0, width=200) / 100
-        usual = sampling.Plan(target).sizes[0]
-        size = st.number_input("Machine-accepted regions", 1, 100_000, usual, width=200)
+        size = st.number_input(
+            "Machine-accepted regions",
+            1,
+            100_000,
+            None,
+            placeholder=str(sampling.Plan(target).sizes[0]),
+            key="audit size",
+            width=200,
+        )
         others = st.number_input(
             "Of each other kind",
             1,
             100_000,
-            math.ceil(size / 5),
+            None,
+            placeholder=str(sampling.Plan(target, size).sizes[1]),
+            key="audit others",
             help="Rejected, discarded and undecided.",
             width=200,
         )
@@ -56,9 +66,7 @@ def _plan(site: Site) -> None:
     with table:
         show_tables(site, "plan", [sampling.planning_table(site.workspace, target)])
     if st.button("Start the audit", type="primary"):
-        attempt(
-            lambda: sampling.start(site.workspace, name.strip(), sampling.Plan(target, size, others, votes))
-        )
+        attempt(lambda: sampling.start(site.workspace, name, sampling.Plan(target, size, others, votes)))
 
 
 def _follow(site: Site, audit: Audit) -> None:
@@ -70,8 +78,16 @@ def _follow(site: Site, audit: Audit) -> None:
     st.progress(given / needed)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.html('<a href="review?audit">Review its sample</a>', width="content")
-        if st.button("Close the audit", type="primary", disabled=given < needed):
-            attempt(lambda: findings.end(site.workspace, audit.name))
-        with st.popover("Abandon"):
-            if st.button("Abandon it for good; it stays listed"):
-                attempt(lambda: findings.end(site.workspace, audit.name, abandon=True))
+        confirmed(
+            "Close the audit",
+            f"Close {audit.name}? Its votes are then final.",
+            audit.id,
+            lambda: findings.end(site.workspace, audit.name),
+            enabled=given >= needed,
+        )
+        confirmed(
+            "Abandon",
+            f"Abandon {audit.name} for good? It stays listed.",
+            audit.id,
+            lambda: findings.end(site.workspace, audit.name, abandon=True),
+        )

@@ -10,7 +10,10 @@ from typing import Any, Literal
 import streamlit as st
 
 from changeboard.errors import ChangeboardError, explained_fault
+from changeboard.files import digest
+from changeboard.language.claims import claim
 from changeboard.store import pairs
+from changeboard.store.records import Direction
 from changeboard.store.roles import Role
 from changeboard.web.site import Site
 
@@ -36,8 +39,29 @@ def attempt(action: Callable[[], object], done: str = "") -> None:
     st.rerun()
 
 
+def confirmed(
+    label: str,
+    question: str,
+    target: object,
+    action: Callable[[], object],
+    done: str = "",
+    *,
+    enabled: bool = True,
+) -> None:
+    """A button that asks first. The answer belongs to `target`, so it cannot land on what takes its place."""
+    key = f"{label} {digest(target)}"
+    with st.popover(label, disabled=not enabled, key=key):
+        notice(question, "quiet")
+        if st.button(f"Yes, {label.split()[0].lower()}", type="primary", key=f"confirm {key}"):
+            attempt(action, done)
+
+
 def page_style() -> None:
     st.html(f"<style>{_text('page.css')}</style>")
+    st.html(
+        f'<i class="changeboard-script"></i><script>{_text("clicks.js")}</script>',
+        unsafe_allow_javascript=True,
+    )
 
 
 def needs_pairs(site: Site, what: str) -> None:
@@ -52,7 +76,12 @@ def mount(site: Site, name: str, key: str = "", **data: Any) -> None:
     css = "".join(_text(f"{sheet}.css") for sheet in ("components", "explorer", "figures"))
     component = st.components.v2.component("changeboard", js=_text("mount.js"), css=css)
     classes = [
-        {"name": found.name, "colour": found.colour, "background": found.background}
+        {
+            "name": found.name,
+            "colour": found.colour,
+            "background": found.background,
+            "claims": {direction: claim(found, direction) for direction in Direction},
+        }
         for found in site.workspace.taxonomy.classes
     ]
     account = site.actor.name if site.actor.signed_in else None

@@ -2,6 +2,7 @@
 
 import html
 import time
+from functools import partial
 from urllib.parse import quote
 
 import streamlit as st
@@ -15,9 +16,10 @@ from changeboard.settings import update_settings
 from changeboard.store import audits, jobs
 from changeboard.store.roles import Role
 from changeboard.web.endpoints import Message, route
+from changeboard.web.forms import Form
 from changeboard.web.job_panel import live_jobs
 from changeboard.web.site import Site
-from changeboard.web.widgets import attempt
+from changeboard.web.widgets import attempt, confirmed
 from changeboard.workspace import SETTINGS_FILE
 
 _KINDS = {
@@ -28,6 +30,7 @@ _KINDS = {
     "votes": "The vote log as CSV",
 }
 _NOW = "The project as it is"
+_ABOUT = {"The imagery's licence": "imagery_licence", "Credit for the imagery": "imagery_credit"}
 
 
 class Download(Message):
@@ -39,7 +42,12 @@ def routes(site: Site) -> list[Route]:
 
 
 def export_tab(site: Site) -> None:
-    workspace, about = site.workspace, site.workspace.settings.dataset
+    workspace = site.workspace
+    form = Form(
+        site,
+        "about",
+        lambda: {label: getattr(workspace.settings.dataset, key) for label, key in _ABOUT.items()},
+    )
     left, right = st.columns(2, gap="large")
     with left, st.form("export"):
         kind = st.radio("What", list(_KINDS), format_func=_KINDS.__getitem__)
@@ -48,14 +56,14 @@ def export_tab(site: Site) -> None:
             "From", [_NOW, *frozen], help="An audit's snapshot carries its bound in the card."
         )
         with st.container(horizontal=True):
-            licence = st.text_input("The imagery's licence", about.imagery_licence)
-            credit = st.text_input("Credit for the imagery", about.imagery_credit)
+            typed = {label: st.text_input(label, form.shown[label], key=form.key(label)) for label in _ABOUT}
+
+        def write(changed: dict[str, str]) -> None:
+            values = {_ABOUT[label]: value for label, value in changed.items()}
+            update_settings(workspace.root / SETTINGS_FILE, "dataset", **values)
 
         def start() -> None:
-            if (licence, credit) != (about.imagery_licence, about.imagery_credit):
-                update_settings(
-                    workspace.root / SETTINGS_FILE, "dataset", imagery_licence=licence, imagery_credit=credit
-                )
+            form.save(typed, write)
             name = f"{kind}-{time.strftime('%Y%m%d-%H%M%S')}"
             jobs.enqueue(
                 workspace.db, "export", kind=kind, name=name, snapshot=None if snapshot == _NOW else snapshot
@@ -72,10 +80,7 @@ def export_tab(site: Site) -> None:
             with st.container(horizontal=True, vertical_alignment="center"):
                 link = f'<a href="api/exports/{quote(path.name)}" download>{html.escape(path.name)}</a>'
                 st.html(f"{link} · {path.stat().st_size / 1e6:,.1f} MB")
-                with st.popover("Delete"):
-                    st.button(
-                        "Delete this file", key=f"delete {path.name}", on_click=path.unlink, args=(True,)
-                    )
+                confirmed("Delete", f"Delete {path.name}?", path.name, partial(path.unlink, missing_ok=True))
         if not files:
             st.info("Finished exports appear here, to download.")
 

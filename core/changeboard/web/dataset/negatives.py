@@ -11,7 +11,7 @@ from changeboard.store.questions import NO, YES
 from changeboard.store.records import WAITING, State
 from changeboard.web.dataset.pictures import show_question, show_window
 from changeboard.web.site import Site
-from changeboard.web.widgets import attempt, notice, position
+from changeboard.web.widgets import attempt, confirmed, notice, position
 
 _NOT_DRAWN = (State.REJECTED, State.MACHINE_REJECTED, State.DISCARDED)
 
@@ -31,6 +31,7 @@ def windows_tab(site: Site) -> None:
     inside = [
         site.veil.over(region) for region in material.regions(pair) if region.footprint.box.intersection(box)
     ]
+    site.veil.remember()
     drawn = [
         region for region in inside if region.final_class == class_name and region.state not in _NOT_DRAWN
     ]
@@ -89,13 +90,18 @@ def _ask(site: Site, audit: NegativeAudit) -> None:
             for reply in (YES, NO, negatives.UNSURE):
                 arguments = (db, audit.id, question.id, reply, site.actor.name)
                 st.button(
-                    reply, key=f"{reply} {question.id}", on_click=negative_audits.set_reply, args=arguments
+                    reply,
+                    key=f"{reply} {audit.id} {question.id}",
+                    on_click=negative_audits.set_reply,
+                    args=arguments,
                 )
         st.caption(
             "A reply is final, and unsure counts as wrong. "
             "If you contradict one, its window is not asked about that class until it is checked."
         )
-        with st.popover("Abandon"):
-            st.button(
-                "Abandon it for good; it stays listed", on_click=negative_audits.abandon, args=(db, audit.id)
-            )
+        confirmed(
+            "Abandon",
+            f"Abandon audit {audit.id} of negatives for good? It stays listed.",
+            audit.id,
+            lambda: negative_audits.abandon(db, audit.id),
+        )

@@ -7,12 +7,14 @@ from collections.abc import Sequence
 import plotly.graph_objects as go
 import streamlit as st
 
+from changeboard.files import digest
 from changeboard.questions import making, reviewing, tables
 from changeboard.questions.shortcuts import shortcuts
 from changeboard.store import jobs, negative_audits, pairs, question_lists
 from changeboard.store.questions import APPROVED, DROPPED, EDITED, TYPE_NAMES, Basis, Question, QuestionType
 from changeboard.web.agreement import show_tables
 from changeboard.web.dataset.pictures import show_question, show_window
+from changeboard.web.forms import Form
 from changeboard.web.job_panel import live_jobs
 from changeboard.web.site import Site
 from changeboard.web.widgets import attempt, notice, position
@@ -119,6 +121,8 @@ def _filtered(site: Site, kinds: list[tuple[str | None, str]]) -> list[str]:
 
 def _show(site: Site, question: Question) -> None:
     db, reviewer = site.workspace.db, site.actor.name
+    site.veil.let_through(question.region_ids)
+    site.veil.remember()
     images, words = st.columns([7, 3], gap="medium")
     with images:
         show_window(site, question.pair_id, question.window, question.cells)
@@ -134,19 +138,35 @@ def _show(site: Site, question: Question) -> None:
             question.review,
         )
         notice(" · ".join(filter(None, about)), "quiet")
-        # Each key holds the id, so that a late click cannot land on the next question.
+        # A late click must not land on the next question, or on a wording that was not on screen.
+        seen = digest(question.id, question.text, question.answer, question.review)
         with st.container(horizontal=True):
-            if st.button("Approve", type="primary", key=f"approve {question.id}"):
+            if st.button("Approve", type="primary", key=f"approve {seen}"):
                 attempt(lambda: reviewing.approve(db, question, reviewer))
-            with (
-                st.popover("Edit", key=f"editing {question.id}"),
-                st.form(f"edit {question.id}", border=False, width=420),
-            ):
-                text = st.text_area("Question", question.text)
-                is_open = question.type is QuestionType.OPEN
-                answer = st.text_area("Answer", question.answer) if is_open else question.answer
-                if st.form_submit_button("Save"):
-                    attempt(lambda: reviewing.edit(db, question, reviewer, text, answer), "Edited.")
-            if st.button("Drop", key=f"drop {question.id}"):
+            with st.popover("Edit", key=f"editing {question.id}"):
+                _edit(site, question)
+            if st.button("Drop", key=f"drop {seen}"):
                 attempt(lambda: reviewing.drop(db, question, reviewer))
         st.html(f'<a href="scenes?pair={question.pair_id}">A wrong answer is mended in Scenes</a>')
+
+
+def _edit(site: Site, question: Question) -> None:
+    db = site.workspace.db
+
+    def stored() -> Question:
+        return question_lists.get(db, question.id) or question
+
+    def read() -> dict[str, str]:
+        now = stored()
+        return {"Question": now.text, "Answer": now.answer}
+
+    def write(changed: dict[str, str]) -> None:
+        wanted = read() | changed
+        reviewing.edit(db, stored(), site.actor.name, wanted["Question"], wanted["Answer"])
+
+    form = Form(site, f"wording of {question.id}", read)
+    with st.form(f"edit {question.id}", border=False, width=420):
+        fields = ["Question", "Answer"] if question.type is QuestionType.OPEN else ["Question"]
+        typed = {field: st.text_area(field, form.shown[field], key=form.key(field)) for field in fields}
+        if st.form_submit_button("Save"):
+            attempt(lambda: form.save(typed, write), "Edited.")

@@ -6,10 +6,11 @@ import pandas as pd
 import streamlit as st
 
 from changeboard.errors import RefusedError
-from changeboard.files import digest
-from changeboard.settings import update_settings
+from changeboard.settings import Settings, update_settings
 from changeboard.store import summary
 from changeboard.taxonomy import save_classes
+from changeboard.textfiles import Section
+from changeboard.web.forms import Form
 from changeboard.web.site import Site
 from changeboard.web.widgets import attempt
 from changeboard.workspace import SETTINGS_FILE, TAXONOMY_FILE
@@ -43,16 +44,25 @@ _COLUMNS = {
 
 def classes_tab(site: Site) -> None:
     workspace = site.workspace
+    # Rows are saved by position, so a form that is out of date is refused whole.
+    form = Form(
+        site, "classes", lambda: {"table": [found.model_dump() for found in workspace.taxonomy.classes]}
+    )
     rows = [
-        {**found.model_dump(include=set(_COLUMNS)), "prompts": ", ".join(found.prompts)}
-        for found in workspace.taxonomy.classes
+        {**{key: found[key] for key in _COLUMNS}, "prompts": ", ".join(found["prompts"])}
+        for found in form.shown["table"]
     ]
-    with st.form(f"classes {digest(rows)}", border=False):
+    with st.form("classes form", border=False):
         table = (
             pd.DataFrame(rows, columns=list(_COLUMNS)).astype({"min_area": float}).assign(at=range(len(rows)))
         )
         edited = st.data_editor(
-            table, column_config={**_COLUMNS, "at": None}, num_rows="dynamic", hide_index=True, height=500
+            table,
+            column_config={**_COLUMNS, "at": None},
+            num_rows="dynamic",
+            hide_index=True,
+            height=500,
+            key=form.key("table"),
         )
 
         def save() -> None:
@@ -60,46 +70,64 @@ def classes_tab(site: Site) -> None:
             target = workspace.taxonomy_path if own else workspace.root / f"edited-{TAXONOMY_FILE}"
             classes = [_class_of(row, rows) for row in edited.to_dict("records")]
             voted = {bucket.class_name for bucket in summary.buckets(workspace.db) if bucket.source}
-            if gone := (voted & set(workspace.taxonomy.names)) - {values["name"] for _, values in classes}:
+            kept = {values["name"] for _, values in classes} | {
+                rows[at]["name"] for at, _ in classes if at is not None
+            }
+            if gone := (voted & set(workspace.taxonomy.names)) - kept:
                 raise RefusedError(
-                    f"{min(gone)} has votes, so it keeps its name. Change its prompts, or make it background."
+                    f"{min(gone)} has votes, so it stays. Change its prompts, or make it background."
                 )
             save_classes(workspace.taxonomy_path, target, classes)
             if not own:
                 update_settings(workspace.root / SETTINGS_FILE, "", taxonomy=target.name)
 
         if st.form_submit_button("Save", type="primary"):
-            attempt(save, _SAVED)
+            attempt(lambda: form.save_whole(save), _SAVED)
 
 
 def thresholds_tab(site: Site) -> None:
-    settings = site.workspace.settings
-    changed: dict[str, dict[str, Any]] = {}
-    with st.form("thresholds", border=False):
+    workspace = site.workspace
+
+    def read() -> dict[str, Any]:
+        return {
+            f"{name}.{key}": getattr(_section(workspace.settings, name), key)
+            for name, keys in _THRESHOLDS.items()
+            for key in keys
+        }
+
+    def write(changed: dict[str, Any]) -> None:
+        sections: dict[str, dict[str, Any]] = {}
+        for setting, value in changed.items():
+            name, key = setting.split(".")
+            sections.setdefault(name, {})[key] = value
+        update_settings(workspace.root / SETTINGS_FILE, "", **sections)
+
+    form = Form(site, "thresholds", read)
+    typed: dict[str, Any] = {}
+    with st.form("thresholds form", border=False):
         for column, (name, keys) in zip(
             st.columns(len(_THRESHOLDS), gap="medium"), _THRESHOLDS.items(), strict=True
         ):
-            section = settings.effective_screening if name == "screening" else getattr(settings, name)
             column.markdown(f"**{name.capitalize()}**")
             for key in keys:
-                field, value = type(section).model_fields[key], getattr(section, key)
-                label, widget_key = _LABELS.get(key, key.replace("_", " ").capitalize()), f"{name}.{key}"
-                given: float
+                field, setting = type(_section(workspace.settings, name)).model_fields[key], f"{name}.{key}"
+                label, value = _LABELS.get(key, key.replace("_", " ").capitalize()), form.shown[setting]
                 if field.annotation is bool:
-                    given = column.checkbox(label, value, widget_key, field.description)
+                    typed[setting] = column.checkbox(label, value, form.key(setting), field.description)
                 else:
-                    number = float(value) if field.annotation is float else value
-                    given = column.number_input(
+                    typed[setting] = column.number_input(
                         label,
-                        value=number,
+                        value=float(value) if field.annotation is float else value,
                         format="%g" if field.annotation is float else None,
-                        key=widget_key,
+                        key=form.key(setting),
                         help=field.description,
                     )
-                if given != value:
-                    changed.setdefault(name, {})[key] = given
         if st.form_submit_button("Save", type="primary"):
-            attempt(lambda: update_settings(site.workspace.root / SETTINGS_FILE, "", **changed), _SAVED)
+            attempt(lambda: form.save(typed, write), _SAVED)
+
+
+def _section(settings: Settings, name: str) -> Section:
+    return settings.effective_screening if name == "screening" else getattr(settings, name)
 
 
 def _class_of(row: dict[Any, Any], before: list[dict[str, Any]]) -> tuple[int | None, dict[str, Any]]:

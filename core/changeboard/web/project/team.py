@@ -1,5 +1,7 @@
 """People, overlap and guidelines."""
 
+from typing import Any
+
 import streamlit as st
 
 from changeboard.audit.figures import Figure, Table
@@ -11,11 +13,14 @@ from changeboard.store import accounts as stored_accounts
 from changeboard.store import people
 from changeboard.store.roles import Role
 from changeboard.web.agreement import show_tables
+from changeboard.web.forms import Form
 from changeboard.web.site import Site
-from changeboard.web.widgets import attempt
+from changeboard.web.widgets import attempt, confirmed
 from changeboard.workspace import GUIDELINES_FILE, SETTINGS_FILE
 
 _PASSWORD = f"At least {accounts.MIN_PASSWORD} characters."
+_VOTES, _SHARE, _GOLD = "Votes a region needs", "For this percentage of regions", "Percentage of gold cards"
+_GUIDELINES = "Labelling guidelines"
 
 
 def people_tab(site: Site) -> None:
@@ -47,7 +52,7 @@ def people_tab(site: Site) -> None:
     if names:
         with changing, st.container(border=True):
             st.markdown("**Change a person**")
-            chosen = st.selectbox("Person", names)
+            chosen = st.selectbox("Person", names, key="person")
             _change(site, chosen, roles.get(chosen), voters.get(chosen))
 
 
@@ -55,8 +60,10 @@ def _change(site: Site, name: str, role: Role | None, excluded: bool | None) -> 
     db = site.workspace.db
     if role:
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            wanted = st.selectbox("New role", list(Role), list(Role).index(role), key=f"role of {name}")
-            if st.button("Set the role", disabled=wanted == role):
+            wanted = st.selectbox(
+                "New role", list(Role), list(Role).index(role), key=f"role of {name} {role}"
+            )
+            if st.button("Set the role", disabled=wanted == role, key=f"set role of {name} {role}"):
                 attempt(lambda: accounts.set_role(db, name, wanted or role), "The role is set.")
         with (
             st.form(f"password of {name}", True, border=False),
@@ -71,44 +78,66 @@ def _change(site: Site, name: str, role: Role | None, excluded: bool | None) -> 
                     "The password is set, and they are signed out.",
                 )
     with st.container(horizontal=True):
-        if excluded is not None and st.button("Restore their votes" if excluded else "Exclude their votes"):
-            attempt(
-                lambda: set_excluded(site.workspace, name, not excluded), "The verdicts are counted anew."
+        if excluded and st.button("Restore their votes", key=f"restore {name}"):
+            attempt(lambda: set_excluded(site.workspace, name, False), "The verdicts are counted anew.")
+        if excluded is False:
+            confirmed(
+                "Exclude their votes",
+                f"Set aside every vote of {name}, past and future? Their regions go back to the queue.",
+                name,
+                lambda: set_excluded(site.workspace, name, True),
+                "The verdicts are counted anew.",
             )
-        if role and st.button("Remove the account", help="Their votes stay."):
-            attempt(lambda: accounts.remove(db, name), "The account is removed.")
+        if role:
+            confirmed(
+                "Remove the account",
+                f"Remove the account of {name}? Their votes stay.",
+                name,
+                lambda: accounts.remove(db, name),
+                "The account is removed.",
+            )
 
 
 def reviewing_tab(site: Site) -> None:
-    root, team = site.workspace.root, site.workspace.settings.team
-    with st.form("reviewing"):
+    workspace = site.workspace
+
+    def read() -> dict[str, Any]:
+        team = workspace.settings.team
+        return {
+            _VOTES: team.votes,
+            _SHARE: round(100.0 * team.share, 10),
+            _GOLD: round(100.0 * team.gold_share, 10),
+            _GUIDELINES: workspace.guidelines,
+        }
+
+    def write(changed: dict[str, Any]) -> None:
+        team = {
+            key: changed[field] / 100
+            for key, field in (("share", _SHARE), ("gold_share", _GOLD))
+            if field in changed
+        }
+        if _VOTES in changed:
+            team["votes"] = changed[_VOTES]
+        if team:
+            update_settings(workspace.root / SETTINGS_FILE, "team", **team)
+        if _GUIDELINES in changed:
+            with replacing(workspace.root / GUIDELINES_FILE) as partial:
+                partial.write_text(changed[_GUIDELINES], encoding="utf-8")
+
+    form = Form(site, "reviewing", read)
+    typed: dict[str, Any] = {}
+    with st.form("reviewing form"):
         with st.container(horizontal=True):
-            votes = st.number_input(
-                "Votes a region needs",
-                1,
-                20,
-                team.votes,
-                help="If you raise it, decided regions are asked again.",
-            )
-            share = st.number_input("For this percentage of regions", 0.0, 100.0, 100 * team.share, 5.0)
-            gold = st.number_input(
-                "Percentage of gold cards",
-                0.0,
-                50.0,
-                100 * team.gold_share,
-                1.0,
-                help="Mark gold in the Gallery.",
-            )
-        guidelines = st.text_area(
-            "Labelling guidelines, which G shows in Review", site.workspace.guidelines, 260
+            for field, least, most, step, hint in (
+                (_VOTES, 1, 20, 1, "If you raise it, decided regions are asked again."),
+                (_SHARE, 0.0, 100.0, 5.0, "Of the regions that get a vote at all. The others need one."),
+                (_GOLD, 0.0, 50.0, 1.0, "Mark gold in the Gallery."),
+            ):
+                typed[field] = st.number_input(
+                    field, least, most, form.shown[field], step, key=form.key(field), help=hint
+                )
+        typed[_GUIDELINES] = st.text_area(
+            f"{_GUIDELINES}, which G shows in Review", form.shown[_GUIDELINES], 260, key=form.key(_GUIDELINES)
         )
-
-        def save() -> None:
-            update_settings(
-                root / SETTINGS_FILE, "team", votes=votes, share=share / 100, gold_share=gold / 100
-            )
-            with replacing(root / GUIDELINES_FILE) as partial:
-                partial.write_text(guidelines, encoding="utf-8")
-
         if st.form_submit_button("Save", type="primary"):
-            attempt(save, "Saved.")
+            attempt(lambda: form.save(typed, write), "Saved.")

@@ -3,12 +3,14 @@
 import streamlit as st
 
 from changeboard.change import importing
+from changeboard.files import digest
 from changeboard.store import jobs, pairs
 from changeboard.store.records import Pair
 from changeboard.web.job_panel import live_jobs
 from changeboard.web.site import Site
-from changeboard.web.widgets import attempt
+from changeboard.web.widgets import confirmed
 
+_NAMED = 10
 _JOBS = {
     "run": ("Run", "Find, screen and judge the changes. Pairs can be reviewed as they finish."),
     "learn": ("Learn", "Fit the proposals to the verdicts, and run again."),
@@ -26,16 +28,20 @@ def pairs_tab(site: Site) -> None:
         st.warning(
             "Some files have moved. Import their new folder, and the pairs are relinked with all their votes."
         )
-    chosen = st.dataframe(rows, hide_index=True, on_select="rerun", key=f"pairs {len(rows)}").selection.rows
+    # Ticks are positions, so they must not outlive the list.
+    listed = digest([pair.id for pair in scenes])
+    chosen = st.dataframe(rows, hide_index=True, on_select="rerun", key=f"pairs {listed}").selection.rows
     names = [scenes[at].name for at in chosen]
-    with st.popover(
+    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
+    confirmed(
         f"Remove {len(names) or 'the ticked'} pair{'s' * (len(names) != 1)}",
-        disabled=not names,
-        key=f"remove from {len(rows)}",
-    ):
-        st.caption("Their votes are kept, and return if the same images are imported again.")
-        if st.button("Remove", type="primary"):
-            attempt(lambda: importing.remove(site.workspace, names), "Removed.")
+        f"Remove {', '.join(names[:_NAMED])}{more}? "
+        "Their votes are kept, and return if the same images are imported again.",
+        names,
+        lambda: importing.remove(site.workspace, names),
+        "Removed.",
+        enabled=bool(names),
+    )
 
 
 def jobs_tab(site: Site) -> None:

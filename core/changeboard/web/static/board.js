@@ -8,7 +8,7 @@ export class Board {
     this.caption = el("figcaption.name");
     this.image = el("img", { alt: "" });
     this.hatching = el("div.hatching");
-    this.cells = CELLS.map((name) => el("button.cell", {
+    this.cells = CELLS.map((name) => el("button.cell.repeats", {
       type: "button", "data-cell": name, "aria-label": `Hide cell ${name}`,
       onclick: () => onToggle(name), onpointerenter: () => onPoint(name), onfocus: () => onPoint(name),
     }, el("span", {}, name)));

@@ -61,8 +61,8 @@ export class QuestionList {
     const first = this.#page * page_size;
     fill(this.paging,
       el("span.quiet.grow.count", {}, total ? `${(first + 1).toLocaleString("en")}–${(first + questions.length).toLocaleString("en")} of ${total.toLocaleString("en")}` : ""),
-      this.#page > 0 && button("Back", "", () => this.load(this.#page - 1)),
-      first + page_size < total && button("Next", "", () => this.load(this.#page + 1)));
+      this.#page > 0 && button("Back", "", () => this.load(this.#page - 1), "repeats"),
+      first + page_size < total && button("Next", "", () => this.load(this.#page + 1), "repeats"));
     this.mark(this.#patch, this.#question);
   }
 }

@@ -62,7 +62,7 @@ class Scene {
     this.tools.choose("review");
     fill(this.root, el("div.layout.narrow", {},
       el("main", {},
-        el("div.row", {}, button("←", "", () => this.#step(-1)), this.pair, button("→", "", () => this.#step(1)),
+        el("div.row", {}, button("←", "", () => this.#step(-1), "repeats"), this.pair, button("→", "", () => this.#step(1), "repeats"),
           this.classFilter, layers.element, el("span.grow"), this.tools.element),
         this.viewer.element),
       this.panel));
