@@ -1,8 +1,12 @@
+import ast
 import os
+import re
 import subprocess
 import sys
+import tomllib
 import urllib.request
 import zipfile
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
@@ -10,6 +14,26 @@ import pytest
 from tests.support.serving import served
 
 CHECKOUT = Path(__file__).parents[1]
+
+
+def test_whatever_is_imported_is_declared():
+    def plain(requirement):
+        return re.sub(r"[_.]", "-", re.match(r"[\w.-]+", requirement)[0].lower())
+
+    project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text("utf-8"))["project"]
+    extras = [
+        name for extra, names in project["optional-dependencies"].items() if extra != "dev" for name in names
+    ]
+    declared, imported = set(map(plain, project["dependencies"] + extras)), set()
+    for path in [CHECKOUT / "app.py", *CHECKOUT.glob("pages/*.py"), *CHECKOUT.glob("core/**/*.py")]:
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import):
+                imported |= {alias.name.split(".")[0] for alias in node.names}
+            elif isinstance(node, ast.ImportFrom) and not node.level:
+                imported.add(node.module.split(".")[0])
+    providers = packages_distributions()
+    foreign = imported - sys.stdlib_module_names - {"changeboard"}
+    assert {name for name in foreign if declared.isdisjoint(map(plain, providers.get(name, [name])))} == set()
 
 
 def test_the_web_process_never_imports_torch():

@@ -1,5 +1,6 @@
 import json
 import subprocess
+import sys
 
 import pytest
 from filelock import FileLock, Timeout
@@ -93,3 +94,12 @@ def test_regions_that_await_another_backbone_do_not_keep_the_worker_busy(workspa
     configure(workspace, '[models]\ndetail = "full"')
     jobs.enqueue(workspace.db, "refresh")
     assert [work_once(workspace, Tasks(workspace)) for _ in range(2)] == [True, False]
+
+
+def test_the_worker_does_not_read_its_standard_input_and_keeps_a_backup(workspace):
+    """On Windows, a thread that is blocked on it hangs the loading of native libraries."""
+    jobs.enqueue(workspace.db, "refresh")
+    command = [sys.executable, "-m", "changeboard.jobs.worker", workspace.root]
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as worker:
+        eventually(lambda: worker.poll() is not None or list(workspace.root.glob("backups/auto-*.db")))
+        assert (worker.poll(), jobs.latest(workspace.db)[0].state) == (None, "done")

@@ -7,12 +7,14 @@ import sqlite3
 import sys
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
 from filelock import FileLock
 
+from changeboard.backup import keep_automatic
 from changeboard.checkmate.predictions import Inquiry
 from changeboard.errors import ChangeboardError, explained_fault
 from changeboard.jobs import datasets
@@ -23,28 +25,48 @@ from changeboard.store.jobs import Job
 from changeboard.workspace import Workspace
 
 _POLL_SECONDS, _PAUSE_SECONDS, _LONGEST_WAIT, _GRACE_SECONDS = 0.3, 1, 15, 2
+_RETRY_SECONDS, _BACKUP_RETRY_SECONDS = 1, 60
 _logger = logging.getLogger(__name__)
+_Result = TypeVar("_Result")
+Tell = Callable[[str], None]
+"""Takes what holds the worker up, and an empty text once nothing does."""
 
 
-def work_once(workspace: Workspace, tasks: Tasks) -> bool:
+def work_once(workspace: Workspace, tasks: Tasks, tell: Tell = lambda fault: None) -> bool:
     """Do the oldest queued job; whether there was one."""
-    job = jobs.claim(workspace.db)
+    job = _retried(lambda: jobs.claim(workspace.db), tell)
     if job is None:
         return False
     try:
         workspace.reload()
         with _stoppable(workspace, job):
-            jobs.finish(workspace.db, job, _perform(workspace, tasks, job))
-    except ChangeboardError as error:
-        jobs.finish(workspace.db, job, str(error), failed=True)
-    except (OSError, sqlite3.OperationalError) as error:
-        jobs.finish(workspace.db, job, explained_fault(error), failed=True)
+            message, failed = _perform(workspace, tasks, job), False
     except Exception as error:
-        _logger.exception("The %s job failed", job.kind)
-        jobs.finish(
-            workspace.db, job, f"{type(error).__name__}: {error}. See the server's output.", failed=True
-        )
+        message, failed = _cause(error), True
+    _retried(lambda: jobs.finish(workspace.db, job, message, failed=failed), tell)
     return True
+
+
+def _retried(step: Callable[[], _Result], tell: Tell) -> _Result:
+    """The worker's own steps wait out a full disk or a busy database."""
+    while True:
+        try:
+            result = step()
+        except (ChangeboardError, OSError, sqlite3.Error) as error:
+            tell(_cause(error))
+            time.sleep(_RETRY_SECONDS)
+        else:
+            tell("")
+            return result
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, ChangeboardError):
+        return str(error)
+    if isinstance(error, OSError | sqlite3.OperationalError):
+        return explained_fault(error)
+    _logger.error("The worker met an unexpected error", exc_info=error)
+    return f"{type(error).__name__}: {error}. See the server's output."
 
 
 def _perform(workspace: Workspace, tasks: Tasks, job: Job) -> str:
@@ -78,8 +100,9 @@ def _stoppable(workspace: Workspace, job: Job) -> Iterator[None]:
 
     def watch() -> None:
         while not finished.wait(_GRACE_SECONDS):
-            if jobs.is_cancelled(workspace.db, job.id) and not finished.wait(_GRACE_SECONDS):
-                os._exit(0)
+            with suppress(ChangeboardError, sqlite3.Error):
+                if jobs.is_cancelled(workspace.db, job.id) and not finished.wait(_GRACE_SECONDS):
+                    os._exit(0)
 
     threading.Thread(target=watch, daemon=True).start()
     try:
@@ -96,23 +119,53 @@ def _wait_for_a_pause(workspace: Workspace) -> None:
         time.sleep(_POLL_SECONDS)
 
 
-def _exit_with_server() -> None:
-    # The server holds our standard input open, so it closes even when the server is killed.
-    while os.read(sys.stdin.fileno(), 1):
-        pass
-    os._exit(0)
+class _Heartbeat:
+    """Writes the worker's fault, or an empty line, to the server every second, and exits once nobody reads it.
+
+    Waiting for standard input to close would do, but on Windows a blocked read hangs the loading of native libraries.
+    """
+
+    def __init__(self) -> None:
+        self._pipe, self._fault, self._lock = os.dup(1), "", threading.Lock()
+        os.dup2(2, 1)  # what libraries print is not for the pipe
+        threading.Thread(target=self._beat, daemon=True).start()
+
+    def tell(self, fault: str) -> None:
+        if fault != self._fault:
+            self._fault = fault
+            self._send()
+            _logger.warning(f"Jobs are held up: {fault}" if fault else "Jobs are running again.")
+
+    def _beat(self) -> None:
+        while True:
+            self._send()
+            time.sleep(_RETRY_SECONDS)
+
+    def _send(self) -> None:
+        try:
+            with self._lock:
+                os.write(self._pipe, f"{' '.join(self._fault.split())}\n".encode(errors="replace"))
+        except OSError:
+            os._exit(0)
 
 
 def main(root: Path) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_exit_with_server, daemon=True).start()
-    workspace = Workspace(root)
-    with FileLock(workspace.root / "worker.lock"):
-        jobs.requeue_interrupted(workspace.db)
-        tasks = Tasks(workspace)
+    tell = _Heartbeat().tell
+    # Each job reads the settings again, and fails by itself if they are invalid.
+    workspace = _retried(lambda: Workspace(root, despite_settings=True), tell)
+    with _retried(FileLock(workspace.root / "worker.lock").acquire, tell):
+        _retried(lambda: jobs.requeue_interrupted(workspace.db), tell)
+        tasks, back_up_from = Tasks(workspace), 0.0
         while True:
-            _wait_for_a_pause(workspace)
-            work_once(workspace, tasks)
+            _retried(lambda: _wait_for_a_pause(workspace), tell)
+            work_once(workspace, tasks, tell)
+            try:
+                if time.monotonic() >= back_up_from:
+                    keep_automatic(workspace)
+            except Exception as error:
+                back_up_from = time.monotonic() + _BACKUP_RETRY_SECONDS
+                _logger.warning("No automatic backup was made: %s", _cause(error))
 
 
 if __name__ == "__main__":

@@ -3,12 +3,15 @@
 import json
 import sqlite3
 import time
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from changeboard.store.database import Database
 
 _KEPT_FINISHED = 20
+# In the server's memory, since the usual fault is that the database cannot be written.
+_worker_faults: WeakKeyDictionary[Database, str] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -112,13 +115,26 @@ def fail_running(db: Database, message: str) -> None:
         finish(db, _job(row), message, failed=True)
 
 
+def set_worker_fault(db: Database, fault: str) -> None:
+    _worker_faults[db] = fault
+
+
+def worker_fault(db: Database) -> str:
+    """Why the worker can neither start a job nor record the end of one; empty while it can."""
+    return _worker_faults.get(db, "")
+
+
 def latest(db: Database) -> list[Job]:
     """The unfinished jobs and the newest of each kind, newest first."""
     rows = db.rows(
         """SELECT * FROM jobs WHERE finished_at IS NULL OR id IN (SELECT max(id) FROM jobs GROUP BY kind)
            ORDER BY id DESC"""
     )
-    return [_job(row) for row in rows]
+    fault = worker_fault(db)
+    return [
+        replace(job, state="failed", message=fault) if fault and job.state == "running" else job
+        for job in map(_job, rows)
+    ]
 
 
 def _job(row: sqlite3.Row) -> Job:

@@ -1,6 +1,8 @@
 """Serve a workspace: Streamlit's pages and our routes behind one gate, with a worker beside them."""
 
+import os
 import socket
+import sqlite3
 import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -9,15 +11,19 @@ from typing import Any
 
 import streamlit as st
 import uvicorn
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import Headers
 from starlette.middleware import Middleware
-from starlette.responses import Response
+from starlette.responses import PlainTextResponse, Response
 from starlette.routing import BaseRoute, Mount
 from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Receive, Scope, Send
+from streamlit import config
 from streamlit.web.bootstrap import load_config_options
 from threadpoolctl import threadpool_limits
 
-from changeboard.errors import ChangeboardError
-from changeboard.jobs.supervisor import worker_running
+from changeboard.errors import ChangeboardError, explained_fault
+from changeboard.jobs.supervisor import fault_of, worker_running
 from changeboard.resources import APP_ROOT
 from changeboard.web import (
     audit_routes,
@@ -30,6 +36,7 @@ from changeboard.web import (
 from changeboard.web.dataset import exporting
 from changeboard.web.gate import MAX_UPLOAD_MB, Gate
 from changeboard.web.site import Site, serve_site
+from changeboard.web.widgets import notice
 
 # Loading a large gallery at once would hold the first page back.
 _FIRST_PAGE_SECONDS = 3
@@ -56,6 +63,23 @@ class _Assets(StaticFiles):
             # The Windows registry often calls .js plain text, which browsers refuse as a module.
             response.headers["content-type"] = "text/javascript"
         return response
+
+
+class _Health:
+    """Fails Streamlit's health route while work cannot be stored."""
+
+    def __init__(self, app: ASGIApp, site: Site) -> None:
+        self._app, self._workspace = app, site.workspace
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # A page asks too, and connects only after a 200. It must, to show the cause.
+        monitor = scope.get("path") == "/_stcore/health" and "referer" not in Headers(scope=scope)
+        failing = monitor and await run_in_threadpool(fault_of, self._workspace)
+        # Strangers may ask, so the cause, which can name paths, is left out.
+        refusal = PlainTextResponse(
+            "Work cannot be stored. Check the free disk space; the pages say more.", 503
+        )
+        await (refusal if failing else self._app)(scope, receive, send)
 
 
 def api_routes(site: Site) -> list[BaseRoute]:
@@ -90,7 +114,7 @@ def serve(site: Site, listener: socket.socket, on_ready: Callable[[str], None]) 
     host, port = listener.getsockname()[:2]
     serve_site(site)
     threadpool_limits(1)  # its products are small, and idle BLAS threads spin
-    load_config_options({**_STREAMLIT_OPTIONS, "server.address": host, "server.port": port})
+    _configure_streamlit(host, port)
 
     @asynccontextmanager
     async def lifespan(app: object) -> AsyncIterator[None]:
@@ -102,13 +126,32 @@ def serve(site: Site, listener: socket.socket, on_ready: Callable[[str], None]) 
             yield
 
     # Given a function, Streamlit does not serve pages/ by itself, so every visit goes through app.py.
-    app = st.App(_run_app, routes=api_routes(site), middleware=[Middleware(Gate, site)], lifespan=lifespan)
+    app = st.App(
+        lambda: _run_app(site),
+        routes=api_routes(site),
+        middleware=[Middleware(Gate, site), Middleware(_Health, site)],
+        lifespan=lifespan,
+    )
     uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=3)).run(
         sockets=[listener]
     )
 
 
-def _run_app() -> None:
+def _configure_streamlit(host: str, port: int) -> None:
+    """The user's own Streamlit settings are for their other apps. Many, such as baseUrlPath, would break this one."""
+    for name in [name for name in os.environ if name.startswith("STREAMLIT_")]:
+        del os.environ[name]
+    config.get_config_files = lambda file_name: []
+    load_config_options({**_STREAMLIT_OPTIONS, "server.address": host, "server.port": port})
+
+
+def _run_app(site: Site) -> None:
     path = APP_ROOT / "app.py"
-    # Not runpy, which swaps entries of sys.modules and sys.argv under the other sessions' threads.
-    exec(compile(path.read_text(encoding="utf-8"), path, "exec"), {"__file__": str(path)})
+    with st.empty():  # always there, so that the page below keeps its place
+        if fault := fault_of(site.workspace):
+            notice(fault)
+    try:
+        # Not runpy, which swaps entries of sys.modules and sys.argv under the other sessions' threads.
+        exec(compile(path.read_text(encoding="utf-8"), path, "exec"), {"__file__": str(path)})
+    except (OSError, sqlite3.OperationalError) as error:
+        notice(explained_fault(error))
