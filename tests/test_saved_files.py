@@ -83,6 +83,12 @@ def test_signs_that_carry_meaning_keep_labels_apart(rate, labels):
     assert set(json.loads(rate(agreeing(labels)).out)["prevalence"]) == set(labels)
 
 
+@pytest.mark.parametrize("typed", ["\x1b[32myes\x1b[0m", "yes\0"], ids=["colour", "padding"])
+def test_unseen_characters_make_no_other_label(rate, typed):
+    found = json.loads(rate(HEADER + votes(("yes", "no"), "first", 50) + f"0,second,{typed}\n").out)
+    assert set(found["prevalence"]) == {"yes", "no"}
+
+
 def workbook(path, declared, far_off=0):
     book = openpyxl.Workbook()
     book.active.append(HEADER.strip().split(","))

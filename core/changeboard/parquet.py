@@ -19,11 +19,6 @@ def select(
     where: str = "true",
     parameters: Sequence[object] = (),
 ) -> duckdb.DuckDBPyConnection:
-    """Query one file. Left to itself, DuckDB takes a folder named "id=7" for a column."""
+    """Query one file. Left to itself, DuckDB takes a folder "id=7" for a column, and "maps [2018]" for a pattern."""
     query = f"SELECT {columns} FROM read_parquet(?, hive_partitioning = false) WHERE {where}"
-    return db.execute(query, [literal(path), *parameters])
-
-
-def literal(path: Path) -> str:
-    """DuckDB reads a path as a pattern, and a folder may be named "maps [2018]"."""
-    return glob.escape(str(path))
+    return db.execute(query, [glob.escape(str(path)), *parameters])

@@ -21,6 +21,8 @@ _HEADER_WITHIN = 50
 _MOST_BYTES, _MOST_SHEET_ROWS = 500_000_000, 2**20
 # What people, R, pandas and databases write for no value, and spreadsheets' errors such as #N/A and #REF!.
 _MISSING = re.compile(r"|[.-]|n/?a|<na>|nan|null|\\n|#n/?[adv]|#\w/\w|#[^\W\d][\w/]*[!?]", re.IGNORECASE)
+_QUOTES, _STOPS = " \"'`«»„“”\u2018\u2019", ".,;:!。、"
+_UNSEEN = re.compile(r"\x1b\[[\d;]*m|\0")  # a terminal's colours, and the padding of fixed-width exports
 
 _Lines = Iterator[tuple[int, list[str]]]
 """The rows that are not empty, each with its line in the file."""
@@ -68,6 +70,17 @@ def read_all_columns(
 
 def is_missing(cell: str) -> bool:
     return bool(_MISSING.fullmatch(cell))
+
+
+def plain(text: str) -> str:
+    """Without what typing adds: case, a full stop, quotes, and the choice of a space, dash or underscore."""
+    words = re.sub(r"(?<=[^\W\d])[\s_-]+(?=[^\W\d])|\s+", " ", whole(text).casefold())
+    return whole(words.lstrip(_QUOTES).rstrip(_QUOTES + _STOPS) or words)
+
+
+def whole(text: str) -> str:
+    """Spreadsheets turn 1 into 1.0, and East Asian keyboards type it at full width."""
+    return re.sub(r"^(-?\d+)[.,]00?$", r"\1", unicodedata.normalize("NFKC", text))
 
 
 def _is_header(cells: Iterable[str], required: Sequence[str]) -> bool:
@@ -176,7 +189,8 @@ def _parquet(path: Path) -> _Lines:
 
 
 def _text(cell: object) -> str:
-    return "" if cell is None else unicodedata.normalize("NFC", str(cell)).strip().strip("\ufeff\u200b")
+    text = "" if cell is None else _UNSEEN.sub("", str(cell))
+    return unicodedata.normalize("NFC", text).strip().strip("\ufeff\u200b")
 
 
 def _column_name(cell: str) -> str:

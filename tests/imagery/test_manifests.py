@@ -10,7 +10,7 @@ def preview(cli, workspace, tmp_path):
     def listed(text, *files):
         for name in files:
             save(tmp_path / "in" / name, noise(32))
-        (tmp_path / "in" / "list.csv").write_text(text)
+        (tmp_path / "in" / "list.csv").write_text(text, encoding="utf-8")
         result = cli("import", tmp_path / "in" / "list.csv", "--dry-run", "--json", "-w", workspace.root)
         found = json.loads(result.out) if result.out else {"pairs": [], "problems": [result.err]}
         return found["pairs"], " ".join(found["problems"])
@@ -54,6 +54,12 @@ def with_columns(header, cells):
 def test_a_split_and_a_mask_are_known_under_other_names(preview, header):
     [pair], said = preview(*with_columns(header, "Test,m.png"))
     assert (pair["split"], pair["mask"], said) == ("test", "in/m.png", "")
+
+
+@pytest.mark.parametrize("typed", ["test.", "'Test'", "\uff54\uff45\uff53\uff54"])
+def test_a_split_is_known_however_it_was_typed(preview, typed):
+    [pair], _ = preview(*with_columns("split,mask", f"{typed},m.png"))
+    assert pair["split"] == "test"
 
 
 def test_columns_that_only_sound_like_them_are_named_as_unread(preview):

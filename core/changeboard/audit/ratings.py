@@ -1,7 +1,5 @@
 """Ratings from a user's table, and from a workspace's votes."""
 
-import re
-import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,9 +7,7 @@ from changeboard.audit.agreement import Rating
 from changeboard.errors import TableError
 from changeboard.store.people import Opinion
 from changeboard.store.records import Answer
-from changeboard.tables import Row, is_missing, read_table
-
-_QUOTES, _STOPS = " \"'`«»„“”\u2018\u2019", ".,;:!。、"
+from changeboard.tables import Row, is_missing, plain, read_table, whole
 
 
 def ratings_in(path: Path) -> tuple[list[Rating], list[str]]:
@@ -28,14 +24,14 @@ def ratings_in(path: Path) -> tuple[list[Rating], list[str]]:
                 f"{path}, line {row.line}, has a label but no {empty}. Fill it in, or delete the row."
             )
         annotator, label = (
-            known.setdefault(_plain(row.cells[name]), row.cells[name]) for name, known in spellings.items()
+            known.setdefault(plain(row.cells[name]), row.cells[name]) for name, known in spellings.items()
         )
         respelt |= {
             (row.cells[name], kept)
             for name, kept in (("annotator", annotator), ("label", label))
             if row.cells[name] != kept
         }
-        pair, item = None if _lacks(row, "pair") else _whole(row.cells["pair"]), _whole(row.cells["item"])
+        pair, item = None if _lacks(row, "pair") else whole(row.cells["pair"]), whole(row.cells["item"])
         item = f"{item} of {pair}" if pair else item
         rating = Rating(item, annotator, label, pair or item)
         line, earlier = found.setdefault((item, annotator), (row.line, rating))
@@ -71,14 +67,3 @@ def label_of(opinion: Opinion, claim: tuple[str, str] | None = None) -> str:
 def _lacks(row: Row, column: str) -> bool:
     text = row.cells.get(column, "")
     return is_missing(text) and not (column == "annotator" and text in ("Na", "Nan"))  # these two are names
-
-
-def _plain(text: str) -> str:
-    """Without what typing adds: case, a full stop, quotes, and the choice of a space, dash or underscore."""
-    words = re.sub(r"(?<=[^\W\d])[\s_-]+(?=[^\W\d])|\s+", " ", _whole(text).casefold())
-    return _whole(words.lstrip(_QUOTES).rstrip(_QUOTES + _STOPS) or words)
-
-
-def _whole(text: str) -> str:
-    """Spreadsheets turn 1 into 1.0, and East Asian keyboards type it at full width."""
-    return re.sub(r"^(-?\d+)[.,]00?$", r"\1", unicodedata.normalize("NFKC", text))

@@ -1,6 +1,7 @@
 """Ask a question in words, and read a reply without guessing."""
 
 import re
+import unicodedata
 
 from changeboard.evaluation.items import Item
 from changeboard.language.grid import CELLS
@@ -37,9 +38,10 @@ def prompt_text(item: Item, *, cells: bool) -> str:
 
 def answer_in(reply: str, item: Item) -> str | None:
     """None for a reply that gives no answer, or more than one."""
-    text = _CELL_LINE.sub("", reply).replace("*", "").strip()
+    text = _CELL_LINE.sub("", reply).replace("*", "").replace("\N{NO-BREAK SPACE}", " ").strip()
     if item.type is QuestionType.OPEN:
         return text or None
+    text = unicodedata.normalize("NFKC", text)  # full-width letters
     if wrapped := _WRAPPED.findall(text):
         text = "".join(wrapped[-1])
     # Its opening counts first; failing that, what follows each "the answer is".
@@ -82,7 +84,7 @@ def _letter(text: str, options: tuple[str, ...]) -> str | None:
         return [
             letter
             for letter, option in zip(LETTERS, options, strict=False)
-            if option.casefold().strip(".") == said
+            if unicodedata.normalize("NFKC", option).casefold().strip(".") == said
         ]
 
     if len(named := spelt_out(text)) == 1:

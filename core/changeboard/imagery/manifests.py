@@ -12,7 +12,7 @@ from changeboard.errors import ImageryError, NoHeaderError
 from changeboard.imagery.listed_paths import Finder
 from changeboard.imagery.opening import SUFFIXES as IMAGE_SUFFIXES
 from changeboard.imagery.pairing import PairFiles, Pairing, safe_name, standard_split
-from changeboard.tables import is_missing, read_all_columns
+from changeboard.tables import is_missing, plain, read_all_columns
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
 _DATE_COLUMNS = (
@@ -93,7 +93,7 @@ def _entries(path: Path) -> tuple[list[_Entry], list[str]]:
             given = {role: row.cells[at] for role, at in columns.items() if not is_missing(row.cells[at])}
             name, split = next(filter(None, map(row.cells.get, _NAME_COLUMNS)), ""), given.pop("split", "")
             files = {"before": row.cells[before], "after": row.cells[after], **given}
-            entries.append(_Entry(row.line, name, standard_split(split) or split or None, files))
+            entries.append(_Entry(row.line, name, standard_split(plain(split)) or split or None, files))
     return entries, list(unread)
 
 
@@ -127,7 +127,7 @@ def _gist(column: str) -> str:
 
 
 def _is_split(text: str) -> bool:
-    return standard_split(text) is not None
+    return standard_split(plain(text)) is not None
 
 
 def _hints_at_split(column: str) -> bool:
