@@ -17,5 +17,7 @@ def hub(monkeypatch, tmp_path):
         monkeypatch.setattr(constants, name, value)
     monkeypatch.setattr(hf_api.api, "endpoint", server.url)
     monkeypatch.setattr("huggingface_hub.utils._cache_assets.HF_ASSETS_CACHE", str(tmp_path / "hub assets"))
+    monkeypatch.setattr("transformers.utils.hub._hf_api", None)  # it would keep its first address
     yield server
     server.shutdown()
+    server.server_close()

@@ -218,8 +218,15 @@ def test_the_default_models_commits_are_recorded_without_the_network(project, ru
     assert PROCESSED in run()
     siglip = "google/siglip2-base-patch16-224@75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"
     assert ("screen", siglip) in evidence.models(project.db)
-    assert project.settings.models.features == "facebook/dinov2-small, fast"
     assert hub.requests == []
+
+
+def test_the_default_models_keep_the_keys_under_which_release_1_stored_its_work(project, run, monkeypatch):
+    use_class_maps(project)
+    without_encoders(monkeypatch.setattr)
+    run()
+    assert regions.current(project.db)[0].screen_key == "c100cff04618ee6d387ef74a"
+    assert project.settings.models.features == "facebook/dinov2-small, fast"
 
 
 def test_reading_a_workspaces_keys_imports_neither_torch_nor_the_hubs_client(project, run):

@@ -48,7 +48,7 @@ def describe(
         **settings.model_dump(),
         "detail": workspace.settings.models.detail,
         "prompts": digest(workspace.taxonomy.names, workspace.taxonomy.sentences()),
-        evidence.WEIGHTS: [weights.label for weights in toolkit.screening_weights],
+        evidence.FINGERPRINTS: [weights.label for weights in toolkit.screening_weights],
     }
     stage = Stage("screen", settings.model, described)
     key = evidence.key_of(stage)

@@ -68,7 +68,7 @@ class Docket:
         models = workspace.settings.models
         described = {**self._settings.model_dump(), "backbone": models.features}
         if weights := models.backbone_weights:
-            described[evidence.WEIGHTS] = [weights.label]
+            described[evidence.FINGERPRINTS] = [weights.label]
         self._stage = Stage("judge", judge.name, described)
         self._key = digest(evidence.key_of(self._stage), version)
 

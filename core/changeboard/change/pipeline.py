@@ -212,7 +212,7 @@ def _proposal_stage(workspace: Workspace, toolkit: Toolkit) -> Stage:
         "outliner": settings.models.outliner,
         "taxonomy": workspace.taxonomy.model_dump(exclude={"classes": {"__all__": _WORDS_AND_LOOKS}}),
         "heads": {name: head.file for name, head in learned.items()},
-        evidence.WEIGHTS: [weights.label for weights in toolkit.proposing_weights],
+        evidence.FINGERPRINTS: [weights.label for weights in toolkit.proposing_weights],
     }
     supplied = settings.segmenter.kind == "class_maps"
     return Stage("segment", "supplied class maps" if supplied else settings.segmenter.model, described)

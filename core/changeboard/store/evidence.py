@@ -9,15 +9,15 @@ from changeboard.store.database import Database
 from changeboard.store.records import Direction, Evidence, Region, Stage, State
 from changeboard.weights import is_pinned
 
-WEIGHTS = "weights"
+FINGERPRINTS = "fingerprints"
 """In a stage's settings: the labels of the weights behind it."""
 
 
 def key_of(stage: Stage) -> str:
     """Work under the same key is not done again. Pinned weights go without saying."""
     settings = dict(stage.settings)
-    if others := [label for label in settings.pop(WEIGHTS, ()) if not is_pinned(label)]:
-        settings[WEIGHTS] = others
+    if others := [label for label in settings.pop(FINGERPRINTS, ()) if not is_pinned(label)]:
+        settings[FINGERPRINTS] = others
     return digest(stage.name, stage.model, settings)
 
 
@@ -119,7 +119,7 @@ def models(db: Database) -> list[tuple[str, str]]:
     )
     found = set()
     for stage, model, settings in rows:
-        labels = json.loads(settings).get(WEIGHTS, [])
+        labels = json.loads(settings).get(FINGERPRINTS, [])
         found |= {(stage, label) for label in labels}
         if not any(label.partition("@")[0] == model.partition("@")[0] for label in labels):
             found.add((stage, model))
