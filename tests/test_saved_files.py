@@ -94,6 +94,7 @@ def workbook(path, declared, far_off=0):
     book.active.append(HEADER.strip().split(","))
     for row in (votes("ab", "first", 50) + votes("ab", "second", 50)).split():
         book.active.append(row.split(","))
+    book.active["F3"] = "a note at the side"
     for row in range(far_off):
         book.active.cell(2000 - row, 16_384).number_format = "0.0"
     book.save(path)

@@ -52,7 +52,8 @@ def read_all_columns(
         raise TableError(
             f"{path} is not a file of up to {_MOST_BYTES // 10**6} MB. Name a CSV, xlsx or Parquet table."
         )
-    sheets = [(list(islice(lines, _HEADER_WITHIN)), lines) for lines in _sheets(path, headers)]
+    found, is_text = _sheets(path, headers)
+    sheets = [(list(islice(lines, _HEADER_WITHIN)), lines) for lines in found]
     for required in headers:
         tables = [
             chain(top, rest) for top, rest in sheets if any(_is_header(cells, required) for _, cells in top)
@@ -62,7 +63,7 @@ def read_all_columns(
                 f"{path} has {len(tables)} sheets with these columns. Join them into one, or keep only one."
             )
         if tables:
-            return required, _rows(path, tables[0], required, optional)
+            return required, _rows(path, tables[0], required, optional, is_text)
     raise NoHeaderError(
         f"{path} has no header row with the columns {', '.join(headers[0])}. Add one, and save it as CSV or xlsx."
     )
@@ -87,7 +88,9 @@ def _is_header(cells: Iterable[str], required: Sequence[str]) -> bool:
     return set(required) <= set(map(_column_name, filter(None, cells)))
 
 
-def _rows(path: Path, lines: _Lines, required: Sequence[str], optional: Sequence[str]) -> Iterator[Row]:
+def _rows(
+    path: Path, lines: _Lines, required: Sequence[str], optional: Sequence[str], is_text: bool
+) -> Iterator[Row]:
     header: list[str] = []
     columns: dict[str, int] = {}
     for line, cells in lines:
@@ -100,7 +103,7 @@ def _rows(path: Path, lines: _Lines, required: Sequence[str], optional: Sequence
                     columns[f"{name} ({at + 1})" if name in columns else name] = at
             if twice := next((name for name in (*required, *optional) if header.count(name) > 1), None):
                 raise TableError(f"{path} has two columns named {twice}. Rename or remove one.")
-        elif header and any(cells[len(header) :]):
+        elif header and is_text and any(cells[len(header) :]):
             raise TableError(
                 f"{path}, line {line}, has more cells than the header. Quote any text that holds the separator."
             )
@@ -108,14 +111,15 @@ def _rows(path: Path, lines: _Lines, required: Sequence[str], optional: Sequence
             yield Row(line, {name: cells[at] if at < len(cells) else "" for name, at in columns.items()})
 
 
-def _sheets(path: Path, headers: Sequence[Sequence[str]]) -> list[_Lines]:
+def _sheets(path: Path, headers: Sequence[Sequence[str]]) -> tuple[list[_Lines], bool]:
+    """Also whether it is text, in which a cell too many shifts the others. In a workbook it is a note at the side."""
     with path.open("rb") as stream:
         start = stream.read(4)
     if start == b"PK\x03\x04":
-        return _workbook(path)
+        return _workbook(path), False
     if start == b"\xd0\xcf\x11\xe0":
         raise TableError(f"{path} is an old or password-protected workbook. Save it as plain xlsx or CSV.")
-    return [_parquet(path) if start == b"PAR1" else _csv(path, headers)]
+    return ([_parquet(path)], False) if start == b"PAR1" else ([_csv(path, headers)], True)
 
 
 def _csv(path: Path, headers: Sequence[Sequence[str]]) -> _Lines:
