@@ -69,6 +69,13 @@ def test_a_checkpoints_labels_reach_the_taxonomy(workspace, tmp_path, architectu
     assert (labels == expected).all()
 
 
+def test_a_checkpoint_may_lack_the_tensors_that_segmenting_never_uses(workspace, tmp_path):
+    model, processor = mask2former(LABELS, 2)
+    del model.model.pixel_level_module.encoder.swin.layernorm, model.criterion
+    segmenter = use_checkpoint(workspace, (model, processor)).segmenter
+    assert (segmenter.segment(RasterFile(save(tmp_path / "a.png", noise(64))), None).labels() == 1).all()
+
+
 def test_labels_match_names_prompts_and_synonyms(workspace):
     assert map_labels(LABELS, workspace.taxonomy) == {1: 0, 2: 1}
 

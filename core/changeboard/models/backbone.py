@@ -75,7 +75,7 @@ class Backbone:
         model = self._runtime.load(
             AutoModel,
             self._weights,
-            unused=("embeddings.mask_token", "pooler."),
+            unused=("pooler.",),
             attn_implementation=ATTENTION,
         )
         self._runtime.accelerate(model)

@@ -81,7 +81,9 @@ class CheckpointSegmenter:
     def _loaded(self) -> tuple[Any, Any]:
         by_masks = self._config.model_type in MODEL_FOR_UNIVERSAL_SEGMENTATION_MAPPING_NAMES
         auto_class = AutoModelForUniversalSegmentation if by_masks else AutoModelForSemanticSegmentation
-        return self._runtime.load(auto_class, self._weights), load_part(AutoImageProcessor, self._weights)
+        # As a backbone Swin does not use its last norm, and older versions of transformers did not save it.
+        model = self._runtime.load(auto_class, self._weights, unused=("swin.layernorm.",))
+        return model, load_part(AutoImageProcessor, self._weights)
 
     @torch.inference_mode()
     def _score(self, image: RasterFile, tile: Box) -> Floats:

@@ -16,6 +16,7 @@ from changeboard.weights import Weights
 
 TRANSFORMERS = ("model.safetensors", "model-*.safetensors", "pytorch_model.bin", "pytorch_model-*.bin")
 """The names of its weights files, best first. timm uses the same."""
+_FOR_TRAINING = ("num_batches_tracked", "mask_token", "criterion.")
 
 Loaded = TypeVar("Loaded")
 
@@ -65,7 +66,7 @@ def with_vocabulary(tokenizer: Any) -> Any:
 
 
 def load_model(auto_class: Any, weights: Weights, *, unused: tuple[str, ...] = (), **options: object) -> Any:
-    """Only the layers that begin with one of `unused` may be absent: transformers makes absent ones random."""
+    """transformers makes absent tensors random, so only those with one of `unused` in their names may be."""
     model, found = read(
         weights,
         lambda folder: auto_class.from_pretrained(
@@ -73,7 +74,7 @@ def load_model(auto_class: Any, weights: Weights, *, unused: tuple[str, ...] = (
         ),
     )
     absent = {*found["missing_keys"], *(key for key, *_ in found["mismatched_keys"])}
-    if absent := {key for key in absent if not key.startswith(unused) and "num_batches_tracked" not in key}:
+    if absent := {key for key in absent if not any(part in key for part in (*unused, *_FOR_TRAINING))}:
         raise ModelError(
             f"The weights of {weights.name} do not fit {type(model).__name__}: {len(absent):,} of its "
             f"{len(model.state_dict()):,} tensors are missing or of another shape, such as {min(absent)}. "
