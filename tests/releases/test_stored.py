@@ -1,0 +1,92 @@
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from tests.releases import recording
+from tests.releases.comparing import differences
+
+
+def rows_of(path):
+    with closing(sqlite3.connect(path)) as db:
+        db.row_factory = sqlite3.Row
+        tables = [row[0] for row in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
+        return {table: list(map(dict, db.execute(f"SELECT * FROM {table}"))) for table in tables}
+
+
+def schema_of(path):
+    with closing(sqlite3.connect(path)) as db:
+        return {
+            name: [column[1:] for column in db.execute(f"PRAGMA table_info({name})")]
+            if kind == "table"
+            else "".join((sql or "").split())
+            for kind, name, sql in db.execute("SELECT type, name, sql FROM sqlite_master").fetchall()
+        }
+
+
+@pytest.mark.parametrize("source", ["workspace", "backup.zip"])
+def test_it_gives_the_verdicts_reports_and_exports_that_it_gave_then(source, stored, expected, cli, tmp_path):
+    workspace = stored / "workspace"
+    if source == "backup.zip":
+        shutil.rmtree(workspace)
+        assert cli("restore", stored / source, "-w", workspace := tmp_path / "restored").code == 0
+    assert differences(expected["reports"], recording.reports(cli, workspace)) == []
+    assert differences(expected["exports"], recording.exports(cli, workspace, tmp_path / "out")) == []
+
+
+def test_an_upgrade_keeps_the_old_database_and_gives_the_schema_of_a_new_project(stored, cli, tmp_path):
+    path = stored / "workspace" / "changeboard.db"
+    before = rows_of(path)
+    assert cli("status", "-w", path.parent).code == 0
+    assert before in map(rows_of, [path, *path.parent.glob("backups/*.db")])
+    assert cli("gallery", "export", tmp_path / "g.parquet", "-w", path.parent).code == 0
+    assert cli("import", path.parent / "imagery" / "scenes", "-w", tmp_path / "new").code == 0
+    assert schema_of(path) == schema_of(tmp_path / "new" / "changeboard.db")
+
+
+def test_its_open_audit_and_its_removed_pair_go_on(stored, cli):
+    run = recording.succeeding(cli, stored / "workspace")
+    assert "open is abandoned" in run("audit", "abandon", "open")
+    before = run("status", "--json")["states"]["accepted"]
+    assert run("import", stored / "workspace" / "imagery" / "more", "--json")["added"] == 1
+    assert run("status", "--json")["states"]["accepted"] > before
+
+
+def test_its_exports_may_be_overwritten(stored, cli):
+    run, out = recording.succeeding(cli, stored / "workspace"), stored / "exports"
+    commands = {
+        "now.coco": ("export", "coco"),
+        "now.geojson": ("export", "geojson"),
+        "rsrcc-now": ("export", "rsrcc"),
+        "votes.csv": ("export", "votes"),
+        "votes.parquet": ("export", "votes"),
+        "gallery.parquet": ("gallery", "export"),
+        "audit.html": ("audit", "report", "closed"),
+        "../backup.zip": ("backup",),
+    }
+    for name, command in commands.items():
+        before = (out / name).stat().st_ino
+        run(*command, out / name, "--overwrite")
+        assert (out / name).stat().st_ino != before
+
+
+@pytest.mark.models
+def test_its_gallery_file_starts_a_new_project(stored, cli, tmp_path):
+    file = stored / "exports" / "gallery.parquet"
+    rows, run = recording.gallery_rows(file), recording.succeeding(cli, tmp_path / "new")
+    assert run("gallery", "import", file, "--json")["added"] == len(rows)
+    run("gallery", "export", tmp_path / "again.parquet")
+    kept = ("class_name", "direction", "accepted", "simulated", "scene")
+    again = recording.gallery_rows(tmp_path / "again.parquet")
+    assert [[row[key] for key in kept] for row in again] == [[row[key] for key in kept] for row in rows]
+
+
+@pytest.mark.models
+def test_a_run_keeps_its_regions_and_verdicts(stored, expected, cli):
+    run = recording.succeeding(cli, stored / "workspace")
+    run("run")
+    then, now = expected["reports"]["status"], run("status", "--json")
+    for state in ("accepted", "rejected", "unsure"):
+        assert now["states"][state] == then["states"][state]
+    assert now["votes"] == then["votes"]
