@@ -2,6 +2,7 @@
 
 import pytest
 
+from changeboard.review.voting import new_event_id
 from tests.support.building import add_region, configure
 from tests.support.team import Person, add_accounts
 
@@ -23,8 +24,11 @@ def many(workspace, pair):
 
 def vote_on_96(person):
     for _ in range(8):
-        for region_id in person.cards(count=12):
-            person.vote(region_id)
+        events = [
+            {"event_id": new_event_id(), "region_id": found, "annotator": person.name, "answer": "accept"}
+            for found in person.cards(count=12)
+        ]
+        assert person.post("votes", events=events)["results"] == [{"stored": True}] * 12
 
 
 def lacking_votes(person):
