@@ -182,8 +182,7 @@ class Deck {
     return [
       el("h1", { title: card.claim }, card.claim),
       (!card.vote || card.fixed || DECIDED.includes(this.stateFilter.value)) && stateChip(card),
-      card.fixed && el("span.chip.waiting", {}, FIXED[card.fixed]),
-      card.vote && voteChip(card.vote),
+      card.fixed ? el("span.chip.waiting", {}, FIXED[card.fixed]) : card.vote && voteChip(card.vote),
       !card.is_current && el("span.chip.discarded", {}, "Superseded"),
     ];
   }
