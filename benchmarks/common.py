@@ -11,7 +11,6 @@ from changeboard.change.importing import import_pairs
 from changeboard.change.judging import judge_by_gallery
 from changeboard.change.scanning import scan
 from changeboard.change.scoring import Tally, score
-from changeboard.imagery.pairing import Options
 from changeboard.review.simulation import simulate
 from changeboard.workspace import Workspace
 
@@ -28,9 +27,8 @@ def parser(description: str | None) -> argparse.ArgumentParser:
 
 
 def workspace_of(folder: Path, root: Path) -> Workspace:
-    """Unaligned, as the dataset's masks and published figures are."""
     workspace = Workspace.create(root)
-    for problem in import_pairs(workspace, scan(folder), Options(align=False)).problems:
+    for problem in import_pairs(workspace, scan(folder)).problems:
         print(problem, file=sys.stderr)
     return workspace
 

@@ -5,6 +5,7 @@ import json
 import numpy as np
 from PIL import Image
 
+from changeboard.files import stamp_of
 from changeboard.imagery.geometry import Box, Footprint
 from changeboard.questions.making import pair_keys
 from changeboard.store import evidence, questions
@@ -33,9 +34,9 @@ def _regions(workspace: Workspace, count: int) -> None:
     db, names = workspace.db, workspace.taxonomy.target_names
     db.execute(
         f"""{_NUMBERS} INSERT INTO pairs (id, name, source_name, fingerprint, width, height, split,
-            before_path, after_path, proposal_key, imported_at)
-            SELECT i, i, i, i, 1024, 1024, 'train', 'imagery/before.png', 'imagery/after.png', 'made', 0 FROM n""",
-        (count // _EACH_PAIR,),
+            before_path, after_path, proposal_key, imported_at, split_fixed, stamp)
+            SELECT i, i, i, i, 1024, 1024, 'train', 'imagery/before.png', 'imagery/after.png', 'made', 0, 1, ? FROM n""",
+        (count // _EACH_PAIR, stamp_of(*(workspace.imagery / f"{date}.png" for date in DATES))),
     )
     mask, classes = Footprint.filling(Box(0, 0, 30, 30)).pack(), json.dumps([names[0]] * 9 + names[1:5])
     db.execute(

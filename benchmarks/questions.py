@@ -12,7 +12,7 @@ from benchmarks.common import adjust, fork, parser
 from changeboard.change.importing import import_pairs
 from changeboard.change.pipeline import run
 from changeboard.change.toolkit import Toolkit
-from changeboard.imagery.pairing import Options, PairFiles, Pairing
+from changeboard.imagery.pairing import PairFiles, Pairing
 from changeboard.language.grid import MIN_CELL_PIXELS
 from changeboard.questions.making import make
 from changeboard.questions.places import PLACES, WHOLE, readings
@@ -70,7 +70,7 @@ def with_swapped_pairs(workspace: Workspace, split: str) -> list[Question]:
         PairFiles(f"swapped_{pair.name}", split, pair.after, pair.before, pair.reference)
         for pair in originals
     ]
-    import_pairs(workspace, Pairing(files, []), Options(align=False))
+    import_pairs(workspace, Pairing(files, []))
     swapped = pairs.scenes(workspace.db)[-len(files) :]
     run(workspace, Toolkit(workspace), only=swapped)
     return [question for question in make(workspace) if question.pair_id >= swapped[0].id]

@@ -151,7 +151,15 @@ def _settings_files(root: Path, scratch: Path) -> tuple[dict[str, Path], list[st
     except SettingsError:
         settings = Settings()
     models, screening = settings.models, settings.screening
-    named = (models.backbone, models.outliner, settings.segmenter.model, screening.model, screening.weights)
+    named = (
+        models.backbone,
+        models.outliner,
+        settings.segmenter.model,
+        screening.model.removeprefix("local-dir:"),
+        screening.weights,
+        settings.judge.local_model,
+        settings.dataset.bertscore_model,
+    )
     paths = [Path(os.path.normpath(root / name)) for name in named if name and (root / name).exists()]
     files = _by_name(root, [path for path in paths if path.is_relative_to(root)])
     notes = [

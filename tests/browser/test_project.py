@@ -38,7 +38,6 @@ def test_from_nothing_and_a_zip_to_a_downloaded_dataset(page, demo, tmp_path):
             shutil.make_archive(tmp_path / "my", "zip", tmp_path / "in")
         )
         expect(page.get_by_text("lonely.png has no after image")).to_be_visible()
-        page.get_by_text("Correct a small shift").click()
         page.get_by_role("button", name="Import 1 pair").click()
         expect(page.get_by_text("Last run: Pairs: 1 processed")).to_be_visible(timeout=600_000)
 

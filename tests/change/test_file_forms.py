@@ -206,12 +206,23 @@ def test_grids_meet_on_their_overlap_with_the_mask(after, box, step, workspace, 
     assert (reference_of(pair) != CHANGED[window]).mean() < 0.01
 
 
-def test_a_small_shift_is_corrected_and_a_large_one_reported(workspace, bring, tmp_path):
-    for name, shift in (("near", (7, -5)), ("far", (0, 50))):
+def test_a_slight_shift_is_corrected_only_if_asked_and_the_choice_is_kept(workspace, bring, cli, tmp_path):
+    save(tmp_path / "in" / "x_before.png", np.roll(BEFORE, (4, -3), (0, 1)))
+    save(tmp_path / "in" / "x_after.png", AFTER)
+    assert bring()[0][0].before == tmp_path / "in" / "x_before.png"
+    cli("remove", "x", "-w", workspace.root)
+    [aligned], _ = bring(tmp_path / "in", "--align")
+    assert error_of(workspace, aligned, "before") == 0
+    cli("remove", "x", "-w", workspace.root)
+    assert bring()[0][0].id == aligned.id
+
+
+def test_a_clear_shift_is_corrected_and_a_large_one_reported(workspace, bring, tmp_path):
+    for name, shift in (("near", (14, -5)), ("far", (0, 50))):
         save(tmp_path / "in" / f"{name}_before.png", np.roll(BEFORE, shift, (0, 1)))
         save(tmp_path / "in" / f"{name}_after.png", AFTER)
     (far, near), said = bring()
-    assert "moved +5 px across and -7 px down" in said
+    assert "moved +5 px across and -14 px down" in said
     assert "far_after.png is shifted by -50 px across" in said
     assert error_of(workspace, near, "before") == 0
     assert far.before == tmp_path / "in" / "far_before.png"

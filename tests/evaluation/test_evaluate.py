@@ -149,3 +149,10 @@ def test_bertscore_equals_its_authors_package():
     assert score("Two houses were built.", ["A lake dried up.", "A building appeared."]) == pytest.approx(
         0.8194, abs=1e-3
     )
+
+
+@pytest.mark.parametrize("name", ["mine.json", "mine.jsonl"])
+def test_deeply_nested_predictions_are_refused_in_one_line(published, workspace, cli, tmp_path, name):
+    (tmp_path / name).write_text('{"id": "test/0", "prediction": ' + "[" * 5000 + "]" * 5000 + "}")
+    result = cli("evaluate", published, "--predictions", tmp_path / name, "-w", workspace.root)
+    assert result.code == 1 and f"{name} is nested more than 32 levels" in result.err

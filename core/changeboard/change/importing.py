@@ -14,13 +14,11 @@ from changeboard.errors import ImageryError, RefusedError
 from changeboard.files import digest, file_digest, partial_folder
 from changeboard.imagery.pairing import ROLES, Options, PairFiles, Pairing, standard_split
 from changeboard.imagery.preparing import Prepared, prepare, sources_of
-from changeboard.imagery.raster import RasterFile
 from changeboard.naming import named
 from changeboard.progress import Progress, silent
 from changeboard.store import audits, examples, pairs
 from changeboard.store.records import Pair
-from changeboard.workspace import IMPORT_LOCK, Workspace, is_intact
-from changeboard.workspace import fingerprint_of as fingerprint_of_files
+from changeboard.workspace import IMPORT_LOCK, Workspace, fingerprint_of, is_intact
 
 _FEWEST_PIXELS_ACROSS = 4
 _LEAKS_SHOWN = 5
@@ -107,10 +105,6 @@ def remove(workspace: Workspace, names: list[str]) -> None:
             examples.mark_changed(workspace.db, known[name].id)
 
 
-def fingerprint_of(before: RasterFile, after: RasterFile) -> str:
-    return digest(before.digest, after.digest)
-
-
 def _import_pair(
     workspace: Workspace,
     files: PairFiles,
@@ -123,7 +117,7 @@ def _import_pair(
     db, key = workspace.db, _source_key(files, options)
     known = pairs.find(db, source_key=key, source_name=files.name, options=options)
     notes = []
-    if known and (known.options.bands, known.options.align) != (options.bands, options.align):
+    if known and not options.allow(known.options):
         notes.append("It stays as it was first imported. To read it in another way, remove it first.")
     if known:
         options = Options(known.options.bands, known.options.align, options.metres or known.options.metres)
@@ -146,7 +140,7 @@ def _import_pair(
         prepared = prepare(files, options, scratch, progress)
         report.problems += prepared.problems
         notes += [*prepared.notes, *_too_coarse(workspace, prepared.metres)]
-        fingerprint = fingerprint_of_files(prepared.files.before, prepared.files.after)
+        fingerprint = fingerprint_of(prepared.files.before, prepared.files.after)
         if known and known.removed and known.fingerprint != fingerprint and not is_intact(known):
             known = None  # the pixels that its votes are on are gone
         if known := known or pairs.with_files(db, fingerprint, files.name):
@@ -174,8 +168,8 @@ def _renew(
 ) -> None:
     """Its images give way only to identical ones. A mask or map that was not given again is kept, if it is there."""
     files = prepared.files
-    if fingerprint_of_files(files.before, files.after) != pair.fingerprint:
-        if fingerprint_of_files(given.before, given.after) == pair.fingerprint:
+    if fingerprint_of(files.before, files.after) != pair.fingerprint:
+        if fingerprint_of(given.before, given.after) == pair.fingerprint:
             files = replace(files, before=given.before, after=given.after)
         else:
             files = replace(files, before=pair.before, after=pair.after)

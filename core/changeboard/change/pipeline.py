@@ -8,10 +8,10 @@ from changeboard.change.cluster import spread
 from changeboard.change.describing import Description, describe
 from changeboard.change.drawn import fit_boxes
 from changeboard.change.errands import Findings
-from changeboard.change.importing import fingerprint_of
 from changeboard.change.judging import Docket, Rejudging
 from changeboard.change.language_judge import LanguageJudge, Usage
 from changeboard.change.proposing import propose_all
+from changeboard.change.splits import fix_splits
 from changeboard.change.toolkit import Toolkit
 from changeboard.errors import ImageryError
 from changeboard.files import digest, file_digest, replacing, sweep
@@ -65,6 +65,7 @@ def run(
     model = _scoring_model(workspace, toolkit)
     with workspace.pipeline_lock(lambda: progress("Waiting for another run to finish", 0, 0)):
         sweep(workspace.root)
+        fix_splits(workspace, progress)
         chosen = pairs.every(workspace.db) if only is None else only
         rejudging = Rejudging(workspace)
         report = _run_pairs(workspace, toolkit, chosen, progress, ray_address, rejudging)
@@ -191,10 +192,9 @@ def _store(
 
 
 def _check_unchanged(workspace: Workspace, pair: Pair) -> None:
-    if fingerprint_of(*(workspace.image(pair, date) for date in DATES)) != pair.fingerprint:
-        raise ImageryError(
-            f"{pair.before} or {pair.after} has changed since it was imported. Put it back, or remove the pair."
-        )
+    """Opening an image that is missing or has changed raises, also for a pair that is done."""
+    for date in DATES:
+        workspace.image(pair, date)
 
 
 def _proposal_key(workspace: Workspace, toolkit: Toolkit, pair: Pair) -> str:

@@ -1,6 +1,5 @@
 """The trained models of a workspace, and how each was made. Nothing here needs torch."""
 
-import json
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +9,7 @@ from pydantic import BaseModel
 from changeboard.errors import DatasetError
 from changeboard.files import named_folder, newest_first
 from changeboard.resources import DATA
+from changeboard.textfiles import parse_json
 from changeboard.weights import fingerprint_of
 
 FOLDER, CARD, WEIGHTS = "checkmate", "model.json", "weights.safetensors"
@@ -97,7 +97,7 @@ def trained_model(root: Path, kinds: tuple[str, ...], name: str | None) -> Train
 
 def _opened(folder: Path) -> Trained:
     try:
-        stored = json.loads((folder / CARD).read_text(encoding="utf-8"))
+        stored = parse_json((folder / CARD).read_bytes(), folder / CARD)
         if stored["format"] > FORMAT:
             raise DatasetError(f"{folder} is from a newer Changeboard. Upgrade to open it.")
         return Trained(folder.name, folder, ModelCard.model_validate(stored))

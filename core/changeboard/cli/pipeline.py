@@ -41,7 +41,10 @@ def import_(
         float | None,
         typer.Option(min=0.001, max=1e4, metavar="METRES", help="For images without coordinates."),
     ] = None,
-    align: Annotated[bool, typer.Option(help="Correct a small shift between the dates.")] = True,
+    align: Annotated[
+        bool | None,
+        typer.Option(help="Correct a shift between the dates from 3 px, or none. Default: from 12 px."),
+    ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List the pairs, and import none.")] = False,
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,

@@ -18,7 +18,7 @@ from changeboard.errors import WorkspaceError
 from changeboard.files import replacing
 from changeboard.imagery.components import components
 from changeboard.imagery.geometry import Footprint, Mask
-from changeboard.imagery.pairing import Options, Pairing
+from changeboard.imagery.pairing import Pairing
 from changeboard.jobs.tasks import Tasks
 from changeboard.progress import Progress, silent
 from changeboard.review.voting import cast
@@ -47,11 +47,9 @@ def build_demo(root: Path, progress: Progress = silent) -> Workspace:
         progress("Painting synthetic scenes", number - 1, len(suburbs))
         write_scene(suburb, workspace.root / "imagery", f"synthetic_{number}")
     *teaching, held_out = scan(workspace.imagery, "train").pairs
-    # Their slight shift is a distractor, and stays.
     import_pairs(
         workspace,
         Pairing([*teaching, replace(held_out, split="test")], []),
-        Options(align=False),
         synthetic=True,
     )
     _seed_gallery(workspace, suburbs[0])

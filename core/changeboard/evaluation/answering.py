@@ -1,6 +1,5 @@
 """Get a reply to each question: from a file of predictions, or from a model."""
 
-import json
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -18,7 +17,7 @@ from changeboard.models.language import WritingModel, Written
 from changeboard.progress import Progress
 from changeboard.store.questions import QuestionType
 from changeboard.tables import Row, read_table
-from changeboard.textfiles import read_text
+from changeboard.textfiles import parse_json, read_text
 
 _SHORT, _LONG = 12, 64
 
@@ -121,9 +120,9 @@ def _rows(path: Path, column: str) -> list[Row]:
     text = read_text(path).strip()
     try:
         records = (
-            json.loads(text)
+            parse_json(text, path)
             if text.startswith("[")
-            else list(map(json.loads, filter(str.strip, text.split("\n"))))
+            else [parse_json(line, path) for line in text.split("\n") if line.strip()]
         )
         return [
             Row(

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from changeboard.files import named_folder, newest_first, replacing
+from changeboard.textfiles import parse_json
 from changeboard.workspace import Workspace
 
 FORMAT = 1
@@ -24,7 +25,7 @@ class Run:
         with suppress(FileNotFoundError):
             for line in (self._folder / "replies.jsonl").read_bytes().splitlines():
                 with suppress(ValueError, KeyError):
-                    reply = json.loads(line)
+                    reply = parse_json(line, self._folder / "replies.jsonl")
                     found[reply["key"]] = reply
         return found
 
@@ -46,7 +47,7 @@ class Run:
 
     def _read(self, name: str) -> dict[str, Any] | None:
         with suppress(OSError, ValueError):
-            return dict(json.loads(Path(self._folder, name).read_bytes()))
+            return dict(parse_json(Path(self._folder, name).read_bytes(), self._folder / name))
         return None
 
 

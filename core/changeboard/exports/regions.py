@@ -21,6 +21,7 @@ from changeboard.outputs import Kind, new_file, starts_with
 from changeboard.questions.material import Material
 from changeboard.questions.windows import split_at
 from changeboard.store.records import DATES, Pair, Region
+from changeboard.textfiles import parse_json
 
 _EARTH = Geod(ellps="WGS84")
 _DECIMALS = 8  # about a millimetre
@@ -28,7 +29,7 @@ _DECIMALS = 8  # about a millimetre
 
 def _is_ours(path: Path, start: bytes, listed: str, is_ours: Callable[[Any], bool]) -> bool:
     """A file that another program has saved again is laid out otherwise, and may hold someone's edits."""
-    return starts_with(path, start) and all(map(is_ours, json.loads(path.read_bytes())[listed]))
+    return starts_with(path, start) and all(map(is_ours, parse_json(path.read_bytes(), path)[listed]))
 
 
 _GEOJSON = Kind(

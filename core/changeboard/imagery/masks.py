@@ -1,6 +1,5 @@
 """Read reference masks and class maps."""
 
-import json
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from scipy import ndimage
 from changeboard.errors import ImageryError
 from changeboard.imagery.geometry import Box, Mask
 from changeboard.imagery.opening import blocks_of, open_raster, read_window
+from changeboard.textfiles import parse_json
 
 PALETTE_TAG = "CHANGEBOARD_PALETTE"
 """Where a converted class map keeps its palette."""
@@ -96,7 +96,8 @@ def read_codes(dataset: Any, box: Box) -> NDArray[np.int32]:
 def palette_codes(dataset: Any) -> dict[int, int]:
     """For a palette image, each index's colour as 0xRRGGBB."""
     if dataset.colorinterp[0] != ColorInterp.palette:
-        return {int(index): code for index, code in json.loads(dataset.tags().get(PALETTE_TAG, "{}")).items()}
+        tagged = parse_json(dataset.tags().get(PALETTE_TAG, "{}"), Path(dataset.name))
+        return {int(index): code for index, code in tagged.items()}
     return {
         index: red << 16 | green << 8 | blue for index, (red, green, blue, _) in dataset.colormap(1).items()
     }

@@ -23,8 +23,8 @@ from changeboard.imagery.writing import write_tiff
 from changeboard.progress import Progress
 
 MAX_SIDE, MAX_PIXELS = 100_000, 40_000**2
-LEAST_SHIFT, MOST_SHIFT = 3, 32
-"""In pixels. The models work on cells of 8, and do not notice less than the first."""
+LEAST_SHIFT, HARMFUL_SHIFT, MOST_SHIFT = 3, 12, 32
+"""In pixels. Leaning roofs and shadows pass for shifts below the second, whose correction loses more than it gains."""
 _LAYERS = ("reference", "before_map", "after_map")
 
 
@@ -112,7 +112,9 @@ def prepare(files: PairFiles, options: Options, folder: Path, progress: Progress
             for source, scale, found in zip(sources, scales, surveys, strict=True)
         )
         dx, dy = _correction(
-            measure_shift(before.read, after.read, grid.bounds) if options.align else None, prepared
+            measure_shift(before.read, after.read, grid.bounds) if options.align is not False else None,
+            LEAST_SHIFT if options.align else HARMFUL_SHIFT,
+            prepared,
         )
         special = (
             options.bands or files.before_bands or files.after_bands or any(source.note for source in sources)
@@ -165,9 +167,9 @@ def _in_colour(read: Callable[[Box], Values], stretch: Stretch, has_collar: bool
     return coloured
 
 
-def _correction(shift: tuple[int, int] | None, prepared: Prepared) -> tuple[int, int]:
+def _correction(shift: tuple[int, int] | None, least: int, prepared: Prepared) -> tuple[int, int]:
     """It is the before image that moves: masks mostly outline what is new."""
-    if shift is None or max(map(abs, shift)) < LEAST_SHIFT:
+    if shift is None or max(map(abs, shift)) < least:
         return 0, 0
     moved = f"{shift[0]:+} px across and {shift[1]:+} px down"
     if max(map(abs, shift)) > MOST_SHIFT:

@@ -34,7 +34,7 @@ def import_job(
     dates: list[str],
     split: str | None,
     bands: str,
-    align: bool,
+    align: bool | None,
     metres: float | None,
     then_run: bool,
 ) -> str:

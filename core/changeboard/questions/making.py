@@ -95,17 +95,21 @@ def _compose(material: Material, progress: Progress) -> list[Question]:
     db, settings = workspace.db, workspace.settings.questions
     history = questions.with_history(db)
     dropped = {found.id for found in history if found.review == DROPPED}
-    candidates: list[Candidate] = []
-    for done, pair in enumerate(material.pairs):
-        progress("Asking", done, len(material.pairs))
-        found = list(_candidates(material, asker, pair))
-        barred = {candidate.point for candidate in found if candidate.id in dropped}
-        candidates += (candidate for candidate in found if candidate.point not in barred)
+    north_up: dict[int, bool] = {}
+
+    def candidates() -> Iterator[Candidate]:
+        for done, pair in enumerate(material.pairs):
+            progress("Asking", done, len(material.pairs))
+            found = list(_candidates(material, asker, pair))
+            barred = {candidate.point for candidate in found if candidate.id in dropped}
+            north_up[pair.id] = _north_up(workspace, pair)  # while its image is open
+            yield from (one for one in found if not barred or one.point not in barred)
+
     earlier = {q.id: 1 for q in questions.in_use(db)} | {q.id: 3 if q.review else 2 for q in history}
     writer = Writer(workspace)
     return [
-        writer.write(found, north_up=_north_up(workspace, found.window.pair))
-        for found in balanced(candidates, settings.per_window, earlier)
+        writer.write(found, north_up=north_up[found.window.pair.id])
+        for found in balanced(candidates(), settings.per_window, earlier)
     ]
 
 

@@ -11,6 +11,7 @@ from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
 
 from changeboard.errors import AccountError, ThrottledError
+from changeboard.naming import caseless
 from changeboard.review.voting import clean_name
 from changeboard.store import accounts, leases, names
 from changeboard.store.database import Database
@@ -64,7 +65,7 @@ def sign_in(db: Database, name: str, password: str, address: str, hours: float) 
     name, now = unicodedata.normalize("NFC", " ".join(name.split())), time.time()
     account = accounts.credentials(db, names.spelling(db, name))
     # Hashed, since people type their password into the name field.
-    name_hash = _digest(account[0] if account else f" {names.caseless(name)}")
+    name_hash = _digest(account[0] if account else f" {caseless(name)}")
     with db.transaction():
         failures = accounts.failures_since(db, name_hash, address, now - 60 * THROTTLE_MINUTES)
         if any(count >= most for count, most in zip(failures, _MOST_FAILURES, strict=True)):

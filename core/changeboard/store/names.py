@@ -1,12 +1,7 @@
 """Who is the same person: letter case does not make another, in any script."""
 
-import unicodedata
-
+from changeboard.naming import caseless
 from changeboard.store.database import Database
-
-
-def caseless(name: str) -> str:
-    return unicodedata.normalize("NFD", name).casefold()
 
 
 def spelling(db: Database, name: str) -> str:

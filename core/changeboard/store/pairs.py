@@ -80,16 +80,12 @@ def set_removed(db: Database, pair_id: int) -> None:
 def find(db: Database, *, source_key: str, source_name: str, options: Options) -> Pair | None:
     """A removed pair counts only if it would be read in the same way again."""
     rows = db.rows(
-        "SELECT * FROM pairs WHERE source_key = ? AND source_name = ? ORDER BY removed",
+        "SELECT * FROM pairs WHERE source_key = ? AND source_name = ? ORDER BY removed, id DESC",
         (source_key, source_name),
     )
     found = (_pair(db, row) for row in rows)
     return next(
-        (
-            p
-            for p in found
-            if not p.removed or (p.options.bands, p.options.align) == (options.bands, options.align)
-        ),
+        (p for p in found if not p.removed or options.allow(p.options)),
         None,
     )
 

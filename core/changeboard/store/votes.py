@@ -100,7 +100,7 @@ LOG_COLUMNS = {
     "annotator": "a.name",
     "source": "a.source",
     "pair": "p.name",
-    "split": "p.split",
+    "split": "iif(p.dealt, NULL, p.split)",
     "region": "r.id",
     "class": "r.class_name",
     "direction": "r.direction",

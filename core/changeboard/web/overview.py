@@ -1,17 +1,20 @@
 """The charts and panels of the Overview page."""
 
 import html
+from functools import partial
 from typing import Literal
 
 import plotly.graph_objects as go
 import streamlit as st
 
+from changeboard.errors import RefusedError
 from changeboard.status import ADVICE, Status
 from changeboard.store import heads, jobs
 from changeboard.store.records import State
 from changeboard.store.roles import Role
 from changeboard.web.job_panel import job_lines
 from changeboard.web.site import Site
+from changeboard.web.widgets import attempt, confirmed
 from changeboard.workspace import Workspace
 
 _FUNNEL = {
@@ -92,22 +95,21 @@ def next_step(site: Site, status: Status, review_page: str) -> None:
                 st.switch_page(review_page)
             startable = [("Run", "run", status.pairs), ("Learn", "learn", status.regions)] if admin else []
             for label, step, possible in startable:
-                st.button(
-                    label,
-                    type=kind(step),
-                    disabled=busy or not possible,
-                    on_click=jobs.enqueue,
-                    args=(workspace.db, step),
-                )
+                if st.button(label, type=kind(step), disabled=busy or not possible):
+                    attempt(partial(jobs.enqueue, workspace.db, step))
             if admin and (in_use := heads.in_use(workspace.db, workspace.settings.models.features)):
                 newest = max(in_use.values(), key=lambda head: head.id)
-                hint = "Drop the newest learned head, and propose as before it."
-                st.button(
-                    "Roll back", disabled=busy, on_click=_roll_back, args=(workspace, newest), help=hint
+                question = f"Drop the newest learned head of {newest.class_name}, and propose as before it?"
+                confirmed(
+                    "Roll back", question, newest.id, partial(_roll_back, workspace, newest), enabled=not busy
                 )
         job_lines(site, None if admin else ("run", "learn", "refresh"))
 
 
 def _roll_back(workspace: Workspace, head: heads.HeadRecord) -> None:
-    heads.roll_back(workspace.db, head)
+    def refuse() -> None:
+        raise RefusedError("A run is using that head. Roll back when it has finished.")
+
+    with workspace.pipeline_lock(refuse):
+        heads.roll_back(workspace.db, head)
     jobs.enqueue(workspace.db, "run")

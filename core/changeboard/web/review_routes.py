@@ -17,7 +17,7 @@ from changeboard.review.veil import overlap_of
 from changeboard.review.verdicts import ruling_of
 from changeboard.review.voting import cast, existing_region, why_in_vain
 from changeboard.store import audits, jobs, leases, people, snapshots, summary, votes
-from changeboard.store.records import WAITING, Answer, Direction, Pair, Region, State, Vote
+from changeboard.store.records import HELD_OUT_SPLITS, WAITING, Answer, Direction, Pair, Region, State, Vote
 from changeboard.store.roles import Role
 from changeboard.web.endpoints import (
     Addressed,
@@ -133,8 +133,8 @@ def _card(site: Site, region: Region, taught: Teaching, pile: str) -> Json:
     return {
         **picture_view(site, pair, region),
         "judged_claim": judged_claim,
-        "held_out": pair.id in taught.held_out,
-        "held_out_lifted": taught.lifted,
+        "held_out": not taught.teaches(pair.id, region.footprint.box),
+        "held_out_lifted": taught.lifted and pair.split in HELD_OUT_SPLITS,
         "evidence": evidence_view(site, pair, region),
         "own_votes": own_vote_views(site, region),
         "fixed": fixed,

@@ -21,6 +21,13 @@ ALTER TABLE pairs ADD COLUMN stamp TEXT;
 
 ALTER TABLE snapshot_regions ADD COLUMN inherited INTEGER NOT NULL DEFAULT 0;
 
+-- The regions on which a person, by their name without case, has been shown a colleague's answer.
+CREATE TABLE sightings (
+    region_id INTEGER NOT NULL REFERENCES regions,
+    person TEXT NOT NULL,
+    PRIMARY KEY (region_id, person)
+) WITHOUT ROWID;
+
 -- The classes as they were last seen, by which a renamed one is known. At first, those of the last run.
 CREATE TABLE classes (name TEXT PRIMARY KEY, definition TEXT NOT NULL, renamed_to TEXT) WITHOUT ROWID;
 INSERT INTO classes (name, definition)

@@ -3,6 +3,7 @@
 import html
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 
 import plotly.graph_objects as go
 import streamlit as st
@@ -53,15 +54,12 @@ def questions_tab(site: Site) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         chosen = _filtered(site, asked) if asked else []
         at = position("question", len(chosen), "Question") if chosen else 0
-        st.button(
-            "Make questions",
-            type="secondary" if asked else "primary",
-            on_click=jobs.enqueue,
-            args=(db, "questions"),
-        )
+        if st.button("Make questions", type="secondary" if asked else "primary"):
+            attempt(partial(jobs.enqueue, db, "questions"))
         with st.popover("Reword", disabled=not asked):
             for label, model in (("With Gemini", "gemini"), ("With the local model", "local")):
-                st.button(label, on_click=jobs.enqueue, args=(db, "questions"), kwargs={"reword": model})
+                if st.button(label):
+                    attempt(partial(jobs.enqueue, db, "questions", reword=model))
     if chosen and (question := question_lists.get(db, chosen[at])):
         _show(site, question)
     else:

@@ -104,7 +104,7 @@ def _confirm(site: Site, folder: Path, within: Path | None, dates: list[str], co
             metres = st.number_input(
                 "Pixel size, m", 0.001, 1e4, None, help="For images without coordinates."
             )
-        align = st.checkbox("Correct a small shift between the dates", True)
+        align = None if st.checkbox("Correct a clear shift between the dates", True) else False
         then_run = st.checkbox("Then find the changes", True)
 
         def start() -> None:

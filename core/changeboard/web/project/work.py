@@ -1,5 +1,7 @@
 """The project's pairs, and its background jobs."""
 
+from functools import partial
+
 import streamlit as st
 
 from changeboard.change import importing
@@ -8,7 +10,7 @@ from changeboard.store import jobs, pairs
 from changeboard.store.records import Pair
 from changeboard.web.job_panel import live_jobs
 from changeboard.web.site import Site
-from changeboard.web.widgets import confirmed
+from changeboard.web.widgets import attempt, confirmed
 
 _NAMED = 10
 _JOBS = {
@@ -48,7 +50,8 @@ def jobs_tab(site: Site) -> None:
     db = site.workspace.db
     with st.container(horizontal=True, vertical_alignment="center"):
         for kind, (label, hint) in _JOBS.items():
-            st.button(label, help=hint, on_click=jobs.enqueue, args=(db, kind))
+            if st.button(label, help=hint):
+                attempt(partial(jobs.enqueue, db, kind))
         st.html('<a href="dataset?export">Export</a>', width="content")
     st.caption("Jobs run one at a time, go on when you close the tab, and resume when the server restarts.")
     live_jobs(site)

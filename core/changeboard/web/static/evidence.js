@@ -60,8 +60,8 @@ function place({ pair, box, cells, area, held_out, held_out_lifted, pair_id, id 
       el("div.name", { title: pair.name }, el("b", {}, pair.name)),
       el("div.quiet", {}, `${cells.length > 4 ? `${cells.length} cells` : `Cell ${cells.join(", ")}`} · ${area.toLocaleString("en")} px`),
       pair.synthetic && el("span.chip.unsure", {}, "Synthetic scene"),
-      held_out && el("div.quiet", {}, `Held out (${pair.split}): verdicts count, but teach nothing.`),
-      held_out_lifted && el("div.quiet", {}, "Every pair is val or test, so verdicts teach after all.")));
+      held_out && el("div.quiet", {}, "Held out for validation or test: verdicts count, but teach nothing."),
+      held_out_lifted && el("div.quiet", {}, "A val or test pair, which the settings let teach.")));
 }
 
 export const voteList = (votes) => el("div", {}, votes.map(({ annotator, answer, notes }) => {
