@@ -35,7 +35,8 @@ def _regions(workspace: Workspace, count: int) -> None:
     db.execute(
         f"""{_NUMBERS} INSERT INTO pairs (id, name, source_name, fingerprint, width, height, split,
             before_path, after_path, proposal_key, imported_at, split_fixed, stamp)
-            SELECT i, i, i, i, 1024, 1024, 'train', 'imagery/before.png', 'imagery/after.png', 'made', 0, 1, ? FROM n""",
+            SELECT i, i, i, i, 1024, 1024, 'train', 'imagery/before.png', 'imagery/after.png', 'made', 0, 1, ?
+            FROM n""",
         (count // _EACH_PAIR, stamp_of(*(workspace.imagery / f"{date}.png" for date in DATES))),
     )
     mask, classes = Footprint.filling(Box(0, 0, 30, 30)).pack(), json.dumps([names[0]] * 9 + names[1:5])

@@ -30,7 +30,8 @@ def test_it_gives_the_verdicts_reports_and_exports_that_it_gave_then(source, sto
     workspace = stored / "workspace"
     if source == "backup.zip":
         shutil.rmtree(workspace)
-        assert cli("restore", stored / source, "-w", workspace := tmp_path / "restored").code == 0
+        workspace = tmp_path / "restored"
+        assert cli("restore", stored / source, "-w", workspace).code == 0
     assert differences(expected["reports"], recording.reports(cli, workspace)) == []
     assert differences(expected["exports"], recording.exports(cli, workspace, tmp_path / "out")) == []
 
