@@ -83,9 +83,20 @@ def test_overwrite_spares_the_backup_of_another_project_and_one_with_more_votes(
         "has votes that this workspace lacks"
         in cli("backup", file, "--overwrite", "-w", tmp_path / "earlier").err
     )
-    save(pair.before, noise())
-    assert "may still hold them" in cli("backup", file, "--overwrite", "-w", voted.root).err
     assert file.read_bytes() == good
+
+
+@pytest.mark.parametrize("options", [(), ("--no-imagery",)])
+@pytest.mark.parametrize("loss", ["image", "mask"])
+def test_overwrite_spares_the_last_copy_of_a_file(loss, options, workspace, cli, tmp_path):
+    pair = add_pair(workspace, "scene", label=noise()[..., 0] // 128 * 255)
+    cli("backup", file := tmp_path / "b.zip", "-w", workspace.root)
+    good = file.read_bytes()
+    save(pair.before, noise()) if loss == "image" else pair.reference.unlink()
+    assert "still holds it" in cli("backup", file, "--overwrite", *options, "-w", workspace.root).err
+    assert file.read_bytes() == good
+    assert "missing or have changed" in cli("backup", tmp_path / "c.db", "-w", workspace.root).err
+    assert cli("restore", tmp_path / "c.db", "-w", tmp_path / "new").code == 0
 
 
 def test_a_backup_restores_a_working_project_with_the_sources_gone(workspace, cli, tmp_path):

@@ -62,6 +62,12 @@ def test_a_short_table_with_one_accent_is_read(rate, encoding, label):
     assert set(found["prevalence"]) == {label, "no"}
 
 
+@pytest.mark.parametrize("name", ["Núñez", "Ibáñez", "Conceição", "Þórður", "«\xa0à\xa0»"])
+def test_a_long_cp1252_table_with_one_accented_name_is_read(rate, name):
+    table = HEADER + votes("ab", "first", 500) + votes("ab", name, 500)
+    assert name in json.loads(rate(table.encode("cp1252")).out)["by_annotator"]
+
+
 @pytest.mark.parametrize("nothing", ["NaN", "#N/A", "NA", "#REF!", "<NA>"])
 def test_a_mark_for_no_value_is_no_item_annotator_or_label(rate, nothing):
     clean = agreeing(("yes", "no"))
@@ -86,6 +92,11 @@ def test_signs_that_carry_meaning_keep_labels_apart(rate, labels):
 @pytest.mark.parametrize("typed", ["\x1b[32myes\x1b[0m", "yes\0"], ids=["colour", "padding"])
 def test_unseen_characters_make_no_other_label(rate, typed):
     found = json.loads(rate(HEADER + votes(("yes", "no"), "first", 50) + f"0,second,{typed}\n").out)
+    assert set(found["prevalence"]) == {"yes", "no"}
+
+
+def test_a_table_whose_every_label_is_coloured_is_read(rate):
+    found = json.loads(rate(agreeing(("\x1b[32myes\x1b[0m", "\x1b[31mno\x1b[0m"))).out)
     assert set(found["prevalence"]) == {"yes", "no"}
 
 

@@ -5,8 +5,8 @@ import shutil
 import tempfile
 import time
 import zipfile
-from collections.abc import Iterator
-from contextlib import closing, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
@@ -14,6 +14,7 @@ from pathlib import Path
 from changeboard.archives import unpack
 from changeboard.errors import ChangeboardError, DamagedError, SettingsError, WorkspaceError
 from changeboard.files import digest, is_partial, replacing, replacing_folder
+from changeboard.imagery.pairing import ROLES
 from changeboard.outputs import Kind, new_file
 from changeboard.progress import Progress, silent
 from changeboard.settings import Settings, load_settings, update_settings
@@ -56,10 +57,14 @@ def back_up(
         with closing(Database(partial.with_name(DATABASE_FILE))) as copy:
             copies.settle(copy)
             files, notes = _settings_files(root, partial.parent)
-            if lost := _lost_images(root, copy, imagery):
-                if file.exists():
-                    raise ChangeboardError(f"{lost} {file} may still hold them, so choose another name.")
-                notes.append(f"{lost} Put them back, and back up again.")
+            if lost := _lost_files(root, copy):
+                if file.exists() and (kept := _packed_of(file, lost)):
+                    raise ChangeboardError(
+                        f"{kept[0]} is missing or has changed, and {file} still holds it. Choose another name."
+                    )
+                notes.append(
+                    f"{len(lost):,} files, such as {min(lost.values())}, are missing or have changed."
+                )
             files = {**_own_files(root), **files, **_pair_files(root, copy, imagery, notes)}
             votes = copies.count_votes(copy)
         with zipfile.ZipFile(partial, "w", strict_timestamps=False) as archive:
@@ -74,7 +79,7 @@ def back_up(
 
 def restore(file: Path, root: Path) -> tuple[Workspace, int]:
     """A zip into a new folder, or an automatic backup over a damaged database. Also returns the number of votes."""
-    if file.suffix == ".db":
+    if file.suffix == ".db" and not zipfile.is_zipfile(file):
         _put_back(file, root.resolve())
     elif root.is_file() or any(root.glob("*")) or root.resolve() == Path.cwd():
         raise WorkspaceError(f"{root} is in use. Name a new folder with -w.")
@@ -130,18 +135,44 @@ def _require_whole(path: Path, backup: Path) -> None:
         raise WorkspaceError(f"{backup} is damaged. Restore an earlier backup.") from error
 
 
+@contextmanager
+def _database_in(file: Path) -> Iterator[Database]:
+    with (
+        zipfile.ZipFile(file) as archive,
+        tempfile.TemporaryDirectory() as folder,
+        closing(Database(Path(archive.extract(DATABASE_FILE, folder)))) as db,
+    ):
+        yield db
+
+
 def _is_earlier_backup(file: Path, db: Database) -> bool:
-    with zipfile.ZipFile(file) as archive, tempfile.TemporaryDirectory() as folder:
-        try:
-            earlier = Database(Path(archive.extract(DATABASE_FILE, folder)), migrate=False)
-        except WorkspaceError:
-            return False
-        with closing(earlier):
-            if summary.identity(earlier) != summary.identity(db):
-                return False
+    with suppress(WorkspaceError), _database_in(file) as earlier:
+        if summary.identity(earlier) == summary.identity(db):
             if not copies.continues(db, earlier):
                 raise ChangeboardError(f"{file} has votes that this workspace lacks. Choose another name.")
-    return True
+            return True
+    return False
+
+
+def _lost_files(root: Path, copy: Database) -> dict[tuple[int, str], Path]:
+    """By pair and role."""
+    lost: dict[tuple[int, str], Path] = {}
+    for pair in pairs.every(copy, removed_too=True, root=root):
+        gone = pair.missing if is_intact(pair) else [*pair.missing, pair.before, pair.after]
+        lost |= {(pair.id, role): path for role in ROLES if (path := getattr(pair, role)) in gone}
+    return lost
+
+
+def _packed_of(file: Path, lost: Mapping[tuple[int, str], Path]) -> list[Path]:
+    with _database_in(file) as earlier, zipfile.ZipFile(file) as archive:
+        names = set(map(Path, archive.namelist()))
+        held = {
+            (pair.id, role)
+            for pair in pairs.every(earlier, removed_too=True, root=Path())
+            for role in ROLES
+            if getattr(pair, role) in names
+        }
+    return [path for key, path in lost.items() if key in held]
 
 
 def _settings_files(root: Path, scratch: Path) -> tuple[dict[str, Path], list[str]]:
@@ -183,16 +214,6 @@ def _settings_files(root: Path, scratch: Path) -> tuple[dict[str, Path], list[st
 
 def _own_files(root: Path) -> dict[str, Path]:
     return _by_name(root, [*(root / name for name in _FOLDERS), *root.glob("*.toml"), *root.glob("*.txt")])
-
-
-def _lost_images(root: Path, copy: Database, imagery: bool) -> str | None:
-    wanted = [pair for pair in pairs.every(copy, root=root) if imagery or pair.before.is_relative_to(root)]
-    lost = [pair.name for pair in wanted if not is_intact(pair)]
-    return (
-        f"The images of {len(lost):,} pairs, such as {lost[0]}, are missing or have changed."
-        if lost
-        else None
-    )
 
 
 def _pair_files(root: Path, copy: Database, imagery: bool, notes: list[str]) -> dict[str, Path]:

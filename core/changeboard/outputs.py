@@ -53,6 +53,12 @@ def new_folder(path: Path, kind: Kind, imported: Collection[Path], *, overwrite:
         (partial := staging / "new").mkdir()
         yield partial
         check()
+        if os.path.ismount(path) or path == Path.cwd():  # such a folder must stay, so its content is swapped
+            (staging / "replaced").mkdir()
+            for source, target in ((path, staging / "replaced"), (partial, path)):
+                for entry in set(source.iterdir()) - {staging}:
+                    entry.rename(target / entry.name)
+            return
         if path.exists():
             path.rename(staging / "old")
         partial.rename(path)
@@ -87,7 +93,8 @@ def new_files(
 
 
 def files_under(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.rglob("*") if not path.is_dir() and path.name not in _DESKTOP_FILES)
+    found = (path for path in folder.rglob("*") if not path.is_dir() and path.name not in _DESKTOP_FILES)
+    return sorted(path for path in found if not path.relative_to(folder).parts[0].endswith(_PARTIAL))
 
 
 def starts_with(path: Path, start: bytes) -> bool:

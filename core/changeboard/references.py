@@ -30,7 +30,7 @@ def pairs_with_masks(workspace: Workspace, split: str | None) -> list[Pair]:
     chosen = pairs.scenes(workspace.db, split and (standard_split(split) or split))
     if split and not chosen:
         splits = sorted({pair.split for pair in pairs.scenes(workspace.db) if pair.split})
-        remedy = f"Choose from: {', '.join(splits)}." if splits else "No pair has a split; leave out --split."
+        remedy = f"Choose from: {', '.join(splits)}." if splits else "Leave out --split."
         raise ChangeboardError(f"No pair is in the split {split}. {remedy}")
     labelled = [pair for pair in chosen if pair.reference]
     if not labelled:

@@ -43,8 +43,8 @@ class LandClass(Section):
 
     @property
     def identity(self) -> dict[str, Any]:
-        """What it is found by, besides its name."""
-        return self.model_dump(include=set(_FOUND_BY), mode="json")
+        """What it is known by, besides its name."""
+        return {**self.model_dump(include=set(_FOUND_BY), mode="json"), "formerly": self.formerly}
 
     @property
     def phrases(self) -> tuple[str, ...]:
@@ -113,22 +113,34 @@ def renamed(known: Mapping[str, Mapping[str, Any]], taxonomy: Taxonomy, file: st
             2 * len(one & other) >= len(one | other) for one, other in lists
         )
 
-    present = set(taxonomy.names)
+    present = {found.name: found for found in taxonomy.classes}
+    # A `formerly` counts once: the old name may since have gone to another class.
+    spent = {(old.get("formerly"), name if name in present else None) for name, old in known.items()}
     said = {
-        found.formerly: found.name
-        for found in taxonomy.classes
-        if found.formerly
-        and found.formerly in known
-        and (found.formerly not in present or found.name not in known)
+        old: name
+        for name, found in present.items()
+        if (old := found.formerly)
+        and old in known
+        and old != name
+        and spent.isdisjoint({(old, name), (old, None)})
+    }
+    unmatched = {
+        name
+        for name in known.keys() | present.keys()
+        if name not in known or name not in present or not alike(known[name], present[name].identity)
     }
     likely = [
-        (old, found.name)
-        for old in known.keys() - present - said.keys()
-        for found in taxonomy.classes
-        if found.name not in known and found.name not in said.values() and alike(known[old], found.identity)
+        (old, new)
+        for old in unmatched & known.keys() - said.keys()
+        for new in unmatched & present.keys() - set(said.values())
+        if alike(known[old], present[new].identity)
     ]
-    counts = Counter(name for both in likely for name in both)
-    return said | {old: new for old, new in likely if counts[old] == counts[new] == 1}
+    olds, news = Counter(old for old, _ in likely), Counter(new for _, new in likely)
+    guessed = {old: new for old, new in likely if olds[old] == news[new] == 1}
+    # A guess never merges two classes.
+    while merging := [old for old, new in guessed.items() if new in known and new not in guessed | said]:
+        del guessed[merging[0]]
+    return said | guessed
 
 
 def save_classes(source: Path, target: Path, classes: Sequence[tuple[int | None, Mapping[str, Any]]]) -> None:

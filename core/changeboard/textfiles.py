@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import re
 import tomllib
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,9 +17,9 @@ from changeboard.errors import SettingsError
 
 MOST_LEVELS = 32
 _READ = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
-# A few words do not tell one national encoding from another, so these serve only to notice such text.
-# kz1048 stands for cp1251, whose own model also claims the French word "à".
-_REFUSED = ("kz1048", "cp1256", "gb18030")
+# Nearly any bytes pass for cp1252. Another script then shows as accented letters with no plain one beside them.
+_ACCENTED = "[^\0-\x7f\xa0«»“”\u2018\u2019\u2013—…€°©®™]"
+_OTHER_SCRIPT = re.compile(f"(?<![A-Za-z]){_ACCENTED}{{2}}(?![A-Za-z])|{_ACCENTED}{{4}}|ƒ[@-~]ƒ")
 
 
 class Section(BaseModel):
@@ -35,13 +36,14 @@ def read_text(path: Path) -> str:
         raw = path.read_bytes()
     except OSError as error:
         raise SettingsError(f"{path} cannot be read ({error.strerror}). Put the file back.") from error
-    encoding = chardet.detect(
-        raw.rstrip(b"\x1a"), max_bytes=len(raw) + 1, include_encodings=_READ + _REFUSED, compat_names=False
-    )["encoding"]
+    sample = raw.translate(None, b"\x1a\x1b")  # an end-of-file mark or a terminal's colours would look binary
+    encoding = chardet.detect(sample, max_bytes=len(raw) + 1, include_encodings=_READ, compat_names=False)[
+        "encoding"
+    ]
     with suppress(UnicodeError):
         if encoding in _READ:
             text = raw.decode(encoding)
-            if encoding != "cp1252" or not is_bad(text):  # nearly any bytes pass for cp1252
+            if encoding != "cp1252" or not (is_bad(text) or _OTHER_SCRIPT.search(text)):
                 return text.replace("\r\n", "\n").replace("\r", "\n")
     raise SettingsError(
         f"{path} is not plainly in UTF-8, UTF-16 or cp1252, or mixes encodings. "

@@ -59,7 +59,11 @@ def is_intact(pair: Pair) -> bool:
 def changed_error(pair: Pair) -> ImageryError:
     return ImageryError(
         f"{pair.before} or {pair.after} has changed since it was imported, and its votes are on the old picture. "
-        f"Put it back, or run `changeboard remove` on {pair.name} and import it again."
+        + (
+            "A snapshot needs that one: put it back, or restore a backup."
+            if pair.removed
+            else f"Put it back, or run `changeboard remove` on {pair.name} and import it again."
+        )
     )
 
 
@@ -190,6 +194,5 @@ class Workspace:
         if names or differs:
             # A rename must not pass unseen, but a read-only workspace need not note an edit.
             with suppress(*(() if names else (sqlite3.OperationalError,))), self.db.transaction():
-                for old, new in due()[0].items():
-                    classes.rename(self.db, old, new)
+                classes.rename(self.db, due()[0])
                 classes.note(self.db, present)

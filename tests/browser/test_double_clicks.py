@@ -51,7 +51,7 @@ def test_removing_an_account_asks_first_and_removes_the_one_named(page, workspac
         expect(page.get_by_text("Remove the account of first?")).to_be_visible()
         accounts.remove(workspace.db, "first")
         button(page, "Yes, remove").click()
-        expect(page.locator(".figures")).not_to_contain_text("first")
+        expect(page.locator(".figures", has_text="first")).to_have_count(0)
     assert [account.name for account in accounts.every(workspace.db)] == ["reviewer", "second"]
 
 

@@ -72,6 +72,25 @@ def test_a_rename_on_the_page_keeps_the_gallery_and_what_a_slower_process_still_
     assert accepted(cli, workspace) == {"house": 3}
 
 
+def test_a_name_that_passes_to_another_class_merges_nothing(workspace, pair, cli):
+    def classes(*listed):
+        tables = (
+            f'[[class]]\nname = "{name}"\nmap_values = [{code}]\n{more}\n' for name, code, more in listed
+        )
+        workspace.taxonomy_path.write_text("".join(tables))
+        return accepted(cli, workspace)
+
+    for place, name in enumerate(("road", "road", "water")):
+        vote(workspace, add_region(workspace, pair, place, class_name=name))
+    classes(("road", 1, ""), ("water", 2, ""))
+    assert classes(("street", 1, ""), ("road", 2, "")) == {"street": 2, "road": 1}
+    assert classes(("road", 1, ""), ("street", 2, "")) == {"road": 2, "street": 1}
+    lane = ("lane", 3, 'formerly = "road"')
+    assert classes(lane, ("street", 2, "")) == {"lane": 2, "street": 1}
+    assert classes(lane, ("road", 2, "")) == {"lane": 2, "road": 1}
+    assert classes(lane, ("lake", 2, "")) == {"lane": 2, "lake": 1}
+
+
 def test_another_preset_renames_nothing(workspace, pair, cli):
     for place, name in enumerate(names := workspace.taxonomy.target_names):
         vote(workspace, add_region(workspace, pair, place, class_name=name))

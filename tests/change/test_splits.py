@@ -7,8 +7,8 @@ from rasterio.transform import from_origin
 
 from changeboard.gallery.loading import load_gallery
 from changeboard.questions.windows import split_at
-from changeboard.store import examples, heads, pairs, regions
-from changeboard.store.records import Origin
+from changeboard.store import evidence, examples, heads, pairs, regions, snapshots
+from changeboard.store.records import Origin, Stage
 from tests.support.building import (
     GROUND,
     add_pair,
@@ -113,9 +113,23 @@ def test_a_head_that_saw_test_ground_stops_the_export_unless_the_card_says_so(to
     assert "was allowed to teach" in (tmp_path / "out" / "README.md").read_text("utf-8")
 
 
+def test_regions_from_such_a_head_stay_refused_once_it_is_out_of_use(town, cli, tmp_path):
+    add_head(town, "town 1")
+    for region in regions.current(town.db):
+        evidence.add(town.db, region.id, Stage("segment", "test", {"heads": {"building": "none"}}), {})
+    snapshots.take(town.db, "frozen", {})
+    heads.roll_back(town.db, heads.history(town.db)[0])
+    export = ("export", "coco", tmp_path / "out", "-w", town.root)
+    assert "such as town 1" in cli(*export).err
+    for region in regions.current(town.db):
+        evidence.add(town.db, region.id, Stage("segment", "test", {"heads": {}}), {})
+    assert "take a new snapshot" in cli(*export, "--snapshot", "frozen").err
+    assert cli(*export).code == 0
+
+
 def test_the_card_lists_the_pairs_whose_masks_taught(town, cli, tmp_path):
     add_head(town, "town 3")
-    cli("export", "rsrcc", tmp_path / "out", "-w", town.root)
+    assert "no questions in val" in cli("export", "rsrcc", tmp_path / "out", "-w", town.root).err
     assert "town 3 (train)" in (tmp_path / "out" / "README.md").read_text("utf-8")
 
 

@@ -11,7 +11,7 @@ from tests.support.building import add_region, noise, save, vote
         (["status", "-w", "nowhere"], "make one with `changeboard import`"),
         (["import", "nowhere"], "Name a folder, a zip"),
         (["score"], "Import a folder that has label/ masks"),
-        (["score", "--split", "tset"], "leave out --split"),
+        (["score", "--split", "tset"], "Choose from: train"),
         (["score", "--class", "house"], "Choose from: building"),
         (["export", "masks", "out"], "Run `changeboard run`"),
         (["simulate", "--verdicts", "5"], "label/ masks"),

@@ -2,6 +2,7 @@ import itertools
 import json
 import shutil
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -70,10 +71,21 @@ def test_exported_masks_that_were_imported_since_stay(workspace, pair, cli):
 
 def test_masks_written_again_drop_those_of_removed_pairs_and_keep_other_files(town, cli, tmp_path):
     cli(*MASKS, out := tmp_path / "out", "-w", town.root)
-    save(out / "legend.png", np.zeros((8, 8), np.uint8))
+    shutil.copyfile(out / "town 3.png", out / "favourite.png")
     cli("remove", "town 3", "-w", town.root)
     assert cli(*MASKS, out, "--overwrite", "-w", town.root).code == 0
-    assert {path.stem for path in out.iterdir()} == {"legend", *(pair.name for pair in pairs.scenes(town.db))}
+    assert {path.stem for path in out.iterdir()} == {
+        "favourite",
+        *(pair.name for pair in pairs.scenes(town.db)),
+    }
+
+
+def test_an_export_to_the_current_folder_shows_there(town, cli, tmp_path, monkeypatch):
+    (out := tmp_path / "out").mkdir()
+    monkeypatch.chdir(out)
+    for _ in range(2):
+        assert cli("export", "rsrcc", ".", "--overwrite", "-w", town.root).code == 0
+        assert Path("questions.parquet").is_file()
 
 
 @pytest.mark.parametrize("command", [("export", "rsrcc"), MASKS])

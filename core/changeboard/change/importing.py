@@ -96,7 +96,7 @@ def remove(workspace: Workspace, names: list[str]) -> None:
     known = {pair.name: pair for pair in pairs.scenes(workspace.db)}
     meant = {name: named(name, known) for name in names}
     if unknown := next((name for name, found in meant.items() if found is None), None):
-        raise RefusedError(f"No one pair is named {unknown}. The Project page lists them.")
+        raise RefusedError(f"There is no pair named {unknown}. The Project page lists them.")
     with workspace.db.transaction():
         if audits.running(workspace.db):
             raise RefusedError("Pairs cannot be removed while an audit is open. Close or abandon it first.")

@@ -65,9 +65,8 @@ def leaks(workspace: Workspace, chosen: Sequence[Pair]) -> list[str]:
     return found
 
 
-def held_out_that_taught(workspace: Workspace, chosen: Sequence[Pair]) -> list[Pair]:
-    """The val and test pairs among these whose ground a head in use has learned from."""
-    names = heads.taught_by(workspace.db, workspace.settings.models.features)
+def held_out_among(workspace: Workspace, chosen: Sequence[Pair], names: Collection[str]) -> list[Pair]:
+    """The val and test pairs among these that are, or overlap, one of the named pairs."""
     taught = {pair.id for pair in pairs.every(workspace.db, removed_too=True) if pair.name in names}
     taught |= {at for *both, _ in splits.overlaps(workspace.db) if taught.intersection(both) for at in both}
     return [pair for pair in chosen if pair.id in taught and pair.split in HELD_OUT_SPLITS]

@@ -14,7 +14,7 @@ from changeboard.questions import negatives
 from changeboard.questions.material import Material
 from changeboard.questions.shortcuts import shortcuts
 from changeboard.resources import DATA
-from changeboard.store import audits, evidence, heads, negative_audits, pairs
+from changeboard.store import audits, evidence, negative_audits, pairs
 from changeboard.store.questions import Question, QuestionType
 from changeboard.store.records import SPLITS, Pair
 from changeboard.textfiles import read_text
@@ -24,7 +24,7 @@ def card(material: Material, asked: Sequence[Question]) -> str:
     workspace, snapshot = material.workspace, material.snapshot
     settings = workspace.settings.model_dump(exclude={"team", "dataset"})
     taught = {example.scene for example in load_gallery(workspace).examples}
-    learned = heads.taught_by(workspace.db, workspace.settings.models.features)
+    learned = material.taught_heads()
     splits = defaultdict(set)
     for question in asked:
         splits[question.pair_id].add(question.split)

@@ -13,7 +13,7 @@ from changeboard.imagery.opening import blocks_of
 from changeboard.outputs import Kind, is_of_kind, new_files
 from changeboard.progress import Progress, silent
 from changeboard.questions.material import Material
-from changeboard.store import classes, summary
+from changeboard.store import classes, pairs, summary
 from changeboard.store.records import ACCEPTED, DATES, WAITING, Pair, Region, State
 
 _UNDECIDED = (State.PROPOSED, *WAITING, State.UNSURE)
@@ -56,7 +56,7 @@ def export_masks(
                 Image.fromarray(mask).save(stream, "PNG", pnginfo=text, transparency=unknown)
     if overwrite:
         own, kept = Kind("", lambda path: _software(path) == label), {path.resolve() for path in imported}
-        for path in folder.glob("*.png"):
+        for path in (folder / f"{pair.name}.png" for pair in pairs.every(workspace.db, removed_too=True)):
             if path.name not in named and path.resolve() not in kept and is_of_kind(path, own):
                 path.unlink()
     notes = [

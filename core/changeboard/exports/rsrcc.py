@@ -89,6 +89,10 @@ def export_rsrcc(
         pq.write_table(pa.Table.from_pylist(everything, _FIELDS), partial / FIELDS_FILE)
         (partial / "README.md").write_text(card(material, asked), encoding="utf-8")
     notes = left_out(material)
+    if empty := [split for split in SPLITS if split not in rows]:
+        notes.append(
+            f"There are no questions in {' or '.join(empty)}. To fill a split, import pairs with --split."
+        )
     if not workspace.settings.dataset.imagery_licence:
         notes.append(
             "The card names no licence for the imagery. Before you publish, give it in the app's export form "

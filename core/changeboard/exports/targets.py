@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from changeboard.change.splits import held_out_that_taught, leaks
+from changeboard.change.splits import held_out_among, leaks
 from changeboard.errors import ChangeboardError
 from changeboard.questions.material import Material
 from changeboard.store import pairs
@@ -30,11 +30,13 @@ def refuse_leaks(material: Material) -> None:
             f"{leaked[0]}{more} Remove one of the two with `changeboard remove`; "
             "to keep it, import it again with the other's --split."
         )
-    taught = held_out_that_taught(workspace, material.with_regions)
+    taught = held_out_among(workspace, material.with_regions, material.taught_heads(unverified=True))
     if taught and not workspace.settings.gallery.teach_from_held_out:
+        remedy = "Propose without it, by `changeboard learn --rollback` or `changeboard run`"
+        remedy += ", and take a new snapshot" if material.snapshot else ""
         raise ChangeboardError(
-            f"The learned head has seen the ground of {len(taught):,} held-out pairs, such as {taught[0].name}. "
-            "Run `changeboard learn --rollback`, or declare it with gallery.teach_from_held_out = true."
+            f"A head that proposed these regions has seen {len(taught):,} held-out pairs, such as {taught[0].name}. "
+            f"{remedy}, or declare it with gallery.teach_from_held_out = true."
         )
 
 

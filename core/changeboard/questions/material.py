@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from changeboard.errors import ChangeboardError
-from changeboard.store import lineage, pairs, regions, snapshots
+from changeboard.store import heads, lineage, pairs, regions, snapshots
 from changeboard.store.records import ACCEPTED, Pair, Region, State
 from changeboard.store.snapshots import Snapshot
 from changeboard.workspace import Workspace, changed_error
@@ -46,6 +46,12 @@ class Material:
             if region.id not in kept and region.state is not State.REJECTED
         ]
         return [*kept.values(), *dropped]
+
+    def taught_heads(self, *, unverified: bool = False) -> set[str]:
+        """The names of the pairs that taught the heads behind these regions, or behind those without a verdict."""
+        db, features = self.workspace.db, self.workspace.settings.models.features
+        names = heads.behind(db, self.snapshot.id if self.snapshot else None, unverified=unverified)
+        return names if self.snapshot else names | heads.taught_by(db, features)
 
     def require_unchanged(self) -> None:
         if changed := self.workspace.changed(self.with_regions):

@@ -57,8 +57,15 @@ def sought(db: Database) -> set[str] | None:
     return {later.get(name, name) for [name] in rows} or None
 
 
-def rename(db: Database, old: str, new: str) -> None:
+def rename(db: Database, names: Mapping[str, str]) -> None:
     """The one change that regions, votes and snapshots ever undergo: it alters a word, and no meaning."""
+    # A name that one class leaves and another takes is cleared first. No class's name ends in a space.
+    aside = {old: f"{old} " for old in names if old in names.values()}
+    for old, new in (*aside.items(), *((aside.get(old, old), new) for old, new in names.items())):
+        _rename(db, old, new)
+
+
+def _rename(db: Database, old: str, new: str) -> None:
     names = {"old": old, "new": new}
     # Where both names were proposed, the next run keeps one outline of each change.
     db.execute(

@@ -67,5 +67,24 @@ def taught_by(db: Database, backbone: str) -> set[str]:
     return {name for head in in_use(db, backbone).values() for name in head.report["pairs"]}
 
 
+def behind(db: Database, snapshot_id: int | None, *, unverified: bool) -> set[str]:
+    """The same for the heads that proposed the current regions or a snapshot's, or only those without a verdict."""
+    members = (
+        "snapshot_regions m JOIN snapshots s ON s.id = :snapshot AND m.snapshot_id = s.id"
+        if snapshot_id
+        else "live m JOIN (SELECT 9e99 AS created_at) s"
+    )
+    rows = db.rows(
+        f"""SELECT DISTINCT head.value FROM stage_settings, json_each(settings, '$.heads') head
+            WHERE stage_settings.key IN (
+                SELECT (SELECT settings_key FROM evidence e WHERE e.region_id = m.region_id AND stage = 'segment'
+                        AND e.created_at <= s.created_at ORDER BY e.id DESC LIMIT 1)
+                FROM {members} WHERE NOT :unverified OR coalesce(m.source, '') = '')""",
+        {"snapshot": snapshot_id, "unverified": unverified},
+    )
+    files = {row[0] for row in rows}
+    return {name for head in history(db) if head.file in files for name in head.report["pairs"]}
+
+
 def roll_back(db: Database, head: HeadRecord) -> None:
     db.execute("UPDATE heads SET state = 'rolled_back' WHERE id = ?", (head.id,))
