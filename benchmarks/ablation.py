@@ -10,13 +10,14 @@ from changeboard.change.regions import BOTH_WAYS
 from changeboard.change.scoring import Tally, regions_at, score, tally
 from changeboard.change.screening import screen
 from changeboard.change.toolkit import Toolkit
-from changeboard.imagery.geometry import Footprint, paint
 from changeboard.imagery.tiles import tile_grid
 from changeboard.references import reference_of
 from changeboard.review.voting import cast, new_event_id
 from changeboard.settings import ScreeningSettings
 from changeboard.store import pairs, regions
-from changeboard.store.records import WAITING, Answer, Source, State, Vote
+from changeboard.types.geometry import Footprint, paint
+from changeboard.types.regions import WAITING, Source, State
+from changeboard.types.votes import Answer, Vote
 from changeboard.workspace import Workspace
 
 WINDOW = 128

@@ -10,11 +10,12 @@ from benchmarks.common import parser, row
 from changeboard.change.importing import import_pairs
 from changeboard.change.scanning import scan
 from changeboard.change.scoring import Tally, regions_at, tally
-from changeboard.imagery.pairing import Options, PairFiles, Pairing
+from changeboard.imagery.pairing import PairFiles, Pairing
 from changeboard.jobs.tasks import Tasks
 from changeboard.progress import silent
 from changeboard.references import reference_of
 from changeboard.store import pairs
+from changeboard.types.pairs import Options
 from changeboard.workspace import Workspace
 
 SHIFTS, SHIFTED_PAIRS, SIDE = (4, 8, 16), 8, 640

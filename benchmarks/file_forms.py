@@ -13,8 +13,8 @@ from benchmarks.common import parser, workspace_of
 from changeboard.change.pipeline import run
 from changeboard.change.scoring import regions_at
 from changeboard.change.toolkit import Toolkit
-from changeboard.imagery.geometry import Box, paint
 from changeboard.store import pairs
+from changeboard.types.geometry import Box, paint
 
 NAME, WINDOW = "test_2.png", Box(0, 0, 512, 512)
 _NOISE = np.random.default_rng(0)

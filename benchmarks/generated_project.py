@@ -6,10 +6,11 @@ import numpy as np
 from PIL import Image
 
 from changeboard.files import stamp_of
-from changeboard.imagery.geometry import Box, Footprint
 from changeboard.questions.making import pair_keys
 from changeboard.store import evidence, questions
-from changeboard.store.records import DATES, Stage
+from changeboard.types.geometry import Box, Footprint
+from changeboard.types.pairs import DATES
+from changeboard.types.regions import Stage
 from changeboard.workspace import Workspace
 
 VOTES, VOTERS = 200_000, 4

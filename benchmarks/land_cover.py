@@ -10,8 +10,8 @@ from PIL import Image
 
 from benchmarks.common import parser, row
 from changeboard.change.toolkit import Toolkit
-from changeboard.imagery.geometry import Mask
 from changeboard.imagery.raster import RasterFile
+from changeboard.types.geometry import Mask
 from changeboard.workspace import Workspace
 
 OURS = {

@@ -19,9 +19,9 @@ from PIL import Image
 
 from benchmarks.common import parser
 from changeboard.change.sections import CORE
-from changeboard.imagery.geometry import Box
 from changeboard.imagery.opening import blocks_of
 from changeboard.store import regions
+from changeboard.types.geometry import Box
 from changeboard.workspace import Workspace
 
 SIDE = 20_000

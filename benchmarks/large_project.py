@@ -22,8 +22,8 @@ from changeboard.gallery.loading import LiveGallery
 from changeboard.review.dealing import deal
 from changeboard.review.voting import cast, new_event_id
 from changeboard.store import examples, summary
-from changeboard.store.records import Answer, Vote
-from changeboard.store.roles import Actor, Role
+from changeboard.types.actors import Actor, Role
+from changeboard.types.votes import Answer, Vote
 from changeboard.workspace import Workspace
 
 BATCH, ROUNDS = 12, 60

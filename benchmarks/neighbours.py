@@ -13,9 +13,10 @@ from threadpoolctl import threadpool_limits
 from changeboard.change.toolkit import Toolkit
 from changeboard.gallery.example import all_oriented
 from changeboard.gallery.vectors import VectorIndex
-from changeboard.imagery.geometry import Floats
 from changeboard.store import pairs
-from changeboard.store.records import DATES, Direction, Pair
+from changeboard.types.geometry import Floats
+from changeboard.types.pairs import DATES, Pair
+from changeboard.types.regions import Direction
 from changeboard.workspace import Workspace
 
 GALLERY, QUERIES, K = 100_000, 200, 5

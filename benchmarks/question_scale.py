@@ -14,9 +14,10 @@ from pathlib import Path
 from PIL import Image
 
 from changeboard.files import digest, file_digest
-from changeboard.imagery.geometry import Box, Footprint
 from changeboard.store import pairs, questions, regions
-from changeboard.store.records import DATES, Direction, Origin, Proposal
+from changeboard.types.geometry import Box, Footprint
+from changeboard.types.pairs import DATES
+from changeboard.types.regions import Direction, Origin, Proposal
 from changeboard.workspace import Workspace
 
 _SIDE, _EACH_PAIR = 512, 6

@@ -19,7 +19,7 @@ from changeboard.questions.places import PLACES, WHOLE, readings
 from changeboard.questions.shortcuts import shortcuts
 from changeboard.references import reference_of
 from changeboard.store import pairs
-from changeboard.store.questions import LETTERS, YES, Question, QuestionType
+from changeboard.types.questions import LETTERS, YES, Question, QuestionType
 from changeboard.workspace import Workspace
 
 SWAPPED_PAIRS = 6

@@ -18,10 +18,11 @@ from changeboard.change.screening import screen
 from changeboard.change.toolkit import Toolkit
 from changeboard.gallery.example import Place
 from changeboard.gallery.loading import load_gallery
-from changeboard.imagery.geometry import Box, Footprint, Pixels
 from changeboard.references import reference_of
 from changeboard.store import pairs, regions
-from changeboard.store.records import ACCEPTED, Pair, State
+from changeboard.types.geometry import Box, Footprint, Pixels
+from changeboard.types.pairs import Pair
+from changeboard.types.regions import ACCEPTED, State
 from changeboard.workspace import Workspace
 
 BOXES, SIDE = 1500, 64

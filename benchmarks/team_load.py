@@ -25,13 +25,13 @@ from PIL import Image
 
 from changeboard.change.importing import import_pairs
 from changeboard.change.scanning import scan
-from changeboard.imagery.geometry import Box, Footprint
 from changeboard.review import accounts
 from changeboard.review.voting import new_event_id
 from changeboard.settings import SegmenterSettings, Settings, TeamSettings
 from changeboard.store import evidence, pairs, regions, summary
-from changeboard.store.records import Direction, Origin, Proposal, Stage, State
-from changeboard.store.roles import Role
+from changeboard.types.actors import Role
+from changeboard.types.geometry import Box, Footprint
+from changeboard.types.regions import Direction, Origin, Proposal, Stage, State
 from changeboard.workspace import Workspace
 
 ANNOTATORS, VOTES_EACH, OVERLAP, KILLS = 50, 200, 3, 3

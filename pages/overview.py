@@ -5,8 +5,8 @@ import streamlit as st
 from changeboard.gallery.index import Gallery
 from changeboard.status import status_of, warnings_of
 from changeboard.store import audits
-from changeboard.store.records import WAITING
-from changeboard.store.roles import Role
+from changeboard.types.actors import Role
+from changeboard.types.regions import WAITING
 from changeboard.web import overview
 from changeboard.web.site import current_site
 from changeboard.web.widgets import notice

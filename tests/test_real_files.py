@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 import shapely
 
-from changeboard.imagery.geometry import Box
 from changeboard.references import reference_of
 from changeboard.review import editing
 from changeboard.store import pairs
-from changeboard.store.records import Direction
+from changeboard.types.geometry import Box
+from changeboard.types.regions import Direction
 
 
 def test_oscd_imports_from_its_band_files_and_a_drawn_region_lands_in_paris(

@@ -1,11 +1,11 @@
 """Reference masks, for scoring and simulation. The pipeline never reads them."""
 
 from changeboard.errors import ChangeboardError, ImageryError
-from changeboard.imagery.geometry import Footprint, Mask
 from changeboard.imagery.masks import read_reference_mask
 from changeboard.imagery.pairing import standard_split
 from changeboard.store import pairs
-from changeboard.store.records import Pair
+from changeboard.types.geometry import Footprint, Mask
+from changeboard.types.pairs import Pair
 from changeboard.workspace import Workspace
 
 TRUE_SHARE = 0.3

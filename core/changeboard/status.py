@@ -7,7 +7,7 @@ from changeboard.gallery.index import Gallery
 from changeboard.gallery.readiness import shortfall
 from changeboard.gallery.teaching import teaching
 from changeboard.store import heads, pairs, summary
-from changeboard.store.records import ACCEPTED, WAITING, State
+from changeboard.types.regions import ACCEPTED, WAITING, State
 from changeboard.workspace import Workspace, changed_error
 
 _VERDICTS_WORTH_LEARNING = 50

@@ -17,9 +17,9 @@ from changeboard.resources import DATA
 from changeboard.settings import Settings, load_settings, settings_template
 from changeboard.store import classes, pairs
 from changeboard.store.database import Database, kept_copies
-from changeboard.store.records import Pair
 from changeboard.taxonomy import Taxonomy, load_taxonomy, renamed
 from changeboard.textfiles import read_text
+from changeboard.types.pairs import Pair
 
 SETTINGS_FILE = "changeboard.toml"
 GUIDELINES_FILE = "guidelines.txt"

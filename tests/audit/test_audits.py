@@ -15,8 +15,9 @@ from changeboard.errors import AuditError, RefusedError
 from changeboard.gallery.loading import load_gallery
 from changeboard.review.voting import set_excluded
 from changeboard.store import audits, summary
-from changeboard.store.records import Answer, Direction, State
-from changeboard.store.snapshots import Decision
+from changeboard.types.audits import Decision
+from changeboard.types.regions import Direction, State
+from changeboard.types.votes import Answer
 from tests.support.building import state_of, vote
 from tests.support.team import judged_project
 

@@ -2,7 +2,8 @@ import json
 
 from changeboard.audit import findings, sampling
 from changeboard.store import audits
-from changeboard.store.records import Answer, Source
+from changeboard.types.regions import Source
+from changeboard.types.votes import Answer
 from tests.support.building import add_pair, add_region, proposal, propose, vote
 from tests.support.team import add_accounts, judged_project
 

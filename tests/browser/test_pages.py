@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 
 from changeboard.gallery.loading import load_gallery
 from changeboard.store import pairs, regions
-from changeboard.store.records import State
+from changeboard.types.regions import State
 from tests.support.building import add_region, proposal, propose, state_of, teach, vote
 from tests.support.driving import give_name, on_screen, saved
 from tests.support.serving import eventually, served

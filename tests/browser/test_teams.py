@@ -2,7 +2,8 @@ import pytest
 from playwright.sync_api import expect
 
 from changeboard.store import audits, votes
-from changeboard.store.records import State
+from changeboard.types.audits import CLOSED
+from changeboard.types.regions import State
 from tests.support.building import add_pair, add_region, configure, state_of
 from tests.support.driving import on_screen, press, saved, sign_in
 from tests.support.proxy import free_port, tls_proxy
@@ -73,7 +74,7 @@ def test_three_people_from_disagreement_through_adjudication_to_an_audits_report
         assert "At least 87.5% of this snapshot" in download.value.path().read_text(encoding="utf-8")
         reviewer.get_by_role("tab", name="People and the machine").click()
         expect(reviewer.locator(".changeboard-result")).to_contain_text("At least 87.5%")
-    assert audits.every(workspace.db)[0].state == audits.CLOSED
+    assert audits.every(workspace.db)[0].state == CLOSED
 
 
 def test_the_project_page_makes_the_first_admin_and_sets_the_overlap(page, workspace):

@@ -4,7 +4,8 @@ from changeboard.change.best_of_n import Assessment, Hypothesis, Trial, rule
 from changeboard.change.judging import judge_by_gallery
 from changeboard.settings import JudgeSettings
 from changeboard.store import evidence, regions
-from changeboard.store.records import Answer, Direction, State
+from changeboard.types.regions import Direction, State
+from changeboard.types.votes import Answer
 from tests.support.building import GROUND, ROOF, SHADE, add_pair, add_region, configure, state_of, teach, vote
 
 READINGS = [

@@ -12,7 +12,7 @@ from changeboard.gallery.loading import load_gallery
 from changeboard.models.gemini import Gemini
 from changeboard.progress import silent
 from changeboard.store import evidence
-from changeboard.store.records import State
+from changeboard.types.regions import State
 from tests.support.building import add_pair, add_region, configure, state_of, teach
 from tests.support.gemini_server import GeminiServer, answer, failure, over_quota, scored, texts_of
 

@@ -7,7 +7,7 @@ from changeboard.change.scoring import score
 from changeboard.change.toolkit import Toolkit
 from changeboard.models.head import ChangeHead
 from changeboard.store import heads, regions, summary
-from changeboard.store.records import WAITING, State
+from changeboard.types.regions import WAITING, State
 
 pytestmark = pytest.mark.models
 

@@ -17,7 +17,6 @@ from changeboard.demo.builder import write_scene
 from changeboard.demo.layout import AFTER, BOTH, lay_out
 from changeboard.demo.painter import Painter
 from changeboard.gallery.loading import load_gallery
-from changeboard.imagery.geometry import Box, Footprint, paint
 from changeboard.jobs.tasks import Tasks
 from changeboard.models.backbone import Backbone
 from changeboard.models.encoders import TransformersEncoder
@@ -27,7 +26,8 @@ from changeboard.progress import silent
 from changeboard.review import editing
 from changeboard.review.queue import next_regions
 from changeboard.store import evidence, pairs, regions, summary
-from changeboard.store.records import ACCEPTED, Origin, State
+from changeboard.types.geometry import Box, Footprint, paint
+from changeboard.types.regions import ACCEPTED, Origin, State
 from tests.support.building import add_pair, configure, noise, rectangle, vote
 
 pytestmark = pytest.mark.models

@@ -6,10 +6,10 @@ from changeboard.change.modified import with_modified
 from changeboard.change.regions import ClassChange, by_difference, by_union
 from changeboard.change.scoring import tally
 from changeboard.change.screening import screen
-from changeboard.imagery.geometry import Box, paint
 from changeboard.settings import RegionSettings, ScreeningSettings
-from changeboard.store.records import Direction, Proposal, State
 from changeboard.taxonomy import LandClass
+from changeboard.types.geometry import Box, paint
+from changeboard.types.regions import Direction, Proposal, State
 from tests.support.building import rectangle
 
 BOUNDS = Box(0, 0, 200, 200)

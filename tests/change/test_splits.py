@@ -8,7 +8,7 @@ from rasterio.transform import from_origin
 from changeboard.gallery.loading import load_gallery
 from changeboard.questions.windows import split_at
 from changeboard.store import evidence, examples, heads, pairs, regions, snapshots
-from changeboard.store.records import Origin, Stage
+from changeboard.types.regions import Origin, Stage
 from tests.support.building import (
     GROUND,
     add_pair,

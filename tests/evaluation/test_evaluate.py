@@ -9,7 +9,7 @@ from changeboard.evaluation.replies import answer_in
 from changeboard.evaluation.runs import finished_runs
 from changeboard.models.bertscore import BertScore
 from changeboard.models.runtime import choose_runtime
-from changeboard.store.questions import QuestionType
+from changeboard.types.questions import QuestionType
 from tests.support.building import configure, noise, save
 from tests.support.gemini_server import GeminiServer, answer, failure
 

@@ -15,7 +15,8 @@ from changeboard.change.scanning import scan
 from changeboard.exports import rsrcc
 from changeboard.questions import layout, making
 from changeboard.store import pairs, regions
-from changeboard.store.records import ACCEPTED, Answer
+from changeboard.types.regions import ACCEPTED
+from changeboard.types.votes import Answer
 from tests.support.building import configure, noise, save_tiff, vote
 from tests.support.towns import place
 

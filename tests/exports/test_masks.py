@@ -4,7 +4,7 @@ import rasterio
 from PIL import Image
 
 from changeboard.store import pairs
-from changeboard.store.records import Answer
+from changeboard.types.votes import Answer
 from tests.support.building import add_pair, noise, vote
 from tests.support.towns import CHANGES, empty_pair, place
 

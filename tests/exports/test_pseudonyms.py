@@ -3,7 +3,7 @@ import json
 
 from changeboard.audit import findings, sampling
 from changeboard.store import audits
-from changeboard.store.records import Answer
+from changeboard.types.votes import Answer
 from tests.support.building import vote
 from tests.support.team import judged_project
 

@@ -7,7 +7,8 @@ from changeboard.gallery.exchange import export_gallery, import_gallery, read_ga
 from changeboard.gallery.loading import load_gallery
 from changeboard.gallery.teaching import teaching
 from changeboard.store import examples, pairs, regions
-from changeboard.store.records import Answer, Source
+from changeboard.types.regions import Source
+from changeboard.types.votes import Answer
 from changeboard.workspace import Workspace
 from tests.support.building import add_pair, add_region, vote
 

@@ -9,7 +9,8 @@ from changeboard.gallery.loading import LiveGallery, load_gallery
 from changeboard.gallery.teaching import teaching
 from changeboard.gallery.vectors import VectorIndex
 from changeboard.store import examples
-from changeboard.store.records import Answer, Direction, Source
+from changeboard.types.regions import Direction, Source
+from changeboard.types.votes import Answer
 from tests.support.building import (
     GROUND,
     ROOF,

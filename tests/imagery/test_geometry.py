@@ -4,9 +4,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from changeboard.imagery.components import components
-from changeboard.imagery.geometry import Box, Footprint, paint
 from changeboard.imagery.tiles import blend, tile_grid
 from changeboard.language.grid import cells_of
+from changeboard.types.geometry import Box, Footprint, paint
 from tests.support.building import rectangle
 
 masks = arrays(bool, (9, 11)).filter(np.any)

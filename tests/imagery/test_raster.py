@@ -4,9 +4,9 @@ from PIL import Image
 from rasterio.transform import Affine
 
 from changeboard.errors import ImageryError
-from changeboard.imagery.geometry import Box
 from changeboard.imagery.masks import read_reference_mask
 from changeboard.imagery.raster import RasterFile
+from changeboard.types.geometry import Box
 from tests.support.building import noise, save, save_tiff
 
 

@@ -9,7 +9,7 @@ from changeboard.change import judging
 from changeboard.jobs.tasks import Tasks
 from changeboard.jobs.worker import work_once
 from changeboard.store import jobs, regions
-from changeboard.store.records import State
+from changeboard.types.regions import State
 from tests.support.building import add_region, configure, state_of, teach, vote
 from tests.support.serving import COMMAND, eventually, served
 

@@ -12,13 +12,13 @@ from PIL import Image
 from changeboard.change.describing import class_scores
 from changeboard.change.toolkit import Toolkit
 from changeboard.errors import ImageryError, ModelError, SettingsError
-from changeboard.imagery.geometry import Box, Footprint
 from changeboard.imagery.raster import RasterFile
 from changeboard.models.cache import FeatureCache
 from changeboard.models.checkpoint import map_labels
 from changeboard.models.segmentation import NO_CLASS
 from changeboard.models.supplied_maps import SuppliedMaps
 from changeboard.taxonomy import Taxonomy
+from changeboard.types.geometry import Box, Footprint
 from tests.support.building import configure, noise, save
 
 LABELS = {0: "sky", 1: "Building, edifice", 2: "paved_road"}

@@ -2,13 +2,14 @@ from dataclasses import replace
 
 import pytest
 
-from changeboard.imagery.geometry import Box
 from changeboard.questions.facts import Facts
 from changeboard.questions.material import Material
 from changeboard.questions.windows import Window, windows_of
 from changeboard.settings import QuestionSettings
 from changeboard.store import regions, snapshots
-from changeboard.store.records import Answer, Direction
+from changeboard.types.geometry import Box
+from changeboard.types.regions import Direction
+from changeboard.types.votes import Answer
 from tests.support.building import proposal, propose, vote
 from tests.support.towns import CHANGES, empty_pair, place
 

@@ -11,7 +11,8 @@ from changeboard.questions.rewording import Guard
 from changeboard.questions.shortcuts import shortcuts, text_only_accuracy
 from changeboard.questions.tables import approval_table
 from changeboard.store import negative_audits, questions, regions
-from changeboard.store.records import Answer, State
+from changeboard.types.regions import State
+from changeboard.types.votes import Answer
 from changeboard.workspace import Workspace
 from tests.support.building import configure, vote
 from tests.support.gemini_server import GeminiServer, answer, texts_of

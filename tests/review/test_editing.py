@@ -5,10 +5,11 @@ import pytest
 
 from changeboard.errors import RefusedError
 from changeboard.gallery.loading import LiveGallery
-from changeboard.imagery.geometry import Box
 from changeboard.review import editing
 from changeboard.store import examples, regions, summary
-from changeboard.store.records import Answer, Direction, State
+from changeboard.types.geometry import Box
+from changeboard.types.regions import Direction, State
+from changeboard.types.votes import Answer
 from tests.support.building import add_region, proposal, propose, vote
 
 

@@ -5,7 +5,8 @@ from changeboard.gallery.loading import load_gallery
 from changeboard.review.queue import next_regions
 from changeboard.review.simulation import simulate
 from changeboard.store import regions, summary
-from changeboard.store.records import WAITING, Answer, State
+from changeboard.types.regions import WAITING, State
+from changeboard.types.votes import Answer
 from tests.support.building import GROUND, ROOF, SHADE, add_pair, add_region, teach
 
 

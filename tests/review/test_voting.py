@@ -3,7 +3,8 @@ import pytest
 from changeboard.errors import RefusedError
 from changeboard.review.voting import cast
 from changeboard.store import regions, votes
-from changeboard.store.records import Answer, Direction, Source, State
+from changeboard.types.regions import Direction, Source, State
+from changeboard.types.votes import Answer
 from tests.support.building import add_region, state_of, vote
 
 

@@ -3,7 +3,8 @@ from collections import Counter
 import pytest
 
 from changeboard.store import examples, pairs, regions, summary, votes
-from changeboard.store.records import Answer, Direction, Source, State
+from changeboard.types.regions import Direction, Source, State
+from changeboard.types.votes import Answer
 from tests.support.building import proposal, propose, state_of, vote
 
 

@@ -10,10 +10,11 @@ from PIL import Image
 
 from changeboard.change.importing import import_pairs
 from changeboard.change.scanning import scan
-from changeboard.imagery.geometry import Box, Footprint
 from changeboard.review.voting import cast, new_event_id
 from changeboard.store import evidence, examples, lineage, pairs, regions
-from changeboard.store.records import Answer, Direction, Origin, Proposal, Stage, State, Vote
+from changeboard.types.geometry import Box, Footprint
+from changeboard.types.regions import Direction, Origin, Proposal, Stage, State
+from changeboard.types.votes import Answer, Vote
 
 _seeds = itertools.count()
 ROOF, GROUND, SHADE = np.eye(3, 16, dtype=np.float32)

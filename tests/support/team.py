@@ -7,8 +7,8 @@ from starlette.testclient import TestClient
 from changeboard.change.judging import judge_by_gallery
 from changeboard.review import accounts
 from changeboard.review.voting import new_event_id
-from changeboard.store.records import State
-from changeboard.store.roles import Role
+from changeboard.types.actors import Role
+from changeboard.types.regions import State
 from changeboard.web.gate import Gate
 from changeboard.web.server import api_routes
 from changeboard.web.site import Site

@@ -3,7 +3,8 @@
 import random
 
 from changeboard.store import pairs, regions
-from changeboard.store.records import Answer, Direction, Origin
+from changeboard.types.regions import Direction, Origin
+from changeboard.types.votes import Answer
 from tests.support.building import add_pair, configure, proposal, vote
 
 CHANGES = [

@@ -11,7 +11,7 @@ from websockets.sync.client import connect
 from changeboard.errors import AccountError, ChangeboardError
 from changeboard.resources import APP_ROOT
 from changeboard.review import accounts
-from changeboard.store.roles import Role
+from changeboard.types.actors import Role
 from changeboard.web.server import api_routes
 from changeboard.web.site import Site
 from tests.support.building import add_region

@@ -23,8 +23,8 @@ from changeboard.audit.figures import Figure, Table, counted, percent, stated
 from changeboard.audit.ratings import label_of, ratings_of
 from changeboard.store import people, regions
 from changeboard.store.database import Database
-from changeboard.store.people import Opinion
-from changeboard.store.records import Answer, Source, State
+from changeboard.types.regions import Source, State
+from changeboard.types.votes import Answer, Opinion
 
 MODES = ("assisted", "blind")
 _MOST_IN_MATRIX = 20

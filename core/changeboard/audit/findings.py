@@ -12,11 +12,10 @@ from changeboard.errors import AuditError
 from changeboard.naming import named
 from changeboard.review.voting import recount
 from changeboard.store import audits, jobs, leases, people, regions, snapshots
-from changeboard.store.audits import Audit, Item
 from changeboard.store.database import Database
-from changeboard.store.people import Opinion
-from changeboard.store.records import Answer, Source
-from changeboard.store.snapshots import Decision
+from changeboard.types.audits import ABANDONED, CLOSED, OPEN, Audit, Decision, Item
+from changeboard.types.regions import Source
+from changeboard.types.votes import Answer, Opinion
 from changeboard.workspace import Workspace
 
 
@@ -56,7 +55,7 @@ def find_audit(db: Database, name: str) -> Audit:
 def progress_of(db: Database, audit: Audit) -> tuple[int, int]:
     """The votes given, and the votes needed."""
     items = audits.items(db, audit.id)
-    if audit.state == audits.CLOSED:
+    if audit.state == CLOSED:
         return (len(items) * audit.votes_each,) * 2
     return sum(map(len, audits.voters(db, audit).values())), len(items) * audit.votes_each
 
@@ -82,14 +81,14 @@ def end(workspace: Workspace, name: str, *, abandon: bool = False) -> Audit:
     db = workspace.db
     with db.transaction():
         audit = find_audit(db, name)
-        if audit.state != audits.OPEN:
+        if audit.state != OPEN:
             raise AuditError(f"The audit {audit.name} is {audit.state} already. Start a new one.")
         voters = {region_id: list(found.values()) for region_id, found in audits.voters(db, audit).items()}
         given, needed = progress_of(db, audit)
         if not abandon and given < needed:
             raise AuditError(f"The audit has {given:,} of its {needed:,} votes. Finish it, or abandon it.")
         held_back = leases.in_open_audit(db)
-        audits.end(db, audit.id, audits.ABANDONED if abandon else audits.CLOSED)
+        audits.end(db, audit.id, ABANDONED if abandon else CLOSED)
         for region_id, vote_ids in () if abandon else voters.items():
             [decision] = snapshots.decisions(db, audit.id, region_id)
             audits.set_finding(
@@ -133,7 +132,7 @@ def result_of(items: Sequence[Item]) -> Result:
 
 def status_of(db: Database, audit: Audit) -> str:
     """`open`, `abandoned`, `passed` or `failed`."""
-    if audit.state != audits.CLOSED:
+    if audit.state != CLOSED:
         return audit.state
     return "passed" if result_of(audits.items(db, audit.id)).bound >= audit.target else "failed"
 

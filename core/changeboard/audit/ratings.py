@@ -5,9 +5,8 @@ from pathlib import Path
 
 from changeboard.audit.agreement import Rating
 from changeboard.errors import TableError
-from changeboard.store.people import Opinion
-from changeboard.store.records import Answer
 from changeboard.tables import Row, is_missing, plain, read_table, whole
+from changeboard.types.votes import Answer, Opinion
 
 
 def ratings_in(path: Path) -> tuple[list[Rating], list[str]]:

@@ -18,18 +18,16 @@ from changeboard.errors import AuditError
 from changeboard.outputs import Kind, new_file, starts_with
 from changeboard.resources import DATA
 from changeboard.store import audits, pairs, people, pseudonyms, snapshots, votes
-from changeboard.store.audits import Audit
 from changeboard.store.database import Database
-from changeboard.store.records import ACCEPTED, Source
+from changeboard.types.audits import CLOSED, Audit
+from changeboard.types.regions import ACCEPTED, Source
 
 
 def audit_list(db: Database) -> Table:
     rows = []
     for audit in audits.every(db):
         given, needed = progress_of(db, audit)
-        bound = (
-            at_least(result_of(audits.items(db, audit.id)).bound, 2) if audit.state == audits.CLOSED else "-"
-        )
+        bound = at_least(result_of(audits.items(db, audit.id)).bound, 2) if audit.state == CLOSED else "-"
         cells = (
             _time(audit.created_at),
             status_of(db, audit),
@@ -59,7 +57,7 @@ def _is_report(path: Path) -> bool:
 def report_html(db: Database, audit: Audit, *, names: bool = False) -> str:
     """People appear under pseudonyms, unless `names` is set."""
     snapshot = snapshots.find(db, audit.name)
-    if audit.state != audits.CLOSED or snapshot is None:
+    if audit.state != CLOSED or snapshot is None:
         raise AuditError(
             f"The audit {audit.name} is {audit.state}, so it has no result. Report on a closed one."
         )

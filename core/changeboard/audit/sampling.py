@@ -12,9 +12,8 @@ from changeboard.audit.figures import Figure, Table, percent
 from changeboard.errors import AuditError
 from changeboard.files import checked_name
 from changeboard.store import accounts, audits, people, snapshots, summary
-from changeboard.store.audits import Audit, Item
-from changeboard.store.records import Source, State
-from changeboard.store.snapshots import Decision
+from changeboard.types.audits import Audit, Decision, Item
+from changeboard.types.regions import Source, State
 from changeboard.workspace import Workspace
 
 ACCEPTED, REJECTED, DISCARDED, UNDECIDED = "accepted", "rejected", "discarded", "undecided"

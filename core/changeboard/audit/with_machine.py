@@ -9,10 +9,9 @@ from changeboard.audit.figures import Figure, Table, counted, percent
 from changeboard.audit.findings import Finding
 from changeboard.audit.sampling import STRATA
 from changeboard.store import audits, examples, people, snapshots
-from changeboard.store.audits import Audit
 from changeboard.store.database import Database
-from changeboard.store.records import ACCEPTED, Source, State
-from changeboard.store.snapshots import Decision
+from changeboard.types.audits import Audit, Decision
+from changeboard.types.regions import ACCEPTED, Source, State
 
 BIASED = (
     "Biased: the queue picks the hard cases, and these votes were cast with the machine's output in view."

@@ -7,9 +7,10 @@ from typing import Protocol
 from changeboard.change.screening import Scores
 from changeboard.gallery.example import Neighbour, Place, oriented
 from changeboard.gallery.index import Gallery
-from changeboard.imagery.geometry import Floats
 from changeboard.settings import JudgeSettings
-from changeboard.store.records import Direction, Pair
+from changeboard.types.geometry import Floats
+from changeboard.types.pairs import Pair
+from changeboard.types.regions import Direction
 
 
 @dataclass(frozen=True)

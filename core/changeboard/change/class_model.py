@@ -13,9 +13,9 @@ from sklearn.model_selection import StratifiedKFold
 from changeboard.change.best_of_n import Case, Hypothesis, retrieve
 from changeboard.gallery.example import Example, Neighbour, oriented
 from changeboard.gallery.index import Gallery, thinned
-from changeboard.imagery.geometry import Floats
 from changeboard.settings import JudgeSettings
-from changeboard.store.records import Direction
+from changeboard.types.geometry import Floats
+from changeboard.types.regions import Direction
 
 _LOOSENESS = 30.0
 _DERIVED_WEIGHT = 0.2

@@ -11,7 +11,7 @@ from changeboard.change.errands import Briefing, Errand, Findings, Outpost
 from changeboard.change.toolkit import Toolkit
 from changeboard.errors import ChangeboardError
 from changeboard.models.memory import OutOfGpuMemoryError
-from changeboard.store.records import Pair
+from changeboard.types.pairs import Pair
 from changeboard.workspace import Workspace
 
 _CPUS_EACH, _ATTEMPTS, _PATIENCE_SECONDS = 4, 3, 300

@@ -15,12 +15,13 @@ from changeboard.gallery.example import Place
 from changeboard.gallery.index import Gallery
 from changeboard.gallery.loading import load_gallery
 from changeboard.gallery.teaching import teaching
-from changeboard.imagery.geometry import Mask, paint
 from changeboard.imagery.tiles import tile_grid
 from changeboard.references import TRUE_SHARE, pairs_with_masks, reference_of
 from changeboard.store import examples, heads, lineage, pairs, regions
 from changeboard.store.inheritance import SAME_CHANGE
-from changeboard.store.records import Direction, Origin, Pair, Region, State
+from changeboard.types.geometry import Mask, paint
+from changeboard.types.pairs import Pair
+from changeboard.types.regions import Direction, Origin, Region, State
 from changeboard.workspace import Workspace
 
 MIN_ACCEPTED = 10

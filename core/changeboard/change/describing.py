@@ -13,13 +13,14 @@ from changeboard.change.sections import home_of, sections_of
 from changeboard.change.toolkit import Toolkit
 from changeboard.files import digest
 from changeboard.imagery.crops import context_window
-from changeboard.imagery.geometry import Box, Floats, Footprint
 from changeboard.imagery.raster import RasterFile
 from changeboard.models.encoders import LOGIT_SCALE
 from changeboard.models.memory import within_memory
 from changeboard.models.open_vocabulary import OpenVocabularySegmenter
 from changeboard.store import evidence, examples, regions
-from changeboard.store.records import DATES, Pair, Stage
+from changeboard.types.geometry import Box, Floats, Footprint
+from changeboard.types.pairs import DATES, Pair
+from changeboard.types.regions import Stage
 from changeboard.workspace import Workspace
 
 _BATCH = 4

@@ -3,7 +3,8 @@
 from changeboard.change.outlines import fitted_to_box
 from changeboard.change.toolkit import Toolkit
 from changeboard.store import lineage, regions
-from changeboard.store.records import Origin, Pair, Proposal
+from changeboard.types.pairs import Pair
+from changeboard.types.regions import Origin, Proposal
 from changeboard.workspace import Workspace
 
 

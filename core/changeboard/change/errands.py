@@ -15,8 +15,9 @@ from changeboard.progress import silent
 from changeboard.settings import Settings
 from changeboard.store import heads
 from changeboard.store.heads import HeadRecord
-from changeboard.store.records import DATES, Pair, Proposal
 from changeboard.taxonomy import Taxonomy
+from changeboard.types.pairs import DATES, Pair
+from changeboard.types.regions import Proposal
 from changeboard.weights import Weights
 from changeboard.workspace import Workspace
 

@@ -8,7 +8,7 @@ from changeboard.gallery.example import Neighbour
 from changeboard.gallery.index import Gallery
 from changeboard.gallery.readiness import shortfall
 from changeboard.settings import JudgeSettings
-from changeboard.store.records import Direction
+from changeboard.types.regions import Direction
 
 
 class GalleryJudge:

@@ -12,12 +12,12 @@ from filelock import FileLock
 from changeboard.change.splits import fix_splits, leaks
 from changeboard.errors import ImageryError, RefusedError
 from changeboard.files import digest, file_digest, partial_folder
-from changeboard.imagery.pairing import ROLES, Options, PairFiles, Pairing, standard_split
+from changeboard.imagery.pairing import ROLES, PairFiles, Pairing, standard_split
 from changeboard.imagery.preparing import Prepared, prepare, sources_of
 from changeboard.naming import named
 from changeboard.progress import Progress, silent
 from changeboard.store import audits, examples, pairs
-from changeboard.store.records import Pair
+from changeboard.types.pairs import Options, Pair
 from changeboard.workspace import IMPORT_LOCK, Workspace, fingerprint_of, is_intact
 
 _FEWEST_PIXELS_ACROSS = 4

@@ -14,7 +14,8 @@ from changeboard.gallery.loading import LiveGallery
 from changeboard.gallery.teaching import teaching
 from changeboard.progress import Progress, silent
 from changeboard.store import evidence, examples, pairs, regions
-from changeboard.store.records import Pair, Region, Stage, State
+from changeboard.types.pairs import Pair
+from changeboard.types.regions import Region, Stage, State
 from changeboard.workspace import Workspace
 
 SLICE = 2000

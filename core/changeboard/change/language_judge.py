@@ -11,13 +11,13 @@ from changeboard.errors import ImageryError
 from changeboard.files import digest
 from changeboard.gallery.example import Example, Neighbour
 from changeboard.imagery.crops import both_dates, outlined_crop
-from changeboard.imagery.geometry import Pixels
 from changeboard.language.claims import claim
 from changeboard.models.language import Prompt, Reply, ScoringModel
 from changeboard.resources import DATA
 from changeboard.store import pairs, regions, replies
-from changeboard.store.records import DATES
 from changeboard.textfiles import read_text
+from changeboard.types.geometry import Pixels
+from changeboard.types.pairs import DATES
 from changeboard.workspace import Workspace
 
 _CROP, _EXAMPLE_CROP = 256, 192

@@ -11,9 +11,9 @@ from skimage.segmentation import watershed
 
 from changeboard.change.regions import BOTH_WAYS, ClassChange, filtered, measured, smallest_area
 from changeboard.imagery.components import components, labelled_footprints
-from changeboard.imagery.geometry import Floats, Footprint, paint
 from changeboard.settings import RegionSettings
-from changeboard.store.records import Direction, Proposal
+from changeboard.types.geometry import Floats, Footprint, paint
+from changeboard.types.regions import Direction, Proposal
 
 HEAD_THRESHOLD = 0.25
 _SNAP = 1.5

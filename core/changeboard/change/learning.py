@@ -17,8 +17,8 @@ from changeboard.models.head import ChangeHead, save_head
 from changeboard.models.head_training import Exercise, train_head
 from changeboard.progress import Progress, silent
 from changeboard.store import heads
-from changeboard.store.records import Pair
 from changeboard.taxonomy import LandClass
+from changeboard.types.pairs import Pair
 from changeboard.workspace import Workspace
 
 # The features of this many pixels, about 1 GB, are held in memory while a head is fitted.

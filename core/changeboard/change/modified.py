@@ -8,9 +8,9 @@ from scipy import ndimage
 from changeboard.change.outlines import Scene, is_clear
 from changeboard.change.regions import BOTH_WAYS, EXTENSION, ClassChange, mean_within, measured
 from changeboard.imagery.components import components
-from changeboard.imagery.geometry import Footprint, paint
 from changeboard.models.outliner import Outline, Point
-from changeboard.store.records import Direction, Proposal
+from changeboard.types.geometry import Footprint, paint
+from changeboard.types.regions import Direction, Proposal
 
 _STANDING, _CLEAR_GAIN, _BARELY = 0.6, 0.4, 0.1
 _SURE_OUTLINE = 0.75

@@ -9,11 +9,11 @@ from scipy import ndimage
 
 from changeboard.change.regions import BOTH_WAYS, ClassChange, filtered, mean_within, measured, smallest_area
 from changeboard.imagery.components import components
-from changeboard.imagery.geometry import Box, Floats, Footprint, Mask
 from changeboard.imagery.raster import RasterFile
 from changeboard.models.outliner import Outline, Outliner, Point
 from changeboard.settings import RegionSettings
-from changeboard.store.records import Direction, Proposal
+from changeboard.types.geometry import Box, Floats, Footprint, Mask
+from changeboard.types.regions import Direction, Proposal
 
 _SEED_SPACING = 10
 _MIN_QUALITY, _MIN_STABILITY = 0.4, 0.6

@@ -22,7 +22,8 @@ from changeboard.models.language import ScoringModel
 from changeboard.models.memory import OutOfMemoryError, within_memory
 from changeboard.progress import Progress, silent
 from changeboard.store import evidence, heads, lineage, pairs, regions
-from changeboard.store.records import DATES, Pair, Proposal, Stage
+from changeboard.types.pairs import DATES, Pair
+from changeboard.types.regions import Proposal, Stage
 from changeboard.workspace import Workspace
 
 _TEXT_TOKENS = 250

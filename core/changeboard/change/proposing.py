@@ -14,7 +14,6 @@ from changeboard.change.regions import ClassChange, by_difference, by_union, sma
 from changeboard.change.sections import WHOLE_UP_TO, sections_of, stitched
 from changeboard.change.toolkit import Toolkit
 from changeboard.files import replacing
-from changeboard.imagery.geometry import Box, Floats
 from changeboard.imagery.tiles import coarsened, upsampled
 from changeboard.models.backbone import STRIDE, seamless
 from changeboard.models.head import ChangeHead
@@ -22,8 +21,10 @@ from changeboard.models.memory import within_memory
 from changeboard.models.segmentation import NO_CLASS, Labels
 from changeboard.progress import Progress
 from changeboard.store import heads
-from changeboard.store.records import DATES, Pair, Proposal
 from changeboard.taxonomy import LandClass
+from changeboard.types.geometry import Box, Floats
+from changeboard.types.pairs import DATES, Pair
+from changeboard.types.regions import Proposal
 from changeboard.workspace import Workspace
 
 

@@ -8,10 +8,10 @@ import numpy as np
 from scipy import ndimage
 
 from changeboard.imagery.components import components
-from changeboard.imagery.geometry import Box, Floats, Footprint, Mask
 from changeboard.settings import RegionSettings
-from changeboard.store.records import Direction, Proposal
 from changeboard.taxonomy import LandClass
+from changeboard.types.geometry import Box, Floats, Footprint, Mask
+from changeboard.types.regions import Direction, Proposal
 
 BOTH_WAYS = (Direction.APPEARED, Direction.DISAPPEARED)
 _CHANGED_PIXEL, _FEWEST_PIXELS = 0.2, 16

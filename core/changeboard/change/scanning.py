@@ -14,7 +14,6 @@ from changeboard.imagery import manifests
 from changeboard.imagery.opening import SUFFIXES
 from changeboard.imagery.pairing import (
     LAYOUTS,
-    Options,
     PairFiles,
     Pairing,
     find_pairs,
@@ -25,6 +24,7 @@ from changeboard.imagery.pairing import (
     visible_files,
 )
 from changeboard.imagery.preparing import faults_of
+from changeboard.types.pairs import Options
 
 # World files and .aux.xml hold coordinates. Sidecars that GDAL would open as rasters, such as .ovr, stay packed.
 _UNPACKED = {*SUFFIXES, *manifests.SUFFIXES, ".pgw", ".jgw", ".tfw", ".j2w", ".wld", ".prj", ".xml"}

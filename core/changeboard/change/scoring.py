@@ -8,10 +8,11 @@ import numpy as np
 
 from changeboard.errors import ChangeboardError
 from changeboard.imagery.components import components
-from changeboard.imagery.geometry import Box, Footprint, Mask, paint
 from changeboard.references import is_true, pairs_with_masks, reference_of
 from changeboard.store import heads, regions
-from changeboard.store.records import ACCEPTED, Pair, Region
+from changeboard.types.geometry import Box, Footprint, Mask, paint
+from changeboard.types.pairs import Pair
+from changeboard.types.regions import ACCEPTED, Region
 from changeboard.workspace import Workspace, changed_error
 
 FOUND_SHARE = 0.5

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from changeboard.settings import ScreeningSettings
-from changeboard.store.records import Direction, State
+from changeboard.types.regions import Direction, State
 
 Scores = Mapping[str, Mapping[str, float]]
 """For each date, each class's probability."""

@@ -9,9 +9,9 @@ import shapely
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from changeboard.imagery.geometry import Box, Footprint, enclosing, paint
 from changeboard.imagery.opening import blocks_of
-from changeboard.store.records import Proposal
+from changeboard.types.geometry import Box, Footprint, enclosing, paint
+from changeboard.types.regions import Proposal
 
 WHOLE_UP_TO, CORE, MARGIN = 4096, 3072, 128
 _SAME_OBJECT = 0.3

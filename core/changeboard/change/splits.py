@@ -15,7 +15,7 @@ from changeboard.imagery.overlaps import Hashes, ground_of, hashes_of, sharing_g
 from changeboard.progress import Progress, silent
 from changeboard.settings import QuestionSettings
 from changeboard.store import heads, pairs, splits
-from changeboard.store.records import DATES, HELD_OUT_SPLITS, SPLITS, Blocks, Pair
+from changeboard.types.pairs import DATES, HELD_OUT_SPLITS, SPLITS, Blocks, Pair
 from changeboard.workspace import IMPORT_LOCK, Workspace
 
 _LARGE, _BLOCK_WINDOWS = 4096, 4

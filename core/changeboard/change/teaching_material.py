@@ -12,11 +12,12 @@ from torch.nn import functional
 from changeboard.change.proposing import Proposer
 from changeboard.change.regions import BOTH_WAYS, ClassChange, mean_within
 from changeboard.imagery.components import components
-from changeboard.imagery.geometry import Box, Footprint, Mask, paint
 from changeboard.models.backbone import STRIDE, Backbone
 from changeboard.models.head import OUTPUT_STRIDE, blocks, view_of
 from changeboard.models.head_training import CROP_CELLS, Exercise
-from changeboard.store.records import DATES, Direction
+from changeboard.types.geometry import Box, Footprint, Mask, paint
+from changeboard.types.pairs import DATES
+from changeboard.types.regions import Direction
 
 _RIM = 3
 _QUIET = 0.3

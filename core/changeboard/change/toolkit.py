@@ -5,7 +5,6 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from changeboard.hub import cache_folder
-from changeboard.imagery.geometry import Floats
 from changeboard.models.backbone import Backbone
 from changeboard.models.cache import FeatureCache
 from changeboard.models.checkpoint import CheckpointSegmenter
@@ -19,6 +18,7 @@ from changeboard.models.runtime import choose_runtime
 from changeboard.models.segmentation import Segmenter
 from changeboard.models.supplied_maps import SuppliedMaps
 from changeboard.store import examples, heads
+from changeboard.types.geometry import Floats
 from changeboard.weights import PINNED, Weights, identify, read_lock, write_lock
 from changeboard.workspace import Workspace
 

@@ -11,8 +11,8 @@ from changeboard.chessboard.answers import ANSWER_INDEX, NO_AREA
 from changeboard.chessboard.dataset import Question
 from changeboard.chessboard.legend import LABELS
 from changeboard.chessboard.questions import TYPES
-from changeboard.imagery.geometry import Mask, Pixels
 from changeboard.language.grid import CELLS
+from changeboard.types.geometry import Mask, Pixels
 
 _RESAMPLES = 2000
 

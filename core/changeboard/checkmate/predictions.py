@@ -14,7 +14,7 @@ from changeboard.chessboard.cell_table import CellTable
 from changeboard.chessboard.dataset import Dataset
 from changeboard.errors import ChangeboardError
 from changeboard.files import digest, replacing
-from changeboard.imagery.geometry import Pixels
+from changeboard.types.geometry import Pixels
 from changeboard.workspace import Workspace
 
 

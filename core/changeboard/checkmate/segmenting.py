@@ -19,9 +19,9 @@ from changeboard.chessboard.dataset import Dataset
 from changeboard.chessboard.legend import LABELS
 from changeboard.chessboard.sentinel import read_patch_image
 from changeboard.errors import ModelError
-from changeboard.imagery.geometry import Pixels
 from changeboard.models.memory import within_memory
 from changeboard.models.runtime import IMAGENET, Runtime
+from changeboard.types.geometry import Pixels
 
 _WAVELENGTHS = [0.665, 0.56, 0.49]
 _DOFA_SIDE, _PADDING = 224, 4

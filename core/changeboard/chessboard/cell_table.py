@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from changeboard.chessboard.answers import PIXEL_M2
 from changeboard.chessboard.legend import LABELS, UNLABELLED
-from changeboard.imagery.geometry import Box, Mask, Pixels
 from changeboard.language.grid import CELLS, MIN_CELL_PIXELS, cell_boxes
+from changeboard.types.geometry import Box, Mask, Pixels
 
 # The paper's 30 pixels as an area, so that a finer or coarser map of the same ground gives the same answers.
 MIN_M2 = MIN_CELL_PIXELS * PIXEL_M2

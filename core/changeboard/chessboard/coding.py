@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from changeboard.chessboard.legend import CLASSES, UNLABELLED
 from changeboard.errors import ImageryError
-from changeboard.imagery.geometry import Pixels
+from changeboard.types.geometry import Pixels
 
 UNLABELLED_CODE = 999
 # CORINE has 44 classes and a few nodata codes; a file with more values than this is a picture.

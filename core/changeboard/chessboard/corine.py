@@ -19,11 +19,11 @@ from changeboard.chessboard.coding import UNLABELLED_CODE, Coding, coding_of, de
 from changeboard.chessboard.legend import UNLABELLED
 from changeboard.chessboard.patch import Findings, Patch
 from changeboard.errors import ImageryError
-from changeboard.imagery.geometry import Pixels
 from changeboard.imagery.ground import pixel_metres
 from changeboard.imagery.opening import open_raster
 from changeboard.language.grid import SIDE
 from changeboard.progress import Progress
+from changeboard.types.geometry import Pixels
 
 ASSUMED_SIZE = f"The file gives no pixel size, so {PIXEL_METRES} m is assumed; --pixel-size sets another."
 _BLOCK_PATCHES = 10

@@ -19,9 +19,9 @@ from changeboard.chessboard.patch import SPLITS
 from changeboard.chessboard.questions import SEVERAL, TYPES
 from changeboard.errors import DatasetError
 from changeboard.files import digest, named_folder, newest_first
-from changeboard.imagery.geometry import Pixels
 from changeboard.parquet import connect, select
 from changeboard.textfiles import parse_json
+from changeboard.types.geometry import Pixels
 
 FOLDER = "chessboard"
 FORMAT = 1

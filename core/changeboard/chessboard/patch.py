@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from changeboard.imagery.geometry import Pixels
+from changeboard.types.geometry import Pixels
 
 SPLIT_SHARES = {"train": 0.49, "validation": 0.27, "test": 0.24}
 SPLITS = tuple(SPLIT_SHARES)

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from changeboard.chessboard.answers import PATCH_PIXELS
 from changeboard.errors import ImageryError
-from changeboard.imagery.geometry import Pixels
 from changeboard.imagery.ground import pixel_metres
 from changeboard.imagery.opening import open_raster
+from changeboard.types.geometry import Pixels
 
 RGB_BANDS = ("B04", "B03", "B02")
 WHITE, GAMMA = 2500, 0.7

@@ -20,8 +20,8 @@ from changeboard.cli.common import (
 from changeboard.errors import ChangeboardError
 
 if TYPE_CHECKING:
-    from changeboard.store.audits import Audit
     from changeboard.store.database import Database
+    from changeboard.types.audits import Audit
 
 commands = typer.Typer(no_args_is_help=True, help="Measure the machine's precision on a blind random sample.")
 TargetOption = Annotated[float, typer.Option(min=0.5, max=0.999, help="The precision to show, such as 0.98.")]
@@ -168,12 +168,13 @@ def _of_workspace(db: "Database", *, blind: bool, simulated: bool, as_json: bool
     from changeboard.audit.between_people import TeamPanel
     from changeboard.audit.with_machine import BIASED, Comparison, audit_cases, queue_cases
     from changeboard.store import audits, people
-    from changeboard.store.records import Source
+    from changeboard.types.audits import CLOSED
+    from changeboard.types.regions import Source
 
     source = Source.SIMULATED if simulated else Source.HUMAN
     panel = TeamPanel(db, people.opinions(db), source, "blind" if blind else "assisted")
     audit = next(
-        (found for found in audits.every(db) if found.state == audits.CLOSED and found.source is source), None
+        (found for found in audits.every(db) if found.state == CLOSED and found.source is source), None
     )
     audited, queued = audit and Comparison(audit_cases(db, audit)), Comparison(queue_cases(db, source))
     if as_json:
@@ -193,9 +194,10 @@ def _of_workspace(db: "Database", *, blind: bool, simulated: bool, as_json: bool
 def _described(db: "Database", audit: "Audit") -> dict[str, Any]:
     from changeboard.audit import findings
     from changeboard.store import audits
+    from changeboard.types.audits import CLOSED
 
     given, needed = findings.progress_of(db, audit)
-    result = findings.result_of(audits.items(db, audit.id)) if audit.state == audits.CLOSED else None
+    result = findings.result_of(audits.items(db, audit.id)) if audit.state == CLOSED else None
     return {
         **asdict(audit),
         "state": findings.status_of(db, audit),

@@ -38,7 +38,7 @@ def simulate(
     """Answer the review queue from reference masks. The votes are marked as simulated."""
     from changeboard.jobs.tasks import Tasks
     from changeboard.review import simulation
-    from changeboard.store.records import Answer
+    from changeboard.types.votes import Answer
 
     opened = open_workspace(context, workspace)
     with showing_progress() as progress:

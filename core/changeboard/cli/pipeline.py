@@ -52,7 +52,7 @@ def import_(
     """Add image pairs, making the workspace if need be. Files that cannot come in are named."""
     from changeboard.change.importing import import_pairs
     from changeboard.change.scanning import checked, scan, unzipped
-    from changeboard.imagery.pairing import Options
+    from changeboard.types.pairs import Options
 
     options, within = Options.of(bands, align, pixel_size), None
     with tempfile.TemporaryDirectory() as scratch:

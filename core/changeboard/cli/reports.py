@@ -32,7 +32,7 @@ def status(context: typer.Context, workspace: WorkspaceOption = None, as_json: J
     from changeboard.gallery.loading import load_gallery
     from changeboard.status import ADVICE, changed_files, missing_files, status_of, warnings_of
     from changeboard.store import jobs
-    from changeboard.store.records import ACCEPTED, WAITING
+    from changeboard.types.regions import ACCEPTED, WAITING
 
     opened = open_workspace(context, workspace)
     found = status_of(opened, load_gallery(opened))

@@ -15,7 +15,7 @@ from changeboard.cli.common import (
     say,
 )
 from changeboard.errors import AccountError
-from changeboard.store.roles import Role
+from changeboard.types.actors import Role
 
 commands = typer.Typer(no_args_is_help=True, help="Accounts, and whose votes count.")
 StdinOption = Annotated[bool, typer.Option("--password-stdin", help="Read the password from standard input.")]

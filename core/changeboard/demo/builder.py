@@ -17,14 +17,16 @@ from changeboard.demo.patches import write_patches
 from changeboard.errors import WorkspaceError
 from changeboard.files import replacing
 from changeboard.imagery.components import components
-from changeboard.imagery.geometry import Footprint, Mask
 from changeboard.imagery.pairing import Pairing
 from changeboard.jobs.tasks import Tasks
 from changeboard.progress import Progress, silent
 from changeboard.review.voting import cast
 from changeboard.settings import JudgeSettings, QuestionSettings, Settings
 from changeboard.store import pairs, regions, votes
-from changeboard.store.records import DATES, Answer, Direction, Origin, Proposal, Source, Vote
+from changeboard.types.geometry import Footprint, Mask
+from changeboard.types.pairs import DATES
+from changeboard.types.regions import Direction, Origin, Proposal, Source
+from changeboard.types.votes import Answer, Vote
 from changeboard.workspace import Workspace
 
 SEEDS = (5, 3, 8, 11)

@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw
 from scipy import ndimage
 
 from changeboard.demo.layout import SIZE, Suburb, Thing
-from changeboard.imagery.geometry import Floats, Mask, Pixels
+from changeboard.types.geometry import Floats, Mask, Pixels
 
 _FINE = 2
 _SIDE = SIZE * _FINE

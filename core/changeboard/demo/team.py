@@ -9,7 +9,8 @@ from changeboard.demo.layout import AFTER, BEFORE, lay_out
 from changeboard.references import is_true
 from changeboard.review.voting import cast, new_event_id
 from changeboard.store import audits, pairs, regions, snapshots, summary
-from changeboard.store.records import Answer, Direction, Region, Source, State, Vote
+from changeboard.types.regions import Direction, Region, Source, State
+from changeboard.types.votes import Answer, Vote
 from changeboard.workspace import Workspace
 
 _ERROR_RATES = {"simulated A": 0.02, "simulated B": 0.05, "simulated C": 0.12}

@@ -15,9 +15,9 @@ from changeboard.files import digest
 from changeboard.imagery.raster import RasterFile
 from changeboard.models.language import WritingModel, Written
 from changeboard.progress import Progress
-from changeboard.store.questions import QuestionType
 from changeboard.tables import Row, read_table
 from changeboard.textfiles import parse_json, read_text
+from changeboard.types.questions import QuestionType
 
 _SHORT, _LONG = 12, 64
 

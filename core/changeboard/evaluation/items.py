@@ -11,9 +11,9 @@ from changeboard.errors import DatasetError
 from changeboard.language.claims import several
 from changeboard.questions import layout
 from changeboard.resources import DATA
-from changeboard.store.questions import LETTERS, NO, YES, QuestionType
 from changeboard.tables import Row, read_table
 from changeboard.taxonomy import load_taxonomy
+from changeboard.types.questions import LETTERS, NO, YES, QuestionType
 
 _FOLDERS = {"train": ("train",), "val": ("val", "validation"), "test": ("test",)}
 UNKNOWN = "unknown"

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.stats import binomtest
 
 from changeboard.evaluation.items import Item
-from changeboard.store.questions import QuestionType
+from changeboard.types.questions import QuestionType
 
 RIGHT, WRONG, UNREADABLE, MISSING, SCORED = "right", "wrong", "unreadable", "missing", "scored"
 _RESAMPLES = 1000

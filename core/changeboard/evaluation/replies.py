@@ -5,7 +5,7 @@ import unicodedata
 
 from changeboard.evaluation.items import Item
 from changeboard.language.grid import CELLS
-from changeboard.store.questions import LETTERS, QuestionType
+from changeboard.types.questions import LETTERS, QuestionType
 
 _INSTRUCTIONS = {
     QuestionType.YES_NO: "Answer with Yes or No.",

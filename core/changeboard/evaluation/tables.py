@@ -5,7 +5,7 @@ from typing import Any
 
 from changeboard.audit.figures import Figure, Table, percent
 from changeboard.evaluation.metrics import MISSING, RIGHT, UNREADABLE, WRONG
-from changeboard.store.questions import TYPE_NAMES, QuestionType
+from changeboard.types.questions import TYPE_NAMES, QuestionType
 
 _CLOSED = (QuestionType.YES_NO, QuestionType.CHOICE)
 _COUNTS = (RIGHT, WRONG, UNREADABLE, MISSING)

@@ -15,9 +15,10 @@ from changeboard.questions.material import Material
 from changeboard.questions.shortcuts import shortcuts
 from changeboard.resources import DATA
 from changeboard.store import audits, evidence, negative_audits, pairs
-from changeboard.store.questions import Question, QuestionType
-from changeboard.store.records import SPLITS, Pair
 from changeboard.textfiles import read_text
+from changeboard.types.audits import CLOSED
+from changeboard.types.pairs import SPLITS, Pair
+from changeboard.types.questions import Question, QuestionType
 
 
 def card(material: Material, asked: Sequence[Question]) -> str:
@@ -78,7 +79,7 @@ def _audit(material: Material) -> list[str]:
         ]
     db = material.workspace.db
     audit = findings.find_audit(db, material.snapshot.name)
-    if audit.state != audits.CLOSED:
+    if audit.state != CLOSED:
         return [f"The audit of the snapshot {audit.name} is {audit.state}, so its precision is not measured."]
     result = findings.result_of(audits.items(db, audit.id))
     return [f"This is the snapshot {audit.name}.", *findings.statement(audit, result)]

@@ -8,13 +8,14 @@ from PIL import Image, PngImagePlugin
 
 from changeboard.errors import ChangeboardError
 from changeboard.exports.targets import ExportReport, imported_files
-from changeboard.imagery.geometry import Mask, paint
 from changeboard.imagery.opening import blocks_of
 from changeboard.outputs import Kind, is_of_kind, new_files
 from changeboard.progress import Progress, silent
 from changeboard.questions.material import Material
 from changeboard.store import classes, pairs, summary
-from changeboard.store.records import ACCEPTED, DATES, WAITING, Pair, Region, State
+from changeboard.types.geometry import Mask, paint
+from changeboard.types.pairs import DATES, Pair
+from changeboard.types.regions import ACCEPTED, WAITING, Region, State
 
 _UNDECIDED = (State.PROPOSED, *WAITING, State.UNSURE)
 

@@ -15,13 +15,14 @@ from shapely.geometry import mapping, shape
 
 from changeboard.errors import ChangeboardError
 from changeboard.exports.targets import ExportReport, left_out, refuse_leaks
-from changeboard.imagery.geometry import Box, Footprint
 from changeboard.imagery.opening import Georeference
 from changeboard.outputs import Kind, new_file, starts_with
 from changeboard.questions.material import Material
 from changeboard.questions.windows import split_at
-from changeboard.store.records import DATES, Pair, Region
 from changeboard.textfiles import parse_json
+from changeboard.types.geometry import Box, Footprint
+from changeboard.types.pairs import DATES, Pair
+from changeboard.types.regions import Region
 
 _EARTH = Geod(ellps="WGS84")
 _DECIMALS = 8  # about a millimetre

@@ -19,8 +19,8 @@ from changeboard.questions import making
 from changeboard.questions.layout import FIELDS_FILE, as_text
 from changeboard.questions.material import Material
 from changeboard.questions.windows import window_id
-from changeboard.store.questions import Question
-from changeboard.store.records import DATES, SPLITS, Pair
+from changeboard.types.pairs import DATES, SPLITS, Pair
+from changeboard.types.questions import Question
 
 FORMAT = 1
 _WINDOWS_A_FOLDER = 1000

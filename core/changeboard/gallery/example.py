@@ -6,8 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from changeboard.imagery.geometry import Floats, Footprint
-from changeboard.store.records import Direction, Pair, Source
+from changeboard.types.geometry import Floats, Footprint
+from changeboard.types.pairs import Pair
+from changeboard.types.regions import Direction, Source
 
 
 @dataclass(frozen=True, eq=False)

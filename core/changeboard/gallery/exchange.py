@@ -20,22 +20,13 @@ from changeboard.errors import ChangeboardError
 from changeboard.files import digest, replacing
 from changeboard.gallery.teaching import teaching
 from changeboard.imagery.crops import png_bytes
-from changeboard.imagery.geometry import Box, Footprint
 from changeboard.imagery.pairing import PairFiles
 from changeboard.outputs import Kind, new_file
 from changeboard.store import examples, pairs, regions, votes
-from changeboard.store.records import (
-    DATES,
-    Answer,
-    Direction,
-    Origin,
-    Proposal,
-    Region,
-    Source,
-    State,
-    Verdict,
-    Vote,
-)
+from changeboard.types.geometry import Box, Footprint
+from changeboard.types.pairs import DATES
+from changeboard.types.regions import Direction, Origin, Proposal, Region, Source, State
+from changeboard.types.votes import Answer, Verdict, Vote
 from changeboard.workspace import Workspace
 
 _MIN_CONTEXT = 280

@@ -8,8 +8,8 @@ import numpy as np
 
 from changeboard.gallery.example import Example, Neighbour, Place, vectors_of
 from changeboard.gallery.vectors import EXACT_UP_TO, VectorIndex
-from changeboard.imagery.geometry import Floats
-from changeboard.store.records import Direction, Source
+from changeboard.types.geometry import Floats
+from changeboard.types.regions import Direction, Source
 
 _FAMILIARITY_SAMPLE = 300
 _MOST_GAPS, _ADDED_AT_ONCE = 100, 8000

@@ -9,9 +9,9 @@ from functools import partial
 from changeboard.gallery.example import Example
 from changeboard.gallery.index import Gallery
 from changeboard.gallery.teaching import Teaching, teaching
-from changeboard.imagery.geometry import Box, Footprint
 from changeboard.store import examples
-from changeboard.store.records import Direction, Source, State
+from changeboard.types.geometry import Box, Footprint
+from changeboard.types.regions import Direction, Source, State
 from changeboard.workspace import Workspace
 
 # A long read would keep votes from being committed.

@@ -6,11 +6,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from changeboard.imagery.geometry import Box, Mask
 from changeboard.imagery.opening import blocks_of
 from changeboard.store import pairs, splits
 from changeboard.store.database import Database
-from changeboard.store.records import HELD_OUT_SPLITS, Blocks, Pair
+from changeboard.types.geometry import Box, Mask
+from changeboard.types.pairs import HELD_OUT_SPLITS, Blocks, Pair
 from changeboard.workspace import Workspace
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from changeboard.imagery.geometry import Floats
+from changeboard.types.geometry import Floats
 
 EXACT_UP_TO = 4000
 _LEAST_SHORTLIST, _SHORTLISTED_ONE_IN = 600, 50

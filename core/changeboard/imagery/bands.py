@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from rasterio.enums import ColorInterp, MaskFlags
 
 from changeboard.errors import ImageryError
-from changeboard.imagery.geometry import Box, Mask
 from changeboard.imagery.opening import georeference_of, open_raster, read_window
+from changeboard.types.geometry import Box, Mask
 
 Values = tuple[NDArray[Any], Mask]
 """One or three bands as (band, row, column), and where they are valid."""

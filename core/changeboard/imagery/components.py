@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from changeboard.imagery.geometry import Box, Footprint, Mask
+from changeboard.types.geometry import Box, Footprint, Mask
 
 
 def labelled_footprints(labels: NDArray[np.integer], *, x: int = 0, y: int = 0) -> list[Footprint]:

@@ -8,8 +8,8 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from changeboard.imagery.geometry import Box, Footprint, Pixels
 from changeboard.imagery.raster import RasterFile
+from changeboard.types.geometry import Box, Footprint, Pixels
 
 OUTLINE_COLOUR = (255, 221, 0)
 _MIN_SIDE, _LARGEST_READ = 48, 2048

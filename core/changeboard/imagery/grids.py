@@ -16,8 +16,8 @@ from rasterio.errors import CRSError
 
 from changeboard.errors import ImageryError
 from changeboard.imagery.bands import Values
-from changeboard.imagery.geometry import Box
 from changeboard.imagery.opening import Georeference, blocks_of
+from changeboard.types.geometry import Box
 
 _LEAST_OVERLAP, _SAME_PLACE, _LARGEST_READ = 32, 0.1, 4096**2
 

@@ -12,9 +12,9 @@ from rasterio.enums import ColorInterp
 from scipy import ndimage
 
 from changeboard.errors import ImageryError
-from changeboard.imagery.geometry import Box, Mask
 from changeboard.imagery.opening import blocks_of, open_raster, read_window
 from changeboard.textfiles import parse_json
+from changeboard.types.geometry import Box, Mask
 
 PALETTE_TAG = "CHANGEBOARD_PALETTE"
 """Where a converted class map keeps its palette."""

@@ -14,7 +14,7 @@ from rasterio.errors import CRSError, NotGeoreferencedWarning, RasterioError
 from rasterio.io import DatasetReader
 
 from changeboard.errors import ImageryError
-from changeboard.imagery.geometry import Box
+from changeboard.types.geometry import Box
 
 SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".tif", ".tiff", ".webp", ".jp2", ".j2k", ".bmp"})
 # Formats that can point to other files or URLs, such as VRT, are left out.

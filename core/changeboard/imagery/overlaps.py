@@ -7,9 +7,9 @@ import shapely
 from numpy.typing import NDArray
 from rasterio.warp import transform
 
-from changeboard.imagery.geometry import Pixels
 from changeboard.imagery.opening import blocks_of
 from changeboard.imagery.raster import RasterFile
+from changeboard.types.geometry import Pixels
 
 Hashes = NDArray[np.uint64]
 

@@ -75,28 +75,6 @@ class PairFiles:
 
 
 @dataclass(frozen=True)
-class Options:
-    """How a pair's files are read."""
-
-    bands: tuple[str, ...] = ()
-    align: bool | None = None
-    """Whether to correct even a small shift, or none. By default, only one that harms the proposals."""
-    metres: float | None = None
-    """The side of a pixel, for files that do not tell."""
-
-    @classmethod
-    def of(cls, bands: str, align: bool | None, metres: float | None) -> "Options":
-        listed = tuple(bands.replace(",", " ").upper().split())
-        if len(listed) not in (0, 1, 3):
-            raise ImageryError(f"{bands} are {len(listed)} bands. Name three, as in 3,2,1, or one for grey.")
-        return cls(listed, align, metres)
-
-    def allow(self, earlier: "Options") -> bool:
-        """Whether a pair that was read with the earlier options is read as these ask."""
-        return self.bands == earlier.bands and self.align in (None, earlier.align)
-
-
-@dataclass(frozen=True)
 class Pairing:
     pairs: list[PairFiles]
     problems: list[str]

@@ -10,17 +10,18 @@ import numpy as np
 
 from changeboard.errors import ImageryError
 from changeboard.imagery.bands import Source, Values, chosen_files
-from changeboard.imagery.geometry import Box
 from changeboard.imagery.grids import Grid, Placed, common_grid, same_grid
 from changeboard.imagery.ground import pixel_side
 from changeboard.imagery.masks import mask_reading, palette_codes, read_codes
 from changeboard.imagery.opening import blocks_of, georeference_of, open_raster
-from changeboard.imagery.pairing import Options, PairFiles
+from changeboard.imagery.pairing import PairFiles
 from changeboard.imagery.raster import KEPT_PIXELS
 from changeboard.imagery.registration import measure_shift
 from changeboard.imagery.stretch import Stretch, Survey, collar, sample_places, stretches, survey
 from changeboard.imagery.writing import write_tiff
 from changeboard.progress import Progress
+from changeboard.types.geometry import Box
+from changeboard.types.pairs import Options
 
 MAX_SIDE, MAX_PIXELS = 100_000, 40_000**2
 LEAST_SHIFT, HARMFUL_SHIFT, MOST_SHIFT = 3, 12, 32

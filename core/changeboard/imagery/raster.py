@@ -11,9 +11,9 @@ from PIL import Image
 
 from changeboard.files import digest, file_digest
 from changeboard.imagery.bands import Source
-from changeboard.imagery.geometry import Box, Mask, Pixels
 from changeboard.imagery.opening import Georeference
 from changeboard.imagery.stretch import Stretch, stretches, survey
+from changeboard.types.geometry import Box, Mask, Pixels
 
 KEPT_PIXELS = 2048 * 2048
 """PNG and JPEG decode from the top for every window, so images up to this size are decoded once."""

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import fft, ndimage
 
 from changeboard.imagery.bands import Values
-from changeboard.imagery.geometry import Box, Floats
+from changeboard.types.geometry import Box, Floats
 
 _WINDOW, _SMALLEST, _MOST_ACROSS = 512, 96, 3
 _CLEAR_PEAK, _RIVAL, _AGREEING_PIXELS, _QUORUM = 8.0, 0.4, 2, 0.75

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from changeboard.imagery.bands import Source, Values
-from changeboard.imagery.geometry import Box, Mask, Pixels
 from changeboard.imagery.opening import blocks_of
+from changeboard.types.geometry import Box, Mask, Pixels
 
 _PERCENTILES = (1, 10, 90, 99)
 _FILLS = (-9999, -32768, float(np.finfo(np.float32).min))

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 import numpy as np
 from PIL import Image
 
-from changeboard.imagery.geometry import Box, Floats, Pixels
 from changeboard.imagery.raster import RasterFile
+from changeboard.types.geometry import Box, Floats, Pixels
 
 
 def tile_grid(bounds: Box, *, size: int, overlap: int, align: int = 1) -> list[Box]:

@@ -14,10 +14,10 @@ from rasterio.errors import RasterioError
 from changeboard.errors import ImageryError
 from changeboard.files import replacing
 from changeboard.imagery.bands import Values
-from changeboard.imagery.geometry import Box
 from changeboard.imagery.grids import Grid
 from changeboard.imagery.masks import PALETTE_TAG
 from changeboard.imagery.opening import blocks_of, open_raster, read_window
+from changeboard.types.geometry import Box
 
 _FORM = {
     "tiled": True,

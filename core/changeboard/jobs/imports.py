@@ -5,9 +5,10 @@ from pathlib import Path
 from changeboard.change import importing
 from changeboard.change.scanning import scan
 from changeboard.errors import ImageryError
-from changeboard.imagery.pairing import Options, Pairing
+from changeboard.imagery.pairing import Pairing
 from changeboard.progress import Progress
 from changeboard.store import jobs
+from changeboard.types.pairs import Options
 from changeboard.workspace import Workspace
 
 _MOST_LINES = 50

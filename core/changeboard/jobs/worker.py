@@ -21,7 +21,7 @@ from changeboard.jobs import datasets
 from changeboard.jobs.imports import import_job
 from changeboard.jobs.tasks import Tasks
 from changeboard.store import jobs, votes
-from changeboard.store.jobs import Job
+from changeboard.types.jobs import Job
 from changeboard.workspace import Workspace
 
 _POLL_SECONDS, _PAUSE_SECONDS, _LONGEST_WAIT, _GRACE_SECONDS = 0.3, 1, 15, 2

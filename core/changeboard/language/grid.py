@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import cache, lru_cache
 
-from changeboard.imagery.geometry import Box, Footprint
+from changeboard.types.geometry import Box, Footprint
 
 SIDE = 4
 MIN_CELL_PIXELS = 30

@@ -10,12 +10,12 @@ import torch
 from torch.nn import functional
 from transformers import AutoModel
 
-from changeboard.imagery.geometry import Box, Floats, Footprint, Pixels
 from changeboard.imagery.raster import RasterFile
 from changeboard.imagery.tiles import blend, coarsened, tile_grid
 from changeboard.models.cache import FeatureCache
 from changeboard.models.kernels import ATTENTION
 from changeboard.models.runtime import IMAGENET, Runtime, as_array
+from changeboard.types.geometry import Box, Floats, Footprint, Pixels
 from changeboard.weights import Weights
 
 STRIDE = 8

@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 
 from changeboard.errors import ModelError
 from changeboard.files import digest, replacing
-from changeboard.imagery.geometry import Box, Floats, Pixels
 from changeboard.imagery.raster import RasterFile
 from changeboard.imagery.tiles import read_tile
+from changeboard.types.geometry import Box, Floats, Pixels
 
 _LARGEST = float(np.finfo(np.float16).max)
 _TILES_AT_ONCE = 16

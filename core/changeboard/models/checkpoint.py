@@ -17,7 +17,6 @@ from transformers import (
 from transformers.models.auto.modeling_auto import MODEL_FOR_UNIVERSAL_SEGMENTATION_MAPPING_NAMES
 
 from changeboard.errors import SettingsError
-from changeboard.imagery.geometry import Box, Floats
 from changeboard.imagery.raster import RasterFile
 from changeboard.imagery.tiles import blend, coarsened, read_tile, tile_grid
 from changeboard.models.cache import FeatureCache
@@ -25,6 +24,7 @@ from changeboard.models.pretrained import load_part
 from changeboard.models.runtime import Runtime, as_array
 from changeboard.models.segmentation import SoftSegmentation
 from changeboard.taxonomy import Taxonomy
+from changeboard.types.geometry import Box, Floats
 from changeboard.weights import Weights
 
 _TILE, _OVERLAP, _STRIDE = 512, 64, 4

@@ -10,12 +10,12 @@ from torch.nn import functional
 from transformers import AutoConfig, AutoImageProcessor, AutoModel, SiglipVisionModel
 
 from changeboard.errors import ModelError
-from changeboard.imagery.geometry import Floats, Pixels
 from changeboard.models.cache import FeatureCache
 from changeboard.models.kernels import ATTENTION
 from changeboard.models.pretrained import load_part, load_tokenizer
 from changeboard.models.runtime import Runtime, as_array
 from changeboard.taxonomy import Taxonomy
+from changeboard.types.geometry import Floats, Pixels
 from changeboard.weights import Weights
 
 LOGIT_SCALE = 100.0

@@ -15,12 +15,12 @@ from torch.nn import functional
 
 from changeboard.errors import ModelError
 from changeboard.files import replacing
-from changeboard.imagery.geometry import Box, Floats
 from changeboard.imagery.raster import RasterFile
 from changeboard.imagery.tiles import blend, coarsened, read_tile, tile_grid, upsampled
 from changeboard.models.backbone import STRIDE, Backbone
 from changeboard.models.memory import within_memory
 from changeboard.models.runtime import as_array, as_tensor
+from changeboard.types.geometry import Box, Floats
 
 OUTPUT_STRIDE = 2
 _BLOCK, _OVERLAP = 1024, 64

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from changeboard.imagery.geometry import Pixels
+from changeboard.types.geometry import Pixels
 
 Prompt = Sequence[str | Pixels]
 

@@ -10,10 +10,10 @@ import torch
 from PIL import Image
 
 from changeboard.errors import ModelError
-from changeboard.imagery.geometry import Floats, Pixels
 from changeboard.models.encoders import unit
 from changeboard.models.pretrained import read, with_vocabulary
 from changeboard.models.runtime import Runtime
+from changeboard.types.geometry import Floats, Pixels
 from changeboard.weights import Weights, identify
 
 _FORMATS = (

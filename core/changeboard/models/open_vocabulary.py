@@ -9,13 +9,13 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from changeboard.imagery.geometry import Box, Floats, Footprint
 from changeboard.imagery.raster import RasterFile
 from changeboard.models.backbone import STRIDE, TILE, Backbone, regridded, seamless
 from changeboard.models.cache import FeatureCache
 from changeboard.models.encoders import LOGIT_SCALE, TransformersEncoder
 from changeboard.models.runtime import as_array
 from changeboard.models.segmentation import SoftSegmentation
+from changeboard.types.geometry import Box, Floats, Footprint
 
 _INPUT_SIZE = 320
 _AFFINITY_SCALE = 20.0

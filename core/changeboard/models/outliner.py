@@ -14,12 +14,12 @@ from torch.nn import functional
 from transformers import Sam2Model
 
 from changeboard.imagery.components import components
-from changeboard.imagery.geometry import Box, Floats, Footprint
 from changeboard.imagery.raster import RasterFile
 from changeboard.imagery.tiles import coarsened, read_tile, tile_grid
 from changeboard.models.cache import FeatureCache
 from changeboard.models.hiera import ImageEncoder
 from changeboard.models.runtime import IMAGENET, Runtime, as_array
+from changeboard.types.geometry import Box, Floats, Footprint
 from changeboard.weights import Weights
 
 _STRIDES = (4, 8, 16)

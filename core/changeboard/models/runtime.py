@@ -13,10 +13,10 @@ from torch.nn import functional
 
 from changeboard.errors import ModelError
 from changeboard.hub import cause_of
-from changeboard.imagery.geometry import Floats, Pixels
 from changeboard.models.kernels import Int8Linear, PackedLinear, replace_linears
 from changeboard.models.memory import within_memory
 from changeboard.models.pretrained import load_model
+from changeboard.types.geometry import Floats, Pixels
 from changeboard.weights import Weights
 
 IMAGENET = ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))

@@ -7,9 +7,9 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from changeboard.imagery.geometry import Box, Floats
 from changeboard.imagery.raster import RasterFile
 from changeboard.imagery.tiles import upsampled
+from changeboard.types.geometry import Box, Floats
 
 NO_CLASS = 255
 Labels = NDArray[np.uint8]

@@ -18,7 +18,7 @@ from changeboard.questions.candidates import Asked, Candidate
 from changeboard.questions.facts import Fact
 from changeboard.questions.places import PLACES
 from changeboard.questions.windows import Window
-from changeboard.store.questions import LETTERS, NO, YES, QuestionType
+from changeboard.types.questions import LETTERS, NO, YES, QuestionType
 
 _CHANGES_FOR_EACH_UNCHANGED = 3
 _QUESTIONS_FOR_EACH_REPEAT = 6

@@ -13,8 +13,8 @@ from changeboard.files import digest
 from changeboard.questions.facts import Fact, Facts, joined
 from changeboard.questions.places import NINTHS, PLACES, QUARTERS, WHOLE
 from changeboard.questions.windows import Window
-from changeboard.store.questions import LETTERS, NO, YES, QuestionType
-from changeboard.store.records import Direction
+from changeboard.types.questions import LETTERS, NO, YES, QuestionType
+from changeboard.types.regions import Direction
 
 Change = tuple[str, Direction]
 Option = Change | str | None

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from changeboard.imagery.geometry import Box, Footprint, Mask
 from changeboard.language.grid import CELLS, cells_of
 from changeboard.questions.places import NEAR, PLACES, readings
 from changeboard.questions.windows import Window
-from changeboard.store.questions import Basis
-from changeboard.store.records import ACCEPTED, Direction, Region, Source, State
+from changeboard.types.geometry import Box, Footprint, Mask
+from changeboard.types.questions import Basis
+from changeboard.types.regions import ACCEPTED, Direction, Region, Source, State
 
 _VISIBLE_PIXELS, _MOSTLY = 150, 0.6
 # As shares of the window's side: how close "next to" must be, how far it may be, and a large object's side.

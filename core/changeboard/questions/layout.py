@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from changeboard.store.questions import LETTERS
+from changeboard.types.questions import LETTERS
 
 FIELDS_FILE = "questions.parquet"
 _PARTS = re.compile(r"\s*\*\*Question:\*\*(.+?)\*\*Answer:\*\*(.+)", re.DOTALL)

@@ -13,8 +13,8 @@ from changeboard.questions.material import Material
 from changeboard.questions.windows import windows_of
 from changeboard.questions.wording import Writer
 from changeboard.store import pairs, questions, summary
-from changeboard.store.questions import DROPPED, Basis, Question
-from changeboard.store.records import DATES, Pair
+from changeboard.types.pairs import DATES, Pair
+from changeboard.types.questions import DROPPED, Basis, Question
 from changeboard.workspace import Workspace
 
 _LEAST_VALID = 0.9

@@ -6,8 +6,9 @@ from functools import cached_property
 
 from changeboard.errors import ChangeboardError
 from changeboard.store import heads, lineage, pairs, regions, snapshots
-from changeboard.store.records import ACCEPTED, Pair, Region, State
-from changeboard.store.snapshots import Snapshot
+from changeboard.types.audits import Snapshot
+from changeboard.types.pairs import Pair
+from changeboard.types.regions import ACCEPTED, Region, State
 from changeboard.workspace import Workspace, changed_error
 
 

@@ -9,8 +9,8 @@ from changeboard.audit.bounds import at_least, lower_bound
 from changeboard.errors import AuditError
 from changeboard.questions.making import make
 from changeboard.store import negative_audits
-from changeboard.store.negative_audits import NegativeAudit
-from changeboard.store.questions import NO, YES
+from changeboard.types.audits import NegativeAudit
+from changeboard.types.questions import NO, YES
 from changeboard.workspace import Workspace
 
 UNSURE = "Unsure"

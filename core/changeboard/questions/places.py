@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from changeboard.imagery.geometry import Mask
+from changeboard.types.geometry import Mask
 
 WHOLE = "whole"
 NEAR = "near "

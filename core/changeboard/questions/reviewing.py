@@ -3,7 +3,7 @@
 from changeboard.errors import RefusedError
 from changeboard.store import jobs, questions
 from changeboard.store.database import Database
-from changeboard.store.questions import APPROVED, DROPPED, EDITED, NO, YES, Question, QuestionType
+from changeboard.types.questions import APPROVED, DROPPED, EDITED, NO, YES, Question, QuestionType
 
 _LONGEST = 500
 

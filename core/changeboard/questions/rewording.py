@@ -10,9 +10,9 @@ from changeboard.progress import Progress, silent
 from changeboard.questions.wording import place_words
 from changeboard.resources import DATA
 from changeboard.store import questions
-from changeboard.store.questions import Question, QuestionType
 from changeboard.taxonomy import Taxonomy
 from changeboard.textfiles import read_text, read_toml
+from changeboard.types.questions import Question, QuestionType
 from changeboard.workspace import Workspace
 
 _JUST_HAPPENED = r"\b(has|have)\b(?!.*\bthat\b)"

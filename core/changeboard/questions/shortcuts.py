@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold
 
 from changeboard.language.bias import bias_of
-from changeboard.store.questions import LETTERS, NO, YES, Question, QuestionType
+from changeboard.types.questions import LETTERS, NO, YES, Question, QuestionType
 
 _FOLDS, _FEWEST, _MOST = 5, 40, 20_000
 

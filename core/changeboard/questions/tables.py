@@ -9,8 +9,8 @@ from changeboard.audit.figures import Figure, Table, percent
 from changeboard.questions.shortcuts import Shortcuts
 from changeboard.store import questions
 from changeboard.store.database import Database
-from changeboard.store.questions import APPROVED, DROPPED, EDITED, TYPE_NAMES, Basis, Question, QuestionType
-from changeboard.store.records import SPLITS
+from changeboard.types.pairs import SPLITS
+from changeboard.types.questions import APPROVED, DROPPED, EDITED, TYPE_NAMES, Basis, Question, QuestionType
 
 
 def count_table(asked: Sequence[Question]) -> Table:

@@ -5,9 +5,9 @@ from dataclasses import astuple, dataclass
 
 from changeboard.change.splits import split_of
 from changeboard.files import digest
-from changeboard.imagery.geometry import Box
 from changeboard.settings import QuestionSettings
-from changeboard.store.records import Blocks, Pair
+from changeboard.types.geometry import Box
+from changeboard.types.pairs import Blocks, Pair
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from changeboard.language.grammar import Grammar, fill
 from changeboard.questions.candidates import Asked, Candidate, Option
 from changeboard.questions.places import NEAR, PLACES, WHOLE
 from changeboard.resources import DATA
-from changeboard.store.questions import Question, QuestionType
-from changeboard.store.records import Direction
 from changeboard.taxonomy import LandClass, Taxonomy
+from changeboard.types.questions import Question, QuestionType
+from changeboard.types.regions import Direction
 from changeboard.workspace import Workspace
 
 _FILE = "grammars/changes.toml"

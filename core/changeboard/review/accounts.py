@@ -15,7 +15,7 @@ from changeboard.naming import caseless
 from changeboard.review.voting import clean_name
 from changeboard.store import accounts, leases, names
 from changeboard.store.database import Database
-from changeboard.store.roles import Actor, Role
+from changeboard.types.actors import Actor, Role
 
 MIN_PASSWORD, MAX_PASSWORD = 10, 1024
 THROTTLE_MINUTES = 15

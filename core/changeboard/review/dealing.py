@@ -8,9 +8,9 @@ from changeboard.gallery.index import Gallery
 from changeboard.review.queue import UNREVIEWED, next_regions
 from changeboard.review.veil import Veil, overlap_of
 from changeboard.store import audits, leases, people, regions
-from changeboard.store.audits import Audit
-from changeboard.store.records import WAITING, Region, State
-from changeboard.store.roles import Actor, Role
+from changeboard.types.actors import Actor, Role
+from changeboard.types.audits import Audit
+from changeboard.types.regions import WAITING, Region, State
 from changeboard.workspace import Workspace
 
 _ATTEMPTS = 3

@@ -10,10 +10,12 @@ from scipy import ndimage, spatial
 
 from changeboard.errors import RefusedError
 from changeboard.imagery.components import labelled_footprints
-from changeboard.imagery.geometry import Box, Footprint, enclosing, paint
 from changeboard.review.voting import cast, existing_region, new_event_id
 from changeboard.store import lineage, pairs, regions
-from changeboard.store.records import Answer, Direction, Origin, Pair, Proposal, Region, State, Vote
+from changeboard.types.geometry import Box, Footprint, enclosing, paint
+from changeboard.types.pairs import Pair
+from changeboard.types.regions import Direction, Origin, Proposal, Region, State
+from changeboard.types.votes import Answer, Vote
 from changeboard.workspace import Workspace
 
 Path = Sequence[tuple[float, float]]

@@ -2,7 +2,7 @@
 
 from changeboard.review.veil import overlap_of
 from changeboard.store import leases, names, sightings, votes
-from changeboard.store.records import Region, Source
+from changeboard.types.regions import Region, Source
 from changeboard.workspace import Workspace
 
 

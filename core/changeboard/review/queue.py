@@ -11,7 +11,7 @@ from changeboard.gallery.index import Gallery
 from changeboard.gallery.teaching import teaching
 from changeboard.store import examples, pools, regions
 from changeboard.store.pools import Candidate
-from changeboard.store.records import WAITING, Region, State
+from changeboard.types.regions import WAITING, Region, State
 from changeboard.workspace import Workspace
 
 MACHINE_DECIDED = (State.MACHINE_ACCEPTED, State.MACHINE_REJECTED)

@@ -11,7 +11,8 @@ from changeboard.references import is_true, pairs_with_masks, reference_of
 from changeboard.review.queue import UNREVIEWED, next_regions
 from changeboard.review.voting import cast, new_event_id
 from changeboard.store import regions
-from changeboard.store.records import Answer, Region, Source, Vote
+from changeboard.types.regions import Region, Source
+from changeboard.types.votes import Answer, Vote
 from changeboard.workspace import Workspace
 
 ANNOTATOR = "reference masks"

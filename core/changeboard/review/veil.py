@@ -5,10 +5,10 @@ from dataclasses import replace
 from functools import cached_property
 
 from changeboard.store import audits, leases, people, sightings
-from changeboard.store.audits import Audit
 from changeboard.store.leases import Overlap
-from changeboard.store.records import Region, State
-from changeboard.store.roles import Actor, Role
+from changeboard.types.actors import Actor, Role
+from changeboard.types.audits import Audit
+from changeboard.types.regions import Region, State
 from changeboard.workspace import Workspace
 
 

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from changeboard.store.records import Answer, Region, Source, State, Verdict, Vote
+from changeboard.types.regions import Region, Source, State
+from changeboard.types.votes import Answer, Verdict, Vote
 
 _OUTCOMES = {
     Answer.ACCEPT: State.ACCEPTED,

@@ -8,7 +8,8 @@ from changeboard.errors import RefusedError
 from changeboard.review.independence import is_informed
 from changeboard.review.verdicts import ruling_of, verdict_of
 from changeboard.store import accounts, audits, jobs, leases, lineage, names, people, regions, votes
-from changeboard.store.records import Answer, Region, Source, Vote
+from changeboard.types.regions import Region, Source
+from changeboard.types.votes import Answer, Vote
 from changeboard.workspace import Workspace
 
 MAX_NAME_LENGTH = 60

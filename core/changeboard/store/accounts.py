@@ -1,7 +1,7 @@
 """Accounts, their sessions, and failed sign-ins."""
 
 from changeboard.store.database import Database
-from changeboard.store.roles import Actor, Role
+from changeboard.types.actors import Actor, Role
 
 
 def every(db: Database) -> list[Actor]:

@@ -4,34 +4,10 @@ import json
 import time
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from changeboard.store.database import Database
-from changeboard.store.records import Source
-
-OPEN, CLOSED, ABANDONED = "open", "closed", "abandoned"
-
-
-@dataclass(frozen=True)
-class Audit:
-    id: int
-    name: str
-    seed: int
-    target: float
-    votes_each: int
-    source: Source
-    state: str
-    created_at: float
-    ended_at: float | None
-
-
-@dataclass(frozen=True)
-class Item:
-    region_id: int
-    stratum: str
-    weight: float
-    finding: str | None = None
-    vote_ids: tuple[int, ...] = ()
+from changeboard.types.audits import OPEN, Audit, Item
+from changeboard.types.regions import Source
 
 
 def add(db: Database, snapshot_id: int, items: Sequence[Item], **plan: object) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from changeboard.files import digest
 from changeboard.store.database import Database
-from changeboard.store.records import Direction, Evidence, Region, Stage, State
+from changeboard.types.regions import Direction, Evidence, Region, Stage, State
 from changeboard.weights import is_pinned
 
 FINGERPRINTS = "fingerprints"

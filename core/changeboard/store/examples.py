@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from changeboard.imagery.geometry import Floats
 from changeboard.store import regions
 from changeboard.store.database import Database
-from changeboard.store.records import Region
+from changeboard.types.geometry import Floats
+from changeboard.types.regions import Region
 
 # An outline that a person replaced stops teaching once each of its successors has a verdict of its own.
 _OWN_VERDICT = """verdict IN ('accepted', 'rejected') AND verdict_of = id AND NOT removed

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from changeboard.imagery.geometry import Box
 from changeboard.store import examples, regions
 from changeboard.store.database import Database
-from changeboard.store.records import Region, Source, State
+from changeboard.types.geometry import Box
+from changeboard.types.regions import Region, Source, State
 
 SAME_CHANGE = 0.5
 """The share of a region that must lie in others for it to be the same change."""

@@ -3,48 +3,15 @@
 import json
 import sqlite3
 import time
-from dataclasses import dataclass, fields, replace
-from typing import Any
+from dataclasses import fields, replace
 from weakref import WeakKeyDictionary
 
 from changeboard.store.database import Database
+from changeboard.types.jobs import Job
 
 _KEPT_FINISHED = 20
 # In the server's memory, since the usual fault is that the database cannot be written.
 _worker_faults: WeakKeyDictionary[Database, str] = WeakKeyDictionary()
-
-
-@dataclass(frozen=True)
-class Job:
-    id: int
-    kind: str
-    arguments: dict[str, Any]
-    state: str
-    message: str
-    done: int
-    total: int
-    step_started_at: float | None = None
-    step_started_from: int = 0
-    reported_at: float | None = None
-    cancelled: bool = False
-
-    @property
-    def seconds_left(self) -> float | None:
-        """Of the present step, at its pace so far."""
-        steps = self.done - self.step_started_from
-        if steps <= 0 or not self.step_started_at or not self.reported_at:
-            return None
-        pace = (self.reported_at - self.step_started_at) / steps
-        return max(0.0, pace * (self.total - self.done) - (time.time() - self.reported_at))
-
-    @property
-    def active(self) -> bool:
-        return self.state in ("queued", "running")
-
-    @property
-    def quiet(self) -> bool:
-        """A page started it by itself, so only its failure is news."""
-        return self.kind in ("refresh", "predict")
 
 
 def enqueue(db: Database, kind: str, /, **arguments: object) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from changeboard.store import regions
 from changeboard.store.database import Database
-from changeboard.store.records import Region
+from changeboard.types.regions import Region
 
 QUEUE = 0
 """In place of an audit's id."""

@@ -2,26 +2,10 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from changeboard.store import questions
 from changeboard.store.database import Database
-from changeboard.store.questions import Question
-
-
-@dataclass(frozen=True)
-class NegativeAudit:
-    id: int
-    seed: int
-    population: int
-    abandoned: bool
-    created_at: float
-    items: list[tuple[Question, str | None]]
-    """In the order in which they are asked, each with its reply."""
-
-    @property
-    def is_open(self) -> bool:
-        return not self.abandoned and any(reply is None for _, reply in self.items)
+from changeboard.types.audits import NegativeAudit
 
 
 def add(db: Database, seed: int, population: int, question_ids: Sequence[str]) -> None:

@@ -6,10 +6,10 @@ import time
 from dataclasses import asdict
 from pathlib import Path
 
-from changeboard.imagery.geometry import Box
-from changeboard.imagery.pairing import Options, PairFiles
+from changeboard.imagery.pairing import PairFiles
 from changeboard.store.database import Database
-from changeboard.store.records import Blocks, Pair
+from changeboard.types.geometry import Box
+from changeboard.types.pairs import Blocks, Options, Pair
 
 _SCENE = "cut_from IS NULL AND NOT removed"
 

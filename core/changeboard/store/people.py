@@ -1,12 +1,12 @@
 """Annotators, their exclusion, gold regions, and what each annotator said."""
 
 import json
-from dataclasses import dataclass
 
 from changeboard.store import votes
 from changeboard.store.database import Database
 from changeboard.store.leases import VOTED_ON
-from changeboard.store.records import Answer, Source
+from changeboard.types.regions import Source
+from changeboard.types.votes import Answer, Opinion
 
 # Gold is gold only while it has an answer, which an undo or an exclusion can take away.
 _GOLD = "SELECT region_id FROM gold JOIN verdicts USING (region_id) WHERE outcome IN ('accepted', 'rejected')"
@@ -15,26 +15,6 @@ _REVISED = """SELECT old.id FROM votes undo JOIN votes old ON old.event_id = und
     WHERE undo.undoes IS NOT NULL AND undo.informed AND EXISTS (
         SELECT 1 FROM live_votes anew WHERE anew.region_id = old.region_id AND anew.id > undo.id
             AND +anew.annotator_id = old.annotator_id AND anew.informed)"""
-
-
-@dataclass(frozen=True)
-class Opinion:
-    """An annotator's standing vote on a region, overruled or not."""
-
-    vote_id: int
-    region_id: int
-    pair_id: int
-    class_name: str
-    direction: str
-    annotator: str
-    source: Source
-    excluded: bool
-    answer: Answer
-    accepted_as: tuple[str, str] | None
-    audit_id: int | None
-    on_gold: bool
-    milliseconds: int | None
-    at: float
 
 
 def annotators(db: Database) -> dict[str, bool]:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from changeboard.store.database import Database
 from changeboard.store.leases import in_open_audit
-from changeboard.store.records import State
 from changeboard.store.summary import buckets
+from changeboard.types.regions import State
 
 
 class _Order(NamedTuple):

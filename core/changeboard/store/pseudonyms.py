@@ -1,7 +1,7 @@
 """What people are called in anything that may be published."""
 
 from changeboard.store.database import Database
-from changeboard.store.records import Source
+from changeboard.types.regions import Source
 
 
 def of_people(db: Database) -> dict[str, str]:

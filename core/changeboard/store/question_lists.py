@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 
 from changeboard.store import questions
 from changeboard.store.database import Database
-from changeboard.store.questions import DROPPED, Question
+from changeboard.types.questions import DROPPED, Question
 
 UNREAD = "not read"
 _REVIEWED = """SELECT question_id FROM question_reviews WHERE id IN (

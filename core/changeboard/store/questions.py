@@ -5,63 +5,17 @@ import sqlite3
 import time
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import astuple, dataclass
-from enum import StrEnum
+from dataclasses import astuple
 
 from changeboard.files import digest
-from changeboard.imagery.geometry import Box
 from changeboard.store.database import Database, Parameters
+from changeboard.types.geometry import Box
+from changeboard.types.questions import Basis, Question, QuestionType
 
-APPROVED, EDITED, DROPPED = "approved", "edited", "dropped"
-YES, NO = "Yes", "No"
-LETTERS = ("A", "B", "C", "D")
 _PAIRS_AT_ONCE = 50
 _DOUBTS = """SELECT pair_id, window, class_name FROM negative_items JOIN questions q ON q.id = question_id
     WHERE reply IN ('Yes', 'No') AND reply != answer AND NOT EXISTS (SELECT 1 FROM window_checks c
         WHERE (c.pair_id, c.window, c.class_name) = (q.pair_id, q.window, q.class_name) AND created_at > replied_at)"""
-
-
-class QuestionType(StrEnum):
-    YES_NO = "yes_no"
-    CHOICE = "multiple_choice"
-    OPEN = "open"
-
-
-TYPE_NAMES = {
-    QuestionType.YES_NO: "Yes or no",
-    QuestionType.CHOICE: "Multiple choice",
-    QuestionType.OPEN: "Open",
-}
-
-
-class Basis(StrEnum):
-    """Whose word an answer rests on, strongest first."""
-
-    PERSON = "person"
-    SIMULATED = "simulated"
-    MACHINE = "machine"
-
-
-@dataclass(frozen=True)
-class Question:
-    id: str
-    pair_id: int
-    window: Box
-    split: str
-    type: QuestionType
-    class_name: str | None
-    direction: str | None
-    place: str | None
-    text: str
-    options: tuple[str, ...]
-    answer: str
-    """Yes or No, an option's letter, or a sentence."""
-    cells: tuple[str, ...]
-    region_ids: tuple[int, ...]
-    basis: Basis
-    writer: str = "grammar"
-    review: str | None = None
-    state: str = "current"
 
 
 def replace_all(db: Database, made: Sequence[Question], keys: Mapping[int, str]) -> None:

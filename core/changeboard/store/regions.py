@@ -9,10 +9,11 @@ from dataclasses import astuple
 import numpy as np
 
 from changeboard.files import digest
-from changeboard.imagery.geometry import Box, Footprint
 from changeboard.language.grid import cells_of
 from changeboard.store.database import Database, Parameters, marks
-from changeboard.store.records import Direction, Origin, Pair, Proposal, Region, Source, State
+from changeboard.types.geometry import Box, Footprint
+from changeboard.types.pairs import Pair
+from changeboard.types.regions import Direction, Origin, Proposal, Region, Source, State
 
 
 def add(db: Database, pair: Pair, proposal: Proposal, origin: Origin) -> int:

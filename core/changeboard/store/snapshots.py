@@ -2,12 +2,13 @@
 
 import json
 import time
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from changeboard.store import regions
 from changeboard.store.database import Database
-from changeboard.store.records import Direction, Region, Source, State
+from changeboard.types.audits import Decision, Snapshot
+from changeboard.types.regions import Direction, Region, Source, State
 
 # The judge's score for the change that it accepted, or else for the proposed one, which is its first hypothesis.
 _SCORE = """(SELECT iif(r.judged = 'accepted',
@@ -15,32 +16,6 @@ _SCORE = """(SELECT iif(r.judged = 'accepted',
             WHERE json_extract(h.value, '$.winner')),
         json_extract(payload, '$.hypotheses[0].score'))
     FROM evidence WHERE region_id = r.id AND stage = 'judge' AND r.judged IS NOT NULL ORDER BY id DESC LIMIT 1)"""
-
-
-@dataclass(frozen=True)
-class Snapshot:
-    id: int
-    name: str
-    settings: dict[str, Any]
-    pair_ids: list[int]
-    """The pairs that had been processed."""
-    created_at: float
-
-
-@dataclass(frozen=True)
-class Decision:
-    """What was held of a region."""
-
-    region_id: int
-    pair_id: int
-    class_name: str
-    direction: Direction
-    state: State
-    screen: State | None
-    score: float | None
-    source: Source | None = None
-    """Of its verdict, if it had one."""
-    inherited: bool = False
 
 
 def take(db: Database, name: str, settings: dict[str, Any]) -> int:

@@ -5,7 +5,7 @@ from dataclasses import astuple
 
 from changeboard.store import examples
 from changeboard.store.database import Database
-from changeboard.store.records import Blocks
+from changeboard.types.pairs import Blocks
 
 
 def unfixed(db: Database) -> set[int]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from changeboard.store import regions
 from changeboard.store.database import Database
-from changeboard.store.records import ACCEPTED, Direction, Region, Source, State
+from changeboard.types.regions import ACCEPTED, Direction, Region, Source, State
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ import time
 from changeboard.store import examples, regions
 from changeboard.store.database import Database
 from changeboard.store.leases import IN_OPEN_AUDIT
-from changeboard.store.records import Answer, Direction, Source, Verdict, Vote
+from changeboard.types.regions import Direction, Source
+from changeboard.types.votes import Answer, Verdict, Vote
 
 _SELECT = "SELECT v.*, a.name, a.source FROM votes v JOIN annotators a ON a.id = v.annotator_id"
 _COUNTING = f"""FROM live_votes WHERE region_id = ? AND NOT excluded AND NOT on_gold

@@ -14,7 +14,8 @@ from changeboard.audit.with_machine import BIASED, Comparison, Kept, audit_cases
 from changeboard.files import digest
 from changeboard.questions.tables import approval_table
 from changeboard.store import audits, people
-from changeboard.store.records import Source
+from changeboard.types.audits import CLOSED
+from changeboard.types.regions import Source
 from changeboard.web.audit_routes import MOST_BEHIND
 from changeboard.web.site import Site
 from changeboard.web.widgets import mount, notice
@@ -75,7 +76,7 @@ def between_people(site: Site) -> None:
 
 def with_machine(site: Site) -> None:
     db = site.workspace.db
-    closed = {audit.name: audit for audit in audits.every(db) if audit.state == audits.CLOSED}
+    closed = {audit.name: audit for audit in audits.every(db) if audit.state == CLOSED}
     if closed:
         audit = closed[st.selectbox("Audit", list(closed), width=320)]
         if audit.source is Source.SIMULATED:

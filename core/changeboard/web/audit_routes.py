@@ -7,7 +7,7 @@ from starlette.routing import Route
 from changeboard.audit.findings import find_audit
 from changeboard.audit.report import report_html
 from changeboard.review.voting import existing_region
-from changeboard.store.roles import Role
+from changeboard.types.actors import Role
 from changeboard.web.endpoints import Id, Message, route
 from changeboard.web.site import Site
 from changeboard.web.views import Json, region_view, thumbnail_url, vote_views

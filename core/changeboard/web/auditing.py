@@ -8,7 +8,7 @@ import streamlit as st
 from changeboard.audit import findings, sampling
 from changeboard.audit.report import audit_list
 from changeboard.store import audits
-from changeboard.store.audits import Audit
+from changeboard.types.audits import CLOSED, Audit
 from changeboard.web.agreement import show_tables
 from changeboard.web.site import Site
 from changeboard.web.widgets import attempt, confirmed, notice
@@ -27,7 +27,7 @@ def audits_tab(site: Site) -> None:
         f'<a href="api/audits/{quote(audit.name)}/report.html" download="audit-{html.escape(audit.name)}.html">'
         f"Report of {html.escape(audit.name)}</a>"
         for audit in listed
-        if audit.state == audits.CLOSED
+        if audit.state == CLOSED
     ]
     if links:
         st.html(" · ".join(links))

@@ -20,9 +20,9 @@ from changeboard.chessboard.legend import NAMES, PALETTE
 from changeboard.chessboard.sentinel import read_patch_image
 from changeboard.errors import RefusedError
 from changeboard.imagery.crops import png_bytes
-from changeboard.imagery.geometry import Pixels
 from changeboard.language.grid import CELLS
 from changeboard.store import jobs
+from changeboard.types.geometry import Pixels
 from changeboard.web.endpoints import Id, Message, route
 from changeboard.web.site import Site
 from changeboard.web.views import Json

@@ -11,8 +11,8 @@ from starlette.routing import Route
 
 from changeboard.errors import ChangeboardError, ForbiddenError, RefusedError
 from changeboard.store import names, pairs
-from changeboard.store.records import Pair
-from changeboard.store.roles import Role
+from changeboard.types.actors import Role
+from changeboard.types.pairs import Pair
 from changeboard.web.site import Site
 
 MAX_BODY_BYTES = 2_000_000

@@ -9,8 +9,8 @@ from changeboard.errors import RefusedError
 from changeboard.gallery.teaching import teaching
 from changeboard.review.voting import existing_region
 from changeboard.store import examples, jobs, people, regions
-from changeboard.store.records import State
-from changeboard.store.roles import Role
+from changeboard.types.actors import Role
+from changeboard.types.regions import State
 from changeboard.web.endpoints import Addressed, Id, Message, existing_pair, route
 from changeboard.web.site import Site
 from changeboard.web.views import Json, neighbours, region_view, thumbnail_url

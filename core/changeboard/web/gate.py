@@ -13,7 +13,7 @@ from starlette.websockets import WebSocketClose
 
 from changeboard.errors import RefusedError
 from changeboard.review.voting import clean_name
-from changeboard.store.roles import Actor, Role
+from changeboard.types.actors import Actor, Role
 from changeboard.web import sign_in
 from changeboard.web.site import PAGE_ROLES, Site
 

@@ -6,8 +6,8 @@ from collections.abc import Collection
 import streamlit as st
 
 from changeboard.store import jobs
-from changeboard.store.jobs import Job
-from changeboard.store.roles import Role
+from changeboard.types.actors import Role
+from changeboard.types.jobs import Job
 from changeboard.web.site import Site
 from changeboard.web.widgets import notice
 

@@ -10,8 +10,8 @@ import streamlit as st
 from changeboard.errors import RefusedError
 from changeboard.status import ADVICE, Status
 from changeboard.store import heads, jobs
-from changeboard.store.records import State
-from changeboard.store.roles import Role
+from changeboard.types.actors import Role
+from changeboard.types.regions import State
 from changeboard.web.job_panel import job_lines
 from changeboard.web.site import Site
 from changeboard.web.widgets import attempt, confirmed

@@ -17,8 +17,10 @@ from changeboard.review.veil import overlap_of
 from changeboard.review.verdicts import ruling_of
 from changeboard.review.voting import cast, existing_region, why_in_vain
 from changeboard.store import audits, jobs, leases, people, snapshots, summary, votes
-from changeboard.store.records import HELD_OUT_SPLITS, WAITING, Answer, Direction, Pair, Region, State, Vote
-from changeboard.store.roles import Role
+from changeboard.types.actors import Role
+from changeboard.types.pairs import HELD_OUT_SPLITS, Pair
+from changeboard.types.regions import WAITING, Direction, Region, State
+from changeboard.types.votes import Answer, Vote
 from changeboard.web.endpoints import (
     Addressed,
     Id,

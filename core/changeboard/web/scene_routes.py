@@ -6,12 +6,13 @@ from typing import Annotated
 from pydantic import Field
 from starlette.routing import Route
 
-from changeboard.imagery.geometry import Box
 from changeboard.review import editing
 from changeboard.review.voting import existing_region
 from changeboard.store import jobs, regions, summary
-from changeboard.store.records import DATES, Direction
-from changeboard.store.roles import Role
+from changeboard.types.actors import Role
+from changeboard.types.geometry import Box
+from changeboard.types.pairs import DATES
+from changeboard.types.regions import Direction
 from changeboard.web.endpoints import Addressed, Id, Message, existing_pair, route, voter
 from changeboard.web.site import Site
 from changeboard.web.views import Json, image_url, outline, region_view

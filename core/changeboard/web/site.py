@@ -14,7 +14,7 @@ from changeboard.review import accounts
 from changeboard.review.veil import Veil
 from changeboard.store import accounts as stored_accounts
 from changeboard.store import names, summary
-from changeboard.store.roles import Actor, Role
+from changeboard.types.actors import Actor, Role
 from changeboard.workspace import Workspace
 
 PAGE_ROLES = {

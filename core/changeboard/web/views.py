@@ -9,10 +9,11 @@ import shapely
 from skimage import measure
 
 from changeboard.gallery.example import Neighbour, Place, oriented
-from changeboard.imagery.geometry import Box, Footprint
 from changeboard.language.claims import NO_CHANGE, claim
 from changeboard.store import evidence, examples, names, votes
-from changeboard.store.records import DATES, Direction, Pair, Region, Source
+from changeboard.types.geometry import Box, Footprint
+from changeboard.types.pairs import DATES, Pair
+from changeboard.types.regions import Direction, Region, Source
 from changeboard.web.site import Site
 
 Json = dict[str, Any]

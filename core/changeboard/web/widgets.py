@@ -13,8 +13,8 @@ from changeboard.errors import ChangeboardError, explained_fault
 from changeboard.files import digest
 from changeboard.language.claims import claim
 from changeboard.store import pairs
-from changeboard.store.records import Direction
-from changeboard.store.roles import Role
+from changeboard.types.actors import Role
+from changeboard.types.regions import Direction
 from changeboard.web.site import Site
 
 _STATIC = Path(__file__).parent / "static"

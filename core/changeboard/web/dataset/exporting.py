@@ -14,7 +14,8 @@ from changeboard.files import named_folder
 from changeboard.jobs.datasets import EXPORT_SUFFIXES
 from changeboard.settings import update_settings
 from changeboard.store import audits, jobs
-from changeboard.store.roles import Role
+from changeboard.types.actors import Role
+from changeboard.types.audits import OPEN
 from changeboard.web.endpoints import Message, route
 from changeboard.web.forms import Form
 from changeboard.web.job_panel import live_jobs
@@ -51,7 +52,7 @@ def export_tab(site: Site) -> None:
     left, right = st.columns(2, gap="large")
     with left, st.form("export"):
         kind = st.radio("What", list(_KINDS), format_func=_KINDS.__getitem__)
-        frozen = [audit.name for audit in audits.every(workspace.db) if audit.state != audits.OPEN]
+        frozen = [audit.name for audit in audits.every(workspace.db) if audit.state != OPEN]
         snapshot = st.selectbox(
             "From", [_NOW, *frozen], help="An audit's snapshot carries its bound in the card."
         )

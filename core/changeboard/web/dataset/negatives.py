@@ -6,9 +6,9 @@ from changeboard.questions import negatives
 from changeboard.questions.material import Material
 from changeboard.questions.windows import windows_of
 from changeboard.store import negative_audits, questions
-from changeboard.store.negative_audits import NegativeAudit
-from changeboard.store.questions import NO, YES
-from changeboard.store.records import WAITING, State
+from changeboard.types.audits import NegativeAudit
+from changeboard.types.questions import NO, YES
+from changeboard.types.regions import WAITING, State
 from changeboard.web.dataset.pictures import show_question, show_window
 from changeboard.web.site import Site
 from changeboard.web.widgets import attempt, confirmed, notice, position

@@ -9,11 +9,12 @@ import streamlit as st
 from scipy import ndimage
 
 from changeboard.imagery.crops import png_bytes
-from changeboard.imagery.geometry import Box, Pixels, paint
 from changeboard.language.grid import CELLS
 from changeboard.store import pairs
-from changeboard.store.questions import LETTERS
-from changeboard.store.records import ACCEPTED, DATES, Region
+from changeboard.types.geometry import Box, Pixels, paint
+from changeboard.types.pairs import DATES
+from changeboard.types.questions import LETTERS
+from changeboard.types.regions import ACCEPTED, Region
 from changeboard.web.site import Site
 from changeboard.web.views import image_url
 

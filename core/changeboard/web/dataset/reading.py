@@ -12,7 +12,7 @@ from changeboard.files import digest
 from changeboard.questions import making, reviewing, tables
 from changeboard.questions.shortcuts import shortcuts
 from changeboard.store import jobs, negative_audits, pairs, question_lists
-from changeboard.store.questions import APPROVED, DROPPED, EDITED, TYPE_NAMES, Basis, Question, QuestionType
+from changeboard.types.questions import APPROVED, DROPPED, EDITED, TYPE_NAMES, Basis, Question, QuestionType
 from changeboard.web.agreement import show_tables
 from changeboard.web.dataset.pictures import show_question, show_window
 from changeboard.web.forms import Form

@@ -8,9 +8,10 @@ import streamlit as st
 
 from changeboard.change.scanning import checked, loose_images, staged
 from changeboard.errors import ChangeboardError, explained_fault
-from changeboard.imagery.pairing import Options, Pairing, find_pairs
+from changeboard.imagery.pairing import Pairing, find_pairs
 from changeboard.jobs.imports import pairing_of, staging
 from changeboard.store import jobs
+from changeboard.types.pairs import Options
 from changeboard.web.job_panel import live_jobs
 from changeboard.web.site import Site
 from changeboard.web.widgets import attempt, notice

@@ -11,7 +11,7 @@ from changeboard.review.voting import set_excluded
 from changeboard.settings import update_settings
 from changeboard.store import accounts as stored_accounts
 from changeboard.store import people
-from changeboard.store.roles import Role
+from changeboard.types.actors import Role
 from changeboard.web.agreement import show_tables
 from changeboard.web.forms import Form
 from changeboard.web.site import Site

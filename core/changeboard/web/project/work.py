@@ -7,7 +7,7 @@ import streamlit as st
 from changeboard.change import importing
 from changeboard.files import digest
 from changeboard.store import jobs, pairs
-from changeboard.store.records import Pair
+from changeboard.types.pairs import Pair
 from changeboard.web.job_panel import live_jobs
 from changeboard.web.site import Site
 from changeboard.web.widgets import attempt, confirmed

@@ -1,4 +1,4 @@
-"""Who may do what. Apart from the other records, so that the command line starts without NumPy."""
+"""Who may do what."""
 
 from dataclasses import dataclass
 from enum import StrEnum
