@@ -4,21 +4,21 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from benchmarks.common import accepted_in_test, adjust, fork, give_verdicts, mean_of, row
-from changeboard.change.describing import class_scores
-from changeboard.change.judging import judge_by_gallery
-from changeboard.change.regions import BOTH_WAYS
-from changeboard.change.scoring import Tally, regions_at, score, tally
-from changeboard.change.screening import screen
-from changeboard.change.toolkit import Toolkit
+from changeboard.detect.regions import BOTH_WAYS
+from changeboard.detect.screening import screen
 from changeboard.imagery.tiles import tile_grid
-from changeboard.references import reference_of
-from changeboard.review.voting import cast, new_event_id
+from changeboard.project.pairs.references import reference_of
+from changeboard.project.review.voting import cast, new_event_id
+from changeboard.project.runs.describing import class_scores
+from changeboard.project.runs.judging import judge_by_gallery
+from changeboard.project.runs.models import Models
+from changeboard.project.runs.scoring import Tally, regions_at, score, tally
+from changeboard.project.workspace import Workspace
 from changeboard.settings import ScreeningSettings
 from changeboard.store import pairs, regions
 from changeboard.types.geometry import Footprint, paint
 from changeboard.types.regions import WAITING, Source, State
 from changeboard.types.votes import Answer, Vote
-from changeboard.workspace import Workspace
 
 WINDOW = 128
 
@@ -61,7 +61,7 @@ def compare_segmenters(untrained: Workspace, trained: Workspace) -> None:
 def _encoder_only(base: Workspace) -> Tally:
     base = fork(base, "encoder_only")
     base.settings = base.settings.model_copy(update={"screening": ScreeningSettings(reuse_patches=False)})
-    toolkit, total, settings = Toolkit(base), Tally(), base.settings.effective_screening
+    toolkit, total, settings = Models(base), Tally(), base.settings.effective_screening
     for pair in pairs.scenes(base.db, "test"):
         windows = tile_grid(pair.bounds, size=WINDOW, overlap=0)
         # A crop doubles a box for context, so the middle of a window makes the encoder see the window itself.

@@ -7,23 +7,23 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.common import parser, row
-from changeboard.change.importing import import_pairs
-from changeboard.change.scanning import scan
-from changeboard.change.scoring import Tally, regions_at, tally
-from changeboard.imagery.pairing import PairFiles, Pairing
-from changeboard.jobs.tasks import Tasks
+from changeboard.ingest.pairing import PairFiles, Pairing
+from changeboard.ingest.scanning import scan
 from changeboard.progress import silent
-from changeboard.references import reference_of
+from changeboard.project.pairs.importing import import_pairs
+from changeboard.project.pairs.references import reference_of
+from changeboard.project.runs.scoring import Tally, regions_at, tally
+from changeboard.project.runs.tasks import Tasks
+from changeboard.project.workspace import Workspace
 from changeboard.store import pairs
-from changeboard.types.pairs import Options
-from changeboard.workspace import Workspace
+from changeboard.types.pairs import ImportOptions
 
 SHIFTS, SHIFTED_PAIRS, SIDE = (4, 8, 16), 8, 640
 
 
 def moved(files: list[PairFiles], root: Path) -> list[PairFiles]:
     workspace = Workspace.create(root)
-    import_pairs(workspace, Pairing(files, []), Options(align=True))
+    import_pairs(workspace, Pairing(files, []), ImportOptions(align=True))
     names = {pair.name for pair in pairs.scenes(workspace.db) if "was moved" in " ".join(pair.notes)}
     return [found for found in files if found.name in names]
 
@@ -42,7 +42,7 @@ def shifted(files: PairFiles, by: int, folder: Path) -> PairFiles:
 def compare(workspace: Workspace, label: str, files: list[PairFiles]) -> None:
     for align in (False, True):
         named = [replace(found, name=f"{label} {found.name} {align}") for found in files]
-        import_pairs(workspace, Pairing(named, []), Options(align=align))
+        import_pairs(workspace, Pairing(named, []), ImportOptions(align=align))
         Tasks(workspace).run(silent)
         total, names = Tally(), {found.name for found in named}
         for pair in (pair for pair in pairs.scenes(workspace.db) if pair.name in names):

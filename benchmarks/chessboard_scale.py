@@ -17,10 +17,10 @@ import zstandard
 from PIL import Image
 
 from benchmarks.common import parser
-from changeboard.chessboard import corine, reben
-from changeboard.chessboard.dataset import Dataset, Filter
-from changeboard.chessboard.legend import CLASSES
-from changeboard.chessboard.patch import Findings
+from changeboard.landcover.chessboard import corine, reben
+from changeboard.landcover.chessboard.dataset import Dataset, Filter
+from changeboard.landcover.chessboard.legend import CLASSES
+from changeboard.landcover.chessboard.patch import SourceNotes
 from changeboard.progress import silent
 
 SIZES = (50_000, 500_000)
@@ -36,9 +36,9 @@ _EVERY = 8
 
 
 def real_maps(data: Path) -> list[bytes]:
-    patches = list(reben.read_patches(data / "reben-120", Findings(), silent))
+    patches = list(reben.read_patches(data / "reben-120", SourceNotes(), silent))
     for raster in sorted((data / "corine").glob("*.tif")):
-        patches += itertools.islice(corine.cut_patches(raster, Findings(), silent), 0, None, _EVERY)
+        patches += itertools.islice(corine.cut_patches(raster, SourceNotes(), silent), 0, None, _EVERY)
     files = []
     for patch, turns, flip in itertools.product(patches, range(4), (1, -1)):
         file = io.BytesIO()

@@ -7,12 +7,12 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from changeboard.change.importing import import_pairs
-from changeboard.change.judging import judge_by_gallery
-from changeboard.change.scanning import scan
-from changeboard.change.scoring import Tally, score
-from changeboard.review.simulation import simulate
-from changeboard.workspace import Workspace
+from changeboard.ingest.scanning import scan
+from changeboard.project.pairs.importing import import_pairs
+from changeboard.project.review.simulation import simulate
+from changeboard.project.runs.judging import judge_by_gallery
+from changeboard.project.runs.scoring import Tally, score
+from changeboard.project.workspace import Workspace
 
 FIGURES = ("regions", "pixel_f1", "true_regions", "objects_found", "found_alone")
 

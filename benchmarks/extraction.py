@@ -4,7 +4,7 @@ import time
 
 import numpy as np
 
-from changeboard.change.regions import ClassChange, by_difference, by_union
+from changeboard.detect.regions import ClassChange, by_difference, by_union
 from changeboard.resources import DATA
 from changeboard.settings import RegionSettings
 from changeboard.taxonomy import load_taxonomy

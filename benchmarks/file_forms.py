@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from benchmarks.common import parser, workspace_of
-from changeboard.change.pipeline import run
-from changeboard.change.scoring import regions_at
-from changeboard.change.toolkit import Toolkit
+from changeboard.project.runs.models import Models
+from changeboard.project.runs.pipeline import run
+from changeboard.project.runs.scoring import regions_at
 from changeboard.store import pairs
 from changeboard.types.geometry import Box, paint
 
@@ -44,7 +44,7 @@ def main() -> None:
     given = parser(__doc__).parse_args()
     write_forms(given.data / "test", given.work / "forms")
     workspace = workspace_of(given.work / "forms", given.work / "file_forms")
-    run(workspace, Toolkit(workspace))
+    run(workspace, Models(workspace))
     masks = {
         pair.name: paint(
             [r.footprint for r in regions_at(workspace, pair, "building", "proposed")], pair.bounds

@@ -13,13 +13,13 @@ from typing import Any
 
 import numpy as np
 
-from changeboard.checkmate.exact import read_exactly
-from changeboard.checkmate.parsing import parse
-from changeboard.checkmate.tagging import tagged
-from changeboard.chessboard.answers import area_answer
-from changeboard.chessboard.cell_table import CellTable
-from changeboard.chessboard.legend import CLASSES, LABELS, NAMES
 from changeboard.errors import UnreadableQuestionError
+from changeboard.landcover.checkmate.exact import read_exactly
+from changeboard.landcover.checkmate.parsing import parse
+from changeboard.landcover.checkmate.tagging import tagged
+from changeboard.landcover.chessboard.answers import area_answer
+from changeboard.landcover.chessboard.cell_table import CellTable
+from changeboard.landcover.chessboard.legend import CLASSES, LABELS, NAMES
 
 _INDEX = {found.code: at for at, found in enumerate(CLASSES)}
 _TESTS = {">": operator.gt, "<": operator.lt, ">=": operator.ge, "<=": operator.le, "=": operator.eq}

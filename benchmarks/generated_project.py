@@ -6,12 +6,12 @@ import numpy as np
 from PIL import Image
 
 from changeboard.files import stamp_of
-from changeboard.questions.making import pair_keys
+from changeboard.project.datasets.making import pair_keys
+from changeboard.project.workspace import Workspace
 from changeboard.store import evidence, questions
 from changeboard.types.geometry import Box, Footprint
 from changeboard.types.pairs import DATES
 from changeboard.types.regions import Stage
-from changeboard.workspace import Workspace
 
 VOTES, VOTERS = 200_000, 4
 _EACH_PAIR, _WIDTH, _LOOKS = 100, 384, 2000

@@ -9,10 +9,10 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.common import parser, row
-from changeboard.change.toolkit import Toolkit
 from changeboard.imagery.raster import RasterFile
+from changeboard.project.runs.models import Models
+from changeboard.project.workspace import Workspace
 from changeboard.types.geometry import Mask
-from changeboard.workspace import Workspace
 
 OURS = {
     "building": ["building"],
@@ -44,7 +44,7 @@ def main() -> None:
     described.add_argument("--every", type=int, default=1, help="use only every nth image")
     arguments = described.parse_args()
     workspace = Workspace.create(arguments.work)
-    segmenter, names = Toolkit(workspace).segmenter, workspace.taxonomy.names
+    segmenter, names = Models(workspace).segmenter, workspace.taxonomy.names
     counts: dict[str, Counter[str]] = {}
     for source, path, truths, labelled in islice(samples(arguments.data), 0, None, arguments.every):
         labels = segmenter.segment(RasterFile(path), None).labels()

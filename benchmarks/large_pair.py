@@ -18,11 +18,11 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from benchmarks.common import parser
-from changeboard.change.sections import CORE
+from changeboard.detect.sections import CORE
 from changeboard.imagery.opening import blocks_of
+from changeboard.project.workspace import Workspace
 from changeboard.store import regions
 from changeboard.types.geometry import Box
-from changeboard.workspace import Workspace
 
 SIDE = 20_000
 _GRID = {"crs": "EPSG:32614", "transform": Affine(0.5, 0, 600_000, 0, -0.5, 3_350_000)}

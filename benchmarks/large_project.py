@@ -17,14 +17,14 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.browser import annotators_page, served
 from benchmarks.generated_project import fill
-from changeboard.gallery.example import oriented
-from changeboard.gallery.loading import LiveGallery
-from changeboard.review.dealing import deal
-from changeboard.review.voting import cast, new_event_id
+from changeboard.judge.example import oriented
+from changeboard.project.gallery.loading import LiveGallery
+from changeboard.project.review.dealing import deal
+from changeboard.project.review.voting import cast, new_event_id
+from changeboard.project.workspace import Workspace
 from changeboard.store import examples, summary
 from changeboard.types.actors import Actor, Role
 from changeboard.types.votes import Answer, Vote
-from changeboard.workspace import Workspace
 
 BATCH, ROUNDS = 12, 60
 # What each page shows once it is of use.

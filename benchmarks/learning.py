@@ -5,12 +5,12 @@ The data folder holds train/ and test/, each with A/, B/ and label/. A first run
 
 from benchmarks import ablation, robustness
 from benchmarks.common import accepted_in_test, fork, give_verdicts, mean_of, parser, row, workspace_of
-from changeboard.change.learning import learn
-from changeboard.change.pipeline import run
-from changeboard.change.scoring import Tally, score
-from changeboard.change.toolkit import Toolkit
+from changeboard.project.runs.learning import learn
+from changeboard.project.runs.models import Models
+from changeboard.project.runs.pipeline import run
+from changeboard.project.runs.scoring import Tally, score
+from changeboard.project.workspace import Workspace
 from changeboard.store import pairs
-from changeboard.workspace import Workspace
 
 SEEDS = (0, 1, 2)
 VERDICTS = 200
@@ -19,7 +19,7 @@ PARTS = ("loop", "masks", "robustness", "ablation", "curve", "segmenters")
 
 
 def teach(workspace: Workspace, seed: int, *, from_masks: bool = False) -> None:
-    toolkit = Toolkit(workspace)
+    toolkit = Models(workspace)
     [lesson] = learn(workspace, toolkit, class_name="building", from_masks=from_masks, seed=seed)
     print(f"  {lesson.summary}")
     run(workspace, toolkit, only=pairs.scenes(workspace.db, "test"))
@@ -67,7 +67,7 @@ def main() -> None:
     )
     arguments = described.parse_args()
     base = workspace_of(arguments.data, arguments.work / "base")
-    run(base, Toolkit(base))
+    run(base, Models(base))
 
     def taught() -> list[Workspace]:
         return [Workspace(arguments.work / f"taught_{seed}") for seed in SEEDS]

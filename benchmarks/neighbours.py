@@ -10,20 +10,20 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from changeboard.change.toolkit import Toolkit
-from changeboard.gallery.example import all_oriented
-from changeboard.gallery.vectors import VectorIndex
+from changeboard.judge.example import all_oriented
+from changeboard.judge.vectors import VectorIndex
+from changeboard.project.runs.models import Models
+from changeboard.project.workspace import Workspace
 from changeboard.store import pairs
 from changeboard.types.geometry import Floats
 from changeboard.types.pairs import DATES, Pair
 from changeboard.types.regions import Direction
-from changeboard.workspace import Workspace
 
 GALLERY, QUERIES, K = 100_000, 200, 5
 
 
 def embeddings(workspace: Workspace, scenes: list[Pair], count: int) -> Floats:
-    backbone, random, found = Toolkit(workspace).backbone, np.random.default_rng(0), []
+    backbone, random, found = Models(workspace).backbone, np.random.default_rng(0), []
     for pair in scenes:
         cells = np.stack([backbone.features(workspace.image(pair, date), pair.bounds) for date in DATES])
         for _ in range(count // len(scenes) + 1):

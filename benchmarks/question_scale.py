@@ -14,11 +14,11 @@ from pathlib import Path
 from PIL import Image
 
 from changeboard.files import digest, file_digest
+from changeboard.project.workspace import Workspace
 from changeboard.store import pairs, questions, regions
 from changeboard.types.geometry import Box, Footprint
 from changeboard.types.pairs import DATES
 from changeboard.types.regions import Direction, Origin, Proposal
-from changeboard.workspace import Workspace
 
 _SIDE, _EACH_PAIR = 512, 6
 _SPLITS = ("train",) * 5 + ("val", "test")

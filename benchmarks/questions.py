@@ -9,18 +9,18 @@ from collections.abc import Sequence
 from functools import cache
 
 from benchmarks.common import adjust, fork, parser
-from changeboard.change.importing import import_pairs
-from changeboard.change.pipeline import run
-from changeboard.change.toolkit import Toolkit
-from changeboard.imagery.pairing import PairFiles, Pairing
+from changeboard.datasets.questions.places import PLACES, WHOLE, readings
+from changeboard.datasets.questions.shortcuts import shortcuts
+from changeboard.ingest.pairing import PairFiles, Pairing
 from changeboard.language.grid import MIN_CELL_PIXELS
-from changeboard.questions.making import make
-from changeboard.questions.places import PLACES, WHOLE, readings
-from changeboard.questions.shortcuts import shortcuts
-from changeboard.references import reference_of
+from changeboard.project.datasets.making import make
+from changeboard.project.pairs.importing import import_pairs
+from changeboard.project.pairs.references import reference_of
+from changeboard.project.runs.models import Models
+from changeboard.project.runs.pipeline import run
+from changeboard.project.workspace import Workspace
 from changeboard.store import pairs
 from changeboard.types.questions import LETTERS, YES, Question, QuestionType
-from changeboard.workspace import Workspace
 
 SWAPPED_PAIRS = 6
 _PLACE_OF = {
@@ -72,7 +72,7 @@ def with_swapped_pairs(workspace: Workspace, split: str) -> list[Question]:
     ]
     import_pairs(workspace, Pairing(files, []))
     swapped = pairs.scenes(workspace.db)[-len(files) :]
-    run(workspace, Toolkit(workspace), only=swapped)
+    run(workspace, Models(workspace), only=swapped)
     return [question for question in make(workspace) if question.pair_id >= swapped[0].id]
 
 

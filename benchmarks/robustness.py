@@ -7,23 +7,23 @@ from PIL import Image
 from scipy.stats import beta
 
 from benchmarks.common import fork
-from changeboard.change.best_of_n import Case, Hypothesis, open_trial, rule
-from changeboard.change.describing import class_scores, embeddings
-from changeboard.change.gallery_judge import GalleryJudge
-from changeboard.change.importing import import_pairs
-from changeboard.change.pipeline import run
-from changeboard.change.regions import BOTH_WAYS
-from changeboard.change.scanning import scan
-from changeboard.change.screening import screen
-from changeboard.change.toolkit import Toolkit
-from changeboard.gallery.example import Place
-from changeboard.gallery.loading import load_gallery
-from changeboard.references import reference_of
+from changeboard.detect.regions import BOTH_WAYS
+from changeboard.detect.screening import screen
+from changeboard.ingest.scanning import scan
+from changeboard.judge.best_of_n import Case, Hypothesis, open_trial, rule
+from changeboard.judge.example import Place
+from changeboard.judge.gallery_judge import GalleryJudge
+from changeboard.project.gallery.loading import load_gallery
+from changeboard.project.pairs.importing import import_pairs
+from changeboard.project.pairs.references import reference_of
+from changeboard.project.runs.describing import class_scores, embeddings
+from changeboard.project.runs.models import Models
+from changeboard.project.runs.pipeline import run
+from changeboard.project.workspace import Workspace
 from changeboard.store import pairs, regions
 from changeboard.types.geometry import Box, Footprint, Pixels
 from changeboard.types.pairs import Pair
 from changeboard.types.regions import ACCEPTED, State
-from changeboard.workspace import Workspace
 
 BOXES, SIDE = 1500, 64
 SHIFTED_PAIRS, SWAPPED_PAIRS = 2, 2
@@ -41,7 +41,7 @@ def report(taught: Sequence[Workspace]) -> None:
 def _accepted_boxes(workspace: Workspace) -> Iterator[bool]:
     """Each box is proposed in both directions, and counts if either is accepted."""
     random, scenes = np.random.default_rng(0), pairs.scenes(workspace.db, "test")
-    toolkit, gallery, settings = Toolkit(workspace), load_gallery(workspace), workspace.settings
+    toolkit, gallery, settings = Models(workspace), load_gallery(workspace), workspace.settings
     judge = GalleryJudge(gallery, settings.judge)
 
     def is_accepted(case: Case) -> bool:
@@ -122,5 +122,5 @@ def _add_and_run(workspace: Workspace, name: str, before: Pixels, after: Pixels)
         Image.fromarray(pixels).save(folder / f"{name}_{date}.png")
     import_pairs(workspace, scan(folder, "test"))
     pair = pairs.scenes(workspace.db)[-1]
-    run(workspace, Toolkit(workspace), only=[pair])
+    run(workspace, Models(workspace), only=[pair])
     return pair

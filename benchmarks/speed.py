@@ -15,10 +15,10 @@ import transformers
 from transformers import AutoModel, SiglipVisionModel
 
 from benchmarks.common import parser, row, workspace_of
-from changeboard.change.scoring import score
+from changeboard.project.runs.scoring import score
+from changeboard.resources import SETTINGS_FILE
 from changeboard.settings import SIGLIP, ModelSettings, update_settings
 from changeboard.store import pairs
-from changeboard.workspace import SETTINGS_FILE
 
 TILES = 32
 transformers.logging.set_verbosity_error()

@@ -23,16 +23,16 @@ import numpy as np
 import requests
 from PIL import Image
 
-from changeboard.change.importing import import_pairs
-from changeboard.change.scanning import scan
-from changeboard.review import accounts
-from changeboard.review.voting import new_event_id
+from changeboard.ingest.scanning import scan
+from changeboard.project.pairs.importing import import_pairs
+from changeboard.project.review import accounts
+from changeboard.project.review.voting import new_event_id
+from changeboard.project.workspace import Workspace
 from changeboard.settings import SegmenterSettings, Settings, TeamSettings
 from changeboard.store import evidence, pairs, regions, summary
 from changeboard.types.actors import Role
 from changeboard.types.geometry import Box, Footprint
 from changeboard.types.regions import Direction, Origin, Proposal, Stage, State
-from changeboard.workspace import Workspace
 
 ANNOTATORS, VOTES_EACH, OVERLAP, KILLS = 50, 200, 3, 3
 # More places than votes, since nobody can take a second place on one region.

@@ -1,8 +1,8 @@
 import streamlit as st
 
-from changeboard.chessboard.dataset import Dataset, dataset_names
-from changeboard.chessboard.patch import SPLITS
-from changeboard.chessboard.questions import TYPES
+from changeboard.landcover.chessboard.dataset import Dataset, dataset_names
+from changeboard.landcover.chessboard.patch import SPLITS
+from changeboard.landcover.chessboard.questions import TYPES
 from changeboard.web import chessboard
 from changeboard.web.site import current_site
 from changeboard.web.widgets import mount

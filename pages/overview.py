@@ -2,8 +2,8 @@ from pathlib import Path
 
 import streamlit as st
 
-from changeboard.gallery.index import Gallery
-from changeboard.status import status_of, warnings_of
+from changeboard.judge.gallery import Gallery
+from changeboard.project.status import status_of, warnings_of
 from changeboard.store import audits
 from changeboard.types.actors import Role
 from changeboard.types.regions import WAITING

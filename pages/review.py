@@ -3,4 +3,4 @@ from changeboard.web.widgets import mount, needs_pairs
 
 site = current_site()
 needs_pairs(site, "Regions to accept or reject appear here.")
-mount(site, "deck", guidelines=site.workspace.guidelines, audit=site.veil.audit is not None)
+mount(site, "deck", guidelines=site.workspace.guidelines, audit=site.blinding.audit is not None)

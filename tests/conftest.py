@@ -7,12 +7,12 @@ import pytest
 from filelock import FileLock
 from hypothesis import settings
 
-from changeboard.chessboard.building import Recipe, build
 from changeboard.cli.main import main
 from changeboard.demo.builder import build_demo
 from changeboard.demo.patches import write_patches
-from changeboard.questions.making import make
-from changeboard.workspace import Workspace
+from changeboard.landcover.chessboard.building import BuildOptions, build
+from changeboard.project.datasets.making import make
+from changeboard.project.workspace import Workspace
 from tests.support.building import add_pair, restart_noise
 from tests.support.towns import build_town
 
@@ -65,7 +65,7 @@ def synthetic_patches(tmp_path_factory):
 
 @pytest.fixture
 def dataset(workspace, synthetic_patches):
-    return build(workspace, "patches", [synthetic_patches], Recipe(synthetic=True))
+    return build(workspace, "patches", [synthetic_patches], BuildOptions(synthetic=True))
 
 
 @pytest.fixture(scope="session")

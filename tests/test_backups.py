@@ -10,9 +10,9 @@ import zipfile
 import pytest
 from rasterio.crs import CRS
 
-from changeboard.change.learning import roll_back
+from changeboard.project.runs.learning import roll_back
+from changeboard.project.workspace import Workspace
 from changeboard.store import heads, pairs
-from changeboard.workspace import Workspace
 from tests.support.building import add_pair, add_region, configure, noise, save, teach, vote
 from tests.support.serving import eventually
 

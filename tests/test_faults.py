@@ -8,13 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from changeboard.change.importing import import_pairs
-from changeboard.change.scanning import scan
-from changeboard.jobs.tasks import Tasks
+from changeboard.ingest.scanning import scan
 from changeboard.models.cache import FeatureCache
 from changeboard.progress import silent
+from changeboard.project.pairs.importing import import_pairs
+from changeboard.project.runs.tasks import Tasks
+from changeboard.project.workspace import Workspace
 from changeboard.store import pairs, regions
-from changeboard.workspace import Workspace
 from tests.support.mapped import use_class_maps, without_encoders, write_pairs
 from tests.support.serving import COMMAND
 

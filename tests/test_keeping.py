@@ -2,11 +2,11 @@ import json
 import shutil
 import threading
 
-from changeboard.change.importing import import_pairs
-from changeboard.change.scanning import scan
-from changeboard.gallery.loading import load_gallery
+from changeboard.ingest.scanning import scan
+from changeboard.project.gallery.loading import load_gallery
+from changeboard.project.pairs.importing import import_pairs
+from changeboard.project.workspace import Workspace
 from changeboard.store import pairs, regions, votes
-from changeboard.workspace import Workspace
 from tests.support.building import add_pair, add_region, teach, vote
 from tests.support.mapped import write_pairs
 from tests.support.serving import eventually

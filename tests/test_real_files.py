@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import shapely
 
-from changeboard.references import reference_of
-from changeboard.review import editing
+from changeboard.project.pairs.references import reference_of
+from changeboard.project.review import editing
 from changeboard.store import pairs
 from changeboard.types.geometry import Box
 from changeboard.types.regions import Direction

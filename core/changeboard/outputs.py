@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from changeboard.errors import ChangeboardError
-from changeboard.workspace import DATABASE_FILE, GUIDELINES_FILE, SETTINGS_FILE, TAXONOMY_FILE
+from changeboard.resources import DATABASE_FILE, GUIDELINES_FILE, SETTINGS_FILE, TAXONOMY_FILE
 
 _PARTIAL = ".changeboard-partial"
 _DESKTOP_FILES = (".DS_Store", "Thumbs.db")

@@ -10,13 +10,13 @@ from pydantic import Field, PrivateAttr, model_validator
 
 from changeboard.files import replacing
 from changeboard.resources import DATA
-from changeboard.textfiles import Section, read_text, read_toml, validate
+from changeboard.textfiles import TomlTable, read_text, read_toml, validate
 from changeboard.weights import Weights, as_locked, read_lock
 
 SIGLIP = "google/siglip2-base-patch16-224"
 
 
-class ModelSettings(Section):
+class ModelSettings(TomlTable):
     device: Literal["auto", "cpu", "cuda", "mps"] = Field("auto", description="auto, cpu, cuda or mps.")
     detail: Literal["fast", "full"] = Field(
         "fast", description="full reads every tile at a finer grid, and is slower."
@@ -49,7 +49,7 @@ class ModelSettings(Section):
         return key if self.detail == "full" else f"{key}, fast"
 
 
-class SegmenterSettings(Section):
+class SegmenterSettings(TomlTable):
     kind: Literal["open_vocabulary", "checkpoint", "class_maps"] = Field(
         "open_vocabulary", description="open_vocabulary, checkpoint or class_maps."
     )
@@ -60,7 +60,7 @@ class SegmenterSettings(Section):
     )
 
 
-class RegionSettings(Section):
+class RegionSettings(TomlTable):
     rule: Literal["difference", "paper"] = Field(
         "difference",
         description="difference: where a class's probability rose or fell. paper: components of both dates' union.",
@@ -82,7 +82,7 @@ class RegionSettings(Section):
     )
 
 
-class ScreeningSettings(Section):
+class ScreeningSettings(TomlTable):
     library: Literal["transformers", "open_clip"] = Field(
         "transformers", description="transformers or open_clip."
     )
@@ -107,7 +107,7 @@ class ScreeningSettings(Section):
     )
 
 
-class JudgeSettings(Section):
+class JudgeSettings(TomlTable):
     kind: Literal["gallery", "gemini", "local"] = Field("gallery", description="gallery, gemini or local.")
     n: int = Field(5, ge=1, le=20, description="The hypotheses for each region.")
     k: int = Field(5, ge=1, le=20, description="The examples retrieved for each hypothesis.")
@@ -130,7 +130,7 @@ class JudgeSettings(Section):
     )
 
 
-class GeminiSettings(Section):
+class GeminiSettings(TomlTable):
     model: str = Field(
         "gemini-3.5-flash-lite", min_length=1, description="The key comes from GEMINI_API_KEY."
     )
@@ -142,11 +142,11 @@ class GeminiSettings(Section):
     retries: int = Field(4, ge=0, le=10, description="After a timeout, a rate limit or a server error.")
 
 
-class GallerySettings(Section):
+class GallerySettings(TomlTable):
     teach_from_held_out: bool = Field(False, description="Let verdicts on val and test pairs teach too.")
 
 
-class TeamSettings(Section):
+class TeamSettings(TomlTable):
     votes: int = Field(1, ge=1, le=20, description="The overlap: how many people vote on a region.")
     share: float = Field(
         1.0, ge=0, le=1, description="The share of regions with that overlap; the rest need one vote."
@@ -160,7 +160,7 @@ class TeamSettings(Section):
     session_hours: float = Field(12, gt=0, le=24 * 90, description="How long a sign-in lasts.")
 
 
-class QuestionSettings(Section):
+class QuestionSettings(TomlTable):
     window: int = Field(512, ge=128, le=2048, description="The side of a question's images, in pixels.")
     per_window: int = Field(6, ge=1, le=100, description="The most questions of each type on one window.")
     people_only: bool = Field(
@@ -169,7 +169,7 @@ class QuestionSettings(Section):
     seed: int = Field(0, ge=0, description="Decides the choice of questions, their wording, and open splits.")
 
 
-class DatasetSettings(Section):
+class DatasetSettings(TomlTable):
     name: str = Field("Change questions", min_length=1, description="The title of the dataset card.")
     imagery_licence: str = Field("", description="The imagery's licence, for the dataset card.")
     imagery_credit: str = Field("", description="Who made the imagery, for the dataset card.")
@@ -178,7 +178,7 @@ class DatasetSettings(Section):
     )
 
 
-class Settings(Section):
+class Settings(TomlTable):
     preset: Literal["default", "paper"] = Field(
         "default",
         description="paper: RSRCC's classes, region rule and thresholds. Settings below override it.",
@@ -257,11 +257,11 @@ def _settings_of(values: dict[str, Any], path: Path) -> Settings:
 def settings_template(settings: Settings) -> str:
     """A changeboard.toml that shows every setting; those at their default are commented out."""
 
-    def lines_of(section: Section) -> list[str]:
+    def lines_of(section: TomlTable) -> list[str]:
         lines = []
         for name, field in type(section).model_fields.items():
             value = getattr(section, name)
-            if isinstance(value, Section):
+            if isinstance(value, TomlTable):
                 lines += ["", f"[{name}]", *lines_of(value)]
             else:
                 lines += textwrap.wrap(

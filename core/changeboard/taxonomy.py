@@ -11,14 +11,14 @@ from pydantic import Field, StringConstraints, model_validator
 
 from changeboard.errors import RefusedError
 from changeboard.files import replacing
-from changeboard.textfiles import Section, read_text, read_toml, validate
+from changeboard.textfiles import TomlTable, read_text, read_toml, validate
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=80)]
 Colour = Annotated[str, StringConstraints(pattern=r"^#[0-9a-fA-F]{6}$")]
 _FOUND_BY = ("prompts", "labels", "map_values")
 
 
-class LandClass(Section):
+class LandClass(TomlTable):
     name: Text
     prompts: tuple[Text, ...] = ()
     colour: Colour = "#8a8f98"
@@ -51,7 +51,7 @@ class LandClass(Section):
         return self.prompts or (self.name,)
 
 
-class Taxonomy(Section):
+class Taxonomy(TomlTable):
     templates: tuple[Text, ...] = Field(("an aerial image of {}.",), min_length=1)
     classes: tuple[LandClass, ...] = Field(alias="class", min_length=2, max_length=250)
 

@@ -22,13 +22,13 @@ _ACCENTED = "[^\0-\x7f\xa0«»“”\u2018\u2019\u2013—…€°©®™]"
 _OTHER_SCRIPT = re.compile(f"(?<![A-Za-z]){_ACCENTED}{{2}}(?![A-Za-z])|{_ACCENTED}{{4}}|ƒ[@-~]ƒ")
 
 
-class Section(BaseModel):
+class TomlTable(BaseModel):
     """A table of a TOML file, in which an unknown key is an error."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-SectionType = TypeVar("SectionType", bound=Section)
+SectionType = TypeVar("SectionType", bound=TomlTable)
 
 
 def read_text(path: Path) -> str:

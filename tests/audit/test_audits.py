@@ -5,15 +5,15 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from changeboard.audit import findings, sampling
-from changeboard.audit.bounds import lower_bound, reviews_needed
-from changeboard.audit.findings import Finding
-from changeboard.audit.report import report_html
-from changeboard.audit.with_machine import Case, Comparison
 from changeboard.demo.team import add_simulated_team
 from changeboard.errors import AuditError, RefusedError
-from changeboard.gallery.loading import load_gallery
-from changeboard.review.voting import set_excluded
+from changeboard.project.audits import findings, sampling
+from changeboard.project.audits.findings import Finding
+from changeboard.project.audits.report import report_html
+from changeboard.project.gallery.loading import load_gallery
+from changeboard.project.review.voting import set_excluded
+from changeboard.stats.bounds import lower_bound, reviews_needed
+from changeboard.stats.with_machine import Comparison, ReviewedDecision
 from changeboard.store import audits, summary
 from changeboard.types.audits import Decision
 from changeboard.types.regions import Direction, State
@@ -65,7 +65,10 @@ def test_in_1000_simulated_audits_the_bound_holds_95_percent_of_the_time(precisi
 def test_figures_are_weighted_by_the_chance_of_being_drawn():
     accepted, discarded = population(machine_accepted=1, discarded=1)
     found = Comparison(
-        [Case(replace(accepted, score=4.8), Finding.RIGHT, 10), Case(discarded, Finding.WRONG, 30)]
+        [
+            ReviewedDecision(replace(accepted, score=4.8), Finding.RIGHT, 10),
+            ReviewedDecision(discarded, Finding.WRONG, 30),
+        ]
     )
     assert [kept.precision for kept in found.pipelines.values()] == [0.25, 1, 1, 1]
     assert (found.thresholds[4.5].coverage, found.thresholds[4.9].precision) == (0.25, None)
@@ -78,7 +81,7 @@ def test_the_intervals_of_the_papers_table_hold_under_unequal_weights():
     by_id, intervals = {decision.region_id: decision for decision in decisions}, []
     for seed in range(200):
         cases = [
-            Case(
+            ReviewedDecision(
                 by_id[item.region_id], Finding.RIGHT if item.region_id in true else Finding.WRONG, item.weight
             )
             for item in sampling.draw(decisions, 149, 30, seed)
@@ -196,5 +199,5 @@ def test_the_report_shows_the_votes_of_an_excluded_annotator(workspace, project)
 
 def test_a_change_that_the_judge_renamed_is_not_the_segmenters_merit():
     [decision] = population(machine_accepted=1)
-    found = Comparison([Case(decision, Finding.RIGHT, right_as_proposed=False)])
+    found = Comparison([ReviewedDecision(decision, Finding.RIGHT, right_as_proposed=False)])
     assert [kept.precision for kept in found.pipelines.values()] == [0, 0, 0, 1]

@@ -1,6 +1,6 @@
 import json
 
-from changeboard.audit import findings, sampling
+from changeboard.project.audits import findings, sampling
 from changeboard.store import audits
 from changeboard.types.regions import Source
 from changeboard.types.votes import Answer

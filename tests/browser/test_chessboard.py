@@ -3,9 +3,9 @@ import pytest
 import rasterio
 from playwright.sync_api import expect
 
-from changeboard.checkmate.trained import recipe_for
-from changeboard.checkmate.training import train
-from changeboard.chessboard.building import Recipe, build
+from changeboard.landcover.checkmate.trained import recipe_for
+from changeboard.landcover.checkmate.training import train
+from changeboard.landcover.chessboard.building import BuildOptions, build
 from tests.support.serving import served
 from tests.support.tiny_bert import write_tiny_bert
 
@@ -24,7 +24,7 @@ def lit(page, source="oracle"):
 
 
 def test_a_question_on_a_real_patch_lights_its_cells(page, workspace, real_data):
-    build(workspace, "real", [real_data / "reben-120"], Recipe())
+    build(workspace, "real", [real_data / "reben-120"], BuildOptions())
     with rasterio.open(next((real_data / "reben-120").rglob(f"{PATCH}_reference_map.tif"))) as reference:
         lake = (reference.read(1) == 512).reshape(4, 30, 4, 30).sum(axis=(1, 3))
     expected = [f"{'abcd'[column]}{row + 1}" for column, row in np.argwhere(lake.T >= 30)]

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from changeboard.questions import negatives
+from changeboard.project.datasets import negatives
 from changeboard.store import accounts, negative_audits, pairs, questions, summary
 from tests.support.building import add_pair, add_region, state_of, teach
 from tests.support.driving import double_click, open_review, saved, sign_in, tab

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from changeboard.questions import making
+from changeboard.project.datasets import making
 from changeboard.store import audits, question_lists
 from tests.support.building import configure
 from tests.support.driving import tab

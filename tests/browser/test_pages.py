@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from changeboard.gallery.loading import load_gallery
+from changeboard.project.gallery.loading import load_gallery
 from changeboard.store import pairs, regions
 from changeboard.types.regions import State
 from tests.support.building import add_region, proposal, propose, state_of, teach, vote

@@ -5,9 +5,9 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
-from changeboard.questions import making
+from changeboard.project.datasets import making
+from changeboard.project.workspace import Workspace
 from changeboard.store import pairs, questions
-from changeboard.workspace import Workspace
 from tests.support.building import add_pair, configure, save
 from tests.support.driving import open_review, press, saved, tab
 from tests.support.mapped import write_pairs

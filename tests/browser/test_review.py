@@ -3,10 +3,10 @@ import shutil
 import pytest
 from playwright.sync_api import expect
 
-from changeboard.change.judging import judge_by_gallery
+from changeboard.project.runs.judging import judge_by_gallery
+from changeboard.project.workspace import Workspace
 from changeboard.store import regions, summary, votes
 from changeboard.types.regions import State
-from changeboard.workspace import Workspace
 from tests.support.building import GROUND, ROOF, SHADE, add_pair, add_region, state_of, teach
 from tests.support.driving import on_screen, open_review, press, saved
 from tests.support.serving import Link, eventually, served

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from changeboard.audit import sampling
+from changeboard.project.audits import sampling
 from changeboard.store import regions, votes
 from tests.support.building import add_region, configure, state_of, vote
 from tests.support.driving import give_name, on_screen, open_review, press, saved, sign_in

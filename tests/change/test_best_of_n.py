@@ -1,7 +1,7 @@
 import pytest
 
-from changeboard.change.best_of_n import Assessment, Hypothesis, Trial, rule
-from changeboard.change.judging import judge_by_gallery
+from changeboard.judge.best_of_n import Assessment, Hypothesis, Trial, rule
+from changeboard.project.runs.judging import judge_by_gallery
 from changeboard.settings import JudgeSettings
 from changeboard.store import evidence, regions
 from changeboard.types.regions import Direction, State

@@ -15,7 +15,7 @@ from scipy import ndimage
 
 from changeboard.demo.builder import write_scene
 from changeboard.demo.layout import lay_out as layout_of
-from changeboard.references import reference_of
+from changeboard.project.pairs.references import reference_of
 from changeboard.store import pairs
 from tests.support.building import save, save_tiff
 from tests.support.scenery import AFTER, BEFORE, CHANGED, SIDE, UTM, banded

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from rasterio.transform import Affine
 
-from changeboard.change.importing import import_pairs
-from changeboard.change.scanning import scan
 from changeboard.errors import ImageryError
+from changeboard.ingest.scanning import scan
+from changeboard.project.pairs.importing import import_pairs
 from changeboard.store import pairs
 from tests.support.building import noise, save, save_tiff
 

@@ -4,13 +4,13 @@ import sys
 
 import pytest
 
-from changeboard.change.judging import Docket
-from changeboard.change.language_judge import LanguageJudge
-from changeboard.change.toolkit import Toolkit
 from changeboard.errors import ModelError
-from changeboard.gallery.loading import load_gallery
+from changeboard.judge.language_judge import LanguageJudge
 from changeboard.models.gemini import Gemini
 from changeboard.progress import silent
+from changeboard.project.gallery.loading import load_gallery
+from changeboard.project.runs.judging import Docket
+from changeboard.project.runs.models import Models
 from changeboard.store import evidence
 from changeboard.types.regions import State
 from tests.support.building import add_pair, add_region, configure, state_of, teach
@@ -183,7 +183,7 @@ def test_a_local_model_scores_from_its_digit_logits(workspace, pair):
     teach(workspace, pair, each=1)
     region_id = add_region(workspace, pair, 50)
     configure(workspace, '[judge]\nlocal_model = "HuggingFaceTB/SmolVLM-256M-Instruct"')
-    hear(workspace, "n = 2\nk = 1", model=Toolkit(workspace).local_model)
+    hear(workspace, "n = 2\nk = 1", model=Models(workspace).local_model)
     first, second = judgement(workspace, region_id)["hypotheses"]
     assert 1 < first["score"] < 5 and first["score"] != second["score"]
     assert first["samples"][0]["model"].startswith("HuggingFaceTB/SmolVLM-256M-Instruct@")

@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from changeboard.change import learning
-from changeboard.change.scoring import score
-from changeboard.change.toolkit import Toolkit
 from changeboard.models.head import ChangeHead
+from changeboard.project.runs import learning
+from changeboard.project.runs.models import Models
+from changeboard.project.runs.scoring import score
 from changeboard.store import heads, regions, summary
 from changeboard.types.regions import WAITING, State
 
@@ -47,7 +47,7 @@ def test_a_worse_head_is_not_kept(demo, monkeypatch):
         return ChangeHead(channels * 0, channels * 0 + 1).eval()
 
     monkeypatch.setattr(learning, "train_head", untrained)
-    [lesson] = learning.learn(demo, Toolkit(demo), class_name="building")
+    [lesson] = learning.learn(demo, Models(demo), class_name="building")
     assert lesson.after < lesson.before and not lesson.kept
     assert heads.in_use(demo.db, demo.settings.models.features) == {}
 

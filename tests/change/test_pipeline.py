@@ -8,23 +8,23 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from changeboard.change.importing import import_pairs
-from changeboard.change.pipeline import run
-from changeboard.change.scanning import scan
-from changeboard.change.scoring import score
-from changeboard.change.toolkit import Toolkit
 from changeboard.demo.builder import write_scene
 from changeboard.demo.layout import AFTER, BOTH, lay_out
 from changeboard.demo.painter import Painter
-from changeboard.gallery.loading import load_gallery
-from changeboard.jobs.tasks import Tasks
+from changeboard.ingest.scanning import scan
 from changeboard.models.backbone import Backbone
 from changeboard.models.encoders import TransformersEncoder
 from changeboard.models.outliner import Outliner
 from changeboard.models.runtime import Runtime
 from changeboard.progress import silent
-from changeboard.review import editing
-from changeboard.review.queue import next_regions
+from changeboard.project.gallery.loading import load_gallery
+from changeboard.project.pairs.importing import import_pairs
+from changeboard.project.review import editing
+from changeboard.project.review.queue import next_regions
+from changeboard.project.runs.models import Models
+from changeboard.project.runs.pipeline import run
+from changeboard.project.runs.scoring import score
+from changeboard.project.runs.tasks import Tasks
 from changeboard.store import evidence, pairs, regions, summary
 from changeboard.types.geometry import Box, Footprint, paint
 from changeboard.types.regions import ACCEPTED, Origin, State
@@ -49,7 +49,7 @@ def test_the_demo_finds_its_changes_and_opens_with_the_judge_at_work(demo):
 
 def test_a_second_run_does_nothing_and_loads_no_model(demo, monkeypatch):
     monkeypatch.delattr(Runtime, "load")
-    report = run(demo, Toolkit(demo))
+    report = run(demo, Models(demo))
     assert (report.processed, report.skipped) == (0, 4)
 
 
@@ -65,7 +65,7 @@ def test_new_thresholds_and_new_verdicts_run_no_encoder(demo, monkeypatch):
     )
     vote(demo, regions.current(demo.db, pair_id=2)[0].id)
     configure(demo, "[regions]\nthreshold = 0.4\n[screening]\ntop_k = 3")
-    assert run(demo, Toolkit(demo), only=pairs.scenes(demo.db)[1:2]).processed == 1
+    assert run(demo, Models(demo), only=pairs.scenes(demo.db)[1:2]).processed == 1
 
 
 def test_tiles_that_siglip_skips_are_segmented_and_screened_like_those_that_it_reads(demo):
@@ -74,7 +74,7 @@ def test_tiles_that_siglip_skips_are_segmented_and_screened_like_those_that_it_r
         for part, pixels in zip("AB", pixels_of(demo, 1), strict=True)
     }
     pair = add_pair(demo, "wide", **wide)
-    run(demo, Toolkit(demo), only=[pair])
+    run(demo, Models(demo), only=[pair])
     known = regions.current(demo.db, pair_id=2, class_name="building", states=ACCEPTED)
     kept = [r.footprint for r in regions.current(demo.db, pair_id=pair.id) if r.screen is not State.DISCARDED]
     assert np.mean([region.footprint.share_in(kept) > 0.7 for region in known]) > 0.8
@@ -85,10 +85,10 @@ def test_other_settings_lose_no_vote_and_the_old_ones_bring_back_the_same_region
     voted = regions.current(demo.db, pair_id=2, class_name="building")[0]
     vote(demo, voted.id)
     configure(demo, "[regions]\nmin_area = 100000")
-    run(demo, Toolkit(demo))
+    run(demo, Models(demo))
     assert [region.id for region in regions.current(demo.db, pair_id=2)] == [voted.id]
     configure(demo, "")
-    run(demo, Toolkit(demo))
+    run(demo, Models(demo))
     assert [region.id for region in regions.current(demo.db)] == before
 
 
@@ -100,9 +100,9 @@ def test_an_interrupted_run_resumes_and_a_missing_image_fails_alone(demo):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        run(demo, Toolkit(demo), interrupt)
+        run(demo, Models(demo), interrupt)
     pairs.scenes(demo.db)[2].after.unlink()
-    report = run(demo, Toolkit(demo))
+    report = run(demo, Models(demo))
     assert (report.processed, report.skipped) == (1, 2)
     assert "synthetic_3.png is missing" in report.problems[0]
 
@@ -112,7 +112,7 @@ def test_swapped_dates_swap_directions_and_a_shifted_recoloured_copy_gives_nothi
     swapped = add_pair(demo, "swapped", A=after, B=before)
     recoloured = (np.roll(after, 2, axis=1) * (1.1, 1.0, 0.85)).clip(0, 255).astype(np.uint8)
     same = add_pair(demo, "same", A=after, B=recoloured)
-    run(demo, Toolkit(demo))
+    run(demo, Models(demo))
 
     def claims(pair_id, turn):
         return {
@@ -136,7 +136,7 @@ def test_houses_that_double_in_size_are_proposed_whole_as_modified(workspace, tm
     wings = [replace(t, y=t.y + np.sign(t.y + 115) * 0.9 * t.height, dates=AFTER) for t in houses[::2]]
     write_scene(replace(suburb, things=suburb.things + wings), tmp_path / "scene", "extended")
     import_pairs(workspace, scan(tmp_path / "scene"))
-    run(workspace, Toolkit(workspace))
+    run(workspace, Models(workspace))
     added = Painter(suburb, "after").footprint(wings)
     modified = [
         region.footprint for region in regions.current(workspace.db) if region.direction == "modified"
@@ -148,7 +148,7 @@ def test_houses_that_double_in_size_are_proposed_whole_as_modified(workspace, tm
 def test_transparent_pixels_are_no_change_and_any_size_works(workspace):
     after = np.dstack([noise(97)[:45], np.zeros((45, 97), np.uint8)])
     add_pair(workspace, "odd", A=noise(97)[:45], B=after)
-    assert run(workspace, Toolkit(workspace)).processed == 1
+    assert run(workspace, Models(workspace)).processed == 1
     assert regions.current(workspace.db) == []
 
 
@@ -160,7 +160,7 @@ def test_supplied_class_maps_give_their_exact_regions(workspace):
         '[[class]]\nname = "shed"\nmap_values = [3]\n[[class]]\nname = "grass"'
     )
     configure(workspace, '[segmenter]\nkind = "class_maps"')
-    run(workspace, Toolkit(workspace))
+    run(workspace, Models(workspace))
     [region] = regions.current(workspace.db)
     assert (region.class_name, region.direction, region.footprint.box, region.cells) == (
         "shed",

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from changeboard.change.learned_regions import by_head, vouched_for
-from changeboard.change.modified import with_modified
-from changeboard.change.regions import ClassChange, by_difference, by_union
-from changeboard.change.scoring import tally
-from changeboard.change.screening import screen
+from changeboard.detect.learned_regions import by_head, with_prior
+from changeboard.detect.modified import with_modified
+from changeboard.detect.regions import ClassChange, by_difference, by_union
+from changeboard.detect.screening import screen
+from changeboard.project.runs.scoring import tally
 from changeboard.settings import RegionSettings, ScreeningSettings
 from changeboard.taxonomy import LandClass
 from changeboard.types.geometry import Box, paint
@@ -105,7 +105,7 @@ def test_the_screen_does_not_discard_what_a_head_proposed():
 def test_a_head_vouches_for_a_region_by_its_confidence_and_its_record():
     def prior(confidence, record=2.0):
         proposal = Proposal("building", Direction.APPEARED, rectangle(0, 0, 9, 9), {"confidence": confidence})
-        return vouched_for(proposal, record).prior
+        return with_prior(proposal, record).prior
 
     assert prior(0.3) == prior(0.5) == prior(0.8, record=0) == 0
     assert 0 < prior(0.6) < prior(0.8) < prior(0.9) == prior(1.0)

@@ -5,10 +5,10 @@ import pytest
 from PIL import Image
 
 from changeboard.errors import RefusedError
-from changeboard.gallery.loading import load_gallery
+from changeboard.project.gallery.loading import load_gallery
+from changeboard.project.workspace import Workspace
 from changeboard.store import pairs, regions
 from changeboard.taxonomy import save_classes
-from changeboard.workspace import Workspace
 from tests.support.building import add_region, configure, teach, vote
 from tests.support.mapped import TAXONOMY, use_class_maps, without_encoders, write_pairs
 

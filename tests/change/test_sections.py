@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from changeboard.change import sections
-from changeboard.jobs.tasks import Tasks
+from changeboard.detect import sections
 from changeboard.progress import silent
+from changeboard.project.runs.tasks import Tasks
+from changeboard.project.workspace import Workspace
 from changeboard.store import regions
-from changeboard.workspace import Workspace
 from tests.support.building import add_pair
 from tests.support.mapped import use_class_maps, without_encoders
 

@@ -5,8 +5,8 @@ import pyarrow.parquet as pq
 import pytest
 from rasterio.transform import from_origin
 
-from changeboard.gallery.loading import load_gallery
-from changeboard.questions.windows import split_at
+from changeboard.datasets.questions.windows import split_at
+from changeboard.project.gallery.loading import load_gallery
 from changeboard.store import evidence, examples, heads, pairs, regions, snapshots
 from changeboard.types.regions import Origin, Stage
 from tests.support.building import (

@@ -6,13 +6,13 @@ import pytest
 import rasterio
 
 from benchmarks.free_wording import entries_of, outcome
-from changeboard.checkmate.exact import read_exactly
-from changeboard.checkmate.summary import summary
-from changeboard.chessboard.building import Recipe, build
-from changeboard.chessboard.legend import CLASSES
-from changeboard.chessboard.questions import Form
-from changeboard.chessboard.wording import load_grammar
 from changeboard.errors import UnreadableQuestionError
+from changeboard.landcover.checkmate.exact import read_exactly
+from changeboard.landcover.checkmate.summary import summary
+from changeboard.landcover.chessboard.building import BuildOptions, build
+from changeboard.landcover.chessboard.legend import CLASSES
+from changeboard.landcover.chessboard.questions import QuestionForm
+from changeboard.landcover.chessboard.wording import load_grammar
 from changeboard.language.grammar import fill
 from tests.support.land import landscape, table_of, write_raster
 
@@ -96,7 +96,7 @@ def test_freely_worded_questions():
 
 def test_every_kind_of_template_is_read_as_its_plainest():
     grammar, random = load_grammar(), np.random.default_rng(0)
-    for form in Form:
+    for form in QuestionForm:
         plainest = grammar.templates(form.name.lower())[0]
         for template in grammar.draw(form.name.lower(), 300, random):
             a, b = (CLASSES[at] for at in random.choice(len(CLASSES), 2, replace=False))
@@ -107,7 +107,7 @@ def test_every_kind_of_template_is_read_as_its_plainest():
 @pytest.mark.parametrize("real", [False, True])
 def test_with_the_oracle_it_is_always_right(workspace, dataset, cli, real, request):
     if real:
-        build(workspace, "real", [request.getfixturevalue("real_data") / "reben-120"], Recipe())
+        build(workspace, "real", [request.getfixturevalue("real_data") / "reben-120"], BuildOptions())
     report = json.loads(cli("checkmate", "evaluate", "--json", "-w", workspace.root).out)
     assert set(report["accuracy"].values()) == {1} and report["cells"]["exact"] == 1
 

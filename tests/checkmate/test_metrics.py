@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from changeboard.checkmate.metrics import answer_figures, confusion, margins, segmentation_figures
-from changeboard.checkmate.reader import Reading
-from changeboard.chessboard.dataset import Question
+from changeboard.landcover.checkmate.metrics import answer_figures, confusion, margins, segmentation_figures
+from changeboard.landcover.checkmate.reader import Reading
+from changeboard.landcover.chessboard.dataset import LandCoverQuestion
 
 
 def question(kind, answer, cells=(), patch=0):
-    return Question(0, "", kind, answer, list(cells), patch, "", "test")
+    return LandCoverQuestion(0, "", kind, answer, list(cells), patch, "", "test")
 
 
 @pytest.mark.filterwarnings("ignore:y_pred contains classes")

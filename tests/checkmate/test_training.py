@@ -7,15 +7,15 @@ import torch
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file, save_file
 
-from changeboard.checkmate.loading import Stages
-from changeboard.checkmate.reader import Asked, Reading
-from changeboard.checkmate.segmenting import segmenter_course
-from changeboard.checkmate.summary import summary
-from changeboard.checkmate.text_tower import TextTower
-from changeboard.checkmate.trained import WEIGHTS, recipe_for
-from changeboard.checkmate.training import train
-from changeboard.chessboard.cell_table import CellTable
 from changeboard.errors import DatasetError, ModelError
+from changeboard.landcover.checkmate.loading import CheckmateModels
+from changeboard.landcover.checkmate.reader import ReaderInput, Reading
+from changeboard.landcover.checkmate.segmenting import segmenter_course
+from changeboard.landcover.checkmate.summary import summary
+from changeboard.landcover.checkmate.text_tower import TextTower
+from changeboard.landcover.checkmate.trained import WEIGHTS, recipe_for
+from changeboard.landcover.checkmate.training import train
+from changeboard.landcover.chessboard.cell_table import CellTable
 from changeboard.models.runtime import choose_runtime
 from tests.support.land import landscape, table_of
 from tests.support.tiny_bert import write_tiny_bert
@@ -50,7 +50,10 @@ def test_a_segmenter_learns_and_its_errors_are_blamed_on_it(workspace, dataset, 
     patch = dataset.patches_with_imagery("train")[0]
     asked = json.loads(cli("ask", patch.imagery, "What land covers are there?", *options).out)
     assert asked["answer"] and "prediction" in asked["notes"][0]
-    assert Stages(workspace).segmenter(None).segment(np.zeros((50, 130, 3), np.uint8)).shape == (50, 130)
+    assert CheckmateModels(workspace).segmenter(None).segment(np.zeros((50, 130, 3), np.uint8)).shape == (
+        50,
+        130,
+    )
     assert "--overwrite" in cli("checkmate", "train", "segformer", *options).err
 
 
@@ -100,9 +103,9 @@ def test_a_long_summary_is_refused_and_never_cut(workspace, dataset, tiny_bert):
         recipe_for("distilbert", "paper", dataset.name, text=tiny_bert, questions=4, epochs=1),
     )
     crowded = CellTable.of(np.random.default_rng(0).integers(20, size=(120, 120), dtype=np.uint8))
-    reader = Stages(workspace).reader("plain")
+    reader = CheckmateModels(workspace).reader("plain")
     fitting, long = reader.read(
-        [Asked("Is there a lake?", table) for table in (table_of(landscape()), crowded)]
+        [ReaderInput("Is there a lake?", table) for table in (table_of(landscape()), crowded)]
     )
     assert isinstance(fitting, Reading) and "reads 1,024" in str(long)
 
@@ -111,7 +114,7 @@ def test_a_reader_records_what_it_started_from_and_other_weights_in_its_folder_a
     workspace, dataset, tiny_bert
 ):
     recipe = recipe_for("distilbert", "laptop", dataset.name, text=tiny_bert, questions=4, epochs=1)
-    trained, stages = train(workspace, "reader", recipe), Stages(workspace)
+    trained, stages = train(workspace, "reader", recipe), CheckmateModels(workspace)
     first = stages.reader("reader")
     assert stages.reader("reader") is first
     other = train(workspace, "other", recipe.model_copy(update={"seed": 1}))
@@ -158,6 +161,8 @@ def test_baselines_train_through_the_same_loop_and_ignore_the_map(workspace, dat
     imagery = dataset.patches_with_imagery("test")[0].imagery
     tables = table_of(landscape()), table_of(landscape()).hiding(["d4"])
     first, second = (
-        Stages(workspace).reader(kind).read([Asked("Any lake?", table, imagery) for table in tables])
+        CheckmateModels(workspace)
+        .reader(kind)
+        .read([ReaderInput("Any lake?", table, imagery) for table in tables])
     )
     assert first == second and first.answer

@@ -5,10 +5,10 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from changeboard.chessboard.answers import ANSWERS, AREAS
-from changeboard.chessboard.balance import balanced
-from changeboard.chessboard.legend import CLASSES, NAMES
-from changeboard.chessboard.questions import SEVERAL, TYPES, Census, Form, candidates
+from changeboard.landcover.chessboard.answers import ANSWERS, AREAS
+from changeboard.landcover.chessboard.balance import balanced
+from changeboard.landcover.chessboard.legend import CLASSES, NAMES
+from changeboard.landcover.chessboard.questions import SEVERAL, TYPES, Census, QuestionForm, candidates
 from changeboard.language.grid import cells_in
 from tests.support.land import landscape, random_codes, table_of
 
@@ -48,27 +48,27 @@ def test_the_generator_agrees_with_a_naive_pixel_count(seed):
         return
     asked = Counter()
     for row in np.concatenate([candidates(census_of([codes]), np.arange(1), kind, random) for kind in TYPES]):
-        form, (a, b) = Form(row["form"]), ((*NAMES, None)[row[side]] for side in "ab")
+        form, (a, b) = QuestionForm(row["form"]), ((*NAMES, None)[row[side]] for side in "ab")
         asked[form] += 1
         assert set(cells_in(int(row["cells"]))) == (
-            cells(*pixels) if form is Form.LAND_COVER else cells(a, b)
+            cells(*pixels) if form is QuestionForm.LAND_COVER else cells(a, b)
         )
         size = pixels.get(a, 0)
         expected = {
-            Form.PRESENCE: "yes" if size else "no",
-            Form.AREA: naive_area(size),
-            Form.WHICH_LARGER: a if size > pixels.get(b, 0) else b,
-            Form.WHICH_SMALLER: a if size < pixels.get(b, 0) else b,
-            Form.IS_LARGER: "yes" if size > pixels.get(b, 0) else "no",
-            Form.IS_SMALLER: "yes" if size < pixels.get(b, 0) else "no",
-            Form.LARGEST: max(pixels, key=pixels.get),
-            Form.SMALLEST: min(pixels, key=pixels.get),
+            QuestionForm.PRESENCE: "yes" if size else "no",
+            QuestionForm.AREA: naive_area(size),
+            QuestionForm.WHICH_LARGER: a if size > pixels.get(b, 0) else b,
+            QuestionForm.WHICH_SMALLER: a if size < pixels.get(b, 0) else b,
+            QuestionForm.IS_LARGER: "yes" if size > pixels.get(b, 0) else "no",
+            QuestionForm.IS_SMALLER: "yes" if size < pixels.get(b, 0) else "no",
+            QuestionForm.LARGEST: max(pixels, key=pixels.get),
+            QuestionForm.SMALLEST: min(pixels, key=pixels.get),
         }
         assert (None if row["answer"] == SEVERAL else ANSWERS[row["answer"]]) == expected.get(form)
     sizes = list(pixels.values())
     unequal = sum(one != other for one, other in itertools.combinations(sizes, 2))
     extremes = [sizes.count(max(sizes)) == 1, sizes.count(min(sizes)) == 1]
-    assert [asked[form] for form in Form] == [43, 1, 43, *[unequal] * 4, *extremes]
+    assert [asked[form] for form in QuestionForm] == [43, 1, 43, *[unequal] * 4, *extremes]
 
 
 def test_the_answers_and_the_30_pixel_rules():

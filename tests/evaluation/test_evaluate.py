@@ -4,9 +4,9 @@ import json
 import pyarrow.parquet as pq
 import pytest
 
-from changeboard.evaluation.items import Item, read_items
-from changeboard.evaluation.replies import answer_in
-from changeboard.evaluation.runs import finished_runs
+from changeboard.datasets.evaluation.items import EvaluationItem, read_items
+from changeboard.datasets.evaluation.replies import answer_in
+from changeboard.datasets.evaluation.runs import finished_runs
 from changeboard.models.bertscore import BertScore
 from changeboard.models.runtime import choose_runtime
 from changeboard.types.questions import QuestionType
@@ -73,7 +73,7 @@ def published(tmp_path):
 )
 def test_a_reply_is_read_or_left_unreadable(options, reply, read):
     kind = QuestionType.CHOICE if options else QuestionType.YES_NO
-    assert answer_in(reply, Item("", "", kind, "", options, "", ("", ""), "", "")) == read
+    assert answer_in(reply, EvaluationItem("", "", kind, "", options, "", ("", ""), "", "")) == read
 
 
 def test_the_published_layout_is_read_with_classes_from_its_words(published):

@@ -9,11 +9,12 @@ import shapely
 from pycocotools.coco import COCO
 from rasterio.transform import from_origin
 
-from changeboard.audit import findings, sampling
-from changeboard.change.importing import import_pairs
-from changeboard.change.scanning import scan
-from changeboard.exports import rsrcc
-from changeboard.questions import layout, making
+from changeboard.datasets.exports import rsrcc
+from changeboard.datasets.questions import layout
+from changeboard.ingest.scanning import scan
+from changeboard.project.audits import findings, sampling
+from changeboard.project.datasets import making
+from changeboard.project.pairs.importing import import_pairs
 from changeboard.store import pairs, regions
 from changeboard.types.regions import ACCEPTED
 from changeboard.types.votes import Answer

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from changeboard.audit import findings, sampling
+from changeboard.project.audits import findings, sampling
 from changeboard.store import audits, pairs
 from tests.support.building import save, vote
 from tests.support.killing import stopping_at

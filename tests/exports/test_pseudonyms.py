@@ -1,7 +1,7 @@
 import csv
 import json
 
-from changeboard.audit import findings, sampling
+from changeboard.project.audits import findings, sampling
 from changeboard.store import audits
 from changeboard.types.votes import Answer
 from tests.support.building import vote

@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 
 from changeboard.errors import ChangeboardError
-from changeboard.gallery.example import Place
-from changeboard.gallery.exchange import export_gallery, import_gallery, read_gallery
-from changeboard.gallery.loading import load_gallery
-from changeboard.gallery.teaching import teaching
+from changeboard.judge.example import Place
+from changeboard.project.gallery.exchange import export_gallery, import_gallery, read_gallery
+from changeboard.project.gallery.loading import load_gallery
+from changeboard.project.gallery.teaching import teaching
+from changeboard.project.workspace import Workspace
 from changeboard.store import examples, pairs, regions
 from changeboard.types.regions import Source
 from changeboard.types.votes import Answer
-from changeboard.workspace import Workspace
 from tests.support.building import add_pair, add_region, vote
 
 

@@ -2,12 +2,12 @@ import sys
 
 import numpy as np
 
-from changeboard.change.importing import remove
-from changeboard.gallery.example import Example, Place, oriented
-from changeboard.gallery.index import Gallery
-from changeboard.gallery.loading import LiveGallery, load_gallery
-from changeboard.gallery.teaching import teaching
-from changeboard.gallery.vectors import VectorIndex
+from changeboard.judge.example import Example, Place, oriented
+from changeboard.judge.gallery import Gallery
+from changeboard.judge.vectors import VectorIndex
+from changeboard.project.gallery.loading import LiveGallery, load_gallery
+from changeboard.project.gallery.teaching import teaching
+from changeboard.project.pairs.importing import remove
 from changeboard.store import examples
 from changeboard.types.regions import Direction, Source
 from changeboard.types.votes import Answer

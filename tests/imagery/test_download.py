@@ -6,7 +6,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from changeboard.errors import ChangeboardError
-from changeboard.imagery.download import Download, fetch
+from changeboard.ingest.download import Download, fetch
 
 
 @pytest.fixture

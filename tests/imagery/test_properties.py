@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from changeboard.imagery.masks import read_reference_mask
-from changeboard.imagery.pairing import find_pairs
+from changeboard.ingest.pairing import find_pairs
 from changeboard.tables import read_table
 from tests.support.building import save_tiff
 

@@ -5,9 +5,9 @@ import sys
 import pytest
 from filelock import FileLock, Timeout
 
-from changeboard.change import judging
-from changeboard.jobs.tasks import Tasks
 from changeboard.jobs.worker import work_once
+from changeboard.project.runs import judging
+from changeboard.project.runs.tasks import Tasks
 from changeboard.store import jobs, regions
 from changeboard.types.regions import State
 from tests.support.building import add_region, configure, state_of, teach, vote

@@ -1,15 +1,15 @@
 import numpy as np
 import pytest
 
-from changeboard.chessboard.questions import Form
-from changeboard.chessboard.wording import load_grammar
 from changeboard.errors import SettingsError
+from changeboard.landcover.chessboard.questions import QuestionForm
+from changeboard.landcover.chessboard.wording import load_grammar
 from changeboard.language.grammar import Grammar, fill
 
 
 def test_chessboard_has_over_100_000_distinct_templates():
     grammar = load_grammar()
-    templates = {template for form in Form for template in grammar.templates(form.name.lower())}
+    templates = {template for form in QuestionForm for template in grammar.templates(form.name.lower())}
     assert len(templates) > 100_000
     assert not any("  " in template or " ?" in template or "<" in template for template in templates)
 

@@ -1,9 +1,10 @@
 import pytest
 import torch
 
-from changeboard.change import describing, proposing
+from changeboard.detect import proposing
 from changeboard.errors import ModelError
 from changeboard.models.runtime import choose_runtime
+from changeboard.project.runs import describing
 from changeboard.store import pairs
 from tests.support.mapped import use_class_maps, without_encoders, write_pairs
 

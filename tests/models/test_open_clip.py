@@ -7,8 +7,8 @@ import open_clip
 import pytest
 import torch
 
-from changeboard.change.toolkit import Toolkit
 from changeboard.errors import ModelError
+from changeboard.project.runs.models import Models
 from tests.support.building import configure
 from tests.support.tiny_bert import write_tiny_bert
 from tests.support.tiny_models import OPEN_CLIP, write_open_clip
@@ -19,7 +19,7 @@ TEXT = ["a new house"]
 def encoded(workspace, model, weights=""):
     screening = f"library = 'open_clip'\nmodel = '{model}'\nweights = '{weights}'"
     configure(workspace, f'[models]\nprecision = "float32"\n[screening]\n{screening}')
-    return Toolkit(workspace).screener.embed_texts(TEXT)
+    return Models(workspace).screener.embed_texts(TEXT)
 
 
 def expected(model, tokenizer=open_clip.tokenize):

@@ -9,14 +9,14 @@ import torch
 import transformers
 from PIL import Image
 
-from changeboard.change.describing import class_scores
-from changeboard.change.toolkit import Toolkit
 from changeboard.errors import ImageryError, ModelError, SettingsError
 from changeboard.imagery.raster import RasterFile
 from changeboard.models.cache import FeatureCache
 from changeboard.models.checkpoint import map_labels
 from changeboard.models.segmentation import NO_CLASS
 from changeboard.models.supplied_maps import SuppliedMaps
+from changeboard.project.runs.describing import class_scores
+from changeboard.project.runs.models import Models
 from changeboard.taxonomy import Taxonomy
 from changeboard.types.geometry import Box, Footprint
 from tests.support.building import configure, noise, save
@@ -56,7 +56,7 @@ def use_checkpoint(workspace, parts):
     for part in parts:
         part.save_pretrained(workspace.root / "model")
     configure(workspace, '[segmenter]\nkind = "checkpoint"\nmodel = "model"')
-    return Toolkit(workspace)
+    return Models(workspace)
 
 
 @pytest.mark.parametrize("architecture", [segformer, mask2former])
@@ -85,7 +85,7 @@ def test_a_checkpoint_without_a_known_label_or_a_missing_one_is_explained(worksp
         _ = use_checkpoint(workspace, segformer({0: "cat", 1: "dog"}, 0)).segmenter
     (workspace.root / "model" / "config.json").unlink()
     with pytest.raises(ModelError, match="cannot be loaded"):
-        _ = Toolkit(workspace).segmenter
+        _ = Models(workspace).segmenter
 
 
 def test_supplied_maps_by_value_or_colour_and_unknown_values_are_named(tmp_path):
@@ -134,7 +134,7 @@ def test_an_open_clip_architecture_with_a_weights_file_screens_as_open_clip_itse
         workspace,
         '[models]\nprecision = "float32"\n[screening]\nlibrary = "open_clip"\nmodel = "Tiny"\nweights = "tiny.pt"',
     )
-    [scores] = class_scores(workspace, Toolkit(workspace), pair, [Footprint.filling(Box(25, 25, 50, 50))])
+    [scores] = class_scores(workspace, Models(workspace), pair, [Footprint.filling(Box(25, 25, 50, 50))])
 
     texts = open_clip.tokenize(["an aerial image of pool.", "an aerial image of grass."])
     crop = transform(Image.open(pair.after).crop((0, 0, 100, 100)))[None]

@@ -10,11 +10,11 @@ import pytest
 from PIL import Image
 from safetensors.torch import load_file, save_file
 
-from changeboard.gallery.loading import load_gallery
-from changeboard.jobs.tasks import Tasks
 from changeboard.progress import silent
+from changeboard.project.gallery.loading import load_gallery
+from changeboard.project.runs.tasks import Tasks
+from changeboard.project.workspace import Workspace
 from changeboard.store import evidence, examples, heads, pairs, regions
-from changeboard.workspace import Workspace
 from tests.support.building import add_pair, configure, vote
 from tests.support.mapped import TAXONOMY, use_class_maps, without_encoders
 from tests.support.tiny_models import write_backbone, write_segformer, write_siglip
@@ -232,7 +232,7 @@ def test_the_default_models_keep_the_keys_under_which_release_1_stored_its_work(
 def test_reading_a_workspaces_keys_imports_neither_torch_nor_the_hubs_client(project, run):
     run()
     script = (
-        "import sys, pathlib; from changeboard.workspace import Workspace;"
+        "import sys, pathlib; from changeboard.project.workspace import Workspace;"
         "print(Workspace(pathlib.Path(sys.argv[1])).settings.models.features,"
         "{'torch', 'huggingface_hub'} & set(sys.modules))"
     )

@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from changeboard.questions.facts import Facts
-from changeboard.questions.material import Material
-from changeboard.questions.windows import Window, windows_of
+from changeboard.datasets.questions.facts import Facts
+from changeboard.datasets.questions.windows import QuestionWindow, windows_of
+from changeboard.project.datasets.contents import Contents
 from changeboard.settings import QuestionSettings
 from changeboard.store import regions, snapshots
 from changeboard.types.geometry import Box
@@ -22,7 +22,9 @@ def pair(workspace):
 
 
 def facts(workspace, pair, checked=()):
-    return Facts(Window(pair, pair.bounds, "test"), regions.current(workspace.db), dict.fromkeys(checked, 99))
+    return Facts(
+        QuestionWindow(pair, pair.bounds, "test"), regions.current(workspace.db), dict.fromkeys(checked, 99)
+    )
 
 
 def test_a_change_holds_in_its_place_and_fails_only_where_no_reading_reaches_it(workspace, pair):
@@ -57,8 +59,8 @@ def test_no_is_said_only_where_nothing_contradicts_it(workspace, pair, change, a
 
 def test_a_proposal_that_a_later_run_dropped_stands_in_the_way_of_a_no(workspace, pair):
     def says_no(where, checked=()):
-        found = Material(workspace).with_dropped(pair)
-        known = Facts(Window(pair, pair.bounds, "test"), found, dict.fromkeys(checked, 99))
+        found = Contents(workspace).with_dropped(pair)
+        known = Facts(QuestionWindow(pair, pair.bounds, "test"), found, dict.fromkeys(checked, 99))
         return known.find(*NEW, where) is not None
 
     _, rejected, _ = propose(workspace, pair, proposal(10, 10), proposal(220, 10), proposal(10, 220))
@@ -75,7 +77,7 @@ def test_a_snapshot_does_not_see_later_proposals_as_dropped(workspace, pair):
     [frozen] = propose(workspace, pair, proposal(220, 10))
     snapshots.take(workspace.db, "then", {})
     propose(workspace, pair, proposal(12, 12), proposal(10, 220))
-    assert [region.id for region in Material(workspace, "then").with_dropped(pair)] == [frozen, early]
+    assert [region.id for region in Contents(workspace, "then").with_dropped(pair)] == [frozen, early]
 
 
 def test_a_landmark_must_be_the_only_one_of_its_class(workspace, pair):

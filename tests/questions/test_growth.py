@@ -1,9 +1,9 @@
 import random
 import sys
 
-from changeboard.questions import balance
-from changeboard.questions.making import make
-from changeboard.workspace import Workspace
+from changeboard.datasets.questions import balance
+from changeboard.project.datasets.making import make
+from changeboard.project.workspace import Workspace
 from tests.support.towns import build_town, empty_pair, place
 
 

@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import pytest
 
+from changeboard.datasets.questions.places import PLACES, readings
+from changeboard.datasets.questions.rewording import Guard
+from changeboard.datasets.questions.shortcuts import shortcuts, text_only_accuracy
+from changeboard.datasets.questions.tables import approval_table
 from changeboard.errors import RefusedError
-from changeboard.questions import making, negatives, reviewing
-from changeboard.questions.places import PLACES, readings
-from changeboard.questions.rewording import Guard
-from changeboard.questions.shortcuts import shortcuts, text_only_accuracy
-from changeboard.questions.tables import approval_table
+from changeboard.project.datasets import making, negatives, reviewing
+from changeboard.project.workspace import Workspace
 from changeboard.store import negative_audits, questions, regions
 from changeboard.types.regions import State
 from changeboard.types.votes import Answer
-from changeboard.workspace import Workspace
 from tests.support.building import configure, vote
 from tests.support.gemini_server import GeminiServer, answer, texts_of
 from tests.support.towns import build_town

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from changeboard.errors import RefusedError
-from changeboard.gallery.loading import LiveGallery
-from changeboard.review import editing
+from changeboard.project.gallery.loading import LiveGallery
+from changeboard.project.review import editing
 from changeboard.store import examples, regions, summary
 from changeboard.types.geometry import Box
 from changeboard.types.regions import Direction, State

@@ -1,9 +1,9 @@
 import numpy as np
 
-from changeboard.change.judging import judge_by_gallery
-from changeboard.gallery.loading import load_gallery
-from changeboard.review.queue import next_regions
-from changeboard.review.simulation import simulate
+from changeboard.project.gallery.loading import load_gallery
+from changeboard.project.review.queue import next_regions
+from changeboard.project.review.simulation import simulate
+from changeboard.project.runs.judging import judge_by_gallery
 from changeboard.store import regions, summary
 from changeboard.types.regions import WAITING, State
 from changeboard.types.votes import Answer

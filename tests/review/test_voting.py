@@ -1,7 +1,7 @@
 import pytest
 
 from changeboard.errors import RefusedError
-from changeboard.review.voting import cast
+from changeboard.project.review.voting import cast
 from changeboard.store import regions, votes
 from changeboard.types.regions import Direction, Source, State
 from changeboard.types.votes import Answer

@@ -3,8 +3,8 @@ import sqlite3
 import pytest
 
 from changeboard.errors import WorkspaceError
+from changeboard.project.workspace import Workspace
 from changeboard.store import regions
-from changeboard.workspace import Workspace
 from tests.support.building import add_region, vote
 
 

@@ -8,9 +8,9 @@ import numpy as np
 import rasterio
 from PIL import Image
 
-from changeboard.change.importing import import_pairs
-from changeboard.change.scanning import scan
-from changeboard.review.voting import cast, new_event_id
+from changeboard.ingest.scanning import scan
+from changeboard.project.pairs.importing import import_pairs
+from changeboard.project.review.voting import cast, new_event_id
 from changeboard.store import evidence, examples, lineage, pairs, regions
 from changeboard.types.geometry import Box, Footprint
 from changeboard.types.regions import Direction, Origin, Proposal, Stage, State

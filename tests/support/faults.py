@@ -21,8 +21,8 @@ import changeboard.change.pipeline
 import changeboard.exports.rsrcc
 import changeboard.jobs.tasks  # noqa: F401
 from changeboard.cli.main import main
+from changeboard.project.workspace import Workspace
 from changeboard.store.database import Database
-from changeboard.workspace import Workspace
 from tests.support.building import vote
 from tests.support.mapped import use_class_maps, without_encoders, write_pairs
 

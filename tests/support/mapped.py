@@ -28,7 +28,7 @@ def write_pairs(folder, count=3):
 
 def without_encoders(patch):
     """Stands in for the two encoders; `patch` is setattr, or a monkeypatch's."""
-    from changeboard.change import describing
+    from changeboard.project.runs import describing
 
     scores = {"before": {"building": 0.1, "road": 0.2}, "after": {"building": 0.9, "road": 0.1}}
     patch(

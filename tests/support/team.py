@@ -4,9 +4,9 @@ from starlette.applications import Starlette
 from starlette.middleware import Middleware
 from starlette.testclient import TestClient
 
-from changeboard.change.judging import judge_by_gallery
-from changeboard.review import accounts
-from changeboard.review.voting import new_event_id
+from changeboard.project.review import accounts
+from changeboard.project.review.voting import new_event_id
+from changeboard.project.runs.judging import judge_by_gallery
 from changeboard.types.actors import Role
 from changeboard.types.regions import State
 from changeboard.web.gate import Gate

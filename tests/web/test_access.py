@@ -9,8 +9,8 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 from changeboard.errors import AccountError, ChangeboardError
+from changeboard.project.review import accounts
 from changeboard.resources import APP_ROOT
-from changeboard.review import accounts
 from changeboard.types.actors import Role
 from changeboard.web.server import api_routes
 from changeboard.web.site import Site

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from changeboard.change.judging import judge_by_gallery
+from changeboard.project.runs.judging import judge_by_gallery
 from tests.support.building import add_region, configure, proposal, propose, state_of
 from tests.support.team import Person, add_accounts
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from changeboard.errors import AccountError
-from changeboard.review import accounts
+from changeboard.project.review import accounts
 from changeboard.types.actors import Role
 from tests.support.building import add_region, configure, state_of
 from tests.support.team import PASSWORD, Person, add_accounts

@@ -9,7 +9,7 @@ from starlette.routing import WebSocketRoute
 from starlette.testclient import TestClient
 from starlette.websockets import WebSocketDisconnect
 
-from changeboard.change.judging import judge_by_gallery
+from changeboard.project.runs.judging import judge_by_gallery
 from changeboard.store import votes
 from changeboard.web.gate import Gate
 from changeboard.web.server import api_routes

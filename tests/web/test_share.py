@@ -2,7 +2,7 @@
 
 import pytest
 
-from changeboard.review.voting import new_event_id
+from changeboard.project.review.voting import new_event_id
 from tests.support.building import add_region, configure
 from tests.support.team import Person, add_accounts
 

@@ -4,9 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from changeboard.audit import sampling
-from changeboard.change.judging import judge_by_gallery
-from changeboard.gallery.loading import load_gallery
+from changeboard.project.audits import sampling
+from changeboard.project.gallery.loading import load_gallery
+from changeboard.project.runs.judging import judge_by_gallery
 from changeboard.types.regions import State
 from tests.support.building import add_region, configure, proposal, propose, state_of, teach
 from tests.support.team import ROLES, Person, add_accounts, judged_project

@@ -35,8 +35,8 @@ def plan(
     as_json: JsonOption = False,
 ) -> None:
     """Say how many reviews a target needs."""
-    from changeboard.audit.bounds import reviews_needed
-    from changeboard.audit.sampling import ALLOWANCES, planning_table
+    from changeboard.project.audits.sampling import ALLOWANCES, planning_table
+    from changeboard.stats.bounds import reviews_needed
 
     if as_json:
         print_json([{"wrong": wrong, "reviews": reviews_needed(target, wrong)} for wrong in ALLOWANCES])
@@ -63,7 +63,7 @@ def start(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Take a snapshot of this name, and draw its sample."""
-    from changeboard.audit import findings, sampling
+    from changeboard.project.audits import findings, sampling
 
     opened = open_workspace(context, workspace)
     audit = sampling.start(opened, name, sampling.Plan(target, size, others, votes, seed))
@@ -75,7 +75,7 @@ def list_audits(
     context: typer.Context, workspace: WorkspaceOption = None, as_json: JsonOption = False
 ) -> None:
     """Show every audit, abandoned and failed ones too."""
-    from changeboard.audit.report import audit_list
+    from changeboard.project.audits.report import audit_list
     from changeboard.store import audits
 
     db = open_workspace(context, workspace).db
@@ -90,7 +90,7 @@ def close(
     context: typer.Context, name: str, workspace: WorkspaceOption = None, as_json: JsonOption = False
 ) -> None:
     """Fix the result of an audit that has all its votes."""
-    from changeboard.audit import findings
+    from changeboard.project.audits import findings
 
     opened = open_workspace(context, workspace)
     described = _described(opened.db, findings.end(opened, name))
@@ -104,7 +104,7 @@ def close(
 @commands.command()
 def abandon(context: typer.Context, name: str, workspace: WorkspaceOption = None) -> None:
     """End an audit without a result. It stays listed."""
-    from changeboard.audit import findings
+    from changeboard.project.audits import findings
 
     say(f"{findings.end(open_workspace(context, workspace), name, abandon=True).name} is abandoned.")
 
@@ -119,8 +119,8 @@ def report(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Write a closed audit's result, method and votes as one HTML file."""
-    from changeboard.audit.findings import find_audit
-    from changeboard.audit.report import write_report
+    from changeboard.project.audits.findings import find_audit
+    from changeboard.project.audits.report import write_report
 
     db = open_workspace(context, workspace).db
     write_report(db, find_audit(db, name), file, overwrite=overwrite, names=names)
@@ -151,8 +151,8 @@ def agreement(
         raise ChangeboardError(
             "--blind and --simulated choose among a workspace's votes. Leave them out for a file."
         )
-    from changeboard.audit.between_people import Panel
-    from changeboard.audit.ratings import ratings_in
+    from changeboard.stats.between_people import Panel
+    from changeboard.stats.ratings import ratings_in
 
     ratings, notes = ratings_in(file)
     panel = Panel(ratings, "item" if all(rating.item == rating.cluster for rating in ratings) else "pair")
@@ -165,8 +165,8 @@ def agreement(
 
 
 def _of_workspace(db: "Database", *, blind: bool, simulated: bool, as_json: bool) -> None:
-    from changeboard.audit.between_people import TeamPanel
-    from changeboard.audit.with_machine import BIASED, Comparison, audit_cases, queue_cases
+    from changeboard.stats.between_people import TeamPanel
+    from changeboard.stats.with_machine import BIASED, Comparison, audit_cases, queue_cases
     from changeboard.store import audits, people
     from changeboard.types.audits import CLOSED
     from changeboard.types.regions import Source
@@ -192,7 +192,7 @@ def _of_workspace(db: "Database", *, blind: bool, simulated: bool, as_json: bool
 
 
 def _described(db: "Database", audit: "Audit") -> dict[str, Any]:
-    from changeboard.audit import findings
+    from changeboard.project.audits import findings
     from changeboard.store import audits
     from changeboard.types.audits import CLOSED
 

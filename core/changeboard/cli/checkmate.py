@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from changeboard.cli.chessboard import DatasetOption, SeedOption, Split
+from changeboard.cli.chessboard import ChessboardSplit, DatasetOption, SeedOption
 from changeboard.cli.common import (
     JsonOption,
     OverwriteOption,
@@ -51,9 +51,9 @@ def train(
     as_json: JsonOption = False,
 ) -> None:
     """Train on a dataset's train split. After an interruption, the same command resumes."""
-    from changeboard.checkmate.reader import EXACT
-    from changeboard.checkmate.trained import ORACLE, SEGMENTERS, recipe_for
-    from changeboard.chessboard.dataset import Dataset
+    from changeboard.landcover.checkmate.reader import EXACT
+    from changeboard.landcover.checkmate.trained import ORACLE, SEGMENTERS, recipe_for
+    from changeboard.landcover.chessboard.dataset import Dataset
 
     if name in (EXACT, ORACLE):
         raise ChangeboardError(f"{name} is a built-in name. Choose another --name.")
@@ -64,15 +64,17 @@ def train(
         model, preset, found.name, **schedule, text=text_model, from_scratch=from_scratch, seed=seed
     )
 
-    from changeboard.checkmate import training
-    from changeboard.checkmate.evaluation import assess_segmenter
-    from changeboard.checkmate.loading import Stages
+    from changeboard.landcover.checkmate import training
+    from changeboard.landcover.checkmate.evaluation import assess_segmenter
+    from changeboard.landcover.checkmate.loading import CheckmateModels
 
     figures = None
     with showing_progress() as progress:
         trained = training.train(opened, name or model, recipe, progress, overwrite=overwrite)
         if model in SEGMENTERS and any(found.imagery("validation").values()):
-            figures, _ = assess_segmenter(Stages(opened), found, "validation", trained.name, progress)
+            figures, _ = assess_segmenter(
+                CheckmateModels(opened), found, "validation", trained.name, progress
+            )
     if as_json:
         print_json({"name": trained.name, **trained.card.model_dump(), "validation": figures})
         return
@@ -91,7 +93,7 @@ def train(
 def evaluate(
     context: typer.Context,
     dataset: DatasetOption = None,
-    split: Split = Split.TEST,
+    split: ChessboardSplit = ChessboardSplit.TEST,
     reader: ReaderOption = "exact",
     segmenter: Annotated[
         str | None, typer.Option(metavar="NAME", help="Default: the oracle's reference maps.")
@@ -105,10 +107,10 @@ def evaluate(
     as_json: JsonOption = False,
 ) -> None:
     """Score answers and cells, and say which stage the errors came from."""
-    from changeboard.checkmate import evaluation
-    from changeboard.checkmate.loading import Stages
-    from changeboard.checkmate.trained import READERS, SEGMENTERS, trained_models
-    from changeboard.chessboard.dataset import Dataset
+    from changeboard.landcover.checkmate import evaluation
+    from changeboard.landcover.checkmate.loading import CheckmateModels
+    from changeboard.landcover.checkmate.trained import READERS, SEGMENTERS, trained_models
+    from changeboard.landcover.chessboard.dataset import Dataset
 
     opened = open_workspace(context, workspace)
     found = Dataset(opened.root, dataset)
@@ -119,7 +121,7 @@ def evaluate(
             )
     with showing_progress() as progress:
         report = evaluation.evaluate(
-            Stages(opened),
+            CheckmateModels(opened),
             found,
             split,
             reader,
@@ -153,20 +155,20 @@ def ask(
     as_json: JsonOption = False,
 ) -> None:
     """Answer a land-cover question. A map and the exact reader need no workspace."""
-    from changeboard.checkmate.exact import ExactReader
-    from changeboard.checkmate.image_maps import segmented
-    from changeboard.checkmate.loading import Stages
-    from changeboard.checkmate.reader import EXACT, Asked, Reading
-    from changeboard.chessboard.cell_table import CellTable
-    from changeboard.chessboard.corine import read_map
-    from changeboard.chessboard.sentinel import is_image
     from changeboard.errors import DatasetError, WorkspaceError
+    from changeboard.landcover.checkmate.exact import ExactReader
+    from changeboard.landcover.checkmate.image_maps import segmented
+    from changeboard.landcover.checkmate.loading import CheckmateModels
+    from changeboard.landcover.checkmate.reader import EXACT, ReaderInput, Reading
+    from changeboard.landcover.chessboard.cell_table import CellTable
+    from changeboard.landcover.chessboard.corine import read_map
+    from changeboard.landcover.chessboard.sentinel import is_image
 
     if not file.exists():
         raise ChangeboardError(f"{file} does not exist. Name a CORINE map or an image.")
     if is_image(file):
         try:
-            land = segmented(Stages(open_workspace(context, workspace)), segmenter, file, pixel_size)
+            land = segmented(CheckmateModels(open_workspace(context, workspace)), segmenter, file, pixel_size)
         except WorkspaceError as error:
             raise DatasetError(
                 f"{file} is an image, not a one-band map of CORINE codes. Give a map, or name with -w a workspace "
@@ -174,9 +176,13 @@ def ask(
             ) from error
     else:
         land = read_map(file, pixel_size)
-    chosen = ExactReader() if reader == EXACT else Stages(open_workspace(context, workspace)).reader(reader)
+    chosen = (
+        ExactReader()
+        if reader == EXACT
+        else CheckmateModels(open_workspace(context, workspace)).reader(reader)
+    )
     [reading] = chosen.read(
-        [Asked(question, CellTable.of(land.labels, land.pixel_m2), file if file.is_dir() else None)]
+        [ReaderInput(question, CellTable.of(land.labels, land.pixel_m2), file if file.is_dir() else None)]
     )
     if not isinstance(reading, Reading):
         raise reading

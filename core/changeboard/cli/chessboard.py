@@ -27,7 +27,7 @@ SeedOption = Annotated[int, typer.Option(min=0, max=2**31)]
 _SHOWN_PROBLEMS = 20
 
 
-class Split(StrEnum):
+class ChessboardSplit(StrEnum):
     TRAIN = "train"
     VALIDATION = "validation"
     TEST = "test"
@@ -48,12 +48,12 @@ def build(
     as_json: JsonOption = False,
 ) -> None:
     """Make a balanced dataset of questions, making the workspace if need be."""
-    from changeboard.chessboard import building
+    from changeboard.landcover.chessboard import building
 
     name = name or re.sub(r"[^\w.+-]+", "-", sources[0].resolve().stem).strip(".+-")[:80] or "dataset"
     opened, recipe = (
         open_or_create(context, workspace),
-        building.Recipe(seed, resplit, cap_presence),
+        building.BuildOptions(seed, resplit, cap_presence),
     )
     with showing_progress() as progress:
         built = building.build(opened, name, sources, recipe, progress, overwrite=overwrite)
@@ -65,7 +65,7 @@ def build(
         warn(line)
     print_table(
         ("split", "patches", "questions"),
-        [(s, f"{card.patches[s]:,}", f"{card.questions[s]:,}") for s in Split],
+        [(s, f"{card.patches[s]:,}", f"{card.questions[s]:,}") for s in ChessboardSplit],
     )
     if not all(card.patches.values()):
         warn(
@@ -79,17 +79,17 @@ def bias(
     context: typer.Context,
     dataset: DatasetOption = None,
     split: Annotated[
-        Split | None, typer.Option(help="Default: test, as in the paper; if that is empty, all.")
+        ChessboardSplit | None, typer.Option(help="Default: test, as in the paper; if that is empty, all.")
     ] = None,
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Prior, Uniform and L_B of the answers and the cells, before and after balancing."""
-    from changeboard.chessboard.bias import bias_table
-    from changeboard.chessboard.dataset import Dataset
+    from changeboard.landcover.chessboard.bias import bias_table
+    from changeboard.landcover.chessboard.dataset import Dataset
 
     found = Dataset(open_workspace(context, workspace).root, dataset)
-    split = split or (Split.TEST if found.card.patches["test"] else None)
+    split = split or (ChessboardSplit.TEST if found.card.patches["test"] else None)
     tables = {
         stage: {what: bias_table(found.card.counted(stage, split, what)) for what in ("answers", "cells")}
         for stage in ("before", "after")

@@ -19,8 +19,8 @@ from rich.text import Text
 from changeboard.progress import Progress
 
 if TYPE_CHECKING:
-    from changeboard.audit import figures
-    from changeboard.workspace import Workspace
+    from changeboard.project.workspace import Workspace
+    from changeboard.stats import figures
 
 DEFAULT_WORKSPACE = Path("workspace")
 
@@ -53,14 +53,14 @@ def workspace_path(context: typer.Context, given: Path | None, default: Path | N
 
 
 def open_workspace(context: typer.Context, given: Path | None) -> "Workspace":
-    from changeboard.workspace import Workspace
+    from changeboard.project.workspace import Workspace
 
     return _backed_up_afterwards(context, Workspace(workspace_path(context, given)))
 
 
 def open_or_start(context: typer.Context, given: Path | None) -> "Workspace":
     """Says so if it makes one, since the name may be mistyped."""
-    from changeboard.workspace import is_workspace
+    from changeboard.project.workspace import is_workspace
 
     root = workspace_path(context, given)
     if not is_workspace(root):
@@ -69,13 +69,13 @@ def open_or_start(context: typer.Context, given: Path | None) -> "Workspace":
 
 
 def open_or_create(context: typer.Context, given: Path | None) -> "Workspace":
-    from changeboard.workspace import Workspace
+    from changeboard.project.workspace import Workspace
 
     return _backed_up_afterwards(context, Workspace.create(workspace_path(context, given)))
 
 
 def _backed_up_afterwards(context: typer.Context, workspace: "Workspace") -> "Workspace":
-    from changeboard.backup import keep_automatic
+    from changeboard.project.backup import keep_automatic
 
     @contextmanager
     def afterwards() -> Iterator[None]:

@@ -40,9 +40,10 @@ def questions(
     as_json: JsonOption = False,
 ) -> None:
     """Make a balanced set of questions from the accepted regions, and check it for shortcuts."""
-    from changeboard.jobs.datasets import writing_model
-    from changeboard.questions import making, rewording, tables
-    from changeboard.questions.shortcuts import shortcuts
+    from changeboard.datasets.questions import rewording, tables
+    from changeboard.datasets.questions.shortcuts import shortcuts
+    from changeboard.project.datasets import making
+    from changeboard.project.datasets.running import writing_model
 
     opened = open_workspace(context, workspace)
     model = writing_model(opened, reword) if reword else None
@@ -85,15 +86,15 @@ def evaluate(
     as_json: JsonOption = False,
 ) -> None:
     """Score predictions or a model. After an interruption, the same command resumes."""
-    from changeboard.evaluation import scoring, tables
-    from changeboard.jobs.datasets import bertscore, writing_model
+    from changeboard.datasets.evaluation import scoring, tables
+    from changeboard.project.datasets.running import bertscore, writing_model
 
     if (predictions is None) == (model is None):
         raise ChangeboardError("There must be one thing to score. Give --predictions FILE or --model NAME.")
     if not dataset.is_dir():
         raise ChangeboardError(f"{dataset} is not a folder. Name an exported dataset, unpacked.")
     opened = open_or_start(context, workspace)
-    trial = scoring.Trial(dataset, split, predictions, model, references, limit, seed, cells, name)
+    trial = scoring.Evaluation(dataset, split, predictions, model, references, limit, seed, cells, name)
     with showing_progress() as progress:
         models = partial(writing_model, opened), partial(bertscore, opened)
         report = scoring.evaluate(opened, trial, *models, progress, overwrite=overwrite)

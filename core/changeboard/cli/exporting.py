@@ -49,13 +49,13 @@ def masks(
     workspace: WorkspaceOption = None,
 ) -> None:
     """One 0/255 PNG for every pair, named after it. It is refused while any pixel is undecided."""
-    from changeboard.exports.masks import export_masks
-    from changeboard.questions.material import Material
+    from changeboard.datasets.exports.masks import export_masks
+    from changeboard.project.datasets.contents import Contents
 
-    material = Material(open_workspace(context, workspace), snapshot)
+    contents = Contents(open_workspace(context, workspace), snapshot)
     with showing_progress() as progress:
         report = export_masks(
-            material, out, class_name, stage, unknown, overwrite=overwrite, progress=progress
+            contents, out, class_name, stage, unknown, overwrite=overwrite, progress=progress
         )
     for note in report.notes:
         warn(note)
@@ -128,7 +128,7 @@ def votes(
 def _export(
     context: typer.Context, workspace: Path | None, kind: str, out: Path, as_json: bool, **options: Any
 ) -> None:
-    from changeboard.jobs.datasets import export
+    from changeboard.project.datasets.running import export
 
     with showing_progress() as progress:
         report = export(open_workspace(context, workspace), kind, out, progress, **options)

@@ -16,7 +16,7 @@ from changeboard.cli.common import (
 )
 
 if TYPE_CHECKING:
-    from changeboard.workspace import Workspace
+    from changeboard.project.workspace import Workspace
 
 commands = typer.Typer()
 
@@ -30,7 +30,7 @@ def backup(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Write the project, with its imagery, to one zip. The app and a run can go on meanwhile."""
-    from changeboard.backup import back_up
+    from changeboard.project.backup import back_up
 
     with showing_progress() as progress:
         report = back_up(
@@ -44,7 +44,7 @@ def backup(
 @commands.command()
 def restore(context: typer.Context, file: Path, workspace: WorkspaceOption = None) -> None:
     """Make a new workspace from a backup, or put an automatic one in the place of a damaged database."""
-    from changeboard import backup
+    from changeboard.project import backup
 
     restored, votes = backup.restore(file, workspace_path(context, workspace))
     say(f"Restored {votes:,} votes to {restored.root}.")
@@ -58,7 +58,8 @@ def relink(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Find moved images again by their content. It adds no pair."""
-    from changeboard.change import importing, scanning
+    from changeboard.ingest import scanning
+    from changeboard.project.pairs import importing
 
     opened = open_workspace(context, workspace)
     if path.suffix.lower() == ".zip" and path.is_file():
@@ -74,14 +75,14 @@ def relink(
 @commands.command()
 def remove(context: typer.Context, names: list[str], workspace: WorkspaceOption = None) -> None:
     """Take pairs out of the project. Their votes are kept, and return if they are imported again."""
-    from changeboard.change import importing
+    from changeboard.project.pairs import importing
 
     importing.remove(open_workspace(context, workspace), names)
     say(f"Pairs removed: {len(set(names))}.")
 
 
 def warn_of_missing(workspace: "Workspace") -> bool:
-    from changeboard.status import missing_files
+    from changeboard.project.status import missing_files
 
     if missing := missing_files(workspace):
         warn(

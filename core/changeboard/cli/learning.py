@@ -36,8 +36,8 @@ def simulate(
     as_json: JsonOption = False,
 ) -> None:
     """Answer the review queue from reference masks. The votes are marked as simulated."""
-    from changeboard.jobs.tasks import Tasks
-    from changeboard.review import simulation
+    from changeboard.project.review import simulation
+    from changeboard.project.runs.tasks import Tasks
     from changeboard.types.votes import Answer
 
     opened = open_workspace(context, workspace)
@@ -82,9 +82,9 @@ def learn(
     as_json: JsonOption = False,
 ) -> None:
     """Fit a light head to the verdicts, keep it if it is no worse on held-back ones, and propose again."""
-    from changeboard.change.learning import learn as fit
-    from changeboard.change.learning import roll_back
-    from changeboard.jobs.tasks import Tasks
+    from changeboard.project.runs.learning import learn as fit
+    from changeboard.project.runs.learning import roll_back
+    from changeboard.project.runs.tasks import Tasks
 
     if rollback and from_masks:
         raise ChangeboardError("--rollback and --from-masks do not go together. Give one of them.")

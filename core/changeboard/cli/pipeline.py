@@ -20,8 +20,8 @@ from changeboard.cli.common import (
 )
 
 if TYPE_CHECKING:
-    from changeboard.change.pipeline import RunReport
-    from changeboard.imagery.pairing import Pairing
+    from changeboard.ingest.pairing import Pairing
+    from changeboard.project.runs.pipeline import RunReport
 
 commands = typer.Typer()
 
@@ -50,11 +50,11 @@ def import_(
     as_json: JsonOption = False,
 ) -> None:
     """Add image pairs, making the workspace if need be. Files that cannot come in are named."""
-    from changeboard.change.importing import import_pairs
-    from changeboard.change.scanning import checked, scan, unzipped
-    from changeboard.types.pairs import Options
+    from changeboard.ingest.scanning import checked, scan, unzipped
+    from changeboard.project.pairs.importing import import_pairs
+    from changeboard.types.pairs import ImportOptions
 
-    options, within = Options.of(bands, align, pixel_size), None
+    options, within = ImportOptions.of(bands, align, pixel_size), None
     with tempfile.TemporaryDirectory() as scratch:
         if path.suffix.lower() == ".zip" and path.is_file():
             path = within = unzipped(
@@ -99,7 +99,7 @@ def run(
     as_json: JsonOption = False,
 ) -> None:
     """Find, screen and judge the changes. It skips what is done, so it also resumes."""
-    from changeboard.jobs.tasks import Tasks
+    from changeboard.project.runs.tasks import Tasks
 
     tasks = Tasks(open_workspace(context, workspace))
     with showing_progress() as progress:

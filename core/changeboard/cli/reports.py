@@ -29,8 +29,8 @@ _FIGURES = {
 @commands.command()
 def status(context: typer.Context, workspace: WorkspaceOption = None, as_json: JsonOption = False) -> None:
     """Show the pairs, regions, votes and jobs, and what to do next."""
-    from changeboard.gallery.loading import load_gallery
-    from changeboard.status import ADVICE, changed_files, missing_files, status_of, warnings_of
+    from changeboard.project.gallery.loading import load_gallery
+    from changeboard.project.status import ADVICE, changed_files, missing_files, status_of, warnings_of
     from changeboard.store import jobs
     from changeboard.types.regions import ACCEPTED, WAITING
 
@@ -83,7 +83,7 @@ def score(
     as_json: JsonOption = False,
 ) -> None:
     """Hold the proposed and the accepted regions against the reference masks."""
-    from changeboard.change import scoring
+    from changeboard.project.runs import scoring
 
     opened = open_workspace(context, workspace)
     tallies = scoring.score(opened, class_name, split)

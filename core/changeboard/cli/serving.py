@@ -26,7 +26,7 @@ def demo(
     """Build synthetic scenes in ./demo-workspace, put them through the real models, and serve them."""
     from changeboard.demo.builder import build_demo
     from changeboard.demo.team import add_simulated_team
-    from changeboard.questions.making import make
+    from changeboard.project.datasets.making import make
     from changeboard.web.server import listen
     from changeboard.web.site import Site
 

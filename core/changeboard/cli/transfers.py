@@ -33,7 +33,7 @@ def download(
     ] = None,
 ) -> None:
     """Show a sample's licence, and fetch it by checksum."""
-    from changeboard.imagery.download import fetch, find_download
+    from changeboard.ingest.download import fetch, find_download
 
     found, folder = find_download(name), to or Path(name)
     say(found.description)
@@ -50,7 +50,7 @@ def export_gallery(
     context: typer.Context, file: Path, overwrite: OverwriteOption = False, workspace: WorkspaceOption = None
 ) -> None:
     """Write the examples that teach, with their crops, to one Parquet file."""
-    from changeboard.gallery import exchange
+    from changeboard.project.gallery import exchange
 
     count = exchange.export_gallery(open_workspace(context, workspace), file, overwrite=overwrite)
     say(f"Wrote {count} examples to {file}.")
@@ -61,8 +61,8 @@ def import_gallery(
     context: typer.Context, file: Path, workspace: WorkspaceOption = None, as_json: JsonOption = False
 ) -> None:
     """Add a file's examples, and embed them with this workspace's backbone."""
-    from changeboard.gallery import exchange
-    from changeboard.jobs.tasks import Tasks
+    from changeboard.project.gallery import exchange
+    from changeboard.project.runs.tasks import Tasks
 
     rows = exchange.read_gallery(file)
     opened = open_or_create(context, workspace)

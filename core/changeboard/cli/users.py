@@ -69,7 +69,7 @@ def add(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Add an account. The first must be an admin; from then on, everyone signs in."""
-    from changeboard.review import accounts
+    from changeboard.project.review import accounts
 
     db = open_or_start(context, workspace).db
     say(f"Added {accounts.add(db, name, role, _password(password_stdin))} as {role}.")
@@ -80,7 +80,7 @@ def password(
     context: typer.Context, name: str, password_stdin: StdinOption = False, workspace: WorkspaceOption = None
 ) -> None:
     """Set a password, and sign that person out."""
-    from changeboard.review import accounts
+    from changeboard.project.review import accounts
 
     accounts.set_password(open_workspace(context, workspace).db, name, _password(password_stdin))
     say(f"{name} has a new password.")
@@ -89,7 +89,7 @@ def password(
 @commands.command()
 def role(context: typer.Context, name: str, role: Role, workspace: WorkspaceOption = None) -> None:
     """Change an account's role."""
-    from changeboard.review import accounts
+    from changeboard.project.review import accounts
 
     accounts.set_role(open_workspace(context, workspace).db, name, role)
     say(f"{name} is now {role}.")
@@ -98,7 +98,7 @@ def role(context: typer.Context, name: str, role: Role, workspace: WorkspaceOpti
 @commands.command()
 def remove(context: typer.Context, name: str, workspace: WorkspaceOption = None) -> None:
     """Remove an account. Its votes stay."""
-    from changeboard.review import accounts
+    from changeboard.project.review import accounts
 
     accounts.remove(open_workspace(context, workspace).db, name)
     say(f"Removed {name}. Their votes still count; `changeboard users exclude` sets them aside.")
@@ -107,7 +107,7 @@ def remove(context: typer.Context, name: str, workspace: WorkspaceOption = None)
 @commands.command()
 def exclude(context: typer.Context, name: str, workspace: WorkspaceOption = None) -> None:
     """Set a person's votes aside, past and future."""
-    from changeboard.review.voting import set_excluded
+    from changeboard.project.review.voting import set_excluded
 
     say(
         f"The votes of {name} on {set_excluded(open_workspace(context, workspace), name, True)} regions are set aside."
@@ -117,7 +117,7 @@ def exclude(context: typer.Context, name: str, workspace: WorkspaceOption = None
 @commands.command()
 def restore(context: typer.Context, name: str, workspace: WorkspaceOption = None) -> None:
     """Let an excluded person's votes count again."""
-    from changeboard.review.voting import set_excluded
+    from changeboard.project.review.voting import set_excluded
 
     say(
         f"The votes of {name} on {set_excluded(open_workspace(context, workspace), name, False)} regions count again."

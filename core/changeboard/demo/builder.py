@@ -7,27 +7,27 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from changeboard.change.importing import import_pairs
-from changeboard.change.scanning import scan
-from changeboard.chessboard.building import Recipe, build
-from changeboard.chessboard.dataset import dataset_names
 from changeboard.demo.layout import AFTER, BEFORE, BOTH, Suburb, lay_out
 from changeboard.demo.painter import Painter
 from changeboard.demo.patches import write_patches
 from changeboard.errors import WorkspaceError
 from changeboard.files import replacing
 from changeboard.imagery.components import components
-from changeboard.imagery.pairing import Pairing
-from changeboard.jobs.tasks import Tasks
+from changeboard.ingest.pairing import Pairing
+from changeboard.ingest.scanning import scan
+from changeboard.landcover.chessboard.building import BuildOptions, build
+from changeboard.landcover.chessboard.dataset import dataset_names
 from changeboard.progress import Progress, silent
-from changeboard.review.voting import cast
+from changeboard.project.pairs.importing import import_pairs
+from changeboard.project.review.voting import cast
+from changeboard.project.runs.tasks import Tasks
+from changeboard.project.workspace import Workspace
 from changeboard.settings import JudgeSettings, QuestionSettings, Settings
 from changeboard.store import pairs, regions, votes
 from changeboard.types.geometry import Footprint, Mask
 from changeboard.types.pairs import DATES
 from changeboard.types.regions import Direction, Origin, Proposal, Source
 from changeboard.types.votes import Answer, Vote
-from changeboard.workspace import Workspace
 
 SEEDS = (5, 3, 8, 11)
 _ANNOTATOR = "known changes"
@@ -57,7 +57,7 @@ def build_demo(root: Path, progress: Progress = silent) -> Workspace:
     _seed_gallery(workspace, suburbs[0])
     if "synthetic" not in dataset_names(workspace.root):
         write_patches(workspace.root / "patches")
-        build(workspace, "synthetic", [workspace.root / "patches"], Recipe(synthetic=True), progress)
+        build(workspace, "synthetic", [workspace.root / "patches"], BuildOptions(synthetic=True), progress)
     Tasks(workspace).run(progress)
     return workspace
 

@@ -7,10 +7,10 @@ import rasterio
 from affine import Affine
 from scipy import ndimage
 
-from changeboard.chessboard.answers import PATCH_PIXELS, PIXEL_METRES
-from changeboard.chessboard.reben import IMAGERY, MAP_SUFFIX, MAPS
-from changeboard.chessboard.sentinel import RGB_BANDS
 from changeboard.files import replacing_folder
+from changeboard.landcover.chessboard.answers import PATCH_PIXELS, PIXEL_METRES
+from changeboard.landcover.chessboard.reben import IMAGERY, MAP_SUFFIX, MAPS
+from changeboard.landcover.chessboard.sentinel import RGB_BANDS
 
 _SHAPE = (PATCH_PIXELS, PATCH_PIXELS)
 _RIVER = 511

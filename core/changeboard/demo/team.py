@@ -3,15 +3,15 @@
 import random
 from dataclasses import replace
 
-from changeboard.audit import findings, sampling
 from changeboard.demo.builder import SEEDS, cover
 from changeboard.demo.layout import AFTER, BEFORE, lay_out
-from changeboard.references import is_true
-from changeboard.review.voting import cast, new_event_id
+from changeboard.project.audits import findings, sampling
+from changeboard.project.pairs.references import is_true
+from changeboard.project.review.voting import cast, new_event_id
+from changeboard.project.workspace import Workspace
 from changeboard.store import audits, pairs, regions, snapshots, summary
 from changeboard.types.regions import Direction, Region, Source, State
 from changeboard.types.votes import Answer, Vote
-from changeboard.workspace import Workspace
 
 _ERROR_RATES = {"simulated A": 0.02, "simulated B": 0.05, "simulated C": 0.12}
 _PLAN = sampling.Plan(target=0.8, size=20, others=2, votes_each=3, seed=0)

@@ -43,7 +43,7 @@ def chosen_files(paths: Sequence[Path], bands: Sequence[str]) -> list[Path] | No
     return next(([named[band] for band in choice] for choice in choices), None)
 
 
-class Source:
+class BandReader:
     def __init__(self, paths: Sequence[Path], bands: Sequence[str] = ()) -> None:
         """Several paths are a file for each band, in order. For one, `bands` names or numbers those to show."""
         self.paths, self.path, self.note = list(paths), paths[0], ""

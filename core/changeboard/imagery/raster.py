@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from changeboard.files import digest, file_digest
-from changeboard.imagery.bands import Source
+from changeboard.imagery.bands import BandReader
 from changeboard.imagery.opening import Georeference
 from changeboard.imagery.stretch import Stretch, stretches, survey
 from changeboard.types.geometry import Box, Mask, Pixels
@@ -36,7 +36,7 @@ class RasterFile:
     """An image on disk, or a part of one, from which windows are read."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self._source = path, Source([path])
+        self.path, self._source = path, BandReader([path])
         self.bounds, self.georeference = self._source.bounds, self._source.georeference
         self.extent = self.bounds
         """Where it lies in the file."""

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from changeboard.imagery.bands import Source, Values
+from changeboard.imagery.bands import BandReader, Values
 from changeboard.imagery.opening import blocks_of
 from changeboard.types.geometry import Box, Mask, Pixels
 
@@ -51,7 +51,7 @@ class Survey:
     has_collar: bool
 
 
-def survey(source: Source) -> Survey:
+def survey(source: BandReader) -> Survey:
     """Reads every pixel, so a truncated file fails here."""
     step = math.ceil(max(source.bounds.width, source.bounds.height) / _SAMPLE_SIDE)
     samples, blank = [], 0

@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from changeboard.change import importing
-from changeboard.change.scanning import scan
 from changeboard.errors import ImageryError
-from changeboard.imagery.pairing import Pairing
+from changeboard.ingest.pairing import Pairing
+from changeboard.ingest.scanning import scan
 from changeboard.progress import Progress
+from changeboard.project.pairs import importing
+from changeboard.project.workspace import Workspace
 from changeboard.store import jobs
-from changeboard.types.pairs import Options
-from changeboard.workspace import Workspace
+from changeboard.types.pairs import ImportOptions
 
 _MOST_LINES = 50
 
@@ -46,7 +46,9 @@ def import_job(
         (staging(workspace) / folder).rename(path)
     pairing = pairing_of(path, Path(within) if within else None, dates, split)
     importing.relink(workspace, pairing, progress)
-    report = importing.import_pairs(workspace, pairing, Options.of(bands, align, metres), progress=progress)
+    report = importing.import_pairs(
+        workspace, pairing, ImportOptions.of(bands, align, metres), progress=progress
+    )
     if then_run and (report.added or report.already_there):
         jobs.enqueue(workspace.db, "run")
     lines = [report.summary, *report.problems[:_MOST_LINES], *report.notes[:_MOST_LINES]]

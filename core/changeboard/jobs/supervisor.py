@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from changeboard.errors import ChangeboardError, explained_fault
+from changeboard.project.workspace import Workspace
 from changeboard.store import jobs
-from changeboard.workspace import Workspace
 
 _RETRY_SECONDS, _NICER_BY, _LEAST_FREE_BYTES = 2, 10, 1_000_000
 _STOPPED = "The worker stopped, perhaps out of memory. Start the job again."

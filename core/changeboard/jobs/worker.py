@@ -14,15 +14,15 @@ from typing import TypeVar
 
 from filelock import FileLock
 
-from changeboard.backup import keep_automatic
-from changeboard.checkmate.predictions import Inquiry
 from changeboard.errors import ChangeboardError, explained_fault
-from changeboard.jobs import datasets
 from changeboard.jobs.imports import import_job
-from changeboard.jobs.tasks import Tasks
+from changeboard.landcover.checkmate.predictions import PredictionRequest
+from changeboard.project.backup import keep_automatic
+from changeboard.project.datasets import running
+from changeboard.project.runs.tasks import Tasks
+from changeboard.project.workspace import Workspace
 from changeboard.store import jobs, votes
 from changeboard.types.jobs import Job
-from changeboard.workspace import Workspace
 
 _POLL_SECONDS, _PAUSE_SECONDS, _LONGEST_WAIT, _GRACE_SECONDS = 0.3, 1, 15, 2
 _RETRY_SECONDS, _BACKUP_RETRY_SECONDS = 1, 60
@@ -79,14 +79,14 @@ def _perform(workspace: Workspace, tasks: Tasks, job: Job) -> str:
         tasks.refresh(progress)
         return ""
     if job.kind == "predict":
-        tasks.predict(Inquiry(**job.arguments))
+        tasks.predict(PredictionRequest(**job.arguments))
         return ""
     if job.kind == "import":
         return import_job(workspace, progress, **job.arguments)
     if job.kind == "questions":
-        return datasets.make_questions(workspace, progress, **job.arguments)
+        return running.make_questions(workspace, progress, **job.arguments)
     if job.kind == "export":
-        report = datasets.export_for_download(workspace, progress, **job.arguments)
+        report = running.export_for_download(workspace, progress, **job.arguments)
         return " ".join([f"Wrote {report.count:,} {report.unit}.", *report.notes])
     lessons = tasks.learn(progress) if job.kind == "learn" else []
     ran = tasks.run(progress)

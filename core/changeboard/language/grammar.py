@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from changeboard.errors import SettingsError
-from changeboard.textfiles import MOST_LEVELS, Section, read_toml, validate
+from changeboard.textfiles import MOST_LEVELS, TomlTable, read_toml, validate
 
 _COMPONENT = re.compile(r"<(\w+)>")
 _AGREEMENT = re.compile(r"\[([^|\]]*)\|([^|\]]*)\]")
@@ -17,7 +17,7 @@ _SLOT = re.compile(r"\{(\w+)\}")
 _MOST_PHRASES = 2_000_000
 
 
-class _GrammarFile(Section):
+class _GrammarFile(TomlTable):
     patterns: dict[str, list[str]]
     components: dict[str, list[str]] = {}  # noqa: RUF012
 

@@ -36,7 +36,7 @@ class Backbone:
     def tiles(self, image: RasterFile) -> list[Box]:
         return tile_grid(image.bounds, size=TILE, overlap=OVERLAP, align=STRIDE)
 
-    def looks(self, image: RasterFile, tiles: Sequence[Box]) -> Iterator[torch.Tensor]:
+    def unit_patches(self, image: RasterFile, tiles: Sequence[Box]) -> Iterator[torch.Tensor]:
         """For each of these `tiles`, its patches as unit vectors: (row, column, channel)."""
         for patches in self._patches(image, tiles):
             yield functional.normalize(torch.from_numpy(patches), dim=-1)

@@ -67,11 +67,13 @@ class OpenVocabularySegmenter:
 
     def _probabilities(self, image: RasterFile, classes: torch.Tensor) -> Floats:
         weights = _ridge(
-            (_inside(image, tile, looks), _inside(image, tile, _opinion(looks, patches, classes)))
-            for tile, looks, patches in self._read(image)
+            (_inside(image, tile, features), _inside(image, tile, _opinion(features, patches, classes)))
+            for tile, features, patches in self._read(image)
         )
         tiles = self._backbone.tiles(image)
-        fitted = (_with_intercept(looks) @ weights for looks in self._backbone.looks(image, tiles))
+        fitted = (
+            _with_intercept(features) @ weights for features in self._backbone.unit_patches(image, tiles)
+        )
         return np.clip(seamless(image, zip(tiles, fitted, strict=True)), 0, 1)
 
     def _patches_or_estimate(self, image: RasterFile, tile: Box) -> Floats:
@@ -79,12 +81,16 @@ class OpenVocabularySegmenter:
             return next(self._patches(image, [tile]))
 
         def fit() -> Floats:
-            rows = ((regridded(looks, len(patches)), patches) for _, looks, patches in self._read(image))
-            return as_array(_ridge((looks.flatten(0, 1), patches.flatten(0, 1)) for looks, patches in rows))
+            rows = (
+                (regridded(features, len(patches)), patches) for _, features, patches in self._read(image)
+            )
+            return as_array(
+                _ridge((features.flatten(0, 1), patches.flatten(0, 1)) for features, patches in rows)
+            )
 
         weights = torch.from_numpy(self._cache.get(("patches from looks", self.name, image.digest), fit))
-        looks = regridded(next(self._backbone.looks(image, [tile])), _ESTIMATED_SIDE)
-        return as_array(_with_intercept(looks) @ weights)
+        features = regridded(next(self._backbone.unit_patches(image, [tile])), _ESTIMATED_SIDE)
+        return as_array(_with_intercept(features) @ weights)
 
     def _tiles_read(self, image: RasterFile) -> list[Box]:
         tiles = self._backbone.tiles(image)
@@ -96,18 +102,18 @@ class OpenVocabularySegmenter:
     def _read(self, image: RasterFile) -> Iterator[tuple[Box, torch.Tensor, torch.Tensor]]:
         tiles = self._tiles_read(image)
         patches = map(torch.from_numpy, self._patches(image, tiles))
-        return zip(tiles, self._backbone.looks(image, tiles), patches, strict=True)
+        return zip(tiles, self._backbone.unit_patches(image, tiles), patches, strict=True)
 
     def _patches(self, image: RasterFile, tiles: Sequence[Box]) -> Iterator[Floats]:
         encode = partial(self._encoder.embed_patches, size=_INPUT_SIZE)
         return self._cache.by_tile(("patches", self._encoder.name), image, tiles, encode)
 
 
-def _opinion(looks: torch.Tensor, patches: torch.Tensor, classes: torch.Tensor) -> torch.Tensor:
+def _opinion(features: torch.Tensor, patches: torch.Tensor, classes: torch.Tensor) -> torch.Tensor:
     """Each class's probability, from cosines averaged over the patches that look alike (as in ProxyCLIP)."""
-    cosines, rows = regridded(patches @ classes.T, len(looks)).flatten(0, 1), looks.flatten(0, 1)
+    cosines, rows = regridded(patches @ classes.T, len(features)).flatten(0, 1), features.flatten(0, 1)
     smoothed = (_AFFINITY_SCALE * rows @ rows.T).softmax(dim=-1) @ cosines
-    return (LOGIT_SCALE * smoothed).softmax(dim=-1).reshape(len(looks), len(looks), -1)
+    return (LOGIT_SCALE * smoothed).softmax(dim=-1).reshape(len(features), len(features), -1)
 
 
 def _inside(image: RasterFile, tile: Box, values: torch.Tensor) -> torch.Tensor:
@@ -117,15 +123,15 @@ def _inside(image: RasterFile, tile: Box, values: torch.Tensor) -> torch.Tensor:
     return values[:height, :width].flatten(0, 1)
 
 
-def _with_intercept(looks: torch.Tensor) -> torch.Tensor:
-    return functional.pad(looks, (0, 1), value=1.0)
+def _with_intercept(features: torch.Tensor) -> torch.Tensor:
+    return functional.pad(features, (0, 1), value=1.0)
 
 
 def _ridge(parts: Iterable[tuple[torch.Tensor, torch.Tensor]]) -> torch.Tensor:
     """The weights that take looks, with an intercept, to their targets."""
     grams, moments = torch.zeros(()), torch.zeros(())
-    for looks, targets in parts:
-        rows = _with_intercept(looks)
+    for features, targets in parts:
+        rows = _with_intercept(features)
         grams, moments = grams + rows.T @ rows, moments + rows.T @ targets
     penalty = torch.eye(len(grams)) * _RIDGE * grams[-1, -1]
     penalty[-1, -1] = 0  # the intercept

@@ -1,1 +1,1 @@
-"""The queue, votes and verdicts."""
+"""Verdicts, their inheritance, the queue's order and blinding."""

@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from changeboard.store.database import Database
-from changeboard.types.audits import OPEN, Audit, Item
+from changeboard.types.audits import OPEN, Audit, AuditItem
 from changeboard.types.regions import Source
 
 
-def add(db: Database, snapshot_id: int, items: Sequence[Item], **plan: object) -> None:
+def add(db: Database, snapshot_id: int, items: Sequence[AuditItem], **plan: object) -> None:
     db.insert("audits", id=snapshot_id, state=OPEN, **plan)
     for position, item in enumerate(items):
         db.insert(
@@ -36,11 +36,11 @@ def running(db: Database) -> Audit | None:
     return next((audit for audit in every(db) if audit.state == OPEN), None)
 
 
-def items(db: Database, audit_id: int) -> list[Item]:
+def items(db: Database, audit_id: int) -> list[AuditItem]:
     """In the order in which they are reviewed."""
     rows = db.rows("SELECT * FROM audit_items WHERE audit_id = ? ORDER BY position", (audit_id,))
     return [
-        Item(
+        AuditItem(
             row["region_id"],
             row["stratum"],
             row["weight"],

@@ -6,10 +6,10 @@ import time
 from dataclasses import asdict
 from pathlib import Path
 
-from changeboard.imagery.pairing import PairFiles
+from changeboard.ingest.pairing import PairFiles
 from changeboard.store.database import Database
 from changeboard.types.geometry import Box
-from changeboard.types.pairs import Blocks, Options, Pair
+from changeboard.types.pairs import Blocks, ImportOptions, Pair
 
 _SCENE = "cut_from IS NULL AND NOT removed"
 
@@ -44,7 +44,7 @@ def add(
 
 
 def set_source(
-    db: Database, pair_id: int, key: str, options: Options, metres: float | None, notes: list[str]
+    db: Database, pair_id: int, key: str, options: ImportOptions, metres: float | None, notes: list[str]
 ) -> None:
     db.execute(
         "UPDATE pairs SET source_key = ?, options = ?, metres = ?, notes = ? WHERE id = ?",
@@ -77,7 +77,7 @@ def set_removed(db: Database, pair_id: int) -> None:
     db.execute("DELETE FROM gold WHERE region_id IN (SELECT id FROM regions WHERE pair_id = ?)", (pair_id,))
 
 
-def find(db: Database, *, source_key: str, source_name: str, options: Options) -> Pair | None:
+def find(db: Database, *, source_key: str, source_name: str, options: ImportOptions) -> Pair | None:
     """A removed pair counts only if it would be read in the same way again."""
     rows = db.rows(
         "SELECT * FROM pairs WHERE source_key = ? AND source_name = ? ORDER BY removed, id DESC",
@@ -206,7 +206,7 @@ def _pair(db: Database, row: sqlite3.Row, root: Path | None = None) -> Pair:
         proposal_key=row["proposal_key"],
         error=row["error"],
         source_key=row["source_key"],
-        options=Options(**{**options, "bands": tuple(options.get("bands", ()))}),
+        options=ImportOptions(**{**options, "bands": tuple(options.get("bands", ()))}),
         metres=row["metres"],
         notes=tuple(json.loads(row["notes"])),
         removed=bool(row["removed"]),

@@ -21,7 +21,7 @@ class _Order(NamedTuple):
 _RANK, _HASH = _Order("rank", 1), _Order("region_id * 2654435761 % 4294967296", 2**32)
 
 
-class Candidate(NamedTuple):
+class QueueCandidate(NamedTuple):
     """What the queue needs of a region to choose among many."""
 
     id: int
@@ -43,7 +43,7 @@ def least_certain(
     at_least: int,
     seed: int,
     model: str,
-) -> list[Candidate]:
+) -> list[QueueCandidate]:
     """About `size` regions that the judge is least sure of, shared among the classes, and `at_least` of each.
 
     The undecided are equals, which `seed` shuffles.
@@ -68,7 +68,7 @@ def least_certain(
            WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id""",
         (model, str(chosen)),
     )
-    return list(map(Candidate._make, rows))
+    return list(map(QueueCandidate._make, rows))
 
 
 def judged_at_random(

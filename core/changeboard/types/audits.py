@@ -50,7 +50,7 @@ class Audit:
 
 
 @dataclass(frozen=True)
-class Item:
+class AuditItem:
     region_id: int
     stratum: str
     weight: float

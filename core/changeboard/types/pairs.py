@@ -8,7 +8,7 @@ from changeboard.types.geometry import Box
 
 
 @dataclass(frozen=True)
-class Options:
+class ImportOptions:
     """How a pair's files are read."""
 
     bands: tuple[str, ...] = ()
@@ -18,13 +18,13 @@ class Options:
     """The side of a pixel, for files that do not tell."""
 
     @classmethod
-    def of(cls, bands: str, align: bool | None, metres: float | None) -> "Options":
+    def of(cls, bands: str, align: bool | None, metres: float | None) -> "ImportOptions":
         listed = tuple(bands.replace(",", " ").upper().split())
         if len(listed) not in (0, 1, 3):
             raise ImageryError(f"{bands} are {len(listed)} bands. Name three, as in 3,2,1, or one for grey.")
         return cls(listed, align, metres)
 
-    def allow(self, earlier: "Options") -> bool:
+    def allow(self, earlier: "ImportOptions") -> bool:
         """Whether a pair that was read with the earlier options is read as these ask."""
         return self.bands == earlier.bands and self.align in (None, earlier.align)
 
@@ -70,7 +70,7 @@ class Pair:
     proposal_key: str | None
     error: str | None
     source_key: str
-    options: Options
+    options: ImportOptions
     metres: float | None
     """The side of a pixel, if it is known."""
     notes: tuple[str, ...]

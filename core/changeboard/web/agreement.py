@@ -7,12 +7,12 @@ from typing import Any
 import plotly.graph_objects as go
 import streamlit as st
 
-from changeboard.audit.between_people import MODES, TeamPanel
-from changeboard.audit.figures import Figure, Table
-from changeboard.audit.findings import result_of, statement
-from changeboard.audit.with_machine import BIASED, Comparison, Kept, audit_cases, queue_cases
+from changeboard.datasets.questions.tables import approval_table
 from changeboard.files import digest
-from changeboard.questions.tables import approval_table
+from changeboard.project.audits.findings import result_of, statement
+from changeboard.stats.between_people import MODES, TeamPanel
+from changeboard.stats.figures import Figure, Table
+from changeboard.stats.with_machine import BIASED, Comparison, Kept, audit_cases, queue_cases
 from changeboard.store import audits, people
 from changeboard.types.audits import CLOSED
 from changeboard.types.regions import Source
@@ -30,7 +30,7 @@ _BLUE, _GREY = "#1d6fd1", "#98a0ab"
 
 def show_tables(site: Site, place: str, tables: Sequence[Table]) -> None:
     def shown(figure: Figure) -> dict[str, Any]:
-        visible = [item for item in figure.behind if item not in site.veil.hidden]
+        visible = [item for item in figure.behind if item not in site.blinding.hidden]
         return {
             **asdict(replace(figure, behind=())),
             "behind": visible[:MOST_BEHIND],

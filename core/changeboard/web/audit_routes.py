@@ -4,9 +4,9 @@ from pydantic import Field
 from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
-from changeboard.audit.findings import find_audit
-from changeboard.audit.report import report_html
-from changeboard.review.voting import existing_region
+from changeboard.project.audits.findings import find_audit
+from changeboard.project.audits.report import report_html
+from changeboard.project.review.voting import existing_region
 from changeboard.types.actors import Role
 from changeboard.web.endpoints import Id, Message, route
 from changeboard.web.site import Site
@@ -40,7 +40,7 @@ def _behind(site: Site, request: Behind) -> Json:
                 "votes": vote_views(site, region),
             }
             for region in found
-            if not site.veil.covers(region)
+            if not site.blinding.covers(region)
         ]
     }
 

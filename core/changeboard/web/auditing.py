@@ -5,8 +5,8 @@ from urllib.parse import quote
 
 import streamlit as st
 
-from changeboard.audit import findings, sampling
-from changeboard.audit.report import audit_list
+from changeboard.project.audits import findings, sampling
+from changeboard.project.audits.report import audit_list
 from changeboard.store import audits
 from changeboard.types.audits import CLOSED, Audit
 from changeboard.web.agreement import show_tables

@@ -5,13 +5,13 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-from changeboard.checkmate.trained import READERS, SEGMENTERS, trained_models
-from changeboard.chessboard.answers import ANSWERS
-from changeboard.chessboard.bias import bias_table
-from changeboard.chessboard.dataset import Card
-from changeboard.chessboard.legend import CLASSES, UNLABELLED_COLOUR
-from changeboard.chessboard.patch import SPLITS
-from changeboard.chessboard.questions import TYPES
+from changeboard.landcover.checkmate.trained import READERS, SEGMENTERS, trained_models
+from changeboard.landcover.chessboard.answers import ANSWERS
+from changeboard.landcover.chessboard.bias import bias_table
+from changeboard.landcover.chessboard.dataset import Card
+from changeboard.landcover.chessboard.legend import CLASSES, UNLABELLED_COLOUR
+from changeboard.landcover.chessboard.patch import SPLITS
+from changeboard.landcover.chessboard.questions import TYPES
 
 _STAGES = {"before": "#98a0ab", "after": "#1d6fd1"}
 _COMMONEST = 12

@@ -8,18 +8,18 @@ from pydantic import AfterValidator, Field
 from starlette.responses import Response
 from starlette.routing import Route
 
-from changeboard.checkmate.exact import ExactReader
-from changeboard.checkmate.predictions import Inquiry, Predictions, described
-from changeboard.checkmate.reader import EXACT, Asked
-from changeboard.checkmate.summary import summary
-from changeboard.checkmate.trained import ORACLE
-from changeboard.chessboard.answers import ANSWERS
-from changeboard.chessboard.cell_table import CellTable
-from changeboard.chessboard.dataset import Dataset, Filter
-from changeboard.chessboard.legend import NAMES, PALETTE
-from changeboard.chessboard.sentinel import read_patch_image
 from changeboard.errors import RefusedError
 from changeboard.imagery.crops import png_bytes
+from changeboard.landcover.checkmate.exact import ExactReader
+from changeboard.landcover.checkmate.predictions import PredictionRequest, Predictions, described
+from changeboard.landcover.checkmate.reader import EXACT, ReaderInput
+from changeboard.landcover.checkmate.summary import summary
+from changeboard.landcover.checkmate.trained import ORACLE
+from changeboard.landcover.chessboard.answers import ANSWERS
+from changeboard.landcover.chessboard.cell_table import CellTable
+from changeboard.landcover.chessboard.dataset import Dataset, Filter
+from changeboard.landcover.chessboard.legend import NAMES, PALETTE
+from changeboard.landcover.chessboard.sentinel import read_patch_image
 from changeboard.language.grid import CELLS
 from changeboard.store import jobs
 from changeboard.types.geometry import Pixels
@@ -39,7 +39,7 @@ def _one_of(choices: tuple[str, ...]) -> AfterValidator:
     return AfterValidator(check)
 
 
-class Browse(Message):
+class QuestionsRequest(Message):
     dataset: str
     type: str | None = None
     class_name: Annotated[str, _one_of(NAMES)] | None = None
@@ -49,7 +49,7 @@ class Browse(Message):
     page: int = Field(0, ge=0, le=10**9)
 
 
-class Ask(Message):
+class AskRequest(Message):
     dataset: str
     patch: str
     question: str = Field("", max_length=2000)
@@ -67,13 +67,13 @@ class Picture(Message):
 
 def routes(site: Site) -> list[Route]:
     return [
-        route(site, "GET", "chessboard/questions", Browse, _browse),
-        route(site, "POST", "chessboard/ask", Ask, _ask),
+        route(site, "GET", "chessboard/questions", QuestionsRequest, _browse),
+        route(site, "POST", "chessboard/ask", AskRequest, _ask),
         route(site, "GET", "chessboard/{layer}.png", Picture, _picture),
     ]
 
 
-def _browse(site: Site, request: Browse) -> Json:
+def _browse(site: Site, request: QuestionsRequest) -> Json:
     dataset = Dataset(site.workspace.root, request.dataset)
     patch = dataset.patch(request.patch).number if request.patch else None
     wanted = Filter(request.type, request.class_name, request.answer, request.split, patch)
@@ -81,10 +81,12 @@ def _browse(site: Site, request: Browse) -> Json:
     return {"total": total, "page_size": PAGE_SIZE, "questions": [asdict(question) for question in questions]}
 
 
-def _ask(site: Site, request: Ask) -> Json:
+def _ask(site: Site, request: AskRequest) -> Json:
     """Trained models answer in the worker; until they have, `pending` tells the page to ask again."""
     hidden = tuple(sorted(set(request.hidden)))
-    inquiry = Inquiry(request.dataset, request.patch, request.question.strip(), hidden, request.segmenter)
+    inquiry = PredictionRequest(
+        request.dataset, request.patch, request.question.strip(), hidden, request.segmenter
+    )
     predictions = Predictions(site.workspace, inquiry)
     stored = predictions.stored()
     if stored is None and not request.polls:
@@ -107,12 +109,12 @@ def _ask(site: Site, request: Ask) -> Json:
     }
 
 
-def _chain(source: str, labels: Pixels, reference: Pixels, inquiry: Inquiry, learned: Json) -> Json:
+def _chain(source: str, labels: Pixels, reference: Pixels, inquiry: PredictionRequest, learned: Json) -> Json:
     """From one map to its summary, and on to each reader's answer."""
     whole = CellTable.of(labels)
     table = whole.hiding(inquiry.hidden)
     exact, unhidden = map(
-        described, ExactReader().read([Asked(inquiry.question, seen) for seen in (table, whole)])
+        described, ExactReader().read([ReaderInput(inquiry.question, seen) for seen in (table, whole)])
     )
     return {
         "source": source,
@@ -127,7 +129,7 @@ def _chain(source: str, labels: Pixels, reference: Pixels, inquiry: Inquiry, lea
 
 def _picture(site: Site, request: Picture) -> Response:
     predictions = Predictions(
-        site.workspace, Inquiry(request.dataset, request.patch, segmenter=request.segmenter)
+        site.workspace, PredictionRequest(request.dataset, request.patch, segmenter=request.segmenter)
     )
     reference, *predicted = predictions.maps().values()
     if request.layer == "image":

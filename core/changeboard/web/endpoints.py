@@ -41,7 +41,7 @@ def route(
         try:
             return handler(seen, message)
         finally:
-            seen.veil.remember()
+            seen.blinding.remember()
 
     async def endpoint(request: Request) -> Response:
         seen = site.seen_by(request.scope["actor"])

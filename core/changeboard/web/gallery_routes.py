@@ -6,8 +6,8 @@ from typing import Literal
 from starlette.routing import Route
 
 from changeboard.errors import RefusedError
-from changeboard.gallery.teaching import teaching
-from changeboard.review.voting import existing_region
+from changeboard.project.gallery.teaching import teaching
+from changeboard.project.review.voting import existing_region
 from changeboard.store import examples, jobs, people, regions
 from changeboard.types.actors import Role
 from changeboard.types.regions import State
@@ -18,7 +18,7 @@ from changeboard.web.views import Json, neighbours, region_view, thumbnail_url
 PAGE_SIZE = 48
 
 
-class Browse(Message):
+class GalleryRequest(Message):
     class_name: str | None = None
     verdict: Literal["accepted", "rejected"] | None = None
     shelf: Literal["teaching", "held_out", "retired"] = "teaching"
@@ -31,27 +31,27 @@ class Retire(Addressed):
     retired: bool
 
 
-class Gild(Addressed):
+class MarkGold(Addressed):
     region_id: Id
     gold: bool
 
 
 def routes(site: Site) -> list[Route]:
     return [
-        route(site, "GET", "gallery", Browse, _browse),
+        route(site, "GET", "gallery", GalleryRequest, _browse),
         route(site, "POST", "gallery/retire", Retire, _retire, Role.REVIEWER),
-        route(site, "POST", "gallery/gold", Gild, _gild, Role.REVIEWER),
+        route(site, "POST", "gallery/gold", MarkGold, _gild, Role.REVIEWER),
     ]
 
 
-def _browse(site: Site, request: Browse) -> Json:
+def _browse(site: Site, request: GalleryRequest) -> Json:
     workspace = site.workspace
     held_out = teaching(workspace).held_out
 
     def shelf(entry: examples.Entry) -> str:
         return "retired" if entry.retired else "held_out" if entry.pair_id in held_out else "teaching"
 
-    veiled = site.veil.blind | site.veil.hidden
+    veiled = site.blinding.blind | site.blinding.hidden
     decided = [entry for entry in examples.catalogue(workspace.db) if entry.id not in veiled]
     shelves = Counter(map(shelf, decided))
     gold = people.gold(workspace.db)
@@ -61,7 +61,7 @@ def _browse(site: Site, request: Browse) -> Json:
             r for r in decided if shelf(r) == request.shelf and request.class_name in (None, r.class_name)
         ]
     else:
-        query = site.veil.over(existing_region(workspace, request.similar_to))
+        query = site.blinding.over(existing_region(workspace, request.similar_to))
         nearest = neighbours(site, existing_pair(site, query.pair_id), query, PAGE_SIZE)
         similarity = {neighbour.example.region_id: round(neighbour.similarity, 2) for neighbour in nearest}
         found = sorted(
@@ -93,7 +93,7 @@ def _retire(site: Site, request: Retire) -> Json:
     return {}
 
 
-def _gild(site: Site, request: Gild) -> Json:
+def _gild(site: Site, request: MarkGold) -> Json:
     request.check(site)
     region = existing_region(site.workspace, request.region_id)
     if request.gold and (

@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 from changeboard.errors import RefusedError
-from changeboard.review.voting import clean_name
+from changeboard.project.review.voting import clean_name
 from changeboard.types.actors import Actor, Role
 from changeboard.web import sign_in
 from changeboard.web.site import PAGE_ROLES, Site

@@ -12,7 +12,7 @@ from starlette.routing import Route
 from changeboard.errors import ImageryError, RefusedError
 from changeboard.files import replacing
 from changeboard.imagery.crops import both_dates, is_whole_png, png_bytes
-from changeboard.review.voting import existing_region
+from changeboard.project.review.voting import existing_region
 from changeboard.types.geometry import Box, Pixels
 from changeboard.types.pairs import DATES, Pair
 from changeboard.web.endpoints import Id, Message, existing_pair, route

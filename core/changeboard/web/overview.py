@@ -8,14 +8,14 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from changeboard.errors import RefusedError
-from changeboard.status import ADVICE, Status
+from changeboard.project.status import ADVICE, Status
+from changeboard.project.workspace import Workspace
 from changeboard.store import heads, jobs
 from changeboard.types.actors import Role
 from changeboard.types.regions import State
 from changeboard.web.job_panel import job_lines
 from changeboard.web.site import Site
 from changeboard.web.widgets import attempt, confirmed
-from changeboard.workspace import Workspace
 
 _FUNNEL = {
     "proposed": "Proposed",

@@ -7,15 +7,15 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, ValidationError
 from starlette.routing import Route
 
-from changeboard.audit.findings import progress_of
 from changeboard.errors import ForbiddenError, RefusedError
-from changeboard.gallery.teaching import Teaching, teaching
 from changeboard.language.claims import claim
-from changeboard.review.dealing import Hand, deal, deal_audit, deal_contested
-from changeboard.review.queue import MACHINE_DECIDED, UNREVIEWED
-from changeboard.review.veil import overlap_of
+from changeboard.project.audits.findings import progress_of
+from changeboard.project.gallery.teaching import Teaching, teaching
+from changeboard.project.review.blinding import overlap_of
+from changeboard.project.review.dealing import Hand, deal, deal_audit, deal_contested
+from changeboard.project.review.queue import MACHINE_DECIDED, UNREVIEWED
+from changeboard.project.review.voting import cast, existing_region, why_in_vain
 from changeboard.review.verdicts import ruling_of
-from changeboard.review.voting import cast, existing_region, why_in_vain
 from changeboard.store import audits, jobs, leases, people, snapshots, summary, votes
 from changeboard.types.actors import Role
 from changeboard.types.pairs import HELD_OUT_SPLITS, Pair
@@ -88,7 +88,7 @@ def _queue(site: Site, request: QueueRequest) -> Json:
         require_role(site, Role.REVIEWER)
         hand = deal_contested(workspace, count=count, class_name=request.class_name, holding=holding)
     elif request.pile == "audit":
-        audit = site.veil.audit
+        audit = site.blinding.audit
         hand = deal_audit(workspace, audit, site.actor, count=count, holding=holding) if audit else Hand([])
     else:
         wanted = request.model_dump(include={"count", "class_name", "states"})
@@ -116,10 +116,10 @@ def _one_card(site: Site, request: CardRequest) -> Json:
 
 
 def _card(site: Site, region: Region, taught: Teaching, pile: str) -> Json:
-    pair, region = existing_pair(site, region.pair_id), site.veil.over(region)
-    if site.veil.audit and region.id in site.veil.blind:
-        return _blind_card(site, pair, region, site.veil.audit.id)
-    db, covered, judged_claim = site.workspace.db, site.veil.covers(region), None
+    pair, region = existing_pair(site, region.pair_id), site.blinding.over(region)
+    if site.blinding.audit and region.id in site.blinding.blind:
+        return _blind_card(site, pair, region, site.blinding.audit.id)
+    db, covered, judged_claim = site.workspace.db, site.blinding.covers(region), None
     counting = [] if covered else votes.counting(db, region.id)
     # A plain vote would not move such a verdict, so a reviewer's is a ruling.
     fixed = (
@@ -176,7 +176,7 @@ def _blind_card(site: Site, pair: Pair, region: Region, audit_id: int) -> Json:
 def _progress(site: Site, request: Pile) -> Json:
     db = site.workspace.db
     if request.pile == "audit":
-        given, needed = progress_of(db, site.veil.audit) if site.veil.audit else (0, 0)
+        given, needed = progress_of(db, site.blinding.audit) if site.blinding.audit else (0, 0)
         return {"done": given, "total": needed, "text": f"{given} of the audit's {needed} votes"}
     if request.pile == "contested":
         left = len(leases.contested(db, overlap_of(site.workspace)))

@@ -6,8 +6,8 @@ from typing import Annotated
 from pydantic import Field
 from starlette.routing import Route
 
-from changeboard.review import editing
-from changeboard.review.voting import existing_region
+from changeboard.project.review import editing
+from changeboard.project.review.voting import existing_region
 from changeboard.store import jobs, regions, summary
 from changeboard.types.actors import Role
 from changeboard.types.geometry import Box
@@ -41,7 +41,7 @@ class Redraw(Addressed):
     annotator: str
 
 
-class Split(Addressed):
+class SplitRegion(Addressed):
     region_id: Id
     points: list[Point] = Field(min_length=2, max_length=20_000)
 
@@ -56,7 +56,7 @@ def routes(site: Site) -> list[Route]:
         route(site, "GET", "scenes/{pair_id}", SceneRequest, _scene),
         route(site, "POST", "edits/box", DrawBox, _edit),
         route(site, "POST", "edits/redraw", Redraw, _edit, Role.REVIEWER),
-        route(site, "POST", "edits/split", Split, _edit, Role.REVIEWER),
+        route(site, "POST", "edits/split", SplitRegion, _edit, Role.REVIEWER),
         route(site, "POST", "edits/merge", Merge, _edit, Role.REVIEWER),
     ]
 
@@ -78,20 +78,20 @@ def _scene(site: Site, request: SceneRequest) -> Json:
         "wrong_outlines": [
             region_view(site, region)
             for region in summary.with_wrong_outline(db)
-            if not site.veil.covers(region)
+            if not site.blinding.covers(region)
         ],
     }
 
 
-def _edit(site: Site, edit: DrawBox | Redraw | Split | Merge) -> Json:
+def _edit(site: Site, edit: DrawBox | Redraw | SplitRegion | Merge) -> Json:
     edit.check(site)
     workspace = site.workspace
-    if not isinstance(edit, Split):
+    if not isinstance(edit, SplitRegion):
         voter(site, edit.annotator)
     if not isinstance(edit, DrawBox):
         # A new outline takes the corrected class, and a refusal to merge tells the verdicts.
         edited = edit.region_ids if isinstance(edit, Merge) else [edit.region_id]
-        site.veil.let_through(existing_region(workspace, found).verdict_of or found for found in edited)
+        site.blinding.let_through(existing_region(workspace, found).verdict_of or found for found in edited)
     match edit:
         case DrawBox():
             (left, right), (top, bottom) = (
@@ -112,7 +112,7 @@ def _edit(site: Site, edit: DrawBox | Redraw | Split | Merge) -> Json:
             ]
         case Redraw():
             made = [editing.redraw(workspace, edit.region_id, edit.points, edit.annotator)]
-        case Split():
+        case SplitRegion():
             made = editing.split(workspace, edit.region_id, edit.points)
         case Merge():
             made = [editing.merge(workspace, edit.region_ids, edit.annotator)]

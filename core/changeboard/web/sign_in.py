@@ -12,7 +12,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from changeboard.errors import AccountError, RefusedError, ThrottledError
-from changeboard.review import accounts
+from changeboard.project.review import accounts
 from changeboard.web.endpoints import body_of
 from changeboard.web.site import Site
 

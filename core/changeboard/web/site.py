@@ -9,13 +9,13 @@ from urllib.parse import urlsplit
 import streamlit as st
 
 from changeboard.errors import ChangeboardError, WorkspaceError
-from changeboard.gallery.loading import LiveGallery
-from changeboard.review import accounts
-from changeboard.review.veil import Veil
+from changeboard.project.gallery.loading import LiveGallery
+from changeboard.project.review import accounts
+from changeboard.project.review.blinding import Blinding
+from changeboard.project.workspace import Workspace
 from changeboard.store import accounts as stored_accounts
 from changeboard.store import names, summary
 from changeboard.types.actors import Actor, Role
-from changeboard.workspace import Workspace
 
 PAGE_ROLES = {
     "overview": Role.ANNOTATOR,
@@ -31,7 +31,7 @@ PAGE_ROLES = {
 
 class Site:
     actor: Actor
-    veil: Veil
+    blinding: Blinding
 
     def __init__(
         self,
@@ -65,7 +65,7 @@ class Site:
     def seen_by(self, actor: Actor) -> Self:
         """The site for one request."""
         seen = copy.copy(self)
-        seen.actor, seen.veil = actor, Veil(self.workspace, actor)
+        seen.actor, seen.blinding = actor, Blinding(self.workspace, actor)
         return seen
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 from skimage import measure
 
-from changeboard.gallery.example import Neighbour, Place, oriented
+from changeboard.judge.example import Neighbour, Place, oriented
 from changeboard.language.claims import NO_CHANGE, claim
 from changeboard.store import evidence, examples, names, votes
 from changeboard.types.geometry import Box, Footprint
@@ -40,14 +40,14 @@ def thumbnail_url(site: Site, region_id: int) -> str:
 
 
 def region_view(site: Site, region: Region) -> Json:
-    taxonomy, region = site.workspace.taxonomy, site.veil.over(region)
+    taxonomy, region = site.workspace.taxonomy, site.blinding.over(region)
     return {
         "id": region.id,
         "pair_id": region.pair_id,
         "class_name": region.final_class,
         "direction": region.final_direction,
         "claim": claim(taxonomy.get(region.final_class), region.final_direction),
-        "state": "blind" if region.id in site.veil.blind else region.state,
+        "state": "blind" if region.id in site.blinding.blind else region.state,
         "source": region.verdict_source,
         "inherited": region.inherited,
         "wrong_outline": region.wrong_outline,
@@ -129,19 +129,19 @@ def neighbours(site: Site, pair: Pair, region: Region, k: int | None = None) -> 
     """Searched now, so that a verdict given a moment ago is among them."""
     settings, gallery = site.workspace.settings, site.gallery.get()
     embedding = examples.embedding(site.workspace.db, region.id, settings.models.features)
-    if embedding is None or region.id in site.veil.blind:
+    if embedding is None or region.id in site.blinding.blind:
         return []
     return gallery.nearest(
         oriented(embedding, region.final_direction),
         k=k or settings.judge.k,
         class_name=region.final_class,
-        without=gallery.overlapping(Place.of(pair, region.footprint)) | site.veil.hidden,
+        without=gallery.overlapping(Place.of(pair, region.footprint)) | site.blinding.hidden,
     )
 
 
 def neighbour_view(site: Site, neighbour: Neighbour) -> Json:
     example = neighbour.example
-    site.veil.let_through([example.region_id])
+    site.blinding.let_through([example.region_id])
     return {
         "id": example.region_id,
         "accepted": example.accepted,
@@ -178,8 +178,8 @@ def _judge_view(site: Site, region: Region) -> Json | None:
 
     def hypothesis_view(hypothesis: Json) -> Json:
         land_class = site.workspace.taxonomy.get(hypothesis["class_name"])
-        shown = [example for example in hypothesis["examples"] if example[0] not in site.veil.hidden]
-        site.veil.let_through(region_id for region_id, *_ in shown)
+        shown = [example for example in hypothesis["examples"] if example[0] not in site.blinding.hidden]
+        site.blinding.let_through(region_id for region_id, *_ in shown)
         return {
             **hypothesis,
             "claim": claim(land_class, Direction(hypothesis["direction"]))

@@ -11,7 +11,8 @@ from starlette.routing import Route
 
 from changeboard.errors import RefusedError
 from changeboard.files import named_folder
-from changeboard.jobs.datasets import EXPORT_SUFFIXES
+from changeboard.project.datasets.running import EXPORT_SUFFIXES
+from changeboard.resources import SETTINGS_FILE
 from changeboard.settings import update_settings
 from changeboard.store import audits, jobs
 from changeboard.types.actors import Role
@@ -21,7 +22,6 @@ from changeboard.web.forms import Form
 from changeboard.web.job_panel import live_jobs
 from changeboard.web.site import Site
 from changeboard.web.widgets import attempt, confirmed
-from changeboard.workspace import SETTINGS_FILE
 
 _KINDS = {
     "rsrcc": "Questions and images, in RSRCC's layout",
@@ -34,12 +34,12 @@ _NOW = "The project as it is"
 _ABOUT = {"The imagery's licence": "imagery_licence", "Credit for the imagery": "imagery_credit"}
 
 
-class Download(Message):
+class ExportRequest(Message):
     name: str
 
 
 def routes(site: Site) -> list[Route]:
-    return [route(site, "GET", "exports/{name}", Download, _download, Role.REVIEWER)]
+    return [route(site, "GET", "exports/{name}", ExportRequest, _download, Role.REVIEWER)]
 
 
 def export_tab(site: Site) -> None:
@@ -86,7 +86,7 @@ def export_tab(site: Site) -> None:
             st.info("Finished exports appear here, to download.")
 
 
-def _download(site: Site, request: Download) -> FileResponse:
+def _download(site: Site, request: ExportRequest) -> FileResponse:
     path = named_folder(site.workspace.exports, request.name)
     if not path.is_file():
         raise RefusedError("There is no such export. Reload the page.")

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from changeboard.questions import negatives
-from changeboard.questions.material import Material
-from changeboard.questions.windows import windows_of
+from changeboard.datasets.questions.windows import windows_of
+from changeboard.project.datasets import negatives
+from changeboard.project.datasets.contents import Contents
 from changeboard.store import negative_audits, questions
 from changeboard.types.audits import NegativeAudit
 from changeboard.types.questions import NO, YES
@@ -17,21 +17,23 @@ _NOT_DRAWN = (State.REJECTED, State.MACHINE_REJECTED, State.DISCARDED)
 
 
 def windows_tab(site: Site) -> None:
-    workspace, material = site.workspace, Material(site.workspace)
-    if not material.pairs:
+    workspace, contents = site.workspace, Contents(site.workspace)
+    if not contents.pairs:
         st.info("Windows appear here once a run has processed a pair.")
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):
         class_name = st.selectbox("Class", workspace.taxonomy.target_names, width=200)
         windows = [
-            found for pair in material.pairs for found in windows_of(pair, workspace.settings.questions)
+            found for pair in contents.pairs for found in windows_of(pair, workspace.settings.questions)
         ]
         window = windows[position("window", len(windows), "Window")]
     pair, box = window.pair, window.box
     inside = [
-        site.veil.over(region) for region in material.regions(pair) if region.footprint.box.intersection(box)
+        site.blinding.over(region)
+        for region in contents.regions(pair)
+        if region.footprint.box.intersection(box)
     ]
-    site.veil.remember()
+    site.blinding.remember()
     drawn = [
         region for region in inside if region.final_class == class_name and region.state not in _NOT_DRAWN
     ]

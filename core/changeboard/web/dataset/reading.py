@@ -8,9 +8,10 @@ from functools import partial
 import plotly.graph_objects as go
 import streamlit as st
 
+from changeboard.datasets.questions import tables
+from changeboard.datasets.questions.shortcuts import shortcuts
 from changeboard.files import digest
-from changeboard.questions import making, reviewing, tables
-from changeboard.questions.shortcuts import shortcuts
+from changeboard.project.datasets import making, reviewing
 from changeboard.store import jobs, negative_audits, pairs, question_lists
 from changeboard.types.questions import APPROVED, DROPPED, EDITED, TYPE_NAMES, Basis, Question, QuestionType
 from changeboard.web.agreement import show_tables
@@ -112,15 +113,15 @@ def _filtered(site: Site, kinds: list[tuple[str | None, str]]) -> list[str]:
         asked("Review", [question_lists.UNREAD, APPROVED, EDITED, DROPPED, _ANY], 140),
     )
     # An answer would give away an open audit's sample, or votes that this person may not see yet.
-    db, veiled = site.workspace.db, site.veil.blind | site.veil.hidden
+    db, veiled = site.workspace.db, site.blinding.blind | site.blinding.hidden
     sampled = {q.id for audit in negative_audits.every(db) if audit.is_open for q, _ in audit.items}
     return [found for found in question_lists.ids(db, choice, veiled) if found not in sampled]
 
 
 def _show(site: Site, question: Question) -> None:
     db, reviewer = site.workspace.db, site.actor.name
-    site.veil.let_through(question.region_ids)
-    site.veil.remember()
+    site.blinding.let_through(question.region_ids)
+    site.blinding.remember()
     images, words = st.columns([7, 3], gap="medium")
     with images:
         show_window(site, question.pair_id, question.window, question.cells)

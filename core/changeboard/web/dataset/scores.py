@@ -5,9 +5,9 @@ from typing import Any
 
 import streamlit as st
 
+from changeboard.datasets.evaluation import tables
+from changeboard.datasets.evaluation.runs import finished_runs
 from changeboard.errors import ImageryError
-from changeboard.evaluation import tables
-from changeboard.evaluation.runs import finished_runs
 from changeboard.imagery.raster import RasterFile
 from changeboard.web.agreement import show_tables
 from changeboard.web.dataset.pictures import inline, show_dates, show_question

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import streamlit as st
 
-from changeboard.change.scanning import checked, loose_images, staged
 from changeboard.errors import ChangeboardError, explained_fault
-from changeboard.imagery.pairing import Pairing, find_pairs
+from changeboard.ingest.pairing import Pairing, find_pairs
+from changeboard.ingest.scanning import checked, loose_images, staged
 from changeboard.jobs.imports import pairing_of, staging
 from changeboard.store import jobs
-from changeboard.types.pairs import Options
+from changeboard.types.pairs import ImportOptions
 from changeboard.web.job_panel import live_jobs
 from changeboard.web.site import Site
 from changeboard.web.widgets import attempt, notice
@@ -30,7 +30,7 @@ def import_tab(site: Site) -> None:
             uploading = st.radio("From", [_UPLOAD, _FOLDER], horizontal=True, key=f"source {turn}") == _UPLOAD
             folder, within = (_uploaded(site, turn), None) if uploading else _picked(site)
             dates = _two_files(folder) if folder and uploading else []
-        pairing = checked(pairing_of(folder, within, dates), Options()) if folder else None
+        pairing = checked(pairing_of(folder, within, dates), ImportOptions()) if folder else None
     except ChangeboardError as error:
         pairing = folder = None
         with right:
@@ -109,7 +109,7 @@ def _confirm(site: Site, folder: Path, within: Path | None, dates: list[str], co
         then_run = st.checkbox("Then find the changes", True)
 
         def start() -> None:
-            Options.of(bands, align, metres)
+            ImportOptions.of(bands, align, metres)
             jobs.enqueue(
                 site.workspace.db,
                 "import",

@@ -6,14 +6,14 @@ import pandas as pd
 import streamlit as st
 
 from changeboard.errors import RefusedError
+from changeboard.resources import SETTINGS_FILE, TAXONOMY_FILE
 from changeboard.settings import Settings, update_settings
 from changeboard.store import summary
 from changeboard.taxonomy import save_classes
-from changeboard.textfiles import Section
+from changeboard.textfiles import TomlTable
 from changeboard.web.forms import Form
 from changeboard.web.site import Site
 from changeboard.web.widgets import attempt
-from changeboard.workspace import SETTINGS_FILE, TAXONOMY_FILE
 
 _SAVED = "Saved. The next run uses it, and keeps every vote."
 _THRESHOLDS = {
@@ -126,7 +126,7 @@ def thresholds_tab(site: Site) -> None:
             attempt(lambda: form.save(typed, write), _SAVED)
 
 
-def _section(settings: Settings, name: str) -> Section:
+def _section(settings: Settings, name: str) -> TomlTable:
     return settings.effective_screening if name == "screening" else getattr(settings, name)
 
 

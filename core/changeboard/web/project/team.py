@@ -4,11 +4,12 @@ from typing import Any
 
 import streamlit as st
 
-from changeboard.audit.figures import Figure, Table
 from changeboard.files import replacing
-from changeboard.review import accounts
-from changeboard.review.voting import set_excluded
+from changeboard.project.review import accounts
+from changeboard.project.review.voting import set_excluded
+from changeboard.resources import GUIDELINES_FILE, SETTINGS_FILE
 from changeboard.settings import update_settings
+from changeboard.stats.figures import Figure, Table
 from changeboard.store import accounts as stored_accounts
 from changeboard.store import people
 from changeboard.types.actors import Role
@@ -16,7 +17,6 @@ from changeboard.web.agreement import show_tables
 from changeboard.web.forms import Form
 from changeboard.web.site import Site
 from changeboard.web.widgets import attempt, confirmed
-from changeboard.workspace import GUIDELINES_FILE, SETTINGS_FILE
 
 _PASSWORD = f"At least {accounts.MIN_PASSWORD} characters."
 _VOTES, _SHARE, _GOLD = "Votes a region needs", "For this percentage of regions", "Percentage of gold cards"

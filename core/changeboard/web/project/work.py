@@ -4,8 +4,8 @@ from functools import partial
 
 import streamlit as st
 
-from changeboard.change import importing
 from changeboard.files import digest
+from changeboard.project.pairs import importing
 from changeboard.store import jobs, pairs
 from changeboard.types.pairs import Pair
 from changeboard.web.job_panel import live_jobs

@@ -1,1 +1,0 @@
-"""Agreement statistics, audit samples and reports."""

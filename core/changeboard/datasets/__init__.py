@@ -1,0 +1,1 @@
+"""Questions, exports, and the scoring of models on them."""

@@ -1,0 +1,146 @@
+"""Get a reply to each question: from a file of predictions, or from a model."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from changeboard.datasets.evaluation.items import EvaluationItem
+from changeboard.datasets.evaluation.replies import cell_line_of, cells_in, prompt_text
+from changeboard.datasets.evaluation.runs import Run
+from changeboard.errors import TableError
+from changeboard.files import digest
+from changeboard.imagery.raster import RasterFile
+from changeboard.models.language import WritingModel, Written
+from changeboard.progress import Progress
+from changeboard.tables import Row, read_table
+from changeboard.textfiles import parse_json, read_text
+from changeboard.types.questions import QuestionType
+
+_SHORT, _LONG = 12, 64
+
+
+@dataclass
+class Answers:
+    replies: dict[str, tuple[str, tuple[str, ...] | None]] = field(default_factory=dict)
+    """By question id: the text, and any cells."""
+    versions: set[str] = field(default_factory=set)
+    notes: list[str] = field(default_factory=list)
+
+
+def from_file(path: Path, items: Sequence[EvaluationItem]) -> Answers:
+    answers, by_id, strangers = Answers(), _ids(items), []
+    for row in _rows(path, "prediction"):
+        if (item := by_id.get(row.cells["id"])) is None:
+            strangers.append(row.cells["id"])
+            continue
+        if row.cells["id"] != item.id and not answers.notes:
+            answers.notes.append(
+                "Rows move between exports. Unless these are of this one, use the ids of questions.parquet."
+            )
+        text = row.cells["prediction"]
+        reply = (text, cells_in(row.cells["cells"]) if "cells" in row.cells else cell_line_of(text))
+        if answers.replies.setdefault(item.id, reply) != reply:
+            raise TableError(
+                f"{path}, line {row.line}, is a second, different prediction for {item.id}. Keep one."
+            )
+    if not answers.replies:
+        raise TableError(
+            f"No id in {path} is a question of this split. Use ids such as {items[0].id}, or choose another --split."
+        )
+    if strangers:
+        answers.notes.append(
+            f"{len(strangers)} predictions, such as {strangers[0]}, are for no question of this split."
+        )
+    return answers
+
+
+def own_references(path: Path, items: Sequence[EvaluationItem]) -> dict[str, list[str]]:
+    """A question may have several rows."""
+    references, by_id = defaultdict(list), _ids(items)
+    for row in _rows(path, "reference"):
+        if (item := by_id.get(row.cells["id"])) and item.type is QuestionType.OPEN and row.cells["reference"]:
+            references[item.id].append(row.cells["reference"])
+    if not references:
+        raise TableError(
+            f"No id in {path} is an open question of this split. Correct the ids, or choose another --split."
+        )
+    return references
+
+
+def from_model(
+    model: WritingModel,
+    folder: Path,
+    items: Sequence[EvaluationItem],
+    run: Run,
+    progress: Progress,
+    *,
+    cells: bool,
+) -> Answers:
+    """Replies are kept as they come, so the same call resumes."""
+    image_digest = cache(lambda name: RasterFile(folder / name).digest)
+    keys = {
+        item.id: digest(model.name, prompt_text(item, cells=cells), *map(image_digest, item.files))
+        for item in items
+    }
+    known, failure = run.replies(), ""
+    waiting = sorted((item for item in items if keys[item.id] not in known), key=lambda item: item.files)
+
+    def ask(item: EvaluationItem) -> Written:
+        images = [RasterFile(folder / name).read().pixels for name in item.files]
+        brief = item.type is not QuestionType.OPEN and not cells
+        written = model.write([*images, prompt_text(item, cells=cells)], _SHORT if brief else _LONG)
+        # Kept here, since another request of the batch may end the run.
+        if written.text is not None:
+            run.keep(keys[item.id], written.text, written.model)
+        return written
+
+    with ThreadPoolExecutor(model.concurrency) as pool:
+        for start in range(0, len(waiting), model.concurrency):
+            progress("Asking the model", len(items) - len(waiting) + start, len(items))
+            batch = waiting[start : start + model.concurrency]
+            for written in pool.map(ask, batch):
+                if written.text is None:
+                    failure = written.failure
+    known, answers = run.replies(), Answers()
+    for item in items:
+        if reply := known.get(keys[item.id]):
+            answers.replies[item.id] = (reply["text"], cell_line_of(reply["text"]) or (() if cells else None))
+            answers.versions.add(reply["model"])
+    if unanswered := len(items) - len(answers.replies):
+        answers.notes.append(
+            f"{unanswered} questions got no reply ({failure}). The same command asks them again."
+        )
+    return answers
+
+
+def _ids(items: Sequence[EvaluationItem]) -> dict[str, EvaluationItem]:
+    return {key: item for item in items for key in (item.id, item.row_id)}
+
+
+def _rows(path: Path, column: str) -> list[Row]:
+    if path.suffix.lower() not in (".json", ".jsonl"):
+        return read_table(path, ("id", column), ("cells",))
+    text = read_text(path).strip()
+    try:
+        records = (
+            parse_json(text, path)
+            if text.startswith("[")
+            else [parse_json(line, path) for line in text.split("\n") if line.strip()]
+        )
+        return [
+            Row(
+                line,
+                {
+                    key: "" if record[key] is None else str(record[key])
+                    for key in ("id", column, *{"cells"} & record.keys())
+                },
+            )
+            for line, record in enumerate(records, 1)
+        ]
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise TableError(
+            f'{path} is not JSON objects with "id" and "{column}". Write one such object a line.'
+        ) from error

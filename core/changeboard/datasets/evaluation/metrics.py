@@ -1,0 +1,112 @@
+"""From replies to figures."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+from scipy.stats import binomtest
+
+from changeboard.datasets.evaluation.items import EvaluationItem
+from changeboard.types.questions import QuestionType
+
+RIGHT, WRONG, UNREADABLE, MISSING, SCORED = "right", "wrong", "unreadable", "missing", "scored"
+_RESAMPLES = 1000
+
+
+@dataclass(frozen=True)
+class Outcome:
+    item: EvaluationItem
+    reply: str | None
+    read_as: str | None
+    cells: tuple[str, ...] | None = None
+    bertscore: float | None = None
+
+    @property
+    def kind(self) -> str:
+        if self.read_as is None:
+            return MISSING if self.reply is None else UNREADABLE
+        if self.item.type is QuestionType.OPEN:
+            return SCORED
+        return RIGHT if self.read_as == self.item.answer else WRONG
+
+
+def figures(outcomes: Sequence[Outcome]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for kind, chosen in _grouped(outcomes, lambda item: item.type).items():
+        if kind == QuestionType.OPEN:
+            found[kind] = _open(chosen)
+        else:
+            by_class, by_answer = (
+                _grouped(chosen, lambda item: item.class_name),
+                _grouped(chosen, lambda item: item.answer),
+            )
+            found[kind] = {
+                **_accuracy(chosen),
+                "by_class": {name: _accuracy(part) for name, part in by_class.items()},
+                "by_answer": {name: _accuracy(part) for name, part in by_answer.items()},
+            }
+    return {**found, "cells": _cells(outcomes)}
+
+
+def _accuracy(outcomes: Sequence[Outcome]) -> dict[str, Any]:
+    """The interval spans Wilson's and a bootstrap by group, since each is too narrow where the other is not."""
+    kinds = Counter(outcome.kind for outcome in outcomes)
+    wilson = binomtest(kinds[RIGHT], len(outcomes)).proportion_ci(method="wilson")
+    low, high = _bootstrap(outcomes, [outcome.kind == RIGHT for outcome in outcomes])
+    return {
+        "questions": len(outcomes),
+        "accuracy": kinds[RIGHT] / len(outcomes),
+        "interval": [min(low, float(wilson.low)), max(high, float(wilson.high))],
+        **{kind: kinds[kind] for kind in (RIGHT, WRONG, UNREADABLE, MISSING)},
+    }
+
+
+def _open(outcomes: Sequence[Outcome]) -> dict[str, Any]:
+    kinds = Counter(outcome.kind for outcome in outcomes)
+    scored = [outcome for outcome in outcomes if outcome.bertscore is not None]
+    scores = [outcome.bertscore or 0.0 for outcome in scored]
+    return {
+        "questions": len(outcomes),
+        "bertscore": fmean(scores) if scores else None,
+        "interval": _bootstrap(scored, scores) if scores else None,
+        **{kind: kinds[kind] for kind in (UNREADABLE, MISSING)},
+    }
+
+
+def _cells(outcomes: Sequence[Outcome]) -> dict[str, Any] | None:
+    """Pooled over the questions for which cells were predicted."""
+    both = [
+        (set(o.cells), set(o.item.cells))
+        for o in outcomes
+        if o.cells is not None and o.item.cells is not None
+    ]
+    if not both:
+        return None
+    hits = sum(len(said & true) for said, true in both)
+    said, true = (sum(map(len, column)) for column in zip(*both, strict=True))
+    return {
+        "questions": len(both),
+        "precision": hits / said if said else None,
+        "recall": hits / true if true else None,
+        "f1": 2 * hits / (said + true) if said + true else None,
+    }
+
+
+def _bootstrap(outcomes: Sequence[Outcome], values: Sequence[float]) -> list[float]:
+    _, groups = np.unique([outcome.item.group for outcome in outcomes], return_inverse=True)
+    sums, sizes = np.bincount(groups, np.asarray(values, dtype=float)), np.bincount(groups)
+    random = np.random.default_rng(0)
+    draws = (random.integers(len(sums), size=len(sums)) for _ in range(_RESAMPLES))
+    return list(
+        map(float, np.percentile([sums[drawn].sum() / sizes[drawn].sum() for drawn in draws], [2.5, 97.5]))
+    )
+
+
+def _grouped(outcomes: Sequence[Outcome], key: Callable[[EvaluationItem], str]) -> dict[str, list[Outcome]]:
+    groups = defaultdict(list)
+    for outcome in outcomes:
+        groups[key(outcome.item)].append(outcome)
+    return dict(sorted(groups.items()))

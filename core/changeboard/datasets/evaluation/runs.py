@@ -1,0 +1,55 @@
+"""A run's folder in the workspace: what was asked, each reply as it came, and the report."""
+
+import json
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from changeboard.files import named_folder, newest_first, replacing
+from changeboard.project.workspace import Workspace
+from changeboard.textfiles import parse_json
+
+FORMAT = 1
+_FOLDER, _REPORT = "evaluations", "report.json"
+
+
+class Run:
+    def __init__(self, workspace: Workspace, name: str) -> None:
+        self.name, self._folder = name, named_folder(workspace.root / _FOLDER, name)
+        self._appending = threading.Lock()
+
+    def replies(self) -> dict[str, dict[str, str]]:
+        """By the digest of what was asked of which model. A line that a kill cut short is asked again."""
+        found = {}
+        with suppress(FileNotFoundError):
+            for line in (self._folder / "replies.jsonl").read_bytes().splitlines():
+                with suppress(ValueError, KeyError):
+                    reply = parse_json(line, self._folder / "replies.jsonl")
+                    found[reply["key"]] = reply
+        return found
+
+    def keep(self, key: str, text: str, model: str) -> None:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        with self._appending, (self._folder / "replies.jsonl").open("a", encoding="utf-8") as stream:
+            stream.write("\n" + json.dumps({"key": key, "text": text, "model": model}))
+
+    def report(self) -> dict[str, Any] | None:
+        return self._read(_REPORT)
+
+    def failures(self) -> list[dict[str, Any]]:
+        return list((self._read("failures.json") or {}).get("failures", []))
+
+    def save(self, report: dict[str, Any], failures: list[dict[str, Any]]) -> None:
+        for name, content in (("failures.json", {"failures": failures}), (_REPORT, report)):
+            with replacing(self._folder / name) as partial:
+                partial.write_text(json.dumps({"format": FORMAT, **content}, indent=1), encoding="utf-8")
+
+    def _read(self, name: str) -> dict[str, Any] | None:
+        with suppress(OSError, ValueError):
+            return dict(parse_json(Path(self._folder, name).read_bytes(), self._folder / name))
+        return None
+
+
+def finished_runs(workspace: Workspace) -> list[Run]:
+    return [Run(workspace, name) for name in newest_first(workspace.root / _FOLDER, _REPORT)]

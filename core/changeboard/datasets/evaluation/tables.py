@@ -1,0 +1,78 @@
+"""Reports as tables, for the terminal and the Dataset page."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from changeboard.datasets.evaluation.metrics import MISSING, RIGHT, UNREADABLE, WRONG
+from changeboard.stats.figures import Figure, Table, percent
+from changeboard.types.questions import TYPE_NAMES, QuestionType
+
+_CLOSED = (QuestionType.YES_NO, QuestionType.CHOICE)
+_COUNTS = (RIGHT, WRONG, UNREADABLE, MISSING)
+_METHOD = "Intervals are 95%. An unreadable or missing reply is not right."
+
+
+def comparison(reports: Sequence[dict[str, Any]]) -> Table:
+    rows = [
+        [
+            Figure(report["name"], f"{report['source']}, on {report['split']}"),
+            Figure(f"{report['questions']:,}", f"set {report['question_set']}"),
+            *(_accuracy(report.get(kind)) for kind in _CLOSED),
+            _bertscore(report),
+            _number((report["cells"] or {}).get("f1")),
+            *(
+                Figure(str(sum(report.get(kind, {}).get(name, 0) for kind in QuestionType)))
+                for name in _COUNTS[2:]
+            ),
+        ]
+        for report in reports
+    ]
+    headers = [
+        "Run",
+        "Questions",
+        *(TYPE_NAMES[kind] for kind in _CLOSED),
+        "BERTScore",
+        "Cell F1",
+        "Unreadable",
+        "Missing",
+    ]
+    return Table("Runs", headers, rows, f"{_METHOD} Compare runs of the same set only.")
+
+
+def breakdowns(report: dict[str, Any]) -> list[Table]:
+    tables = []
+    for kind in filter(report.get, _CLOSED):
+        found = report[kind]
+        parts = {"all": found} | {
+            f"{group} {name}": part
+            for group in ("answer", "class")
+            for name, part in found[f"by_{group}"].items()
+        }
+        rows = [
+            [Figure(name), _accuracy(part), *(Figure(str(part[count])) for count in _COUNTS)]
+            for name, part in parts.items()
+        ]
+        tables.append(Table(TYPE_NAMES[kind], ["", "Accuracy", *map(str.capitalize, _COUNTS)], rows))
+    return tables
+
+
+def _accuracy(found: dict[str, Any] | None) -> Figure:
+    return (
+        percent(found["accuracy"], note="{:.0%} to {:.0%}".format(*found["interval"]))
+        if found
+        else Figure("-")
+    )
+
+
+def _bertscore(report: dict[str, Any]) -> Figure:
+    found = report.get(QuestionType.OPEN, {})
+    note = (
+        "{:.3f} to {:.3f}, ".format(*found["interval"]) + report["bertscore_model"]
+        if found.get("interval")
+        else ""
+    )
+    return _number(found.get("bertscore"), note)
+
+
+def _number(value: float | None, note: str = "") -> Figure:
+    return Figure("-" if value is None else f"{value:.3f}", note)

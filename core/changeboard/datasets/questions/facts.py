@@ -1,0 +1,177 @@
+"""What a window's regions settle: that a change is in a place, that it is not, or neither."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from changeboard.datasets.questions.places import NEAR, PLACES, readings
+from changeboard.datasets.questions.windows import QuestionWindow
+from changeboard.language.grid import CELLS, cells_of
+from changeboard.types.geometry import Box, Footprint, Mask
+from changeboard.types.questions import Basis
+from changeboard.types.regions import ACCEPTED, Direction, Region, Source, State
+
+_VISIBLE_PIXELS, _MOSTLY = 150, 0.6
+# As shares of the window's side: how close "next to" must be, how far it may be, and a large object's side.
+_TOUCHING, _WITHIN_REACH, _LARGE = 1 / 16, 1 / 4, 1 / 12
+_THROWN_AWAY = (State.DISCARDED, State.MACHINE_REJECTED)
+_WEAKNESS = list(Basis).index
+
+
+class Fact(NamedTuple):
+    holds: bool
+    basis: Basis
+    region_ids: tuple[int, ...] = ()
+    cells: tuple[str, ...] = ()
+    alone: bool = False
+    """One region shows it, and a person found no other."""
+
+
+def weakest(bases: Iterable[Basis]) -> Basis:
+    return max(bases, key=_WEAKNESS)
+
+
+def joined(facts: Sequence[Fact]) -> Fact:
+    """What an answer rests on that needs all of these."""
+    cells = {cell for fact in facts for cell in fact.cells}
+    return Fact(
+        any(fact.holds for fact in facts),
+        weakest(fact.basis for fact in facts),
+        tuple(sorted({found for fact in facts for found in fact.region_ids})),
+        tuple(cell for cell in CELLS if cell in cells),
+    )
+
+
+class Facts:
+    def __init__(
+        self,
+        window: QuestionWindow,
+        regions: Sequence[Region],
+        checked: Mapping[str, int],
+        doubted: Collection[str] = (),
+    ) -> None:
+        """`checked` has the classes for which a person checked the window, each with the last region of that time.
+
+        Nothing is settled about a `doubted` class, on which an audit contradicted an answer here.
+        """
+        self.window, self._checked, self._doubted = window, checked, doubted
+        self._bounds = Box(0, 0, window.box.width, window.box.height)
+        self._seen: list[tuple[Region, Footprint]] = []
+        self._known: dict[tuple[str, Direction, str], Fact | None] = {}
+        self._possible: dict[tuple[str, Direction], list[tuple[Region, Footprint]]] = {}
+        self._around: dict[str, tuple[Mask, Mask]] = {}
+        for region in regions:
+            shared = region.footprint.box.intersection(window.box)
+            if (
+                shared
+                and region.state is not State.REJECTED
+                and (mask := region.footprint.within(shared)).any()
+            ):
+                self._seen.append(
+                    (region, Footprint.of(mask, x=shared.x - window.box.x, y=shared.y - window.box.y))
+                )
+
+    @cached_property
+    def landmarks(self) -> dict[str, tuple[Region, Footprint]]:
+        """The new objects that are their class's only change here, so that "the new road" means one thing."""
+        names = [region.final_class for region, _ in self._seen]
+        return {
+            NEAR + region.final_class: (region, part)
+            for region, part in self._seen
+            if names.count(region.final_class) == 1
+            and region.state in ACCEPTED
+            and region.final_direction is Direction.APPEARED
+            and part.area >= max(_VISIBLE_PIXELS, region.footprint.area / 2)
+        }
+
+    def places(self, class_name: str) -> list[str]:
+        return [*PLACES, *(name for name in self.landmarks if name != NEAR + class_name)]
+
+    def find(self, class_name: str, direction: Direction, place: str) -> Fact | None:
+        """True under the place's narrow reading, false under its wide one, and otherwise None."""
+        key = (class_name, direction, place)
+        if key not in self._known:
+            fact = None if class_name in self._doubted else self._find(*key)
+            if fact and place in self.landmarks:
+                landmark = self.landmarks[place][0]
+                fact = joined([fact, Fact(False, _basis_of(landmark), (landmark.id,))])
+            self._known[key] = fact
+        return self._known[key]
+
+    def _find(self, class_name: str, direction: Direction, place: str) -> Fact | None:
+        if (class_name, direction) not in self._possible:
+            self._possible[class_name, direction] = [
+                seen for seen in self._seen if self._could_be(seen[0], class_name, direction)
+            ]
+        rivals = [
+            (region, part)
+            for region, part in self._possible[class_name, direction]
+            if _pixels_in(part, self._readings(place)[1])
+        ]
+        if not rivals:
+            return Fact(False, Basis.PERSON if class_name in self._checked else Basis.MACHINE)
+        narrow = self._readings(place)[0]
+        accepted = [
+            (region, part)
+            for region, part in rivals
+            if region.state in ACCEPTED
+            and (region.final_class, region.final_direction) == (class_name, direction)
+        ]
+        clear = [region for region, part in accepted if self._clearly_in(region, part, narrow, place)]
+        if not clear:
+            return None
+        cells = {
+            cell
+            for region, part in accepted
+            if _pixels_in(part, narrow) >= _VISIBLE_PIXELS or region in clear
+            for cell in cells_of(Footprint(part.box, part.mask & narrow[part.box.slices]), self._bounds)
+        }
+        return Fact(
+            True,
+            min(map(_basis_of, clear), key=_WEAKNESS),
+            tuple(region.id for region in clear),
+            tuple(cell for cell in CELLS if cell in cells),
+            alone=len(rivals) == 1 and class_name in self._checked and not clear[0].wrong_outline,
+        )
+
+    def _could_be(self, region: Region, class_name: str, direction: Direction) -> bool:
+        if region.state is State.BAD_IMAGERY:
+            return True
+        if region.state in ACCEPTED:
+            opposite = direction is not Direction.MODIFIED and region.final_direction is direction.opposite
+            return region.final_class == class_name and not opposite
+        set_aside = region.state in _THROWN_AWAY and region.id <= self._checked.get(class_name, 0)
+        return region.final_class == class_name and not set_aside
+
+    def _clearly_in(self, region: Region, part: Footprint, narrow: Mask, place: str) -> bool:
+        inside = _pixels_in(part, narrow)
+        if place in self.landmarks:
+            return inside > 0 and part.area >= max(_VISIBLE_PIXELS, _MOSTLY * region.footprint.area)
+        return inside >= max(
+            _VISIBLE_PIXELS, min(_MOSTLY * region.footprint.area, (_LARGE * self._bounds.width) ** 2)
+        )
+
+    def _readings(self, place: str) -> tuple[Mask, Mask]:
+        if place in PLACES:
+            return readings(place, self._bounds.width, self._bounds.height)
+        if place not in self._around:
+            away = (
+                ndimage.distance_transform_edt(~self.landmarks[place][1].within(self._bounds))
+                / self._bounds.width
+            )
+            self._around[place] = (away <= _TOUCHING, away <= _WITHIN_REACH)
+        return self._around[place]
+
+
+def _pixels_in(part: Footprint, place: Mask) -> int:
+    return int(np.count_nonzero(place[part.box.slices] & part.mask))
+
+
+def _basis_of(region: Region) -> Basis:
+    """An inherited verdict was given to another outline, and the machine carried it over."""
+    if region.state is not State.ACCEPTED or region.inherited:
+        return Basis.MACHINE
+    return Basis.SIMULATED if region.verdict_source is Source.SIMULATED else Basis.PERSON

@@ -1,0 +1,132 @@
+"""Let a language model reword questions. It sees no image and no answer, and a guard has the last word."""
+
+import re
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from changeboard.datasets.questions.wording import place_words
+from changeboard.language.claims import one, several
+from changeboard.models.language import WritingModel
+from changeboard.progress import Progress, silent
+from changeboard.project.workspace import Workspace
+from changeboard.resources import DATA
+from changeboard.store import questions
+from changeboard.taxonomy import Taxonomy
+from changeboard.textfiles import read_text, read_toml
+from changeboard.types.questions import Question, QuestionType
+
+_JUST_HAPPENED = r"\b(has|have)\b(?!.*\bthat\b)"
+_LONGEST, _MOST_TOKENS = 240, 60
+_ASKING = {"which", "where", "what", "describe", "summarise", "summarize", "explain"}
+_VERB_FIRST = re.compile(r"(^|, )(is|are|was|were|has|have|did|do|does|can|could|would)\b")
+
+
+@dataclass
+class RewordingReport:
+    kept: int = 0
+    refused: int = 0
+    unanswered: int = 0
+
+    @property
+    def summary(self) -> str:
+        return f"Rewordings: {self.kept:,} kept, {self.refused:,} refused, {self.unanswered:,} unanswered."
+
+
+class Guard:
+    """The vocabulary is closed, so a doubtful rewording is refused rather than interpreted."""
+
+    def __init__(self, taxonomy: Taxonomy) -> None:
+        self._taxonomy, words = taxonomy, read_toml(DATA / "grammars" / "rewording.toml")
+        self._neutral, self._earlier, self._later = (
+            set(words[key].split()) for key in ("neutral", "earlier", "later")
+        )
+        self._directions = {direction: set(found.split()) for direction, found in words["directions"].items()}
+
+    def allows(self, question: Question, text: str) -> bool:
+        rest = re.sub(r"\b(two|2) (images|dates|pictures|photos)\b", "images", text.lower())
+        if (
+            len(text) > _LONGEST
+            or not re.fullmatch(r"[^.?!\n]+[.?]", rest)
+            or not self._same_form(question, rest)
+        ):
+            return False
+        for spellings in self._must_name(question):
+            rest, found = re.subn("|".join(rf"\b{re.escape(s.lower())}\b" for s in spellings), " ", rest)
+            if found != 1:
+                return False
+        rest = re.sub(r"\b(which|what) (part|area)\b", "which", rest)
+        words = re.findall(r"[^\s,.?]+", rest)
+        said = (
+            self._directions[str(question.direction)]
+            if _names_direction(question)
+            else {"change", "changed", "changes"}
+        )
+        if not said.intersection(words) and not (_is_what(question) and "happened" in words):
+            return False
+        # Without a time, "appear" and "built" can describe what merely stands there.
+        if not {"since", "between", "from", "new", "newly"}.intersection(words) and not re.search(
+            _JUST_HAPPENED, rest
+        ):
+            return False
+        dates = [
+            "earlier" if word in self._earlier else "later"
+            for word in words
+            if word in self._earlier | self._later
+        ]
+        in_order = dates == (
+            ["earlier"] if "since" in words else ["earlier", "later"] if "from" in words and dates else []
+        )
+        return in_order and set(words) <= self._neutral | self._earlier | self._later | said | {"since"}
+
+    def _must_name(self, question: Question) -> list[list[str]]:
+        named = []
+        if question.place:
+            phrases = [place_words(self._taxonomy, question.place, compass) for compass in (True, False)]
+            # Compass words stay out unless the original had them: north may not be up.
+            usable = phrases if phrases[0] in question.text else phrases[1:]
+            named.append([*usable, *(phrase.replace("-", dash) for phrase in usable for dash in ("", " "))])
+        if question.class_name and not _is_what(question):
+            land_class = self._taxonomy.get(question.class_name)
+            named.append([several(land_class), re.sub("^an? ", "", one(land_class))])
+        return named
+
+    def _same_form(self, question: Question, text: str) -> bool:
+        asking = _ASKING.intersection(re.findall(r"\w+", text))
+        if question.type is QuestionType.YES_NO:
+            return not asking and text.endswith("?") and bool(_VERB_FIRST.search(text))
+        if question.place is None:
+            return "where" in asking or bool(
+                re.search(r"\b(which|what) (of these )?(part|place|area|location)", text)
+            )
+        return bool(asking) and "where" not in asking
+
+
+def reword(workspace: Workspace, model: WritingModel, progress: Progress = silent) -> RewordingReport:
+    """Each question is tried once. One that got no reply is tried again next time."""
+    guard, report = Guard(workspace.taxonomy), RewordingReport()
+    template, waiting = read_text(DATA / "prompts" / "reword.txt"), questions.not_reworded(workspace.db)
+    with ThreadPoolExecutor(model.concurrency) as pool:
+        for start in range(0, len(waiting), model.concurrency):
+            progress("Rewording", start, len(waiting))
+            batch = waiting[start : start + model.concurrency]
+            prompts = [[template.replace("{question}", question.text)] for question in batch]
+            for question, reply in zip(
+                batch, pool.map(model.write, prompts, [_MOST_TOKENS] * len(batch)), strict=True
+            ):
+                if reply.text is None:
+                    report.unanswered += 1
+                    continue
+                text = reply.text.strip().removeprefix("Question:").strip(' "')
+                allowed = guard.allows(question, text)
+                questions.set_rewording(workspace.db, question.id, reply.model, text if allowed else None)
+                report.kept += allowed
+                report.refused += not allowed
+    return report
+
+
+def _is_what(question: Question) -> bool:
+    return question.type is QuestionType.CHOICE and question.place is not None
+
+
+def _names_direction(question: Question) -> bool:
+    return question.type is not QuestionType.OPEN and not _is_what(question)

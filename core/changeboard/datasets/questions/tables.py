@@ -1,0 +1,59 @@
+"""Figures on the questions, for the terminal and the pages."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from scipy.stats import binomtest
+
+from changeboard.datasets.questions.shortcuts import Shortcuts
+from changeboard.stats.figures import Figure, Table, percent
+from changeboard.store import questions
+from changeboard.store.database import Database
+from changeboard.types.pairs import SPLITS
+from changeboard.types.questions import APPROVED, DROPPED, EDITED, TYPE_NAMES, Basis, Question, QuestionType
+
+
+def count_table(asked: Sequence[Question]) -> Table:
+    counts = Counter((q.type, part) for q in asked for part in (q.split, q.basis))
+    rows = [
+        [Figure(name), *(Figure(f"{counts[kind, part]:,}") for part in (*SPLITS, *Basis))]
+        for kind, name in TYPE_NAMES.items()
+    ]
+    return Table(
+        "Questions", ["Type", *map(str.capitalize, SPLITS), *(f"Rest on {basis}" for basis in Basis)], rows
+    )
+
+
+def shortcut_table(found: dict[QuestionType, Shortcuts]) -> Table:
+    rows = [
+        [
+            Figure(TYPE_NAMES[kind]),
+            Figure(", ".join(f"{answer} {count:,}" for answer, count in each.answers.items())),
+            Figure("-" if each.l_b is None else f"{each.l_b:.3f}"),
+            percent(each.text_only, note="too few pairs" if each.text_only is None else ""),
+            percent(each.place_blind),
+            percent(each.chance),
+        ]
+        for kind, each in found.items()
+    ]
+    caption = (
+        "Text only is a guesser that sees just the words; on a balanced set it tends to fall below chance. "
+        "Place-blind knows whether the window has the change, but not where."
+    )
+    return Table("Shortcuts", ["Type", "Answers", "L_B", "Text only", "Place-blind", "Chance"], rows, caption)
+
+
+def approval_table(db: Database) -> Table:
+    by_type = questions.review_counts(db)
+    parts = {name: by_type[kind] for kind, name in TYPE_NAMES.items() if kind in by_type}
+    rows = []
+    for name, counts in ({"All": sum(parts.values(), Counter[str]()), **parts} if parts else {}).items():
+        low, high = binomtest(counts[APPROVED], counts.total()).proportion_ci(method="wilson")
+        rate = percent(counts[APPROVED] / counts.total(), note=f"{low:.0%} to {high:.0%}")
+        rows.append(
+            [Figure(name), rate, *(Figure(f"{counts[outcome]:,}") for outcome in (APPROVED, EDITED, DROPPED))]
+        )
+    caption = "Reviewers see the answer and choose what to read, so this is no blind measure of the dataset."
+    return Table(
+        "Questions approved as written", ["Type", "Rate", "Approved", "Edited", "Dropped"], rows, caption
+    )

@@ -1,0 +1,54 @@
+"""The windows that questions are asked about, and their splits."""
+
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+
+from changeboard.files import digest
+from changeboard.project.pairs.splits import split_of
+from changeboard.settings import QuestionSettings
+from changeboard.types.geometry import Box
+from changeboard.types.pairs import Blocks, Pair
+
+
+@dataclass(frozen=True)
+class QuestionWindow:
+    pair: Pair
+    box: Box
+    split: str
+
+    @property
+    def id(self) -> str:
+        return window_id(self.pair, self.box)
+
+
+def window_id(pair: Pair, box: Box) -> str:
+    return digest(pair.fingerprint, pair.name, astuple(box))[:16]
+
+
+def windows_of(pair: Pair, settings: QuestionSettings) -> list[QuestionWindow]:
+    """Side by side. A remainder of a quarter window or more gets one that overlaps its neighbour.
+
+    One that would reach across two splits is left out.
+    """
+    bounds, size = pair.bounds, settings.window
+    boxes = [
+        Box(x, y, min(size, bounds.width), min(size, bounds.height))
+        for y in _starts(bounds.height, size)
+        for x in _starts(bounds.width, size)
+    ]
+    split = split_of(pair, settings)
+    splits = (split.under(box) if isinstance(split, Blocks) else {split} for box in boxes)
+    return [
+        QuestionWindow(pair, box, *found) for box, found in zip(boxes, splits, strict=True) if len(found) == 1
+    ]
+
+
+def split_at(pair: Pair, box: Box, settings: QuestionSettings) -> str:
+    """The split in which a box's centre lies."""
+    split, centre = split_of(pair, settings), Box(box.x + box.width // 2, box.y + box.height // 2, 1, 1)
+    return split.under(centre).pop() if isinstance(split, Blocks) else split
+
+
+def _starts(length: int, size: int) -> Sequence[int]:
+    whole = list(range(0, max(length - size, 0) + 1, size))
+    return [*whole, length - size] if length > size and length % size >= size // 4 else whole

@@ -1,0 +1,1 @@
+"""Detectors, the regions that they propose, and screening."""

@@ -1,1 +1,0 @@
-"""Regions with a verdict, and their retrieval."""

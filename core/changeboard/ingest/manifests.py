@@ -1,0 +1,138 @@
+"""Pairs from a table that lists their files."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+from statistics import mean
+from typing import Any
+
+from changeboard.errors import ImageryError, NoHeaderError
+from changeboard.imagery.opening import SUFFIXES as IMAGE_SUFFIXES
+from changeboard.ingest.listed_paths import Finder
+from changeboard.ingest.pairing import PairFiles, Pairing, safe_name, standard_split
+from changeboard.tables import is_missing, plain, read_all_columns
+
+SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
+_DATE_COLUMNS = (
+    ("before", "after"),
+    ("before_path", "after_path"),
+    ("pre", "post"),
+    ("t1", "t2"),
+    ("a", "b"),
+)
+_NAME_COLUMNS = ("name", "id")
+# What a column may be called, the best first, once the words that say nothing of its role are left out.
+_CALLED = {
+    "split": ("split", "set", "subset", "partition"),
+    "reference": ("label", "mask", "labels", "masks", "gt", "groundtruth", "cm", "reference"),
+    "before_map": ("beforemap",),
+    "after_map": ("aftermap",),
+}
+_FILLERS = re.compile(r"file|name|path|image|img|data(?:set)?|change|binary|^is_| \(\d+\)|[\W_]")
+
+
+def read_manifest(path: Path, within: Path | None = None) -> Pairing:
+    """Relative paths start at the table's folder. With `within`, nothing outside that folder is looked at."""
+    entries, unread = _entries(path)
+    if not entries:
+        return Pairing([], [f"{path} has no row under its header. Add one for each pair."])
+    listed = [text for entry in entries for text in entry.files.values()]
+    finder, pairs, problems = Finder(path.resolve().parent, within, listed), [], []
+    for entry in entries:
+        files: dict[str, Any] = {}
+        for role, text in entry.files.items():
+            try:
+                files[role] = finder.find(text)
+            except ImageryError as error:
+                problems.append(f"{path}, line {entry.line}: {error}")
+        if {"before", "after"} <= files.keys():
+            name = entry.name or re.sub(r"(?i)[_ .-](before|pre|t1|pre_disaster)$", "", files["before"].stem)
+            pairs.append(PairFiles(safe_name(name), entry.split, **files))
+    if 0 < len(lines := [entry.line for entry in entries if not entry.split]) < len(entries):
+        problems.append(
+            f"{path} gives {len(lines)} rows no split, the first on line {lines[0]}. Fill it in on every row."
+        )
+    if unread:
+        problems.append(
+            f"{path} has columns that are not read: {', '.join(unread)}. "
+            "If one is needed, call it name, split, mask, before_map or after_map."
+        )
+    return Pairing(pairs, problems)
+
+
+@dataclass(frozen=True)
+class _Entry:
+    line: int
+    name: str
+    split: str | None
+    files: dict[str, str]
+
+
+def _entries(path: Path) -> tuple[list[_Entry], list[str]]:
+    """The rows by role, and the columns that have none."""
+    try:
+        (before, after), table = read_all_columns(path, _DATE_COLUMNS, (*_NAME_COLUMNS, "split"))
+    except NoHeaderError:
+        raise ImageryError(
+            f"{path} has no header row with the columns before and after. Add one above the files' paths."
+        ) from None
+    entries, unread = [], dict[str, None]()
+    for header, under in groupby(table, key=lambda row: tuple(row.cells)):
+        rows = list(under)
+        filled = {
+            column: cells
+            for column in header
+            if column not in (before, after, *_NAME_COLUMNS)
+            and (cells := [row.cells[column] for row in rows if not is_missing(row.cells[column])])
+        }
+        columns = {role: column for role in _CALLED if (column := _column_for(role, filled, path))}
+        unread |= dict.fromkeys(column for column in filled if column not in columns.values())
+        for row in rows:
+            given = {role: row.cells[at] for role, at in columns.items() if not is_missing(row.cells[at])}
+            name, split = next(filter(None, map(row.cells.get, _NAME_COLUMNS)), ""), given.pop("split", "")
+            files = {"before": row.cells[before], "after": row.cells[after], **given}
+            entries.append(_Entry(row.line, name, standard_split(plain(split)) or split or None, files))
+    return entries, list(unread)
+
+
+def _column_for(role: str, filled: Mapping[str, list[str]], path: Path) -> str | None:
+    """By its name and its cells: a `label` of class names is no mask, and a `usage` of train and test is a split."""
+    called = [[column for column in filled if _gist(column) == name] for name in _CALLED[role]]
+    if role == "split":
+        holding = [column for column, cells in filled.items() if mean(map(_is_split, cells)) > 0.5]
+        choices = [["split"] * ("split" in filled), holding, *called]
+    else:
+        # `Mask file` and `gt_mask` are masks, and `cloud_mask` is none.
+        called.append(
+            [column for column in filled if re.fullmatch(f"({'|'.join(_CALLED[role])})+", _gist(column))]
+        )
+        choices = [[column for column in some if any(map(_is_image, filled[column]))] for some in called]
+    first, *others = next(filter(None, choices), [""])
+    if rival := next((column for column in others if filled[column] != filled[first]), None):
+        meant = "mask" if role == "reference" else role
+        raise ImageryError(
+            f"{path}: both {first} and {rival} could be the {meant}. Keep one of these columns."
+        )
+    if role == "split" and not first and (vague := next(filter(_hints_at_split, filled), None)):
+        raise ImageryError(
+            f"{path}: the column {vague} seems to give the split. Call it split, and fill it with train, val or test."
+        )
+    return first or None
+
+
+def _gist(column: str) -> str:
+    return _FILLERS.sub("", column)
+
+
+def _is_split(text: str) -> bool:
+    return standard_split(plain(text)) is not None
+
+
+def _hints_at_split(column: str) -> bool:
+    return "split" in column or _is_split(_gist(column))
+
+
+def _is_image(text: str) -> bool:
+    return Path(text.strip('"')).suffix.lower() in IMAGE_SUFFIXES

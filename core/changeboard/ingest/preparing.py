@@ -1,0 +1,237 @@
+"""Make a pair of files ready for use. Plain 8-bit images on one grid stay where they are; others are converted once."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from changeboard.errors import ImageryError
+from changeboard.imagery.bands import BandReader, Values, chosen_files
+from changeboard.imagery.grids import Grid, Placed, common_grid, same_grid
+from changeboard.imagery.ground import pixel_side
+from changeboard.imagery.masks import mask_reading, palette_codes, read_codes
+from changeboard.imagery.opening import blocks_of, georeference_of, open_raster
+from changeboard.imagery.raster import KEPT_PIXELS
+from changeboard.imagery.stretch import Stretch, Survey, collar, sample_places, stretches, survey
+from changeboard.ingest.pairing import PairFiles
+from changeboard.ingest.registration import measure_shift
+from changeboard.ingest.writing import write_tiff
+from changeboard.progress import Progress
+from changeboard.types.geometry import Box
+from changeboard.types.pairs import ImportOptions
+
+MAX_SIDE, MAX_PIXELS = 100_000, 40_000**2
+LEAST_SHIFT, HARMFUL_SHIFT, MOST_SHIFT = 3, 12, 32
+"""In pixels. Leaning roofs and shadows pass for shifts below the second, whose correction loses more than it gains."""
+_LAYERS = ("reference", "before_map", "after_map")
+
+
+@dataclass
+class Prepared:
+    files: PairFiles
+    bounds: Box
+    metres: float | None
+    notes: list[str] = field(default_factory=list)
+    """What was done, in words that are the same for every pair to which it was done."""
+    problems: list[str] = field(default_factory=list)
+
+
+def sources_of(files: PairFiles, options: ImportOptions) -> list[BandReader]:
+    sources = []
+    for path, band_files in ((files.before, files.before_bands), (files.after, files.after_bands)):
+        chosen = chosen_files(band_files, options.bands) if band_files else [path]
+        if chosen is None:
+            raise ImageryError(
+                f"Beside {path} there are no files for the bands {','.join(options.bands) or 'B04, B03 and B02'}. "
+                "Name others with --bands."
+            )
+        source = BandReader(chosen, () if band_files else options.bands)
+        if (
+            max(source.bounds.width, source.bounds.height) > MAX_SIDE
+            or source.bounds.width * source.bounds.height > MAX_PIXELS
+        ):
+            raise ImageryError(
+                f"{path} is {_grid(source).size}, over the limit of 40,000 x 40,000 px. Cut it into parts."
+            )
+        sources.append(source)
+    if files.before.resolve() == files.after.resolve():
+        raise ImageryError(f"{files.before} is both dates of {files.name}. Name two different files.")
+    if len({source.world_file for source in sources} - {None}) > 1:
+        raise ImageryError(
+            f"{files.before} and {files.after} lie at different coordinates, in no CRS. Add a .prj file to each."
+        )
+    return sources
+
+
+def faults_of(files: PairFiles, options: ImportOptions) -> str | None:
+    """What the headers alone show to be wrong."""
+    try:
+        common_grid(*map(_grid, sources_of(files, options)))
+    except ImageryError as error:
+        return str(error)
+    return None
+
+
+def prepare(files: PairFiles, options: ImportOptions, folder: Path, progress: Progress) -> Prepared:
+    """Anything that is converted goes into `folder`."""
+    sources = sources_of(files, options)
+    grid = common_grid(*map(_grid, sources))
+    surveys = [survey(source) for source in sources]
+    metres = pixel_side(grid) or options.metres
+    prepared = Prepared(files, grid.bounds, metres, [source.note for source in sources if source.note])
+    causes = {
+        "The dates were warped to a common grid on their overlap.": not all(
+            same_grid(_grid(s), grid) for s in sources
+        ),
+        "The values were stretched to 8 bits.": not all(source.eight_bit for source in sources),
+        "Borders of a solid fill value were taken as nodata.": any(found.has_collar for found in surveys),
+    }
+    if not all(found.sample.size for found in surveys):
+        prepared.notes.append("A date holds nothing but nodata, so no change can be found.")
+    prepared.notes += [note for note, holds in causes.items() if holds]
+    steps, total = (
+        itertools.count(),
+        len(blocks_of(grid.bounds)) * (2 + sum(bool(getattr(files, role)) for role in _LAYERS)),
+    )
+
+    def on_block() -> None:
+        if total > len(_LAYERS) + 2:
+            progress(f"Converting {files.name}", next(steps), total)
+
+    scales = _stretches(sources, surveys, grid)
+    with ExitStack() as stack:
+        before, after = (
+            Placed(
+                _in_colour(stack.enter_context(source.reading()), scale, found.has_collar),
+                _grid(source),
+                grid,
+                smooth=True,
+            )
+            for source, scale, found in zip(sources, scales, surveys, strict=True)
+        )
+        dx, dy = _correction(
+            measure_shift(before.read, after.read, grid.bounds) if options.align is not False else None,
+            LEAST_SHIFT if options.align else HARMFUL_SHIFT,
+            prepared,
+        )
+        special = (
+            options.bands or files.before_bands or files.after_bands or any(source.note for source in sources)
+        )
+        large = grid.bounds.width * grid.bounds.height > KEPT_PIXELS
+        if (
+            any(causes.values())
+            or special
+            or large
+            or dx
+            or dy
+            or (grid.georeference and not sources[0].georeference)
+        ):
+            prepared.files = replace(
+                files,
+                before=write_tiff(
+                    folder / "before.tif", grid, lambda box: before.read(box.shifted(-dx, -dy)), on_block
+                ),
+                after=write_tiff(folder / "after.tif", grid, after.read, on_block),
+            )
+    for role in _LAYERS:
+        if path := getattr(files, role):
+            try:
+                shift = (dx, dy) if role == "before_map" else (0, 0)
+                dates = sources if role == "before_map" else sources[::-1]
+                path = _layer(path, folder / f"{role}.tif", grid, dates, shift, prepared, on_block)
+            except ImageryError as error:
+                path = None
+                prepared.problems.append(f"{error} The pair comes in without this file.")
+            prepared.files = replace(prepared.files, **{role: path})
+    return prepared
+
+
+def _stretches(sources: Sequence[BandReader], surveys: Sequence[Survey], grid: Grid) -> list[Stretch]:
+    if all(source.eight_bit for source in sources):
+        return [Stretch()] * len(sources)
+    with ExitStack() as stack:
+        placed = [
+            Placed(stack.enter_context(s.reading()), _grid(s), grid, smooth=False).read for s in sources
+        ]
+        return stretches([found.sample for found in surveys], sample_places(placed, grid.bounds))
+
+
+def _in_colour(read: Callable[[Box], Values], stretch: Stretch, has_collar: bool) -> Callable[[Box], Values]:
+    def coloured(box: Box) -> Values:
+        bands, valid = read(box)
+        valid = valid & ~collar((bands, valid)) if has_collar else valid
+        return np.ascontiguousarray(np.moveaxis(stretch.colours((bands, valid)), -1, 0)), valid
+
+    return coloured
+
+
+def _correction(shift: tuple[int, int] | None, least: int, prepared: Prepared) -> tuple[int, int]:
+    """It is the before image that moves: masks mostly outline what is new."""
+    if shift is None or max(map(abs, shift)) < least:
+        return 0, 0
+    moved = f"{shift[0]:+} px across and {shift[1]:+} px down"
+    if max(map(abs, shift)) > MOST_SHIFT:
+        prepared.problems.append(
+            f"{prepared.files.after} is shifted by {moved} against the before image, too far to correct. "
+            "Expect false changes, or remove the pair and import it co-registered."
+        )
+        return 0, 0
+    prepared.notes.append(f"The before image was moved {moved}, to lie on the after image.")
+    return shift
+
+
+def _layer(
+    path: Path,
+    target: Path,
+    grid: Grid,
+    dates: Sequence[BandReader],
+    shift: tuple[int, int],
+    prepared: Prepared,
+    on_block: Callable[[], None],
+) -> Path:
+    """A mask or a class map, on the pair's grid. One without coordinates has those of the date of its size."""
+    with open_raster(path) as dataset:
+        own = Grid(path, Box(0, 0, dataset.width, dataset.height), georeference_of(dataset))
+        if not (own.georeference and grid.georeference):
+            twin = next((date for date in dates if date.bounds == own.bounds), None)
+            if twin is None:
+                raise ImageryError(
+                    f"{path} is {own.size} but {dates[0].path} is {_grid(dates[0]).size}. "
+                    "Resample it to that size."
+                )
+            if (
+                target.stem == "reference"
+                and dates[0].bounds == dates[1].bounds
+                and not same_grid(*map(_grid, dates))
+            ):
+                raise ImageryError(
+                    f"{path} has no coordinates, and could belong to either date. Georeference it."
+                )
+            own = replace(own, georeference=twin.georeference)
+        common_grid(grid, own)  # they must overlap
+        reading = mask_reading(dataset) if target.stem == "reference" else None
+        prepared.notes += [f"The mask was read as {reading.words}."] if reading else []
+        slow = dataset.driver != "GTiff" and dataset.width * dataset.height > KEPT_PIXELS
+        if same_grid(own, grid) and shift == (0, 0) and not slow:
+            return path
+
+        def read(box: Box) -> Values:
+            found = reading.read(dataset, box).astype(np.uint8) * 255 if reading else read_codes(dataset, box)
+            return found[None], np.ones(found.shape, dtype=bool)
+
+        placed = Placed(read, own, grid, smooth=False)
+        write_tiff(
+            target,
+            grid,
+            lambda box: placed.read(box.shifted(-shift[0], -shift[1])),
+            on_block,
+            {} if reading else palette_codes(dataset),
+        )
+        return target
+
+
+def _grid(source: BandReader) -> Grid:
+    return Grid(source.path, source.bounds, source.georeference)

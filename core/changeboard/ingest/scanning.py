@@ -1,0 +1,147 @@
+"""See which pairs a folder, a zip, a manifest or two files hold, before any is imported."""
+
+import hashlib
+import io
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import permutations
+from pathlib import Path, PurePosixPath
+
+from changeboard.archives import unpack
+from changeboard.errors import ImageryError
+from changeboard.files import digest, file_digest, replacing_folder
+from changeboard.imagery.opening import SUFFIXES
+from changeboard.ingest import manifests
+from changeboard.ingest.pairing import (
+    LAYOUTS,
+    PairFiles,
+    Pairing,
+    find_pairs,
+    pair_name,
+    role_in_name,
+    safe_name,
+    standard_split,
+    visible_files,
+)
+from changeboard.ingest.preparing import faults_of
+from changeboard.types.pairs import ImportOptions
+
+# World files and .aux.xml hold coordinates. Sidecars that GDAL would open as rasters, such as .ovr, stay packed.
+_UNPACKED = {*SUFFIXES, *manifests.SUFFIXES, ".pgw", ".jgw", ".tfw", ".j2w", ".wld", ".prj", ".xml"}
+_FEW, _PREVIEWED = 8, 200
+_MANIFEST_NAMES = ("manifest", "pairs")
+
+
+def scan(
+    path: Path, split: str | None = None, *, after: Path | None = None, within: Path | None = None
+) -> Pairing:
+    """`split` replaces the splits that the files give. With `within`, no file outside that folder is taken."""
+    if missing := next((given for given in (path, after) if given and not given.exists()), None):
+        raise ImageryError(f"{missing} does not exist. Name a folder, a zip, a manifest, or two images.")
+    if after and (role_in_name(path.stem), role_in_name(after.stem)) == ("after", "before"):
+        raise ImageryError(
+            f"By their names, {path.name} and {after.name} are in the wrong order. Give the before image first."
+        )
+    if after:
+        pairing = Pairing([PairFiles(pair_name(path.stem), None, path.resolve(), after.resolve())], [])
+    elif path.is_dir():
+        pairing = _of_folder(path, within)
+    elif path.suffix.lower() in manifests.SUFFIXES:
+        pairing = manifests.read_manifest(path, within)
+    else:
+        raise ImageryError(f"{path} is one file. Name its after image too, or a folder, a zip or a manifest.")
+    pairing = _confined(pairing, within.resolve()) if within else pairing
+    if not pairing.pairs:
+        raise ImageryError(
+            f"{path} holds no pair. " + (pairing.problems[0] if pairing.problems else f"It needs {LAYOUTS}.")
+        )
+    if split is None:
+        return pairing
+    return Pairing(
+        [replace(files, split=standard_split(split) or split) for files in pairing.pairs], pairing.problems
+    )
+
+
+def checked(pairing: Pairing, options: ImportOptions) -> Pairing:
+    """For a preview: also what the first pairs' headers show to be wrong."""
+    faults = filter(None, (faults_of(files, options) for files in pairing.pairs[:_PREVIEWED]))
+    return Pairing(pairing.pairs, [*faults, *pairing.problems])
+
+
+def loose_images(folder: Path) -> list[Path]:
+    return [path for path in visible_files(folder.resolve()) if path.suffix.lower() in SUFFIXES]
+
+
+def candidates(path: Path) -> Pairing:
+    """For `relink`, which goes by content: a few images are tried in every order, whatever their names."""
+    images = loose_images(path) if path.is_dir() else []
+    if not 2 <= len(images) <= _FEW:
+        return scan(path)
+    tried = [PairFiles(before.stem, None, before, after) for before, after in permutations(images, 2)]
+    return Pairing([*_of_folder(path, None).pairs, *tried], [])
+
+
+def unzipped(archive: Path, parent: Path) -> Path:
+    """A folder under `parent` with the zip's imagery. The same zip gives the same folder."""
+    folder = parent / file_digest(archive) / safe_name(archive.stem)
+    if not folder.is_dir():
+        with replacing_folder(folder) as partial:
+            unpack(archive, str(archive), partial, _is_unpacked)
+    return folder
+
+
+def staged(uploads: Mapping[str, bytes], parent: Path) -> Path:
+    """Like `unzipped`, for any mix of zips, images and manifests by name."""
+    folder = (
+        parent
+        / digest({name: hashlib.sha256(content).hexdigest() for name, content in uploads.items()})
+        / "upload"
+    )
+    if not folder.is_dir():
+        with replacing_folder(folder) as partial:
+            for name, content in uploads.items():
+                target = partial / (safe_name(Path(name).stem) + Path(safe_name(name[-20:])).suffix)
+                if target.suffix.lower() == ".zip":
+                    target.with_suffix("").mkdir(exist_ok=True)
+                    unpack(io.BytesIO(content), name, target.with_suffix(""), _is_unpacked)
+                elif _is_unpacked(PurePosixPath(target.name)):
+                    target.write_bytes(content)
+    return folder
+
+
+def _is_unpacked(path: PurePosixPath) -> bool:
+    return path.suffix.lower() in _UNPACKED and "__MACOSX" not in path.parts and not path.name.startswith(".")
+
+
+def _of_folder(folder: Path, within: Path | None) -> Pairing:
+    """A table named manifest or pairs decides; so does an only table, if the files' names pair nothing."""
+    tables = [
+        path for path in visible_files(folder.resolve()) if path.suffix.lower() in (".csv", ".tsv", ".xlsx")
+    ]
+    named = [path for path in tables if path.stem.lower() in _MANIFEST_NAMES]
+    by_name = find_pairs(folder)
+    listed: list[Pairing] = []
+    for table in named or (tables if len(tables) == 1 and not by_name.pairs else []):
+        try:
+            listed.append(manifests.read_manifest(table, within))
+        except ImageryError as error:
+            by_name.problems.append(str(error))
+    if not listed:
+        return by_name
+    return Pairing(
+        [files for found in listed for files in found.pairs],
+        [text for found in listed for text in found.problems],
+    )
+
+
+def _confined(pairing: Pairing, within: Path) -> Pairing:
+    outside = {
+        files: path
+        for files in pairing.pairs
+        for path in files.paths
+        if not path.resolve().is_relative_to(within)
+    }
+    problems = [
+        f"{path.name} is a link out of the allowed folder. Copy the file in." for path in outside.values()
+    ]
+    return Pairing([files for files in pairing.pairs if files not in outside], [*pairing.problems, *problems])

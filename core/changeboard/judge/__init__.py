@@ -1,0 +1,1 @@
+"""The gallery, Best-of-N and the judges."""

@@ -1,0 +1,60 @@
+"""The keyless judge. It abstains for a class until the gallery has taught it enough."""
+
+from collections.abc import Sequence
+
+from changeboard.judge.best_of_n import Assessment, Case, Hypothesis, Trial
+from changeboard.judge.class_model import ClassModel, fit_class_model
+from changeboard.judge.example import Neighbour
+from changeboard.judge.gallery import Gallery
+from changeboard.judge.readiness import shortfall
+from changeboard.settings import JudgeSettings
+from changeboard.types.regions import Direction
+
+
+class GalleryJudge:
+    name = "gallery judge"
+
+    def __init__(self, gallery: Gallery, settings: JudgeSettings) -> None:
+        self.examples_wanted = settings.k
+        self._gallery, self._settings = gallery, settings
+        self._models: dict[tuple[str, bool], ClassModel | str] = {}
+
+    def assess(self, trials: Sequence[Trial]) -> list[list[Assessment]]:
+        return [self._assess(trial) for trial in trials]
+
+    def _assess(self, trial: Trial) -> list[Assessment]:
+        changes = {
+            hypothesis: self._assess_change(hypothesis, trial.case, neighbours)
+            for hypothesis, neighbours in trial.retrieved.items()
+            if hypothesis.real
+        }
+        no_change = changes[trial.case.proposed]
+        if no_change.score is not None:
+            best = max(assessment.score or 1 for assessment in changes.values())
+            no_change = Assessment(
+                6 - best, f"{(5 - best) / 4:.0%} likely: what the likeliest change leaves."
+            )
+        return [changes.get(hypothesis, no_change) for hypothesis in trial.retrieved]
+
+    def _assess_change(self, hypothesis: Hypothesis, case: Case, neighbours: list[Neighbour]) -> Assessment:
+        key = (hypothesis.class_name, hypothesis.direction is Direction.MODIFIED)
+        if key not in self._models:
+            self._models[key] = self._fit(*key)
+        if isinstance(model := self._models[key], str):
+            return Assessment(None, model)
+        probability = model.probability(hypothesis, case, neighbours)
+        accepted = sum(neighbour.example.accepted for neighbour in neighbours)
+        vote = f"; {accepted} of {len(neighbours)} neighbours accepted" if neighbours else ""
+        return Assessment(1 + 4 * probability, f"{probability:.0%} likely{vote}.")
+
+    def _fit(self, class_name: str, modified: bool) -> ClassModel | str:
+        """The class's model, or why the judge abstains."""
+        if lacking := shortfall(self._gallery, class_name, self._settings.min_examples, modified=modified):
+            return f"The judge abstains: it needs {lacking}."
+        model = fit_class_model(
+            self._gallery, self._gallery.of_kind(class_name, modified=modified), self._settings
+        )
+        return (
+            model
+            or f"The judge abstains: it cannot yet tell accepted {class_name} examples from rejected ones."
+        )

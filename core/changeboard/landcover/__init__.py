@@ -1,0 +1,1 @@
+"""Chessboard and Checkmate."""

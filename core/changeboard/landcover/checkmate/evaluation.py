@@ -1,0 +1,131 @@
+"""Hold a segmenter and a reader against a dataset's split."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from changeboard.errors import DatasetError
+from changeboard.landcover.checkmate.exact import ExactReader
+from changeboard.landcover.checkmate.loading import CheckmateModels
+from changeboard.landcover.checkmate.metrics import (
+    answer_figures,
+    confusion,
+    is_right,
+    margins,
+    segmentation_figures,
+)
+from changeboard.landcover.checkmate.reader import Reader, ReaderInput, Reading
+from changeboard.landcover.chessboard.cell_table import CellTable
+from changeboard.landcover.chessboard.dataset import Dataset, Filter, LandCoverQuestion
+from changeboard.landcover.chessboard.legend import LABELS, NAMES
+from changeboard.progress import Progress, silent
+
+_CHUNK = 256
+_MAJORITY_PATCHES = 20_000
+_NO_ANSWER = Reading((), ())
+
+
+def evaluate(
+    stages: CheckmateModels,
+    dataset: Dataset,
+    split: str,
+    reader: str,
+    *,
+    segmenter: str | None = None,
+    against: str | None = None,
+    limit: int | None = None,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> dict[str, Any]:
+    """Without a segmenter, the reader is given the reference maps: the oracle. A refusal counts as wrong."""
+    readers = [stages.reader(name) for name in (reader, against) if name]
+    questions = dataset.sample(Filter(split=split), limit, seed)
+    report: dict[str, Any] = {
+        "dataset": dataset.name,
+        "split": split,
+        "reader": reader,
+        "segmenter": segmenter,
+    }
+    tables = None
+    if segmenter:
+        report["segmentation"], tables = assess_segmenter(stages, dataset, split, segmenter, progress)
+        questions = [question for question in questions if question.patch in tables]
+    if not questions:
+        raise DatasetError(f"The dataset {dataset.name} has no {split} questions. Choose another --split.")
+
+    readings = _readings(readers[0], dataset, questions, tables, progress)
+    report |= {
+        **answer_figures(questions, readings),
+        "refused": sum(found is _NO_ANSWER for found in readings),
+    }
+    faithful = _readings(ExactReader(), dataset, questions, tables, progress) if tables else None
+    report["errors"] = _blame(questions, readings, faithful)
+    if against:
+        rival = _readings(readers[1], dataset, questions, tables, progress)
+        report["against"] = {
+            "reader": against,
+            **answer_figures(questions, rival),
+            "margins": margins(questions, readings, rival, seed),
+        }
+    return report
+
+
+def assess_segmenter(
+    stages: CheckmateModels, dataset: Dataset, split: str, name: str, progress: Progress
+) -> tuple[dict[str, Any], dict[int, CellTable]]:
+    """Its figures beside those of always giving the train split's commonest class, and its cell tables."""
+    segmenter, patches = stages.segmenter(name), dataset.patches_with_imagery(split)
+    matrix, tables = np.zeros((LABELS, LABELS), dtype=np.int64), {}
+    for start in range(0, len(patches), _CHUNK):
+        progress("Segmenting", start, len(patches))
+        chunk = patches[start : start + _CHUNK]
+        references = dict(dataset.maps([patch.number for patch in chunk]))
+        for patch, labels in zip(chunk, segmenter.segment_patches([p.imagery for p in chunk]), strict=True):
+            matrix += confusion(references[patch.number], labels)
+            tables[patch.number] = CellTable.of(labels)
+    commonest, constant = _commonest_in_train(dataset), np.zeros_like(matrix)
+    constant[:, commonest] = matrix.sum(axis=1)
+    majority = {"class": NAMES[commonest], **segmentation_figures(constant)}
+    return {"patches": len(patches), "model": segmentation_figures(matrix), "majority": majority}, tables
+
+
+def _commonest_in_train(dataset: Dataset) -> int:
+    patches = [q.patch for q in dataset.sample(Filter(type="land_cover", split="train"), _MAJORITY_PATCHES)]
+    return int(np.argmax(sum(CellTable.of(labels).totals for _, labels in dataset.maps(patches))))
+
+
+def _readings(
+    reader: Reader,
+    dataset: Dataset,
+    questions: Sequence[LandCoverQuestion],
+    tables: Mapping[int, CellTable] | None,
+    progress: Progress,
+) -> list[Reading]:
+    imagery = dataset.imagery(questions[0].split)
+    readings = []
+    for start in range(0, len(questions), _CHUNK):
+        progress(f"Asking {reader.name}", start, len(questions))
+        chunk = questions[start : start + _CHUNK]
+        seen = tables or {at: CellTable.of(labels) for at, labels in dataset.maps([q.patch for q in chunk])}
+        found = reader.read([ReaderInput(q.text, seen[q.patch], imagery.get(q.patch)) for q in chunk])
+        readings += [
+            Reading(one.answer, one.cells) if isinstance(one, Reading) else _NO_ANSWER for one in found
+        ]
+    return readings
+
+
+def _blame(
+    questions: Sequence[LandCoverQuestion], readings: Sequence[Reading], faithful: Sequence[Reading] | None
+) -> dict[str, int]:
+    """`faithful` is what the predicted maps truly say. A wrong answer that repeats it is the segmentation's fault."""
+    blamed = Counter(dict.fromkeys(("segmentation", "reader", "both"), 0))
+    for at, (question, reading) in enumerate(zip(questions, readings, strict=True)):
+        if is_right(question, reading):
+            continue
+        if faithful is None or is_right(question, faithful[at]):
+            blamed["reader"] += 1
+        else:
+            blamed["segmentation" if set(reading.answer) == set(faithful[at].answer) else "both"] += 1
+    return dict(blamed)

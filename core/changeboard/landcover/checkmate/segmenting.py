@@ -1,0 +1,134 @@
+"""Stage one: from an image to the 43 classes and "unlabelled"."""
+
+from collections.abc import Sequence
+from functools import lru_cache, partial
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import nn
+from torch.nn import functional
+
+from changeboard.errors import ModelError
+from changeboard.landcover.checkmate.image_encoders import with_timm_weights
+from changeboard.landcover.checkmate.trained import Recipe, Trained
+from changeboard.landcover.checkmate.weights import load_weights
+from changeboard.landcover.chessboard.answers import PATCH_PIXELS
+from changeboard.landcover.chessboard.dataset import Dataset
+from changeboard.landcover.chessboard.legend import LABELS
+from changeboard.landcover.chessboard.sentinel import read_patch_image
+from changeboard.models.memory import within_memory
+from changeboard.models.runtime import IMAGENET, Runtime
+from changeboard.train.loop import Training
+from changeboard.types.geometry import Pixels
+
+_WAVELENGTHS = [0.665, 0.56, 0.49]
+_DOFA_SIDE, _PADDING = 224, 4
+_BATCH = 16
+
+
+class _Padded(nn.Module):
+    """The encoders halve the image five times, so 120 px are mirrored out to 128."""
+
+    def __init__(self, inner: nn.Module) -> None:
+        super().__init__()
+        self.inner = inner
+
+    def forward(self, images: torch.Tensor) -> torch.Tensor:
+        logits: torch.Tensor = self.inner(functional.pad(images, [_PADDING] * 4, mode="reflect"))
+        return logits[..., _PADDING:-_PADDING, _PADDING:-_PADDING]
+
+
+class _Dofa(nn.Module):
+    def __init__(self, *, pretrained: bool, frozen: bool) -> None:
+        super().__init__()
+        try:
+            from torchgeo.models import DOFABase16_Weights, dofa_base_patch16_224
+        except ImportError as error:
+            raise ModelError("DOFA needs torchgeo. Install it with `pip install torchgeo`.") from error
+        self.encoder = dofa_base_patch16_224(DOFABase16_Weights.DOFA_MAE if pretrained else None)
+        self.pretrained = [DOFABase16_Weights.DOFA_MAE.url] * pretrained
+        if frozen:
+            self.encoder.requires_grad_(False)
+        layers: list[nn.Module] = []
+        for wide, narrow in ((768, 256), (256, 128), (128, 64)):
+            layers += [nn.Conv2d(wide, narrow, 3, padding=1), nn.BatchNorm2d(narrow), nn.ReLU()]
+            layers.append(nn.Upsample(scale_factor=2, mode="bilinear"))
+        self.decoder = nn.Sequential(*layers, nn.Conv2d(64, LABELS, 1))
+
+    def forward(self, images: torch.Tensor) -> torch.Tensor:
+        # torchgeo returns only the pooled feature, so the tokens are taken from its last block.
+        outputs: list[torch.Tensor] = []
+        with self.encoder.blocks[-1].register_forward_hook(
+            lambda block, given, tokens: outputs.append(tokens)
+        ):
+            self.encoder(functional.interpolate(images, _DOFA_SIDE, mode="bilinear"), _WAVELENGTHS)
+        tokens = functional.layer_norm(outputs[0][:, 1:], outputs[0].shape[-1:])
+        grid = tokens.transpose(1, 2).unflatten(2, (_DOFA_SIDE // 16, -1))
+        return functional.interpolate(self.decoder(grid), images.shape[-2:], mode="bilinear")
+
+
+def _network(recipe: Recipe, *, pretrained: bool) -> tuple[nn.Module, list[str]]:
+    """With the weights that it starts from. torchgeo and segmentation_models_pytorch pin their own."""
+    import segmentation_models_pytorch as smp
+
+    try:
+        if recipe.kind.startswith("dofa"):
+            dofa = _Dofa(pretrained=pretrained, frozen=recipe.kind == "dofa-frozen")
+            return dofa, dofa.pretrained
+        create = partial(smp.Unet if recipe.kind == "unet" else smp.Segformer, recipe.vision, classes=LABELS)
+        if not pretrained:
+            return _Padded(create(encoder_weights=None)), []
+        if recipe.vision.startswith("tu-"):
+            network, label = with_timm_weights(recipe.vision[3:], partial(create, encoder_weights=True))
+            return _Padded(network), [label]
+        pin = smp.encoders.encoders[recipe.vision]["pretrained_settings"]["imagenet"]
+        return _Padded(create(encoder_weights="imagenet")), [f"{pin['repo_id']}@{pin['revision']}"]
+    except (OSError, RuntimeError) as error:
+        raise ModelError(
+            f"The pretrained weights for {recipe.kind} cannot be fetched ({type(error).__name__}). "
+            "Check the connection to huggingface.co, or add --from-scratch."
+        ) from error
+
+
+def segmenter_course(dataset: Dataset, recipe: Recipe, runtime: Runtime) -> Training:
+    patches = dataset.patches_with_imagery("train")
+    network, pretrained = _network(recipe, pretrained=not recipe.from_scratch)
+    network.to(runtime.device)
+    read = lru_cache(4096)(read_patch_image)
+
+    def loss(batch: NDArray[np.intp]) -> torch.Tensor:
+        chosen = [patches[index] for index in batch]
+        maps = dict(dataset.maps([patch.number for patch in chosen]))
+        images = runtime.batch([read(patch.imagery) for patch in chosen], PATCH_PIXELS, IMAGENET)
+        labels = (
+            torch.from_numpy(np.stack([maps[patch.number] for patch in chosen])).long().to(runtime.device)
+        )
+        flipped = [axis for axis in (-1, -2) if torch.rand(()) < 0.5]
+        return functional.cross_entropy(network(images.flip(flipped)), labels.flip(flipped))
+
+    return Training(network, [1] * len(patches), loss, pretrained=pretrained)
+
+
+class LandSegmenter:
+    def __init__(self, trained: Trained, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._network = load_weights(_network(trained.card.recipe, pretrained=False)[0], trained, runtime)
+
+    def segment_patches(self, folders: Sequence[Path | None]) -> list[Pixels]:
+        return self._labels([read_patch_image(folder) for folder in folders])
+
+    def segment(self, image: Pixels) -> Pixels:
+        """An image at 10 m of any size, a patch at a time."""
+        height, width, side = *image.shape[:2], PATCH_PIXELS
+        padded = np.pad(image, ((0, -height % side), (0, -width % side), (0, 0)), mode="symmetric")
+        rows = (np.hsplit(strip, strip.shape[1] // side) for strip in np.vsplit(padded, len(padded) // side))
+        return np.vstack([np.hstack(self._labels(row)) for row in rows])[:height, :width]
+
+    @within_memory()
+    @torch.inference_mode()
+    def _labels(self, images: Sequence[Pixels]) -> list[Pixels]:
+        batches = (images[start : start + _BATCH] for start in range(0, len(images), _BATCH))
+        logits = (self._network(self._runtime.batch(batch, PATCH_PIXELS, IMAGENET)) for batch in batches)
+        return [labels for found in logits for labels in found.argmax(dim=1).byte().cpu().numpy()]

@@ -1,0 +1,63 @@
+"""Train any of Checkmate's models, and keep it in the workspace."""
+
+import torch
+from filelock import FileLock, Timeout
+from safetensors.torch import save_model
+
+from changeboard.errors import DatasetError
+from changeboard.files import named_folder, replacing_folder
+from changeboard.landcover.checkmate.networks import ReaderNetwork
+from changeboard.landcover.checkmate.neural import reader_course
+from changeboard.landcover.checkmate.segmenting import segmenter_course
+from changeboard.landcover.checkmate.trained import (
+    CARD,
+    FOLDER,
+    SEGMENTERS,
+    WEIGHTS,
+    ModelCard,
+    Recipe,
+    Trained,
+)
+from changeboard.landcover.chessboard.dataset import Dataset
+from changeboard.models.memory import within_memory
+from changeboard.models.runtime import choose_runtime
+from changeboard.progress import Progress, silent
+from changeboard.project.workspace import Workspace
+from changeboard.train.loop import fit
+
+
+@within_memory()
+def train(
+    workspace: Workspace, name: str, recipe: Recipe, progress: Progress = silent, *, overwrite: bool = False
+) -> Trained:
+    """A model of this name stays in place until the new one is whole."""
+    target = named_folder(workspace.root / FOLDER, name)
+    checkpoint = target.with_name(f".{name}.checkpoint")
+    dataset = Dataset(workspace.root, recipe.dataset)
+    recipe = recipe.model_copy(update={"dataset_stamp": dataset.stamp})
+    try:
+        with FileLock(target.with_name(f".{name}.lock"), blocking=False):
+            if target.exists() and not overwrite and not checkpoint.exists():
+                raise DatasetError(f"The model {name} exists. Choose another --name, or add --overwrite.")
+            torch.manual_seed(recipe.seed)
+            make = segmenter_course if recipe.kind in SEGMENTERS else reader_course
+            course = make(dataset, recipe, choose_runtime(workspace.settings.models.device, "float32"))
+            standing = fit(course, recipe, checkpoint, progress, overwrite=overwrite)
+            card = ModelCard(
+                recipe=recipe,
+                examples_seen=standing.examples,
+                seconds=standing.seconds,
+                notes=course.notes,
+                pretrained=list(course.pretrained),
+            )
+            with replacing_folder(target) as folder:
+                save_model(course.network, str(folder / WEIGHTS))
+                if isinstance(course.network, ReaderNetwork):
+                    course.network.save_shapes(folder)
+                (folder / CARD).write_text(card.model_dump_json(indent=2), encoding="utf-8")
+            checkpoint.unlink(missing_ok=True)
+    except Timeout as error:
+        raise DatasetError(
+            f"{name} is being trained by another command. Wait for it, or choose another --name."
+        ) from error
+    return Trained(name, target, card)

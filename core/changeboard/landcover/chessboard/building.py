@@ -1,0 +1,164 @@
+"""Build a Chessboard dataset: count the patches, ask everything, balance, and word what is left."""
+
+import itertools
+import zlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import parquet
+
+from changeboard.errors import DatasetError
+from changeboard.files import named_folder, replacing_folder
+from changeboard.landcover.chessboard import corine, reben
+from changeboard.landcover.chessboard.balance import balanced
+from changeboard.landcover.chessboard.bias import Counts, counted
+from changeboard.landcover.chessboard.cell_table import CellTable
+from changeboard.landcover.chessboard.coding import describe_unknown
+from changeboard.landcover.chessboard.dataset import FOLDER, Card, Dataset
+from changeboard.landcover.chessboard.patch import SPLIT_SHARES, SPLITS, Patch, SourceNotes
+from changeboard.landcover.chessboard.questions import TYPES, Census, Rows, candidates
+from changeboard.landcover.chessboard.wording import SCHEMA, load_grammar, worded
+from changeboard.language.grid import CELLS
+from changeboard.progress import Progress, silent
+from changeboard.project.workspace import Workspace
+
+_MAPS_A_GROUP, _QUESTIONS_A_GROUP = 1024, 65_536
+_MAPS = pa.schema({"patch": pa.int32(), "labels": pa.binary()})
+_CELL_BITS = 1 << np.arange(len(CELLS))
+
+
+@dataclass(frozen=True)
+class BuildOptions:
+    seed: int = 0
+    resplit: bool = False
+    cap_presence: bool = True
+    synthetic: bool = False
+
+
+def build(
+    workspace: Workspace,
+    name: str,
+    sources: Sequence[Path],
+    recipe: BuildOptions,
+    progress: Progress = silent,
+    *,
+    overwrite: bool = False,
+) -> Dataset:
+    """The dataset appears whole or not at all."""
+    target = named_folder(workspace.root / FOLDER, name)
+    if target.exists() and not overwrite:
+        raise DatasetError(f"The dataset {name} exists. Choose another --name, or add --overwrite.")
+    for source in sources:
+        if not source.exists():
+            raise DatasetError(f"{source} does not exist. Name a reBEN folder or a CORINE raster.")
+    grammar, findings, random = (
+        load_grammar(workspace.root),
+        SourceNotes(),
+        np.random.default_rng(recipe.seed),
+    )
+    with replacing_folder(target) as folder:
+        found = _usable(sources, findings, progress)
+        patches, census = _store_maps(found, folder / "maps.parquet", workspace.root, findings)
+        patches = _with_splits(patches, recipe.resplit, random)
+        parquet.write_table(patches, folder / "patches.parquet", row_group_size=16_384)
+        rows, counts = _ask(patches, census, recipe, random, progress)
+        with parquet.ParquetWriter(folder / "questions.parquet", SCHEMA, compression="zstd") as writer:
+            for start in range(0, len(rows), _QUESTIONS_A_GROUP):
+                progress("Wording questions", start, len(rows))
+                group = rows[start : start + _QUESTIONS_A_GROUP]
+                writer.write_table(worded(group, start, patches, census, grammar, random))
+        splits = patches["split"].to_numpy()
+        card = Card(
+            sources=[source.name for source in sources],
+            **vars(recipe),
+            patches={split: int((splits == split).sum()) for split in SPLITS},
+            questions={split: int((splits == split)[rows["patch"]].sum()) for split in SPLITS},
+            with_imagery=len(patches) - patches["imagery"].null_count,
+            notes=findings.notes + ([describe_unknown(findings.unknown)] if findings.unknown else []),
+            problems=findings.problems,
+            counts=counts,
+        )
+        (folder / "dataset.json").write_text(card.model_dump_json(), encoding="utf-8")
+    return Dataset(workspace.root, name)
+
+
+def _usable(
+    sources: Sequence[Path], findings: SourceNotes, progress: Progress
+) -> Iterator[tuple[Patch, CellTable]]:
+    seen, skipped = set[str](), Counter[str]()
+    for source in sources:
+        read = reben.read_patches if source.is_dir() else corine.cut_patches
+        for patch in read(source.resolve(), findings, progress):
+            table = CellTable.of(patch.labels)
+            if patch.name in seen:
+                skipped["have the name of an earlier one"] += 1
+            elif not table.totals.any():
+                skipped["have no class"] += 1
+            else:
+                seen.add(patch.name)
+                yield patch, table
+    findings.notes += [f"Left out: {count:,} patches that {reason}." for reason, count in skipped.items()]
+
+
+def _store_maps(
+    found: Iterator[tuple[Patch, CellTable]], path: Path, root: Path, findings: SourceNotes
+) -> tuple[pa.Table, Census]:
+    """Maps go to disk as they come; only their counts stay in memory."""
+    listed, totals, cells, count = [], [], [], 0
+    with parquet.ParquetWriter(path, _MAPS, compression="none") as writer:
+        while group := list(itertools.islice(found, _MAPS_A_GROUP)):
+            numbers, count = np.arange(count, count + len(group), dtype=np.int32), count + len(group)
+            packed = [zlib.compress(patch.labels.tobytes(), 1) for patch, _ in group]
+            writer.write_table(pa.table([numbers, packed], schema=_MAPS))
+            totals.append(np.array([table.totals for _, table in group], dtype=np.uint16))
+            cells.append(np.array([_CELL_BITS @ table.holds for _, table in group], dtype=np.uint16))
+            texts = zip(
+                *((p.name, p.block, p.split, _stored(p.imagery, root)) for p, _ in group), strict=True
+            )
+            columns = [numbers, *(pa.array(column, pa.string()) for column in texts)]
+            listed.append(pa.table(columns, names=["patch", "img_name", "block", "split", "imagery"]))
+    if not listed:
+        reasons = " ".join([*findings.problems[:1], *findings.notes])
+        raise DatasetError(f"No patch could be read. {reasons} Name a reBEN folder or a CORINE raster.")
+    return pa.concat_tables(listed).combine_chunks(), Census(np.concatenate(totals), np.concatenate(cells))
+
+
+def _stored(path: Path | None, root: Path) -> str | None:
+    """Imagery inside the workspace moves with it."""
+    return (
+        None if path is None else (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
+    )
+
+
+def _with_splits(patches: pa.Table, resplit: bool, random: np.random.Generator) -> pa.Table:
+    """Blocks without a split go, in random order, to the split that is furthest below its share."""
+    blocks = patches["block"].to_pylist()
+    given = [None] * len(blocks) if resplit else patches["split"].to_pylist()
+    sizes = list(Counter(block for block, split in zip(blocks, given, strict=True) if not split).items())
+    filled, chosen = dict.fromkeys(SPLITS, 0), {}
+    for position in random.permutation(len(sizes)):
+        block, size = sizes[position]
+        chosen[block] = min(SPLITS, key=lambda split: filled[split] / SPLIT_SHARES[split])
+        filled[chosen[block]] += size
+    splits = [split or chosen[block] for block, split in zip(blocks, given, strict=True)]
+    return patches.drop_columns("split").append_column("split", pa.array(splits))
+
+
+def _ask(
+    patches: pa.Table, census: Census, recipe: BuildOptions, random: np.random.Generator, progress: Progress
+) -> tuple[Rows, dict[str, dict[str, dict[str, Counts]]]]:
+    """The balanced questions in patch order, and the counts by stage, split and type."""
+    kept, splits = [], patches["split"].to_numpy()
+    counts = {stage: {split: dict[str, Counts]() for split in SPLITS} for stage in ("before", "after")}
+    for done, (split, kind) in enumerate(itertools.product(SPLITS, TYPES)):
+        progress("Asking and balancing", done, len(SPLITS) * len(TYPES))
+        rows = candidates(census, np.flatnonzero(splits == split), kind, random)
+        kept.append(balanced(rows, kind, random, cap_presence=recipe.cap_presence))
+        counts["before"][split][kind] = counted(rows, census)
+        counts["after"][split][kind] = counted(kept[-1], census)
+    rows = np.concatenate(kept)
+    return rows[np.argsort(rows["patch"], kind="stable")], counts

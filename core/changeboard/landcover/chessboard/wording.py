@@ -1,0 +1,80 @@
+"""From rows of numbers to the table of questions."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from changeboard.landcover.chessboard.answers import ANSWERS
+from changeboard.landcover.chessboard.legend import CLASSES, NAMES, UNLABELLED
+from changeboard.landcover.chessboard.questions import SEVERAL, Census, QuestionForm, Rows
+from changeboard.language.grammar import Grammar, fill
+from changeboard.language.grid import cells_in
+from changeboard.resources import DATA
+
+_GRAMMAR = Path("grammars", "chessboard.toml")
+_SLOTS = ["a", "", "a", "ab", "ab", "ab", "ab", "", ""]
+SCHEMA = pa.schema(
+    {
+        "question": pa.string(),
+        "question_type": pa.string(),
+        "answer": pa.list_(pa.string()),
+        "img_name": pa.string(),
+        "grid_coordinates": pa.list_(pa.string()),
+        "split": pa.string(),
+        "form": pa.string(),
+        "id": pa.int64(),
+        "patch": pa.int32(),
+        "answer_index": pa.int16(),
+        "class_bits": pa.int64(),
+    }
+)
+
+
+def load_grammar(workspace_root: Path | None = None) -> Grammar:
+    folder = workspace_root if workspace_root and (workspace_root / _GRAMMAR).is_file() else DATA
+    return Grammar(folder / _GRAMMAR, {form.name.lower(): tuple(_SLOTS[form]) for form in QuestionForm})
+
+
+def worded(
+    rows: Rows,
+    first_id: int,
+    patches: pa.Table,
+    census: Census,
+    grammar: Grammar,
+    random: np.random.Generator,
+) -> pa.Table:
+    templates = np.empty(len(rows), dtype=object)
+    for form in QuestionForm:
+        chosen = rows["form"] == form
+        templates[chosen] = grammar.draw(form.name.lower(), int(chosen.sum()), random)
+    names, plural = (*NAMES, ""), (*(found.plural for found in CLASSES), False)
+    questions = [
+        fill(template, plural=plural[a], a=names[a], b=names[b])
+        for template, a, b in zip(templates, rows["a"].tolist(), rows["b"].tolist(), strict=True)
+    ]
+
+    several = rows["answer"] == SEVERAL
+    concerned = np.zeros((len(rows), UNLABELLED + 1), dtype=bool)
+    for side in ("a", "b"):
+        concerned[np.arange(len(rows)), rows[side]] = True
+    concerned[several, :UNLABELLED] = census.totals[rows["patch"][several]] > 0
+    answers = [
+        [NAMES[index] for index in np.flatnonzero(classes)] if answer == SEVERAL else [ANSWERS[answer]]
+        for answer, classes in zip(rows["answer"].tolist(), concerned[:, :UNLABELLED], strict=True)
+    ]
+    numbers, forms = np.ascontiguousarray(rows["patch"]), np.ascontiguousarray(rows["form"])
+    columns = {
+        "question": questions,
+        "question_type": pa.array([form.type for form in QuestionForm]).take(forms),
+        "answer": answers,
+        "img_name": patches["img_name"].take(numbers),
+        "grid_coordinates": [cells_in(bits) for bits in rows["cells"].tolist()],
+        "split": patches["split"].take(numbers),
+        "form": pa.array([form.name.lower() for form in QuestionForm]).take(forms),
+        "id": np.arange(first_id, first_id + len(rows)),
+        "patch": numbers,
+        "answer_index": np.ascontiguousarray(rows["answer"]),
+        "class_bits": concerned[:, :UNLABELLED] @ (1 << np.arange(UNLABELLED, dtype=np.int64)),
+    }
+    return pa.table(columns, schema=SCHEMA)

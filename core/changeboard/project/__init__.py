@@ -1,0 +1,1 @@
+"""Project, and the services that join the store to the science."""

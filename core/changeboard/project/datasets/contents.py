@@ -1,0 +1,62 @@
+"""What questions and exports are made from."""
+
+import math
+from dataclasses import replace
+from functools import cached_property
+
+from changeboard.errors import ChangeboardError
+from changeboard.project.workspace import Workspace, changed_error
+from changeboard.store import heads, lineage, pairs, regions, snapshots
+from changeboard.types.audits import Snapshot
+from changeboard.types.pairs import Pair
+from changeboard.types.regions import ACCEPTED, Region, State
+
+
+class Contents:
+    """The processed pairs and their regions, as they are or as a snapshot holds them."""
+
+    def __init__(self, workspace: Workspace, snapshot: str | None = None) -> None:
+        self.workspace = workspace
+        self.snapshot: Snapshot | None = snapshots.find(workspace.db, snapshot) if snapshot else None
+        if snapshot and not self.snapshot:
+            raise ChangeboardError(
+                f"There is no snapshot named {snapshot}. `changeboard audit list` shows them."
+            )
+        scenes = pairs.every(workspace.db, removed_too=True) if snapshot else pairs.scenes(workspace.db)
+        frozen = set(self.snapshot.pair_ids) if self.snapshot else None
+        self.pairs = [pair for pair in scenes if (pair.proposal_key if frozen is None else pair.id in frozen)]
+        self.unprocessed = [pair for pair in scenes if not pair.proposal_key and frozen is None]
+
+    @cached_property
+    def with_regions(self) -> list[Pair]:
+        """Also those that no run has reached, but on which a person has drawn."""
+        return self.pairs + [pair for pair in self.unprocessed if self.accepted(pair)]
+
+    def regions(self, pair: Pair) -> list[Region]:
+        if self.snapshot:
+            return snapshots.regions_of(self.workspace.db, self.snapshot.id, pair.id)
+        return regions.current(self.workspace.db, pair_id=pair.id)
+
+    def with_dropped(self, pair: Pair) -> list[Region]:
+        """Also, as discarded, what a later run no longer proposed: a missed change is likeliest there."""
+        kept = {region.id: region for region in self.regions(pair)}
+        until = self.snapshot.created_at if self.snapshot else math.inf
+        dropped = [
+            replace(region, state=State.DISCARDED)
+            for region in lineage.without_heirs(self.workspace.db, pair.id, until)
+            if region.id not in kept and region.state is not State.REJECTED
+        ]
+        return [*kept.values(), *dropped]
+
+    def taught_heads(self, *, unverified: bool = False) -> set[str]:
+        """The names of the pairs that taught the heads behind these regions, or behind those without a verdict."""
+        db, features = self.workspace.db, self.workspace.settings.models.features
+        names = heads.behind(db, self.snapshot.id if self.snapshot else None, unverified=unverified)
+        return names if self.snapshot else names | heads.taught_by(db, features)
+
+    def require_unchanged(self) -> None:
+        if changed := self.workspace.changed(self.with_regions):
+            raise changed_error(changed[0])
+
+    def accepted(self, pair: Pair) -> list[Region]:
+        return [region for region in self.regions(pair) if region.state in ACCEPTED]

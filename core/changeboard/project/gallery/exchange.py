@@ -1,0 +1,190 @@
+"""The gallery as one Parquet file, so that a new project starts warm.
+
+A row is an example with its two crops. It holds no embedding: the importing workspace embeds the crops
+with its own backbone, so vectors of different encoders are never mixed.
+"""
+
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from PIL import Image
+from pydantic import BaseModel, Field, ValidationError
+
+from changeboard.errors import ChangeboardError
+from changeboard.files import digest, replacing
+from changeboard.imagery.crops import png_bytes
+from changeboard.ingest.pairing import PairFiles
+from changeboard.outputs import Kind, new_file
+from changeboard.project.gallery.teaching import teaching
+from changeboard.project.workspace import Workspace
+from changeboard.store import examples, pairs, regions, votes
+from changeboard.types.geometry import Box, Footprint
+from changeboard.types.pairs import DATES
+from changeboard.types.regions import Direction, Origin, Proposal, Region, Source, State
+from changeboard.types.votes import Answer, Verdict, Vote
+
+_MIN_CONTEXT = 280
+_ROWS_A_GROUP = 256
+_COLUMNS = pa.schema(
+    {
+        "format": pa.int32(),
+        **dict.fromkeys(("class_name", "direction"), pa.string()),
+        **dict.fromkeys(("accepted", "wrong_outline", "simulated", "synthetic"), pa.bool_()),
+        **dict.fromkeys(("pair_name", "scene"), pa.string()),
+        **dict.fromkeys(("x", "y"), pa.int32()),
+        **dict.fromkeys(("before", "after", "mask"), pa.binary()),
+    }
+)
+_KIND = Kind("an earlier gallery file", lambda path: pq.read_schema(path).names == _COLUMNS.names)
+
+
+class GalleryRow(BaseModel):
+    format: Literal[1]
+    class_name: str
+    direction: Direction
+    accepted: bool
+    wrong_outline: bool
+    simulated: bool
+    synthetic: bool
+    pair_name: str
+    scene: Annotated[str, Field(min_length=1)]
+    x: int
+    y: int
+    before: bytes
+    after: bytes
+    mask: bytes
+
+
+@dataclass
+class ImportedGallery:
+    added: int = 0
+    already_there: int = 0
+    unknown_classes: dict[str, int] = field(default_factory=dict)
+
+
+def export_gallery(workspace: Workspace, path: Path, *, overwrite: bool = False) -> int:
+    taught = teaching(workspace)
+    members = [
+        region
+        for region in examples.decided(workspace.db)
+        if not region.retired and taught.teaches(region.pair_id, region.footprint.box)
+    ]
+    if not members:
+        raise ChangeboardError("The gallery is empty. Accept or reject some regions in Review first.")
+    with new_file(path, _KIND, overwrite=overwrite) as partial, pq.ParquetWriter(partial, _COLUMNS) as writer:
+        for start in range(0, len(members), _ROWS_A_GROUP):
+            rows = [
+                _row_of(workspace, region).model_dump() for region in members[start : start + _ROWS_A_GROUP]
+            ]
+            writer.write_table(pa.Table.from_pylist(rows, _COLUMNS))
+    return len(members)
+
+
+def read_gallery(path: Path) -> list[GalleryRow]:
+    if not path.is_file():
+        raise ChangeboardError(f"{path} is not a file. Name one that `changeboard gallery export` wrote.")
+    try:
+        rows = [GalleryRow(**row) for row in pq.ParquetFile(path).read().to_pylist()]
+        for row in rows:
+            _footprint_of(row)
+    except (pa.ArrowException, ValidationError, OSError, ValueError, Image.DecompressionBombError) as error:
+        raise ChangeboardError(
+            f"{path} is damaged, from a newer Changeboard, or no gallery. Export it again, or upgrade."
+        ) from error
+    return rows
+
+
+def import_gallery(workspace: Workspace, rows: Sequence[GalleryRow]) -> ImportedGallery:
+    """The examples teach once they have been embedded."""
+    report = ImportedGallery()
+    with workspace.db.transaction():
+        for row in rows:
+            if row.class_name not in workspace.taxonomy.target_names:
+                report.unknown_classes[row.class_name] = report.unknown_classes.get(row.class_name, 0) + 1
+            elif _add(workspace, row, *_footprint_of(row)):
+                report.added += 1
+            else:
+                report.already_there += 1
+    return report
+
+
+def _row_of(workspace: Workspace, region: Region) -> GalleryRow:
+    pair, box = pairs.get(workspace.db, region.pair_id), region.footprint.box
+    window = box.square_around(max(_MIN_CONTEXT, box.width + 64, box.height + 64), pair.bounds)
+    before, after = (png_bytes(workspace.image(pair, date).read(window).pixels) for date in DATES)
+    return GalleryRow(
+        format=1,
+        class_name=region.final_class,
+        direction=region.final_direction,
+        accepted=region.state is State.ACCEPTED,
+        wrong_outline=region.wrong_outline or region.origin is Origin.BOX,
+        simulated=region.verdict_source is Source.SIMULATED,
+        synthetic=pair.synthetic,
+        pair_name=pair.name,
+        scene=pair.scene,
+        x=pair.cut_at[0] + window.x,
+        y=pair.cut_at[1] + window.y,
+        before=before,
+        after=after,
+        mask=png_bytes(region.footprint.within(window).astype(np.uint8) * 255),
+    )
+
+
+def _footprint_of(row: GalleryRow) -> tuple[Footprint, Box]:
+    before, after, mask = (
+        np.asarray(Image.open(io.BytesIO(png), formats=["PNG"])) for png in (row.before, row.after, row.mask)
+    )
+    if before.shape != after.shape or before.shape[:2] != mask.shape or not mask.any():
+        raise ValueError("The crops and the mask do not fit each other")
+    return Footprint.of(mask > 0), Box(0, 0, mask.shape[1], mask.shape[0])
+
+
+def _add(workspace: Workspace, row: GalleryRow, footprint: Footprint, bounds: Box) -> bool:
+    """An example becomes a small pair with one region, which everything else then treats like any other."""
+    db, placed = workspace.db, footprint.shifted(row.x, row.y)
+    key = digest(row.scene, vars(placed.box), placed.mask.tobytes().hex(), row.class_name, row.direction)
+    if votes.find(db, key) or _is_own(workspace, row, placed):
+        return False
+    paths = [workspace.root / "gallery" / f"{key}_{date}.png" for date in DATES]
+    for path, content in zip(paths, (row.before, row.after), strict=True):
+        with replacing(path) as partial:
+            partial.write_bytes(content)
+    files = PairFiles(
+        f"{row.pair_name.partition(' (example ')[0]} (example {key[:6]})", None, paths[0], paths[1]
+    )
+    pair = pairs.add(
+        db,
+        files,
+        fingerprint=key,
+        bounds=bounds,
+        synthetic=row.synthetic,
+        cut_from=row.scene,
+        cut_at=(row.x, row.y),
+    )
+    region_id = regions.add(db, pair, Proposal(row.class_name, row.direction, footprint), Origin.MACHINE)
+    source = Source.SIMULATED if row.simulated else Source.IMPORTED
+    answer, outcome = (Answer.ACCEPT, State.ACCEPTED) if row.accepted else (Answer.REJECT, State.REJECTED)
+    votes.append(
+        db, Vote(key, region_id, "imported gallery", answer, source, wrong_outline=row.wrong_outline)
+    )
+    votes.set_verdict(
+        db, region_id, Verdict(outcome, row.class_name, row.direction, row.wrong_outline, source)
+    )
+    return True
+
+
+def _is_own(workspace: Workspace, row: GalleryRow, placed: Footprint) -> bool:
+    """The example came from this very workspace."""
+    return any(
+        region.verdict_of == region.id
+        and region.final_class == row.class_name
+        and region.footprint.area == region.footprint.overlap(placed) == placed.area
+        for pair in pairs.with_fingerprint(workspace.db, row.scene)
+        for region in regions.in_use(workspace.db, pair.id)
+    )

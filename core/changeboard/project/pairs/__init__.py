@@ -1,0 +1,1 @@
+"""Importing pairs, and their splits."""

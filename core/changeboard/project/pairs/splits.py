@@ -1,0 +1,150 @@
+"""Give each pair its split before it can teach, and find what would leak from one split into another."""
+
+import zipfile
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+
+import numpy as np
+import shapely
+from filelock import FileLock
+
+from changeboard.errors import ImageryError
+from changeboard.files import digest, replacing
+from changeboard.ingest.overlaps import Hashes, ground_of, hashes_of, sharing_ground, sharing_pixels
+from changeboard.progress import Progress, silent
+from changeboard.project.workspace import IMPORT_LOCK, Workspace
+from changeboard.settings import QuestionSettings
+from changeboard.store import heads, pairs, splits
+from changeboard.types.pairs import DATES, HELD_OUT_SPLITS, SPLITS, Blocks, Pair
+
+_LARGE, _BLOCK_WINDOWS = 4096, 4
+# As in RSRCC, roughly: of 20 pairs, 14 train, 3 validate and 3 test.
+_DRAWN = ("train",) * 14 + ("val",) * 3 + ("test",) * 3
+
+
+def split_of(pair: Pair, settings: QuestionSettings) -> str | Blocks:
+    """A split of another name teaches, so it is train. Until a pair's is fixed, it is the one that it would draw."""
+    if pair.split:
+        return pair.split if pair.split in SPLITS else "train"
+    return pair.blocks or _drawn(pair, settings)
+
+
+def fix_splits(workspace: Workspace, progress: Progress = silent) -> None:
+    """Compare the new pairs with all others, and deal a split to those that came without one."""
+    db = workspace.db
+    if not splits.unfixed(db):
+        return
+    with FileLock(workspace.root / IMPORT_LOCK):
+        new = splits.unfixed(db)
+        scenes = [pair for pair in pairs.every(db, removed_too=True) if pair.cut_from is None]
+        hashes, grounds = _contents(workspace, scenes, progress)
+        causes = dict.fromkeys(sharing_ground(grounds, new), "cover the same ground")
+        causes |= dict.fromkeys(sharing_pixels(hashes, new), "share pixels")
+        with db.transaction():
+            for (one, other), cause in causes.items():
+                splits.add_overlap(db, one, other, cause)
+            for pair_id, split in _dealt(workspace, [pair for pair in scenes if not pair.removed]).items():
+                splits.deal(db, pair_id, split)
+            # One that cannot be read now is compared when it can.
+            for pair_id in new & hashes.keys():
+                splits.set_fixed(db, pair_id)
+
+
+def leaks(workspace: Workspace, chosen: Sequence[Pair]) -> list[str]:
+    """Each two of these pairs that overlap, and are not in one split."""
+    by_id, found = {pair.id: pair for pair in chosen}, []
+    for one, other, cause in splits.overlaps(workspace.db):
+        if one in by_id and other in by_id:
+            first, second = (split_of(by_id[at], workspace.settings.questions) for at in (one, other))
+            if first != second or isinstance(first, Blocks):
+                first, second = (
+                    split if isinstance(split, str) else "every split" for split in (first, second)
+                )
+                found.append(f"{by_id[one].name} ({first}) and {by_id[other].name} ({second}) {cause}.")
+    return found
+
+
+def held_out_among(workspace: Workspace, chosen: Sequence[Pair], names: Collection[str]) -> list[Pair]:
+    """The val and test pairs among these that are, or overlap, one of the named pairs."""
+    taught = {pair.id for pair in pairs.every(workspace.db, removed_too=True) if pair.name in names}
+    taught |= {at for *both, _ in splits.overlaps(workspace.db) if taught.intersection(both) for at in both}
+    return [pair for pair in chosen if pair.id in taught and pair.split in HELD_OUT_SPLITS]
+
+
+def _drawn(pair: Pair, settings: QuestionSettings, *, whole: bool = False) -> str | Blocks:
+    """From its pixels, so it is the same in any project."""
+
+    def draw(block: tuple[int, int] | None) -> str:
+        return _DRAWN[int(digest(settings.seed, pair.fingerprint, block), 16) % len(_DRAWN)]
+
+    bounds, side = pair.bounds, _BLOCK_WINDOWS * settings.window
+    if whole or max(bounds.width, bounds.height) <= _LARGE:
+        return draw(None)
+    columns, rows = (
+        range(max(length - settings.window, 0) // side + 1) for length in (bounds.width, bounds.height)
+    )
+    return Blocks(side, tuple(tuple(draw((column, row)) for column in columns) for row in rows))
+
+
+def _dealt(workspace: Workspace, scenes: Sequence[Pair]) -> dict[int, str | Blocks]:
+    """Pairs that overlap share a split. Ground that has taught a head is train, and so is something."""
+    settings = workspace.settings.questions
+    taught = heads.taught_by(workspace.db, workspace.settings.models.features)
+    dealt: dict[int, str | Blocks] = {}
+    drawn: list[list[Pair]] = []
+    for group in _groups(scenes, splits.overlaps(workspace.db)):
+        if not (lacking := [pair for pair in group if not (pair.split or pair.blocks)]):
+            continue
+        given = [split for pair in group if pair.split and (split := split_of(pair, settings))]
+        if (
+            not given
+            and not any(pair.name in taught for pair in lacking)
+            and 2 * len(group) <= max(len(scenes), 2)
+        ):
+            given = [_drawn(group[0], settings, whole=len(group) > 1)]
+            drawn.append(lacking)
+        dealt |= dict.fromkeys((pair.id for pair in lacking), given[0] if given else "train")
+
+    def teaches(pair: Pair) -> bool:
+        split = dealt.get(pair.id) or split_of(pair, settings)
+        return "train" in (split.under(pair.bounds) if isinstance(split, Blocks) else [split])
+
+    if drawn and not any(map(teaches, scenes)):
+        dealt |= dict.fromkeys((pair.id for pair in max(drawn, key=len)), "train")
+    return dealt
+
+
+def _groups(scenes: Sequence[Pair], overlaps: Iterable[tuple[int, int, str]]) -> Collection[list[Pair]]:
+    from scipy.cluster.hierarchy import DisjointSet
+
+    joined, groups = DisjointSet(pair.id for pair in scenes), defaultdict(list)
+    for one, other, _ in overlaps:
+        if one in joined and other in joined:
+            joined.merge(one, other)
+    for pair in scenes:
+        groups[joined[pair.id]].append(pair)
+    return groups.values()
+
+
+def _contents(
+    workspace: Workspace, scenes: Sequence[Pair], progress: Progress
+) -> tuple[Mapping[int, Hashes], Mapping[int, shapely.Polygon]]:
+    """Each readable pair's hashes and ground. They are cached, so that an import reads only its own pairs."""
+    hashes, grounds = {}, {}
+    for done, pair in enumerate(scenes):
+        progress("Looking for overlaps", done, len(scenes))
+        path = workspace.cache / "overlaps" / f"{pair.id}-{pair.fingerprint}.npz"
+        with suppress(ImageryError):
+            try:
+                with np.load(path) as kept:
+                    hashes[pair.id], outline = kept["hashes"], kept["outline"]
+            except (OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile):
+                images = [workspace.image(pair, date) for date in DATES]
+                hashes[pair.id] = np.union1d(*map(hashes_of, images))
+                outline = shapely.get_coordinates(ground_of(images[0]))
+                with replacing(path) as partial:
+                    np.savez(partial, hashes=hashes[pair.id], outline=outline)
+            if len(outline):
+                grounds[pair.id] = shapely.Polygon(outline)
+    return hashes, grounds

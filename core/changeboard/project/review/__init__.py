@@ -1,0 +1,1 @@
+"""Accounts, cards, votes and edits."""

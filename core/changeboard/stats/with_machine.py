@@ -1,0 +1,207 @@
+"""How far the machine agrees with people."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from changeboard.project.audits.findings import Finding
+from changeboard.project.audits.sampling import STRATA
+from changeboard.stats.bounds import weighted_interval
+from changeboard.stats.figures import Figure, Table, counted, percent
+from changeboard.store import audits, examples, people, snapshots
+from changeboard.store.database import Database
+from changeboard.types.audits import Audit, Decision
+from changeboard.types.regions import ACCEPTED, Source, State
+
+BIASED = (
+    "Biased: the queue picks the hard cases, and these votes were cast with the machine's output in view."
+)
+_THRESHOLDS = (3, 3.5, 4, 4.25, 4.5, 4.75, 4.9)
+_BINS = 5
+_JUDGED = "With Best-of-N"
+_PIPELINES: dict[str, Callable[[Decision], bool]] = {
+    "Segmentation only": lambda decision: True,
+    "Encoder only": lambda decision: decision.screen is State.PASSED,
+    "Segmentation and encoder": lambda decision: decision.screen is not State.DISCARDED,
+    _JUDGED: lambda decision: decision.state in ACCEPTED,
+}
+
+
+@dataclass(frozen=True)
+class ReviewedDecision:
+    decision: Decision
+    finding: Finding
+    weight: float = 1.0
+    right_as_proposed: bool | None = None
+    """Set if the judge changed the class or direction, so that the finding is not about the proposal."""
+
+    def is_right(self, *, as_proposed: bool) -> bool:
+        changed = as_proposed and self.right_as_proposed is not None
+        return bool(self.right_as_proposed) if changed else self.finding is Finding.RIGHT
+
+
+@dataclass(frozen=True)
+class Kept:
+    """What one rule keeps, weighted by the chance of being drawn."""
+
+    precision: float | None
+    precision_interval: tuple[float, float] | None
+    recall: float | None
+    coverage: float | None
+    mean_probability: float | None
+    regions: tuple[int, ...]
+    """Those that are not right come first."""
+
+
+def audit_cases(db: Database, audit: Audit) -> list[ReviewedDecision]:
+    decisions = {decision.region_id: decision for decision in snapshots.decisions(db, audit.id)}
+    cases = []
+    for item in audits.items(db, audit.id):
+        decision, opinions = decisions[item.region_id], people.opinions(db, list(item.vote_ids))
+        proposed = opinions[0].class_name, opinions[0].direction
+        upheld = 2 * sum(opinion.accepted_as == proposed for opinion in opinions) > len(opinions)
+        relabelled = proposed != (decision.class_name, decision.direction)
+        cases.append(
+            ReviewedDecision(
+                decision, Finding(item.finding or ""), item.weight, upheld if relabelled else None
+            )
+        )
+    return cases
+
+
+def queue_cases(db: Database, source: Source) -> list[ReviewedDecision]:
+    """Verdicts that no audit had a part in. The judge last spoke before the verdict, so it had not learned from it."""
+    blind = {opinion.region_id for opinion in people.opinions(db) if opinion.audit_id}
+    decided = {r.id: r for r in examples.decided(db) if r.verdict_source is source and r.id not in blind}
+    cases = []
+    for decision in snapshots.before_their_verdicts(db):
+        if region := decided.get(decision.region_id):
+            same = (region.final_class, region.final_direction) == (decision.class_name, decision.direction)
+            accepted = Finding.RIGHT if same else Finding.MISLABELLED
+            real = region.state is State.ACCEPTED
+            cases.append(
+                ReviewedDecision(
+                    decision, accepted if real else Finding.WRONG, 1, real and len(region.claims) == 1
+                )
+            )
+    return cases
+
+
+class Comparison:
+    def __init__(self, cases: Sequence[ReviewedDecision]) -> None:
+        self.cases = sorted(cases, key=lambda case: case.finding is Finding.RIGHT)
+        self.pipelines = {
+            name: self._kept(keeps, as_proposed=name != _JUDGED) for name, keeps in _PIPELINES.items()
+        }
+        self.thresholds = {threshold: self._scoring(threshold, 6) for threshold in _THRESHOLDS}
+        edges = [1 + 4 * step / _BINS for step in range(_BINS)]
+        self.calibration = {
+            f"{step / _BINS:.0%} to {(step + 1) / _BINS:.0%}": self._scoring(low, high)
+            for step, (low, high) in enumerate(zip(edges, [*edges[1:], 6], strict=True))
+        }
+        self.confusion = {
+            stratum: {
+                finding: [
+                    c for c in self.cases if STRATA.get(c.decision.state) == stratum and c.finding is finding
+                ]
+                for finding in Finding
+            }
+            for stratum in dict.fromkeys(STRATA.values())
+        }
+
+    def as_json(self) -> dict[str, Any]:
+        parts: dict[str, dict[Any, Kept]] = {
+            "pipelines": self.pipelines,
+            "thresholds": self.thresholds,
+            "calibration": self.calibration,
+        }
+        return {
+            **{
+                key: {
+                    str(name): {**asdict(kept), "regions": len(kept.regions)} for name, kept in found.items()
+                }
+                for key, found in parts.items()
+            },
+            "confusion": {
+                stratum: {
+                    finding: {"regions": len(found), "weighted": _weight(found)}
+                    for finding, found in row.items()
+                }
+                for stratum, row in self.confusion.items()
+            },
+        }
+
+    def tables(self) -> list[Table]:
+        def figure(kept: Kept, share: str) -> Figure:
+            interval = kept.precision_interval if share == "precision" else None
+            note = "{:.1%} to {:.1%}".format(*interval) if interval else ""
+            return percent(getattr(kept, share), kept.regions, note)
+
+        def rows(found: dict[Any, Kept], *shares: str) -> list[list[Figure]]:
+            return [
+                [Figure(str(name)), *(figure(kept, share) for share in shares), counted(kept.regions)]
+                for name, kept in found.items()
+            ]
+
+        def cell(found: list[ReviewedDecision]) -> Figure:
+            note = f"for {_weight(found):,.0f}" if _weight(found) != len(found) else ""
+            return Figure(f"{len(found):,}", note, tuple(case.decision.region_id for case in found))
+
+        return [
+            Table(
+                "The paper's table",
+                ["Kept by", "Agreement", "Right ones kept", "Reviewed"],
+                rows(self.pipelines, "precision", "recall"),
+                "Agreement is the share of kept regions that are right, with its 95% interval. Encoder only keeps "
+                "the proposals that the encoder passes by itself; with segmentation, also those that it finds "
+                "ambiguous. An audit leaves out the regions that people had voted on, which are often the hard ones.",
+            ),
+            Table(
+                "Confusion",
+                ["The machine", *(finding.capitalize() for finding in Finding)],
+                [[Figure(stratum), *map(cell, row.values())] for stratum, row in self.confusion.items()],
+                "Reviewed regions, and how many of the snapshot's they stand for."
+                * any(c.weight != 1 for c in self.cases),
+            ),
+            Table(
+                "The judge's calibration",
+                ["Probability", "Mean", "Right", "Reviewed"],
+                rows(self.calibration, "mean_probability", "precision"),
+            ),
+            Table(
+                "Precision against coverage",
+                ["Threshold", "Precision", "Coverage", "Reviewed"],
+                rows(self.thresholds, "precision", "coverage"),
+            ),
+        ]
+
+    def _scoring(self, low: float, high: float) -> Kept:
+        return self._kept(lambda decision: decision.score is not None and low <= decision.score < high)
+
+    def _kept(self, keeps: Callable[[Decision], bool], *, as_proposed: bool = False) -> Kept:
+        kept = [case for case in self.cases if keeps(case.decision)]
+        right, all_right = (
+            _weight([c for c in found if c.is_right(as_proposed=as_proposed)]) for found in (kept, self.cases)
+        )
+        scored = [(case.weight, case.decision.score) for case in kept if case.decision.score is not None]
+        precision = _ratio(right, _weight(kept))
+        return Kept(
+            precision=precision,
+            precision_interval=None
+            if precision is None
+            else weighted_interval(precision, [case.weight for case in kept]),
+            recall=_ratio(right, all_right),
+            coverage=_ratio(_weight(kept), _weight(self.cases)),
+            mean_probability=_ratio(
+                sum(w * (score - 1) / 4 for w, score in scored), sum(w for w, _ in scored)
+            ),
+            regions=tuple(case.decision.region_id for case in kept),
+        )
+
+
+def _weight(cases: Sequence[ReviewedDecision]) -> float:
+    return sum(case.weight for case in cases)
+
+
+def _ratio(part: float, whole: float) -> float | None:
+    return part / whole if whole else None

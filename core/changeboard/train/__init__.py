@@ -1,0 +1,1 @@
+"""Labels, the training loop and the trainers."""
