@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.common import parser, row
-from changeboard.ingest.pairing import PairFiles, Pairing
+from changeboard.ingest.pairing import Pairing
 from changeboard.ingest.scanning import scan
 from changeboard.progress import silent
 from changeboard.project.pairs.importing import import_pairs
@@ -16,7 +16,7 @@ from changeboard.project.runs.scoring import Tally, regions_at, tally
 from changeboard.project.runs.tasks import Tasks
 from changeboard.project.workspace import Workspace
 from changeboard.store import pairs
-from changeboard.types.pairs import ImportOptions
+from changeboard.types.pairs import ImportOptions, PairFiles
 
 SHIFTS, SHIFTED_PAIRS, SIDE = (4, 8, 16), 8, 640
 

@@ -34,7 +34,7 @@ def fill(workspace: Workspace, count: int) -> None:
 def _regions(workspace: Workspace, count: int) -> None:
     db, names = workspace.db, workspace.taxonomy.target_names
     db.execute(
-        f"""{_NUMBERS} INSERT INTO pairs (id, name, source_name, fingerprint, width, height, split,
+        f"""{_NUMBERS} INSERT INTO imagery (id, name, source_name, fingerprint, width, height, split,
             before_path, after_path, proposal_key, imported_at, split_fixed, stamp)
             SELECT i, i, i, i, 1024, 1024, 'train', 'imagery/before.png', 'imagery/after.png', 'made', 0, 1, ?
             FROM n""",
@@ -71,7 +71,7 @@ def _embeddings(workspace: Workspace, count: int) -> None:
         vectors = looks[ids // 10 % _LOOKS] + 3 * (random.random((len(ids), 2 * _WIDTH), np.float32) - 0.5)
         for region_id, vector in zip(ids.tolist(), vectors.astype("<f2"), strict=True):
             row = (region_id, workspace.settings.models.features, vector.tobytes())
-            workspace.db.execute("INSERT INTO embeddings VALUES (?, ?, ?)", row)
+            workspace.db.execute("INSERT INTO embeddings VALUES (?, ?, ?, 1)", row)
 
 
 def _votes(workspace: Workspace, every: int, count: int) -> None:

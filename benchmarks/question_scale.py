@@ -42,7 +42,7 @@ def generated(root: Path, count: int) -> Workspace:
             for image in images:
                 shutil.copy(image, image.with_stem(f"{number}_{image.stem}"))
             pair_id = db.insert(
-                "pairs",
+                "imagery",
                 name=str(number),
                 source_name=str(number),
                 fingerprint=fingerprint,
@@ -62,7 +62,7 @@ def generated(root: Path, count: int) -> Workspace:
                 )
         db.execute("UPDATE standings SET screen = 'passed', judged = 'accepted'")
         # As an import leaves them. It would find that the pairs share pixels.
-        db.execute("UPDATE pairs SET split_fixed = 1")
+        db.execute("UPDATE imagery SET split_fixed = 1")
     workspace.changed(pairs.scenes(db))
     return workspace
 

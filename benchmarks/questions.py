@@ -11,7 +11,7 @@ from functools import cache
 from benchmarks.common import adjust, fork, parser
 from changeboard.datasets.questions.places import PLACES, WHOLE, readings
 from changeboard.datasets.questions.shortcuts import shortcuts
-from changeboard.ingest.pairing import PairFiles, Pairing
+from changeboard.ingest.pairing import Pairing
 from changeboard.language.grid import MIN_CELL_PIXELS
 from changeboard.project.datasets.making import make
 from changeboard.project.pairs.importing import import_pairs
@@ -20,6 +20,7 @@ from changeboard.project.runs.models import Models
 from changeboard.project.runs.pipeline import run
 from changeboard.project.workspace import Workspace
 from changeboard.store import pairs
+from changeboard.types.pairs import PairFiles
 from changeboard.types.questions import LETTERS, YES, Question, QuestionType
 
 SWAPPED_PAIRS = 6

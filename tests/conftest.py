@@ -11,6 +11,7 @@ from changeboard.cli.main import main
 from changeboard.demo.builder import build_demo
 from changeboard.demo.patches import write_patches
 from changeboard.landcover.chessboard.building import BuildOptions, build
+from changeboard.project.api import Project
 from changeboard.project.datasets.making import make
 from changeboard.project.workspace import Workspace
 from tests.support.building import add_pair, restart_noise
@@ -32,6 +33,11 @@ def own_noise(request):
 @pytest.fixture
 def workspace(tmp_path):
     return Workspace.create(tmp_path / "workspace")
+
+
+@pytest.fixture
+def project(workspace):
+    return Project(workspace)
 
 
 @pytest.fixture

@@ -92,7 +92,7 @@ def test_a_reviewer_reads_a_question_with_its_cells_and_approves_it(page, town):
 def test_after_changes_in_many_pairs_the_page_warns_and_leaves_the_work_to_a_job(page, town):
     for number in range(9):
         pair = add_pair(town, f"extra {number}")
-        town.db.execute("UPDATE pairs SET proposal_key = 'made' WHERE id = ?", (pair.id,))
+        town.db.execute("UPDATE imagery SET proposal_key = 'made' WHERE id = ?", (pair.id,))
     making.make(town)
     configure(town, "[questions]\nwindow = 128\nseed = 1")
     with served(town.root) as server:

@@ -14,7 +14,7 @@ def found_in(root, after, **options):
     workspace = Workspace.create(root)
     use_class_maps(workspace)
     pair = add_pair(workspace, "large", size=len(after), A_map=after * 0, B_map=after)
-    workspace.db.execute("UPDATE pairs SET metres = ?", (options.get("metres"),))
+    workspace.db.execute("UPDATE imagery SET metres = ?", (options.get("metres"),))
     assert not Tasks(workspace).run(silent).problems
     found = {(r.class_name, r.footprint.box, r.footprint.area) for r in regions.current(workspace.db)}
     return found, workspace.class_map_path(pair, "after").read_bytes()

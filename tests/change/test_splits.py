@@ -134,7 +134,7 @@ def test_the_card_lists_the_pairs_whose_masks_taught(town, cli, tmp_path):
 
 
 def test_stored_pairs_without_a_split_keep_the_one_they_drew_unless_they_taught_a_head(town, cli, tmp_path):
-    town.db.execute("UPDATE pairs SET split = NULL, split_fixed = 0")
+    town.db.execute("UPDATE imagery SET split = NULL, split_fixed = 0")
     drawn = splits_of(town)
     taught = next(name for name, split in drawn.items() if split != "train")
     add_head(town, taught)

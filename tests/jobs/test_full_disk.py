@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from changeboard.store import jobs
+from changeboard.types.jobs import QuestionsJob
 from tests.support.serving import eventually, served
 
 if sys.platform != "linux":
@@ -26,6 +27,6 @@ def test_a_full_disk_fails_the_job_and_the_health_route_until_there_is_space(tow
             eventually(lambda: health(server) == 503, 30)
         eventually(lambda: newest(town).state == "failed" and health(server) == 200)
         assert cause in newest(town).message
-        jobs.enqueue(town.db, "questions")
+        jobs.enqueue(town.db, QuestionsJob())
         eventually(lambda: newest(town).state == "done")
         assert (workers_of(server) != [worker]) == killed

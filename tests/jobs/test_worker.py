@@ -9,6 +9,11 @@ from changeboard.jobs.worker import work_once
 from changeboard.project.runs import judging
 from changeboard.project.runs.tasks import Tasks
 from changeboard.store import jobs, regions
+from changeboard.types.jobs import (
+    LearnJob,
+    RefreshJob,
+    RunJob,
+)
 from changeboard.types.regions import State
 from tests.support.building import add_region, configure, state_of, teach, vote
 from tests.support.serving import COMMAND, eventually, served
@@ -24,7 +29,7 @@ def worker_alive(workspace):
 
 def test_like_jobs_coalesce_and_a_failure_keeps_its_reason(workspace):
     for kind in ("refresh", "refresh", "learn"):
-        jobs.enqueue(workspace.db, kind)
+        jobs.enqueue(workspace.db, {"run": RunJob(), "learn": LearnJob(), "refresh": RefreshJob()}[kind])
     assert [work_once(workspace, Tasks(workspace)) for _ in range(3)] == [True, True, False]
     learn, refresh = jobs.latest(workspace.db)
     assert (refresh.state, learn.state) == ("done", "failed")
@@ -35,7 +40,7 @@ def test_like_jobs_coalesce_and_a_failure_keeps_its_reason(workspace):
 def test_the_worker_resumes_interrupted_jobs_and_stops_with_the_server(workspace, pair, stop):
     teach(workspace, pair)
     waiting = add_region(workspace, pair, 50)
-    jobs.enqueue(workspace.db, "refresh")
+    jobs.enqueue(workspace.db, RefreshJob())
     jobs.claim(workspace.db)
     with served(workspace.root) as server:
         eventually(lambda: state_of(workspace, waiting) is State.MACHINE_ACCEPTED)
@@ -68,7 +73,7 @@ def test_a_job_tells_its_time_left_and_stops_when_cancelled(workspace, monkeypat
                 jobs.cancel(workspace.db, job.id)
 
     monkeypatch.setattr(Tasks, "run", run)
-    jobs.enqueue(workspace.db, "run")
+    jobs.enqueue(workspace.db, RunJob())
     work_once(workspace, Tasks(workspace))
     assert seen == [None, 270, 240]
     assert jobs.latest(workspace.db)[0].message.startswith("Cancelled")
@@ -79,7 +84,7 @@ def test_a_long_rejudging_lets_other_jobs_in_and_reaches_every_region(workspace,
     teach(workspace, pair)
     waiting = [add_region(workspace, pair, place) for place in range(50, 55)]
     tasks, judged = Tasks(workspace), []
-    jobs.enqueue(workspace.db, "refresh")
+    jobs.enqueue(workspace.db, RefreshJob())
     while work_once(workspace, tasks):
         judged.append(sum(bool(regions.get(workspace.db, found).judged) for found in waiting))
         if len(judged) == 1:
@@ -92,13 +97,13 @@ def test_regions_that_await_another_backbone_do_not_keep_the_worker_busy(workspa
     monkeypatch.setattr(judging, "SLICE", 1)
     add_region(workspace, pair, 0)
     configure(workspace, '[models]\ndetail = "full"')
-    jobs.enqueue(workspace.db, "refresh")
+    jobs.enqueue(workspace.db, RefreshJob())
     assert [work_once(workspace, Tasks(workspace)) for _ in range(2)] == [True, False]
 
 
 def test_the_worker_does_not_read_its_standard_input_and_keeps_a_backup(workspace):
     """On Windows, a thread that is blocked on it hangs the loading of native libraries."""
-    jobs.enqueue(workspace.db, "refresh")
+    jobs.enqueue(workspace.db, RefreshJob())
     command = [sys.executable, "-m", "changeboard.jobs.worker", workspace.root]
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as worker:
         eventually(lambda: worker.poll() is not None or list(workspace.root.glob("backups/auto-*.db")))

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from changeboard.resources import DATA
 from changeboard.store import jobs
+from changeboard.types.jobs import QuestionsJob
 
 
 def workers_of(server):
@@ -34,7 +35,7 @@ def full_during_a_job(workspace, server, then=lambda: None):
     grammar = workspace.root / "grammars" / "changes.toml"
     grammar.parent.mkdir()
     os.mkfifo(grammar)
-    jobs.enqueue(workspace.db, "questions")
+    jobs.enqueue(workspace.db, QuestionsJob())
     with grammar.open("wb", buffering=0) as pipe:
         limit_files(server, 1)
         pipe.write((DATA / "grammars" / "changes.toml").read_bytes())

@@ -23,7 +23,7 @@ EDITS = {
 @pytest.mark.parametrize("case", EDITS)
 def test_an_edit_never_allocates_the_scene(workspace, pair, case):
     kind, fields, areas = EDITS[case]
-    workspace.db.execute("UPDATE pairs SET width = 20000, height = 20000")
+    workspace.db.execute("UPDATE imagery SET width = 20000, height = 20000")
     propose(workspace, pairs.get(workspace.db, pair.id), proposal(10, 10), proposal(19_900, 19_900))
     add_accounts(workspace)
     reviewer = Person(workspace, "reviewer")

@@ -19,6 +19,7 @@ from rich.text import Text
 from changeboard.progress import Progress
 
 if TYPE_CHECKING:
+    from changeboard.project.api import Project
     from changeboard.project.workspace import Workspace
     from changeboard.stats import figures
 
@@ -50,6 +51,12 @@ def workspace_path(context: typer.Context, given: Path | None, default: Path | N
     """-w may come before the command's name as well as after it."""
     here = Path() if Path("changeboard.db").is_file() else DEFAULT_WORKSPACE
     return given or context.find_root().obj or default or here
+
+
+def open_project(context: typer.Context, given: Path | None, *, create: bool = False) -> "Project":
+    from changeboard.project.api import Project
+
+    return Project((open_or_start if create else open_workspace)(context, given))
 
 
 def open_workspace(context: typer.Context, given: Path | None) -> "Workspace":

@@ -15,6 +15,7 @@ from changeboard.cli import (
     chessboard,
     datasets,
     exporting,
+    importing,
     keeping,
     learning,
     pipeline,
@@ -31,6 +32,7 @@ app = typer.Typer(
 )
 for commands in (
     serving.commands,
+    importing.commands,
     pipeline.commands,
     reports.commands,
     learning.commands,

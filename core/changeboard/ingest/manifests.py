@@ -11,8 +11,9 @@ from typing import Any
 from changeboard.errors import ImageryError, NoHeaderError
 from changeboard.imagery.opening import SUFFIXES as IMAGE_SUFFIXES
 from changeboard.ingest.listed_paths import Finder
-from changeboard.ingest.pairing import PairFiles, Pairing, safe_name, standard_split
+from changeboard.ingest.pairing import Pairing, safe_name, standard_split
 from changeboard.tables import is_missing, plain, read_all_columns
+from changeboard.types.pairs import PairFiles
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
 _DATE_COLUMNS = (

@@ -12,6 +12,7 @@ from typing import Any
 from changeboard.errors import ImageryError
 from changeboard.imagery.bands import band_of_file
 from changeboard.imagery.opening import SUFFIXES, open_raster
+from changeboard.types.pairs import ROLES, PairFiles
 
 _FOLDERS = {
     "before": "a before t1 im1 img1 image1 time1 pre imgs_1",
@@ -38,40 +39,6 @@ _SHELVES = {"images", "targets", "pair"}
 _SPLIT = re.compile(r"(?:(train)(?:ing)?|(val)(?:id|idation)?|(test)(?:ing)?)(?:[_ -]?(?:set|data|split))?")
 _OSCD_LABELS = re.compile(r".* - (train|test) labels", re.IGNORECASE)
 LAYOUTS = "folders A/ and B/ with files of the same names, or files named NAME_before.* and NAME_after.*"
-ROLES = tuple(_FOLDERS)
-
-
-@dataclass(frozen=True)
-class PairFiles:
-    name: str
-    split: str | None
-    before: Path
-    after: Path
-    reference: Path | None = None
-    before_map: Path | None = None
-    after_map: Path | None = None
-    before_bands: tuple[Path, ...] = ()
-    """If the date has a file for each band: all of them."""
-    after_bands: tuple[Path, ...] = ()
-
-    @property
-    def paths(self) -> list[Path]:
-        return [*filter(None, (getattr(self, role) for role in ROLES)), *self.before_bands, *self.after_bands]
-
-    def described(self) -> dict[str, str]:
-        def shown(path: Path | None, bands: Sequence[Path] = ()) -> str:
-            return (
-                f"{path.parent.name}/{f'({len(bands)} band files)' if bands else path.name}" if path else ""
-            )
-
-        return {
-            "name": self.name,
-            "split": self.split or "",
-            "before": shown(self.before, self.before_bands),
-            "after": shown(self.after, self.after_bands),
-            "mask": shown(self.reference),
-            "class maps": ", ".join(filter(None, map(shown, (self.before_map, self.after_map)))),
-        }
 
 
 @dataclass(frozen=True)

@@ -16,12 +16,11 @@ from changeboard.imagery.masks import mask_reading, palette_codes, read_codes
 from changeboard.imagery.opening import blocks_of, georeference_of, open_raster
 from changeboard.imagery.raster import KEPT_PIXELS
 from changeboard.imagery.stretch import Stretch, Survey, collar, sample_places, stretches, survey
-from changeboard.ingest.pairing import PairFiles
 from changeboard.ingest.registration import measure_shift
 from changeboard.ingest.writing import write_tiff
 from changeboard.progress import Progress
 from changeboard.types.geometry import Box
-from changeboard.types.pairs import ImportOptions
+from changeboard.types.pairs import ImportOptions, PairFiles
 
 MAX_SIDE, MAX_PIXELS = 100_000, 40_000**2
 LEAST_SHIFT, HARMFUL_SHIFT, MOST_SHIFT = 3, 12, 32

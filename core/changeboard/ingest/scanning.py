@@ -14,7 +14,6 @@ from changeboard.imagery.opening import SUFFIXES
 from changeboard.ingest import manifests
 from changeboard.ingest.pairing import (
     LAYOUTS,
-    PairFiles,
     Pairing,
     find_pairs,
     pair_name,
@@ -24,7 +23,7 @@ from changeboard.ingest.pairing import (
     visible_files,
 )
 from changeboard.ingest.preparing import faults_of
-from changeboard.types.pairs import ImportOptions
+from changeboard.types.pairs import ImportOptions, PairFiles
 
 # World files and .aux.xml hold coordinates. Sidecars that GDAL would open as rasters, such as .ovr, stay packed.
 _UNPACKED = {*SUFFIXES, *manifests.SUFFIXES, ".pgw", ".jgw", ".tfw", ".j2w", ".wld", ".prj", ".xml"}

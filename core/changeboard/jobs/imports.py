@@ -9,6 +9,7 @@ from changeboard.progress import Progress
 from changeboard.project.pairs import importing
 from changeboard.project.workspace import Workspace
 from changeboard.store import jobs
+from changeboard.types.jobs import RunJob
 from changeboard.types.pairs import ImportOptions
 
 _MOST_LINES = 50
@@ -50,7 +51,7 @@ def import_job(
         workspace, pairing, ImportOptions.of(bands, align, metres), progress=progress
     )
     if then_run and (report.added or report.already_there):
-        jobs.enqueue(workspace.db, "run")
+        jobs.enqueue(workspace.db, RunJob())
     lines = [report.summary, *report.problems[:_MOST_LINES], *report.notes[:_MOST_LINES]]
     text = "\n".join(lines).replace(f"{path}/", "").replace("--bands", "Bands:")
     if not (report.added or report.already_there):

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from changeboard.types.geometry import Floats, Footprint
-from changeboard.types.pairs import Pair
+from changeboard.types.pairs import Imagery
 from changeboard.types.regions import Direction, Source
 
 
@@ -19,8 +19,8 @@ class Place:
     footprint: Footprint
 
     @classmethod
-    def of(cls, pair: Pair, footprint: Footprint) -> "Place":
-        return cls(pair.scene, footprint.shifted(*pair.cut_at))
+    def of(cls, pair: Imagery, footprint: Footprint) -> "Place":
+        return cls(pair.scene, footprint.shifted(*pair.corner))
 
 
 @dataclass(frozen=True, eq=False)

@@ -120,7 +120,7 @@ class LanguageJudge:
         parts: list[str | Pixels] = [self.instructions]
         for example in request.examples:
             region = regions.get(workspace.db, example.region_id)
-            images = [workspace.image(pairs.get(workspace.db, region.pair_id), date) for date in DATES]
+            images = [workspace.image(pairs.imagery_of(workspace.db, region.pair_id), date) for date in DATES]
             picture = both_dates(images, region.footprint, _EXAMPLE_CROP)
             parts += [
                 "\nAn example, before on the left and after on the right:",

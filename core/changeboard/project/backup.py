@@ -14,7 +14,6 @@ from pathlib import Path
 from changeboard.archives import unpack
 from changeboard.errors import ChangeboardError, DamagedError, SettingsError, WorkspaceError
 from changeboard.files import digest, is_partial, replacing, replacing_folder
-from changeboard.ingest.pairing import ROLES
 from changeboard.outputs import Kind, new_file
 from changeboard.progress import Progress, silent
 from changeboard.project.workspace import Workspace, is_intact, is_workspace, open_database
@@ -22,6 +21,7 @@ from changeboard.resources import DATABASE_FILE, SETTINGS_FILE
 from changeboard.settings import Settings, load_settings, update_settings
 from changeboard.store import copies, pairs, summary
 from changeboard.store.database import BACKUPS, Database, kept_copies
+from changeboard.types.pairs import DATES, ROLES
 
 _FOLDERS = ("imagery", "heads", "gallery", "grammars", "prompts", "evaluations", "chessboard", "checkmate")
 _SIDECARS = (".pgw", ".pngw", ".jgw", ".jpgw", ".tfw", ".tifw", ".j2w", ".bpw", ".wld", ".prj")
@@ -154,7 +154,10 @@ def _lost_files(root: Path, copy: Database) -> dict[tuple[int, str], Path]:
     for pair in pairs.every(copy, removed_too=True, root=root):
         gone = pair.missing if is_intact(pair) else [*pair.missing, pair.before, pair.after]
         lost |= {(pair.id, role): path for role in ROLES if (path := getattr(pair, role)) in gone}
-    return lost
+    crops = ((crop, date) for crop in pairs.example_crops(copy, root) for date in DATES)
+    return lost | {
+        (crop.id, date): path for crop, date in crops if not (path := crop.image_path(date)).is_file()
+    }
 
 
 def _packed_of(file: Path, lost: Mapping[tuple[int, str], Path]) -> list[Path]:
@@ -162,9 +165,12 @@ def _packed_of(file: Path, lost: Mapping[tuple[int, str], Path]) -> list[Path]:
         names = set(map(Path, archive.namelist()))
         held = {
             (pair.id, role)
-            for pair in pairs.every(earlier, removed_too=True, root=Path())
+            for pair in (
+                *pairs.every(earlier, removed_too=True, root=Path()),
+                *pairs.example_crops(earlier, Path()),
+            )
             for role in ROLES
-            if getattr(pair, role) in names
+            if getattr(pair, role, None) in names
         }
     return [path for key, path in lost.items() if key in held]
 

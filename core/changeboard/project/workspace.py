@@ -19,7 +19,7 @@ from changeboard.store import classes, pairs
 from changeboard.store.database import Database, kept_copies
 from changeboard.taxonomy import Taxonomy, load_taxonomy, renamed
 from changeboard.textfiles import read_text
-from changeboard.types.pairs import Pair
+from changeboard.types.pairs import Imagery, Pair
 
 IMPORT_LOCK = "import.lock"
 _KEPT_BYTES = 300_000_000
@@ -47,9 +47,7 @@ def is_intact(pair: Pair) -> bool:
     images = pair.before, pair.after
     if not all(map(Path.is_file, images)):
         return False
-    return (
-        bool(pair.cut_from) or stamp_of(*images) == pair.stamp or fingerprint_of(*images) == pair.fingerprint
-    )
+    return stamp_of(*images) == pair.stamp or fingerprint_of(*images) == pair.fingerprint
 
 
 def changed_error(pair: Pair) -> ImageryError:
@@ -120,7 +118,7 @@ class Workspace:
         """Those with an image that is there, but is no longer the one that was imported."""
         changed, stamps = [], {}
         for pair in chosen:
-            if not (pair.before.is_file() and pair.after.is_file()) or pair.cut_from:
+            if not (pair.before.is_file() and pair.after.is_file()):
                 continue
             stamp = stamp_of(pair.before, pair.after)
             if stamp == pair.stamp or (pair.fingerprint, stamp) in self._intact:
@@ -137,9 +135,9 @@ class Workspace:
                     pairs.set_stamp(self.db, pair_id, stamp)
         return changed
 
-    def image(self, pair: Pair, date: str) -> RasterFile:
+    def image(self, pair: Imagery, date: str) -> RasterFile:
         """Every read of a pair's pixels comes through here, so none gets others than were imported."""
-        if self.changed([pair]):
+        if isinstance(pair, Pair) and self.changed([pair]):
             raise changed_error(pair)
         path = pair.image_path(date)
         key = (path, stamp_of(path) if path.exists() else "")
@@ -156,7 +154,7 @@ class Workspace:
         path = self.root / GUIDELINES_FILE
         return read_text(path) if path.exists() else ""
 
-    def class_map_path(self, pair: Pair, date: str) -> Path:
+    def class_map_path(self, pair: Imagery, date: str) -> Path:
         return self.cache / "class_maps" / f"{pair.id}_{date}.png"
 
     def model_name(self, name: str) -> str:

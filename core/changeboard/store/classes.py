@@ -69,7 +69,7 @@ def _rename(db: Database, old: str, new: str) -> None:
     names = {"old": old, "new": new}
     # Where both names were proposed, the next run keeps one outline of each change.
     db.execute(
-        """UPDATE pairs SET proposal_key = NULL WHERE id IN (SELECT pair_id FROM live WHERE class_name = :old
+        """UPDATE imagery SET proposal_key = NULL WHERE id IN (SELECT pair_id FROM live WHERE class_name = :old
                INTERSECT SELECT pair_id FROM live WHERE class_name = :new)""",
         names,
     )

@@ -27,14 +27,14 @@ def continues(db: Database, earlier: Database) -> bool:
 
 def stored_files(db: Database) -> list[sqlite3.Row]:
     """Each path as it is stored, with the fingerprint of its pair."""
-    each = (f"SELECT {column} AS path, fingerprint FROM pairs WHERE path NOTNULL" for column in _PATHS)
+    each = (f"SELECT {column} AS path, fingerprint FROM imagery WHERE path NOTNULL" for column in _PATHS)
     return db.rows(" UNION ".join(each))
 
 
 def move_files(db: Database, moved: Mapping[str, str]) -> None:
     with db.transaction():
-        for row in db.rows(f"SELECT id, {', '.join(_PATHS)} FROM pairs"):
+        for row in db.rows(f"SELECT id, {', '.join(_PATHS)} FROM imagery"):
             db.execute(
-                f"UPDATE pairs SET ({', '.join(_PATHS)}) = (?, ?, ?, ?, ?) WHERE id = ?",
+                f"UPDATE imagery SET ({', '.join(_PATHS)}) = (?, ?, ?, ?, ?) WHERE id = ?",
                 [*(moved.get(row[column], row[column]) for column in _PATHS), row["id"]],
             )

@@ -28,11 +28,11 @@ def revision(db: Database) -> int:
 
 def mark_changed(db: Database, pair_id: int) -> None:
     db.execute("UPDATE counters SET value = value + 1 WHERE name = 'gallery'")
-    db.execute("UPDATE pairs SET gallery_revision = ? WHERE id = ?", (revision(db), pair_id))
+    db.execute("UPDATE imagery SET gallery_revision = ? WHERE id = ?", (revision(db), pair_id))
 
 
 def pairs_changed_since(db: Database, known_revision: int) -> list[int]:
-    return [row[0] for row in db.rows("SELECT id FROM pairs WHERE gallery_revision > ?", (known_revision,))]
+    return [row[0] for row in db.rows("SELECT id FROM imagery WHERE gallery_revision > ?", (known_revision,))]
 
 
 def verdict_count(db: Database) -> int:
@@ -68,7 +68,7 @@ def teaching_rows(db: Database, model: str, pair_ids: Collection[int]) -> list[s
                 mask, vector
             FROM (SELECT * FROM region_view
                   WHERE pair_id IN (SELECT value FROM json_each(?)) AND {_OWN_VERDICT}) r
-            JOIN pairs p ON p.id = pair_id JOIN embeddings e ON e.region_id = r.id
+            JOIN imagery p ON p.id = pair_id JOIN embeddings e ON e.region_id = r.id
             WHERE NOT retired AND model = ? ORDER BY r.id""",
         (json.dumps(list(pair_ids)), model),
     )
@@ -94,7 +94,7 @@ def embedding(db: Database, region_id: int, model: str) -> Floats | None:
 def set_embedding(db: Database, region: Region, model: str, vector: Floats) -> None:
     with db.transaction():
         db.execute(
-            "INSERT OR REPLACE INTO embeddings VALUES (?, ?, ?)",
+            "INSERT OR REPLACE INTO embeddings VALUES (?, ?, ?, 1)",
             (region.id, model, vector.astype("<f2").tobytes()),
         )
         if db.row("SELECT 1 FROM verdicts WHERE region_id = ?", (region.id,)):

@@ -6,10 +6,7 @@ from dataclasses import dataclass
 from changeboard.store import examples, regions
 from changeboard.store.database import Database
 from changeboard.types.geometry import Box
-from changeboard.types.regions import Region, Source, State
-
-SAME_CHANGE = 0.5
-"""The share of a region that must lie in others for it to be the same change."""
+from changeboard.types.regions import SAME_CHANGE, Region, Source, State
 
 _SAME_OUTLINE = 0.8
 _ENCLOSING = 1 / 3

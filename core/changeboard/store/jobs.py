@@ -7,16 +7,19 @@ from dataclasses import fields, replace
 from weakref import WeakKeyDictionary
 
 from changeboard.store.database import Database
-from changeboard.types.jobs import Job
+from changeboard.types.jobs import (
+    BatchJob,
+    Job,
+)
 
 _KEPT_FINISHED = 20
 # In the server's memory, since the usual fault is that the database cannot be written.
 _worker_faults: WeakKeyDictionary[Database, str] = WeakKeyDictionary()
 
 
-def enqueue(db: Database, kind: str, /, **arguments: object) -> None:
+def enqueue(db: Database, job: BatchJob) -> None:
     """Queue a job, unless the same one is waiting already."""
-    encoded = json.dumps(arguments, sort_keys=True)
+    kind, encoded = job.label, job.model_dump_json()
     with db.transaction():
         if not db.row(
             "SELECT 1 FROM jobs WHERE state = 'queued' AND kind = ? AND arguments = ?", (kind, encoded)

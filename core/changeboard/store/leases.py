@@ -21,7 +21,7 @@ VOTED_ON = """EXISTS (SELECT 1 FROM live_votes v
 # A superseded region is still asked about while a current one rests on its verdict.
 _MATTERS = """inherits_from IS NULL
     AND (is_current OR EXISTS (SELECT 1 FROM standings heir WHERE heir.inherits_from = {0} AND heir.is_current))
-    AND NOT (SELECT p.removed FROM regions own JOIN pairs p ON p.id = own.pair_id WHERE own.id = {0})"""
+    AND NOT (SELECT p.removed FROM regions own JOIN imagery p ON p.id = own.pair_id WHERE own.id = {0})"""
 _COMPLETE = "SELECT region_id FROM audit_items WHERE finding IS NOT NULL UNION SELECT region_id FROM gold"
 
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from changeboard.store import examples, regions
 from changeboard.store.database import Database
-from changeboard.store.inheritance import SAME_CHANGE, inherit
+from changeboard.store.inheritance import inherit
 from changeboard.types.geometry import Footprint
 from changeboard.types.pairs import Pair
-from changeboard.types.regions import Direction, Origin, Proposal, Region, State
+from changeboard.types.regions import SAME_CHANGE, Direction, Origin, Proposal, Region, State
 
 KEPT_BY_HEIRS = 1 / 3
 """The share of an accepted region that its heirs must cover before they may replace it."""

@@ -4,50 +4,47 @@ import json
 import sqlite3
 import time
 from dataclasses import asdict
+from datetime import date
 from pathlib import Path
+from typing import Any
 
-from changeboard.ingest.pairing import PairFiles
 from changeboard.store.database import Database
 from changeboard.types.geometry import Box
-from changeboard.types.pairs import Blocks, ImportOptions, Pair
-
-_SCENE = "cut_from IS NULL AND NOT removed"
+from changeboard.types.pairs import DATES, ROLES, Blocks, ExampleCrop, Imagery, ImportOptions, Pair, PairFiles
 
 
-def add(
-    db: Database,
-    files: PairFiles,
-    *,
-    fingerprint: str,
-    bounds: Box,
-    synthetic: bool = False,
-    cut_from: str | None = None,
-    cut_at: tuple[int, int] = (0, 0),
-) -> Pair:
+def add(db: Database, files: PairFiles, *, fingerprint: str, bounds: Box, synthetic: bool = False) -> Pair:
+    return get(db, _insert(db, files, bounds, fingerprint=fingerprint, synthetic=synthetic))
+
+
+def add_example_crop(
+    db: Database, files: PairFiles, bounds: Box, *, key: str, scene: str, x: int, y: int, **about: object
+) -> Imagery:
+    return imagery_of(
+        db, _insert(db, files, bounds, fingerprint=key, cut_from=scene, cut_x=x, cut_y=y, **about)
+    )
+
+
+def _insert(db: Database, files: PairFiles, bounds: Box, **columns: object) -> int:
     with db.transaction():
-        pair_id = db.insert(
-            "pairs",
+        return db.insert(
+            "imagery",
             name=_free_name(db, files),
             source_name=files.name,
-            fingerprint=fingerprint,
             split=files.split,
             width=bounds.width,
             height=bounds.height,
-            synthetic=synthetic,
-            cut_from=cut_from,
-            cut_x=cut_at[0],
-            cut_y=cut_at[1],
             imported_at=time.time(),
             **_paths(db, files),
+            **columns,
         )
-    return get(db, pair_id)
 
 
 def set_source(
     db: Database, pair_id: int, key: str, options: ImportOptions, metres: float | None, notes: list[str]
 ) -> None:
     db.execute(
-        "UPDATE pairs SET source_key = ?, options = ?, metres = ?, notes = ? WHERE id = ?",
+        "UPDATE imagery SET source_key = ?, options = ?, metres = ?, notes = ? WHERE id = ?",
         (key, json.dumps(asdict(options)), metres, json.dumps(notes), pair_id),
     )
 
@@ -55,7 +52,7 @@ def set_source(
 def relink(db: Database, pair: Pair, files: PairFiles, metres: float | None) -> None:
     """Point a pair at the same images found again. A split that was given stays, unless it was removed."""
     db.execute(
-        """UPDATE pairs SET before_path = :before_path, after_path = :after_path,
+        """UPDATE imagery SET before_path = :before_path, after_path = :after_path,
                reference_path = :reference_path,
                before_map_path = :before_map_path, after_map_path = :after_map_path,
                split = iif(removed OR dealt, coalesce(:split, split), coalesce(split, :split)),
@@ -73,7 +70,7 @@ def relink(db: Database, pair: Pair, files: PairFiles, metres: float | None) -> 
 
 
 def set_removed(db: Database, pair_id: int) -> None:
-    db.execute("UPDATE pairs SET removed = 1 WHERE id = ?", (pair_id,))
+    db.execute("UPDATE imagery SET removed = 1 WHERE id = ?", (pair_id,))
     db.execute("DELETE FROM gold WHERE region_id IN (SELECT id FROM regions WHERE pair_id = ?)", (pair_id,))
 
 
@@ -110,9 +107,20 @@ def get(db: Database, pair_id: int) -> Pair:
     return _pair(db, row)
 
 
+def imagery_of(db: Database, imagery_id: int) -> Imagery:
+    """What a region lies on: a pair, or an example's crop."""
+    row = db.row("SELECT * FROM example_crops WHERE id = ?", (imagery_id,))
+    return ExampleCrop(**_imagery(db, row)) if row else get(db, imagery_id)
+
+
+def example_crops(db: Database, root: Path | None = None) -> list[ExampleCrop]:
+    return [
+        ExampleCrop(**_imagery(db, row, root)) for row in db.rows("SELECT * FROM example_crops ORDER BY id")
+    ]
+
+
 def scenes(db: Database, split: str | None = None) -> list[Pair]:
-    """The imported pairs, without the crops of imported gallery examples."""
-    return [pair for pair in every(db) if pair.cut_from is None and split in (None, pair.split)]
+    return [pair for pair in every(db) if split in (None, pair.split)]
 
 
 def every(db: Database, *, removed_too: bool = False, root: Path | None = None) -> list[Pair]:
@@ -123,15 +131,15 @@ def every(db: Database, *, removed_too: bool = False, root: Path | None = None) 
 
 def listing(db: Database) -> list[sqlite3.Row]:
     """The id, name and split of each of `scenes`, at a tenth of the cost."""
-    return db.rows(f"SELECT id, name, split FROM pairs WHERE {_SCENE} ORDER BY id")
+    return db.rows("SELECT id, name, split FROM pairs WHERE NOT removed ORDER BY id")
 
 
 def exist(db: Database) -> bool:
-    return db.row(f"SELECT 1 FROM pairs WHERE {_SCENE} LIMIT 1") is not None
+    return db.row("SELECT 1 FROM pairs WHERE NOT removed LIMIT 1") is not None
 
 
 def progress(db: Database) -> list[sqlite3.Row]:
-    return db.rows(f"SELECT id, name, proposal_key, synthetic, error FROM pairs WHERE {_SCENE}")
+    return db.rows("SELECT id, name, proposal_key, synthetic, error FROM pairs WHERE NOT removed")
 
 
 def imagery_version(db: Database) -> int:
@@ -141,25 +149,25 @@ def imagery_version(db: Database) -> int:
 
 def imagery(db: Database) -> list[tuple[int, str, str | None, Blocks | None]]:
     """Each pair's id, the fingerprint of what it shows, its split and its blocks; an imported example has neither."""
-    rows = db.rows("SELECT id, coalesce(cut_from, fingerprint), split, blocks FROM pairs WHERE NOT removed")
+    rows = db.rows("SELECT id, coalesce(cut_from, fingerprint), split, blocks FROM imagery WHERE NOT removed")
     return [(row[0], row[1], row[2], _blocks(row[3])) for row in rows]
 
 
 def set_stamp(db: Database, pair_id: int, stamp: str) -> None:
-    db.execute("UPDATE pairs SET stamp = ? WHERE id = ?", (stamp, pair_id))
+    db.execute("UPDATE imagery SET stamp = ? WHERE id = ?", (stamp, pair_id))
 
 
 def set_proposal_key(db: Database, pair_id: int, key: str) -> None:
-    db.execute("UPDATE pairs SET proposal_key = ? WHERE id = ?", (key, pair_id))
+    db.execute("UPDATE imagery SET proposal_key = ? WHERE id = ?", (key, pair_id))
 
 
 def set_error(db: Database, pair_id: int, error: str | None) -> None:
-    db.execute("UPDATE pairs SET error = ? WHERE id = ? AND error IS NOT ?", (error, pair_id, error))
+    db.execute("UPDATE imagery SET error = ? WHERE id = ? AND error IS NOT ?", (error, pair_id, error))
 
 
 def _free_name(db: Database, files: PairFiles) -> str:
     name, attempt = files.name, 1
-    while db.row("SELECT 1 FROM pairs WHERE name = ?", (name,)):
+    while db.row("SELECT 1 FROM imagery WHERE name = ?", (name,)):
         attempt += 1
         name = f"{files.split}_{files.name}" if files.split and attempt == 2 else f"{files.name}_{attempt}"
     return name
@@ -172,8 +180,7 @@ def _paths(db: Database, files: PairFiles) -> dict[str, str | None]:
         root = db.path.parent
         return path.relative_to(root).as_posix() if path.is_relative_to(root) else str(path)
 
-    roles = ("before", "after", "reference", "before_map", "after_map")
-    return {f"{role}_path": stored(getattr(files, role)) for role in roles}
+    return {f"{role}_path": stored(getattr(files, role)) for role in ROLES}
 
 
 def _blocks(stored: str | None) -> Blocks | None:
@@ -183,33 +190,33 @@ def _blocks(stored: str | None) -> Blocks | None:
     return Blocks(side, tuple(map(tuple, splits)))
 
 
+def _imagery(db: Database, row: sqlite3.Row, root: Path | None = None) -> dict[str, Any]:
+    return {
+        **{name: row[name] for name in ("id", "name", "metres")},
+        **{date: (root or db.path.parent) / row[f"{date}_path"] for date in DATES},
+        "bounds": Box(0, 0, row["width"], row["height"]),
+        "synthetic": bool(row["synthetic"]),
+        "scene": row["cut_from"] or row["fingerprint"],
+        "corner": (row["cut_x"], row["cut_y"]),
+    }
+
+
 def _pair(db: Database, row: sqlite3.Row, root: Path | None = None) -> Pair:
     root, options = root or db.path.parent, json.loads(row["options"])
 
     def optional(column: str) -> Path | None:
         return root / row[column] if row[column] else None
 
+    before, after = (row[f"{day}_date"] and date.fromisoformat(row[f"{day}_date"]) for day in DATES)
     return Pair(
-        id=row["id"],
-        name=row["name"],
-        fingerprint=row["fingerprint"],
-        split=row["split"],
-        bounds=Box(0, 0, row["width"], row["height"]),
-        before=root / row["before_path"],
-        after=root / row["after_path"],
+        **_imagery(db, row, root),
+        **{name: row[name] for name in ("split", "proposal_key", "error", "source_key", "stamp", "site")},
         reference=optional("reference_path"),
         before_map=optional("before_map_path"),
         after_map=optional("after_map_path"),
-        synthetic=bool(row["synthetic"]),
-        cut_from=row["cut_from"],
-        cut_at=(row["cut_x"], row["cut_y"]),
-        proposal_key=row["proposal_key"],
-        error=row["error"],
-        source_key=row["source_key"],
         options=ImportOptions(**{**options, "bands": tuple(options.get("bands", ()))}),
-        metres=row["metres"],
         notes=tuple(json.loads(row["notes"])),
         removed=bool(row["removed"]),
         blocks=_blocks(row["blocks"]),
-        stamp=row["stamp"],
+        dates=(before, after),
     )

@@ -12,11 +12,11 @@ from changeboard.files import digest
 from changeboard.language.grid import cells_of
 from changeboard.store.database import Database, Parameters, marks
 from changeboard.types.geometry import Box, Footprint
-from changeboard.types.pairs import Pair
+from changeboard.types.pairs import Imagery
 from changeboard.types.regions import Direction, Origin, Proposal, Region, Source, State
 
 
-def add(db: Database, pair: Pair, proposal: Proposal, origin: Origin) -> int:
+def add(db: Database, pair: Imagery, proposal: Proposal, origin: Origin) -> int:
     """Store a region as current. The same footprint found again keeps its id, and so its votes."""
     footprint = proposal.footprint
     packed, key = footprint.pack(), key_of(proposal.class_name, proposal.direction, origin, footprint)

@@ -19,12 +19,7 @@ _SCORE = """(SELECT iif(r.judged = 'accepted',
 
 
 def take(db: Database, name: str, settings: dict[str, Any]) -> int:
-    processed = [
-        row[0]
-        for row in db.rows(
-            "SELECT id FROM pairs WHERE proposal_key NOTNULL AND cut_from ISNULL AND NOT removed"
-        )
-    ]
+    processed = [row[0] for row in db.rows("SELECT id FROM pairs WHERE proposal_key NOTNULL AND NOT removed")]
     snapshot_id = db.insert(
         "snapshots",
         name=name,

@@ -9,19 +9,16 @@ from changeboard.types.pairs import Blocks
 
 
 def unfixed(db: Database) -> set[int]:
-    return {
-        row[0]
-        for row in db.rows("SELECT id FROM pairs WHERE NOT split_fixed AND cut_from IS NULL AND NOT removed")
-    }
+    return {row[0] for row in db.rows("SELECT id FROM pairs WHERE NOT split_fixed AND NOT removed")}
 
 
 def deal(db: Database, pair_id: int, split: str | Blocks) -> None:
     whole, blocks = (split, None) if isinstance(split, str) else (None, json.dumps(astuple(split)))
-    db.execute("UPDATE pairs SET split = ?, blocks = ?, dealt = 1 WHERE id = ?", (whole, blocks, pair_id))
+    db.execute("UPDATE imagery SET split = ?, blocks = ?, dealt = 1 WHERE id = ?", (whole, blocks, pair_id))
 
 
 def set_fixed(db: Database, pair_id: int) -> None:
-    db.execute("UPDATE pairs SET split_fixed = 1 WHERE id = ?", (pair_id,))
+    db.execute("UPDATE imagery SET split_fixed = 1 WHERE id = ?", (pair_id,))
     examples.mark_changed(db, pair_id)
 
 

@@ -126,6 +126,6 @@ def log(db: Database) -> list[sqlite3.Row]:
     return db.rows(
         f"""SELECT {", ".join(f"{sql} AS {name}" for name, sql in LOG_COLUMNS.items())}
             FROM votes v JOIN annotators a ON a.id = annotator_id JOIN regions r ON r.id = region_id
-            JOIN pairs p ON p.id = pair_id
+            JOIN imagery p ON p.id = pair_id
             WHERE coalesce(v.audit_id, 0) NOT IN (SELECT id FROM audits WHERE state = 'open') ORDER BY v.id"""
     )

@@ -22,3 +22,8 @@ class Actor:
     name: str | None
     role: Role
     signed_in: bool = False
+    is_person: bool = True
+
+
+SCRIPT = Actor(None, Role.ADMIN, is_person=False)
+"""A command or a program. It has the workspace's files, and so every right, but its votes are no person's."""

@@ -2,7 +2,11 @@
 
 import time
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
+
+from pydantic import BaseModel
+
+from changeboard.types.actors import Role
 
 
 @dataclass(frozen=True)
@@ -36,3 +40,53 @@ class Job:
     def quiet(self) -> bool:
         """A page started it by itself, so only its failure is news."""
         return self.kind in ("refresh", "predict")
+
+
+class BatchJob(BaseModel, frozen=True):
+    """Work that nobody sits and waits for. Its fields are stored, so a later release must read them."""
+
+    label: ClassVar[str]
+    role: ClassVar[Role] = Role.ADMIN
+
+
+class RunJob(BatchJob, frozen=True):
+    label = "run"
+
+
+class LearnJob(BatchJob, frozen=True):
+    label = "learn"
+
+
+class RefreshJob(BatchJob, frozen=True):
+    """Embed new examples, and judge again with the latest verdicts."""
+
+    label, role = "refresh", Role.ANNOTATOR
+
+
+class ImportJob(BatchJob, frozen=True):
+    label = "import"
+    folder: str
+    within: str | None
+    """Without it, the folder is an upload."""
+    dates: list[str]
+    split: str | None
+    bands: str
+    align: bool | None
+    metres: float | None
+    then_run: bool
+
+
+class QuestionsJob(BatchJob, frozen=True):
+    label, role = "questions", Role.REVIEWER
+    reword: str | None = None
+
+
+class ExportJob(BatchJob, frozen=True):
+    label, role = "export", Role.REVIEWER
+    kind: str
+    name: str
+    snapshot: str | None
+
+
+class PredictJob(BatchJob, frozen=True, extra="allow"):
+    label, role = "predict", Role.ANNOTATOR

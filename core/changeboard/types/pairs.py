@@ -1,6 +1,8 @@
 """A pair of images, and how it was read."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 
 from changeboard.errors import ImageryError
@@ -30,6 +32,7 @@ class ImportOptions:
 
 
 DATES = ("before", "after")
+ROLES = ("before", "after", "reference", "before_map", "after_map")
 SPLITS = ("train", "val", "test")
 HELD_OUT_SPLITS = ("val", "test")
 
@@ -53,31 +56,53 @@ class Blocks:
 
 
 @dataclass(frozen=True)
-class Pair:
+class Imagery:
+    """Two dates on one grid, on which regions lie."""
+
     id: int
     name: str
-    fingerprint: str
-    split: str | None
     bounds: Box
     before: Path
     after: Path
+    metres: float | None
+    """The side of a pixel, if it is known."""
+    synthetic: bool
+    scene: str
+    """The fingerprint of the pair that it shows, in whichever project."""
+    corner: tuple[int, int]
+    """The (x, y) in that pair of its top left pixel."""
+
+    def image_path(self, date: str) -> Path:
+        return self.before if date == "before" else self.after
+
+
+@dataclass(frozen=True)
+class ExampleCrop(Imagery):
+    """The surroundings of one example from a gallery file."""
+
+
+@dataclass(frozen=True)
+class Pair(Imagery):
+    split: str | None
     reference: Path | None
     before_map: Path | None
     after_map: Path | None
-    synthetic: bool
-    cut_from: str | None
-    cut_at: tuple[int, int]
     proposal_key: str | None
     error: str | None
     source_key: str
     options: ImportOptions
-    metres: float | None
-    """The side of a pixel, if it is known."""
     notes: tuple[str, ...]
     removed: bool
     blocks: Blocks | None = None
     """In place of a split."""
     stamp: str | None = None
+    site: str | None = None
+    dates: tuple[date | None, date | None] = (None, None)
+    """When the before and the after image were taken."""
+
+    @property
+    def fingerprint(self) -> str:
+        return self.scene
 
     @property
     def files(self) -> list[Path]:
@@ -87,10 +112,35 @@ class Pair:
     def missing(self) -> list[Path]:
         return [path for path in self.files if not path.is_file()]
 
-    def image_path(self, date: str) -> Path:
-        return self.before if date == "before" else self.after
+
+@dataclass(frozen=True)
+class PairFiles:
+    name: str
+    split: str | None
+    before: Path
+    after: Path
+    reference: Path | None = None
+    before_map: Path | None = None
+    after_map: Path | None = None
+    before_bands: tuple[Path, ...] = ()
+    """If the date has a file for each band: all of them."""
+    after_bands: tuple[Path, ...] = ()
 
     @property
-    def scene(self) -> str:
-        """The fingerprint of the imagery that this pair shows, in whichever workspace."""
-        return self.cut_from or self.fingerprint
+    def paths(self) -> list[Path]:
+        return [*filter(None, (getattr(self, role) for role in ROLES)), *self.before_bands, *self.after_bands]
+
+    def described(self) -> dict[str, str]:
+        def shown(path: Path | None, bands: Sequence[Path] = ()) -> str:
+            return (
+                f"{path.parent.name}/{f'({len(bands)} band files)' if bands else path.name}" if path else ""
+            )
+
+        return {
+            "name": self.name,
+            "split": self.split or "",
+            "before": shown(self.before, self.before_bands),
+            "after": shown(self.after, self.after_bands),
+            "mask": shown(self.reference),
+            "class maps": ", ".join(filter(None, map(shown, (self.before_map, self.after_map)))),
+        }

@@ -121,3 +121,7 @@ class Evidence:
     id: int
     model: str
     payload: dict[str, Any]
+
+
+SAME_CHANGE = 0.5
+"""The share of a region that must lie in others for it to be the same change."""

@@ -1,11 +1,8 @@
-"""The routes of the Agreement page: the regions behind a figure, and an audit's report."""
+"""The regions behind a figure of the Agreement page."""
 
 from pydantic import Field
-from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
-from changeboard.project.audits.findings import find_audit
-from changeboard.project.audits.report import report_html
 from changeboard.project.review.voting import existing_region
 from changeboard.types.actors import Role
 from changeboard.web.endpoints import Id, Message, route
@@ -19,14 +16,9 @@ class Behind(Message):
     region_ids: list[Id] = Field(max_length=MOST_BEHIND)
 
 
-class Report(Message):
-    name: str
-
-
 def routes(site: Site) -> list[Route]:
     return [
         route(site, "POST", "regions", Behind, _behind, Role.REVIEWER),
-        route(site, "GET", "audits/{name}/report.html", Report, _report, Role.REVIEWER),
     ]
 
 
@@ -40,11 +32,6 @@ def _behind(site: Site, request: Behind) -> Json:
                 "votes": vote_views(site, region),
             }
             for region in found
-            if not site.blinding.covers(region)
+            if not site.blinding.hides(region)
         ]
     }
-
-
-def _report(site: Site, request: Report) -> Response:
-    db = site.workspace.db
-    return HTMLResponse(report_html(db, find_audit(db, request.name)), headers={"Cache-Control": "no-store"})

@@ -4,12 +4,17 @@ import html
 from urllib.parse import quote
 
 import streamlit as st
+from starlette.responses import HTMLResponse, Response
+from starlette.routing import Route
 
 from changeboard.project.audits import findings, sampling
-from changeboard.project.audits.report import audit_list
+from changeboard.project.audits.findings import find_audit
+from changeboard.project.audits.report import audit_list, report_html
 from changeboard.store import audits
+from changeboard.types.actors import Role
 from changeboard.types.audits import CLOSED, Audit
 from changeboard.web.agreement import show_tables
+from changeboard.web.endpoints import Message, route
 from changeboard.web.site import Site
 from changeboard.web.widgets import attempt, confirmed, notice
 
@@ -91,3 +96,16 @@ def _follow(site: Site, audit: Audit) -> None:
             audit.id,
             lambda: findings.end(site.workspace, audit.name, abandon=True),
         )
+
+
+class Report(Message):
+    name: str
+
+
+def routes(site: Site) -> list[Route]:
+    return [route(site, "GET", "audits/{name}/report.html", Report, _report, Role.REVIEWER)]
+
+
+def _report(site: Site, request: Report) -> Response:
+    db = site.workspace.db
+    return HTMLResponse(report_html(db, find_audit(db, request.name)), headers={"Cache-Control": "no-store"})

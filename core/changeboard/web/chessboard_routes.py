@@ -23,6 +23,9 @@ from changeboard.landcover.chessboard.sentinel import read_patch_image
 from changeboard.language.grid import CELLS
 from changeboard.store import jobs
 from changeboard.types.geometry import Pixels
+from changeboard.types.jobs import (
+    PredictJob,
+)
 from changeboard.web.endpoints import Id, Message, route
 from changeboard.web.site import Site
 from changeboard.web.views import Json
@@ -90,7 +93,7 @@ def _ask(site: Site, request: AskRequest) -> Json:
     predictions = Predictions(site.workspace, inquiry)
     stored = predictions.stored()
     if stored is None and not request.polls:
-        jobs.enqueue(site.workspace.db, "predict", **asdict(inquiry))
+        jobs.enqueue(site.workspace.db, PredictJob(**asdict(inquiry)))
     elif stored and stored["errors"]:
         predictions.forget()  # so that asking again tries again
     maps, patch = predictions.maps(), predictions.patch

@@ -12,7 +12,7 @@ from starlette.routing import Route
 from changeboard.errors import ChangeboardError, ForbiddenError, RefusedError
 from changeboard.store import names, pairs
 from changeboard.types.actors import Role
-from changeboard.types.pairs import Pair
+from changeboard.types.pairs import Imagery, Pair
 from changeboard.web.site import Site
 
 MAX_BODY_BYTES = 2_000_000
@@ -41,7 +41,7 @@ def route(
         try:
             return handler(seen, message)
         finally:
-            seen.blinding.remember()
+            seen.blinding.record_shown()
 
     async def endpoint(request: Request) -> Response:
         seen = site.seen_by(request.scope["actor"])
@@ -83,8 +83,14 @@ def explained(error: ValidationError) -> str:
 
 
 def existing_pair(site: Site, pair_id: int) -> Pair:
+    if isinstance(found := existing_imagery(site, pair_id), Pair):
+        return found
+    raise RefusedError("An imported example is no pair, and cannot be drawn on. Choose a pair.")
+
+
+def existing_imagery(site: Site, pair_id: int) -> Imagery:
     try:
-        return pairs.get(site.workspace.db, pair_id)
+        return pairs.imagery_of(site.workspace.db, pair_id)
     except KeyError:
         raise RefusedError(f"There is no pair {pair_id} in this workspace. Reload the page.") from None
 

@@ -10,8 +10,9 @@ from changeboard.project.gallery.teaching import teaching
 from changeboard.project.review.voting import existing_region
 from changeboard.store import examples, jobs, people, regions
 from changeboard.types.actors import Role
+from changeboard.types.jobs import RefreshJob
 from changeboard.types.regions import State
-from changeboard.web.endpoints import Addressed, Id, Message, existing_pair, route
+from changeboard.web.endpoints import Addressed, Id, Message, existing_imagery, route
 from changeboard.web.site import Site
 from changeboard.web.views import Json, neighbours, region_view, thumbnail_url
 
@@ -61,8 +62,8 @@ def _browse(site: Site, request: GalleryRequest) -> Json:
             r for r in decided if shelf(r) == request.shelf and request.class_name in (None, r.class_name)
         ]
     else:
-        query = site.blinding.over(existing_region(workspace, request.similar_to))
-        nearest = neighbours(site, existing_pair(site, query.pair_id), query, PAGE_SIZE)
+        query = site.blinding.view(existing_region(workspace, request.similar_to))
+        nearest = neighbours(site, existing_imagery(site, query.pair_id), query, PAGE_SIZE)
         similarity = {neighbour.example.region_id: round(neighbour.similarity, 2) for neighbour in nearest}
         found = sorted(
             (region for region in decided if region.id in similarity), key=lambda r: -similarity[r.id]
@@ -89,7 +90,7 @@ def _retire(site: Site, request: Retire) -> Json:
     request.check(site)
     region = existing_region(site.workspace, request.region_id)
     examples.set_retired(site.workspace.db, region.id, request.retired)
-    jobs.enqueue(site.workspace.db, "refresh")
+    jobs.enqueue(site.workspace.db, RefreshJob())
     return {}
 
 

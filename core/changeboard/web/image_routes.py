@@ -14,8 +14,8 @@ from changeboard.files import replacing
 from changeboard.imagery.crops import both_dates, is_whole_png, png_bytes
 from changeboard.project.review.voting import existing_region
 from changeboard.types.geometry import Box, Pixels
-from changeboard.types.pairs import DATES, Pair
-from changeboard.web.endpoints import Id, Message, existing_pair, route
+from changeboard.types.pairs import DATES, Imagery
+from changeboard.web.endpoints import Id, Message, existing_imagery, route
 from changeboard.web.site import Site
 
 _THUMBNAIL = 112
@@ -45,7 +45,7 @@ def routes(site: Site) -> list[Route]:
 
 
 def _pair_image(site: Site, request: PairImage) -> Response:
-    pair = existing_pair(site, request.pair_id)
+    pair = existing_imagery(site, request.pair_id)
     window = Box(request.x, request.y, request.width, request.height).intersection(pair.bounds)
     if window is None:
         raise RefusedError("The window lies outside the image. Ask for one inside it.")
@@ -61,7 +61,7 @@ def _pair_image(site: Site, request: PairImage) -> Response:
     return Response(content, media_type="image/png", headers=headers)
 
 
-def _class_map(site: Site, pair: Pair, date: str) -> Pixels:
+def _class_map(site: Site, pair: Imagery, date: str) -> Pixels:
     palette = np.zeros((256, 3), dtype=np.uint8)
     for index, land_class in enumerate(site.workspace.taxonomy.classes):
         palette[index] = ImageColor.getrgb(land_class.colour)
@@ -78,7 +78,7 @@ def _thumbnail(site: Site, request: RegionImage) -> Response:
         content = path.read_bytes()
     else:
         region = existing_region(site.workspace, request.region_id)
-        pair = existing_pair(site, region.pair_id)
+        pair = existing_imagery(site, region.pair_id)
         content = png_bytes(
             both_dates([site.workspace.image(pair, date) for date in DATES], region.footprint, _THUMBNAIL)
         )

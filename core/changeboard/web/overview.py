@@ -12,6 +12,10 @@ from changeboard.project.status import ADVICE, Status
 from changeboard.project.workspace import Workspace
 from changeboard.store import heads, jobs
 from changeboard.types.actors import Role
+from changeboard.types.jobs import (
+    LearnJob,
+    RunJob,
+)
 from changeboard.types.regions import State
 from changeboard.web.job_panel import job_lines
 from changeboard.web.site import Site
@@ -96,7 +100,7 @@ def next_step(site: Site, status: Status, review_page: str) -> None:
             startable = [("Run", "run", status.pairs), ("Learn", "learn", status.regions)] if admin else []
             for label, step, possible in startable:
                 if st.button(label, type=kind(step), disabled=busy or not possible):
-                    attempt(partial(jobs.enqueue, workspace.db, step))
+                    attempt(partial(jobs.enqueue, workspace.db, RunJob() if step == "run" else LearnJob()))
             if admin and (in_use := heads.in_use(workspace.db, workspace.settings.models.features)):
                 newest = max(in_use.values(), key=lambda head: head.id)
                 question = f"Drop the newest learned head of {newest.class_name}, and propose as before it?"
@@ -112,4 +116,4 @@ def _roll_back(workspace: Workspace, head: heads.HeadRecord) -> None:
 
     with workspace.pipeline_lock(refuse):
         heads.roll_back(workspace.db, head)
-    jobs.enqueue(workspace.db, "run")
+    jobs.enqueue(workspace.db, RunJob())

@@ -18,14 +18,15 @@ from changeboard.project.review.voting import cast, existing_region, why_in_vain
 from changeboard.review.verdicts import ruling_of
 from changeboard.store import audits, jobs, leases, people, snapshots, summary, votes
 from changeboard.types.actors import Role
-from changeboard.types.pairs import HELD_OUT_SPLITS, Pair
+from changeboard.types.jobs import RefreshJob
+from changeboard.types.pairs import HELD_OUT_SPLITS, Imagery, Pair
 from changeboard.types.regions import WAITING, Direction, Region, State
 from changeboard.types.votes import Answer, Vote
 from changeboard.web.endpoints import (
     Addressed,
     Id,
     Message,
-    existing_pair,
+    existing_imagery,
     explained,
     require_role,
     route,
@@ -116,10 +117,10 @@ def _one_card(site: Site, request: CardRequest) -> Json:
 
 
 def _card(site: Site, region: Region, taught: Teaching, pile: str) -> Json:
-    pair, region = existing_pair(site, region.pair_id), site.blinding.over(region)
+    pair, region = existing_imagery(site, region.pair_id), site.blinding.view(region)
     if site.blinding.audit and region.id in site.blinding.blind:
         return _blind_card(site, pair, region, site.blinding.audit.id)
-    db, covered, judged_claim = site.workspace.db, site.blinding.covers(region), None
+    db, covered, judged_claim = site.workspace.db, site.blinding.hides(region), None
     counting = [] if covered else votes.counting(db, region.id)
     # A plain vote would not move such a verdict, so a reviewer's is a ruling.
     fixed = (
@@ -136,7 +137,7 @@ def _card(site: Site, region: Region, taught: Teaching, pile: str) -> Json:
         **picture_view(site, pair, region),
         "judged_claim": judged_claim,
         "held_out": not taught.teaches(pair.id, region.footprint.box),
-        "held_out_lifted": taught.lifted and pair.split in HELD_OUT_SPLITS,
+        "held_out_lifted": taught.lifted and isinstance(pair, Pair) and pair.split in HELD_OUT_SPLITS,
         "evidence": evidence_view(site, pair, region),
         "own_votes": own_vote_views(site, region),
         "fixed": fixed,
@@ -156,7 +157,7 @@ def _as_last_accepted(region: Region, counting: list[Vote]) -> Region:
     )
 
 
-def _blind_card(site: Site, pair: Pair, region: Region, audit_id: int) -> Json:
+def _blind_card(site: Site, pair: Imagery, region: Region, audit_id: int) -> Json:
     """The images, the outline and the claim that the snapshot makes, and nothing else of the machine's."""
     card = {**picture_view(site, pair, region), "blind": True, "own_votes": own_vote_views(site, region)}
     # A sampled region's successor is in no snapshot; a vote on it waits for the audit to end.
@@ -196,7 +197,7 @@ def _votes(site: Site, outbox: Outbox) -> Json:
     outbox.check(site)
     with site.workspace.db.transaction():
         results = [_take(site, event) for event in outbox.events]
-        jobs.enqueue(site.workspace.db, "refresh")
+        jobs.enqueue(site.workspace.db, RefreshJob())
     return {"results": results}
 
 

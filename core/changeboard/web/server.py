@@ -27,7 +27,9 @@ from changeboard.jobs.supervisor import fault_of, worker_running
 from changeboard.resources import APP_ROOT
 from changeboard.web import (
     audit_routes,
+    auditing,
     chessboard_routes,
+    edit_routes,
     gallery_routes,
     image_routes,
     review_routes,
@@ -90,6 +92,8 @@ def api_routes(site: Site) -> list[BaseRoute]:
         gallery_routes,
         chessboard_routes,
         audit_routes,
+        auditing,
+        edit_routes,
         exporting,
     )
     assets = Mount("/api/assets", _Assets(directory=Path(__file__).parent / "static"))

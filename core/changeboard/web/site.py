@@ -2,20 +2,22 @@
 
 import copy
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Self
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 import streamlit as st
 
 from changeboard.errors import ChangeboardError, WorkspaceError
-from changeboard.project.gallery.loading import LiveGallery
+from changeboard.project.api import Project
 from changeboard.project.review import accounts
 from changeboard.project.review.blinding import Blinding
 from changeboard.project.workspace import Workspace
 from changeboard.store import accounts as stored_accounts
 from changeboard.store import names, summary
 from changeboard.types.actors import Actor, Role
+from changeboard.types.geometry import Box
 
 PAGE_ROLES = {
     "overview": Role.ANNOTATOR,
@@ -43,7 +45,8 @@ class Site:
     ) -> None:
         """`public_url` is the address that a reverse proxy gives it."""
         self.workspace = workspace
-        self.gallery = LiveGallery(workspace)
+        self.project = Project(workspace)
+        self.gallery = self.project._gallery
         self.identity = summary.identity(workspace.db)
         # Cookies ignore the port, so each workspace on a host has its own.
         self.cookie = f"changeboard_{self.identity}"
@@ -66,7 +69,14 @@ class Site:
         """The site for one request."""
         seen = copy.copy(self)
         seen.actor, seen.blinding = actor, Blinding(self.workspace, actor)
+        seen.project = self.project.acting_as(actor)
         return seen
+
+    def image_url(
+        self, imagery_id: int, layer: str, window: Box | None = None, size: int | None = None
+    ) -> str:
+        query = {"v": self.identity, **(asdict(window) if window else {}), **({"size": size} if size else {})}
+        return f"api/pairs/{imagery_id}/{layer}.png?{urlencode(query)}"
 
 
 def _origin_and_prefix(url: str) -> tuple[str, str]:

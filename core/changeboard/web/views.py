@@ -2,7 +2,6 @@
 
 from dataclasses import asdict
 from typing import Any
-from urllib.parse import urlencode
 
 import numpy as np
 import shapely
@@ -11,8 +10,8 @@ from skimage import measure
 from changeboard.judge.example import Neighbour, Place, oriented
 from changeboard.language.claims import NO_CHANGE, claim
 from changeboard.store import evidence, examples, names, votes
-from changeboard.types.geometry import Box, Footprint
-from changeboard.types.pairs import DATES, Pair
+from changeboard.types.geometry import Footprint
+from changeboard.types.pairs import DATES, Imagery, Pair
 from changeboard.types.regions import Direction, Region, Source
 from changeboard.web.site import Site
 
@@ -30,17 +29,12 @@ def outline(footprint: Footprint) -> list[list[list[float]]]:
     return [shapely.get_coordinates(line).tolist() for line in lines]
 
 
-def image_url(site: Site, pair: Pair, layer: str, window: Box | None = None, size: int | None = None) -> str:
-    query = {"v": site.identity, **(asdict(window) if window else {}), **({"size": size} if size else {})}
-    return f"api/pairs/{pair.id}/{layer}.png?{urlencode(query)}"
-
-
 def thumbnail_url(site: Site, region_id: int) -> str:
     return f"api/regions/{region_id}/thumbnail.png?v={site.identity}"
 
 
 def region_view(site: Site, region: Region) -> Json:
-    taxonomy, region = site.workspace.taxonomy, site.blinding.over(region)
+    taxonomy, region = site.workspace.taxonomy, site.blinding.view(region)
     return {
         "id": region.id,
         "pair_id": region.pair_id,
@@ -60,7 +54,7 @@ def region_view(site: Site, region: Region) -> Json:
     }
 
 
-def picture_view(site: Site, pair: Pair, region: Region) -> Json:
+def picture_view(site: Site, pair: Imagery, region: Region) -> Json:
     """A region with its surroundings on both dates."""
     box = region.footprint.box
     window = box.square_around(max(_MIN_CONTEXT, 2 * max(box.width, box.height)), pair.bounds)
@@ -68,18 +62,18 @@ def picture_view(site: Site, pair: Pair, region: Region) -> Json:
         **region_view(site, region),
         "outline": outline(region.footprint),
         "window": asdict(window),
-        "images": [image_url(site, pair, date, window) for date in DATES],
+        "images": [site.image_url(pair.id, date, window) for date in DATES],
         "pair": {
             "name": pair.name,
-            "split": pair.split,
+            "split": pair.split if isinstance(pair, Pair) else None,
             "synthetic": pair.synthetic,
             "bounds": asdict(pair.bounds),
-            "map": image_url(site, pair, region.direction.date, size=160),
+            "map": site.image_url(pair.id, region.direction.date, size=160),
         },
     }
 
 
-def evidence_view(site: Site, pair: Pair, region: Region) -> Json:
+def evidence_view(site: Site, pair: Imagery, region: Region) -> Json:
     return {
         "screen": _screen_view(site, region),
         "judge": _judge_view(site, region),
@@ -125,7 +119,7 @@ def own_vote_views(site: Site, region: Region, audit_id: int | None = None) -> l
     ]
 
 
-def neighbours(site: Site, pair: Pair, region: Region, k: int | None = None) -> list[Neighbour]:
+def neighbours(site: Site, pair: Imagery, region: Region, k: int | None = None) -> list[Neighbour]:
     """Searched now, so that a verdict given a moment ago is among them."""
     settings, gallery = site.workspace.settings, site.gallery.get()
     embedding = examples.embedding(site.workspace.db, region.id, settings.models.features)
@@ -141,7 +135,7 @@ def neighbours(site: Site, pair: Pair, region: Region, k: int | None = None) -> 
 
 def neighbour_view(site: Site, neighbour: Neighbour) -> Json:
     example = neighbour.example
-    site.blinding.let_through([example.region_id])
+    site.blinding.note_shown([example.region_id])
     return {
         "id": example.region_id,
         "accepted": example.accepted,
@@ -179,7 +173,7 @@ def _judge_view(site: Site, region: Region) -> Json | None:
     def hypothesis_view(hypothesis: Json) -> Json:
         land_class = site.workspace.taxonomy.get(hypothesis["class_name"])
         shown = [example for example in hypothesis["examples"] if example[0] not in site.blinding.hidden]
-        site.blinding.let_through(region_id for region_id, *_ in shown)
+        site.blinding.note_shown(region_id for region_id, *_ in shown)
         return {
             **hypothesis,
             "claim": claim(land_class, Direction(hypothesis["direction"]))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 
 from changeboard.files import digest
-from changeboard.project.pairs.splits import split_of
+from changeboard.ingest.splits import split_of
 from changeboard.settings import QuestionSettings
 from changeboard.types.geometry import Box
 from changeboard.types.pairs import Blocks, Pair

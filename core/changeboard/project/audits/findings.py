@@ -15,6 +15,7 @@ from changeboard.stats.bounds import CONFIDENCE, at_least, lower_bound, upper_bo
 from changeboard.store import audits, jobs, leases, people, regions, snapshots
 from changeboard.store.database import Database
 from changeboard.types.audits import ABANDONED, CLOSED, OPEN, Audit, AuditItem, Decision
+from changeboard.types.jobs import RefreshJob
 from changeboard.types.regions import Source
 from changeboard.types.votes import Answer, Opinion
 
@@ -96,7 +97,7 @@ def end(workspace: Workspace, name: str, *, abandon: bool = False) -> Audit:
             )
         for region_id in sorted(held_back):
             recount(workspace, regions.get(db, region_id))
-        jobs.enqueue(db, "refresh")
+        jobs.enqueue(db, RefreshJob())
     return find_audit(db, name)
 
 

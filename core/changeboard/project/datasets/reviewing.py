@@ -3,6 +3,7 @@
 from changeboard.errors import RefusedError
 from changeboard.store import jobs, questions
 from changeboard.store.database import Database
+from changeboard.types.jobs import QuestionsJob
 from changeboard.types.questions import APPROVED, DROPPED, EDITED, NO, YES, Question, QuestionType
 
 _LONGEST = 500
@@ -11,7 +12,7 @@ _LONGEST = 500
 def approve(db: Database, question: Question, reviewer: str | None) -> None:
     """One that was edited stays so: the approval rate is of questions as they were written."""
     if question.review == DROPPED:
-        jobs.enqueue(db, "questions")
+        jobs.enqueue(db, QuestionsJob())
     _record(
         db,
         question,

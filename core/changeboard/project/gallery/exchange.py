@@ -19,13 +19,12 @@ from pydantic import BaseModel, Field, ValidationError
 from changeboard.errors import ChangeboardError
 from changeboard.files import digest, replacing
 from changeboard.imagery.crops import png_bytes
-from changeboard.ingest.pairing import PairFiles
 from changeboard.outputs import Kind, new_file
 from changeboard.project.gallery.teaching import teaching
 from changeboard.project.workspace import Workspace
 from changeboard.store import examples, pairs, regions, votes
 from changeboard.types.geometry import Box, Footprint
-from changeboard.types.pairs import DATES
+from changeboard.types.pairs import DATES, PairFiles
 from changeboard.types.regions import Direction, Origin, Proposal, Region, Source, State
 from changeboard.types.votes import Answer, Verdict, Vote
 
@@ -115,7 +114,7 @@ def import_gallery(workspace: Workspace, rows: Sequence[GalleryRow]) -> Imported
 
 
 def _row_of(workspace: Workspace, region: Region) -> GalleryRow:
-    pair, box = pairs.get(workspace.db, region.pair_id), region.footprint.box
+    pair, box = pairs.imagery_of(workspace.db, region.pair_id), region.footprint.box
     window = box.square_around(max(_MIN_CONTEXT, box.width + 64, box.height + 64), pair.bounds)
     before, after = (png_bytes(workspace.image(pair, date).read(window).pixels) for date in DATES)
     return GalleryRow(
@@ -128,8 +127,8 @@ def _row_of(workspace: Workspace, region: Region) -> GalleryRow:
         synthetic=pair.synthetic,
         pair_name=pair.name,
         scene=pair.scene,
-        x=pair.cut_at[0] + window.x,
-        y=pair.cut_at[1] + window.y,
+        x=pair.corner[0] + window.x,
+        y=pair.corner[1] + window.y,
         before=before,
         after=after,
         mask=png_bytes(region.footprint.within(window).astype(np.uint8) * 255),
@@ -146,7 +145,7 @@ def _footprint_of(row: GalleryRow) -> tuple[Footprint, Box]:
 
 
 def _add(workspace: Workspace, row: GalleryRow, footprint: Footprint, bounds: Box) -> bool:
-    """An example becomes a small pair with one region, which everything else then treats like any other."""
+    """It becomes a region on a crop of its own, so that people can correct or retire it like any other."""
     db, placed = workspace.db, footprint.shifted(row.x, row.y)
     key = digest(row.scene, vars(placed.box), placed.mask.tobytes().hex(), row.class_name, row.direction)
     if votes.find(db, key) or _is_own(workspace, row, placed):
@@ -158,16 +157,10 @@ def _add(workspace: Workspace, row: GalleryRow, footprint: Footprint, bounds: Bo
     files = PairFiles(
         f"{row.pair_name.partition(' (example ')[0]} (example {key[:6]})", None, paths[0], paths[1]
     )
-    pair = pairs.add(
-        db,
-        files,
-        fingerprint=key,
-        bounds=bounds,
-        synthetic=row.synthetic,
-        cut_from=row.scene,
-        cut_at=(row.x, row.y),
+    crop = pairs.add_example_crop(
+        db, files, bounds, key=key, scene=row.scene, x=row.x, y=row.y, synthetic=row.synthetic
     )
-    region_id = regions.add(db, pair, Proposal(row.class_name, row.direction, footprint), Origin.MACHINE)
+    region_id = regions.add(db, crop, Proposal(row.class_name, row.direction, footprint), Origin.MACHINE)
     source = Source.SIMULATED if row.simulated else Source.IMPORTED
     answer, outcome = (Answer.ACCEPT, State.ACCEPTED) if row.accepted else (Answer.REJECT, State.REJECTED)
     votes.append(

@@ -11,7 +11,7 @@ from changeboard.project.workspace import Workspace
 from changeboard.store import pairs, splits
 from changeboard.store.database import Database
 from changeboard.types.geometry import Box, Mask
-from changeboard.types.pairs import HELD_OUT_SPLITS, Blocks, Pair
+from changeboard.types.pairs import HELD_OUT_SPLITS, Blocks, Imagery
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +27,7 @@ class Teaching:
         blocks = self.blocks.get(pair_id)
         return pair_id not in self.held_out and (blocks is None or blocks.teach(box))
 
-    def held_out_in(self, pair: Pair) -> Mask:
+    def held_out_in(self, pair: Imagery) -> Mask:
         mask = np.full((pair.bounds.height, pair.bounds.width), pair.id in self.held_out)
         if blocks := self.blocks.get(pair.id):
             for block in blocks_of(pair.bounds, blocks.side):

@@ -11,14 +11,14 @@ from filelock import FileLock
 
 from changeboard.errors import ImageryError, RefusedError
 from changeboard.files import digest, file_digest, partial_folder
-from changeboard.ingest.pairing import ROLES, PairFiles, Pairing, standard_split
+from changeboard.ingest.pairing import Pairing, standard_split
 from changeboard.ingest.preparing import Prepared, prepare, sources_of
 from changeboard.naming import named
 from changeboard.progress import Progress, silent
 from changeboard.project.pairs.splits import fix_splits, leaks
 from changeboard.project.workspace import IMPORT_LOCK, Workspace, fingerprint_of, is_intact
 from changeboard.store import audits, examples, pairs
-from changeboard.types.pairs import ImportOptions, Pair
+from changeboard.types.pairs import ROLES, ImportOptions, Pair, PairFiles
 
 _FEWEST_PIXELS_ACROSS = 4
 _LEAKS_SHOWN = 5

@@ -10,24 +10,13 @@ import shapely
 from filelock import FileLock
 
 from changeboard.errors import ImageryError
-from changeboard.files import digest, replacing
+from changeboard.files import replacing
 from changeboard.ingest.overlaps import Hashes, ground_of, hashes_of, sharing_ground, sharing_pixels
+from changeboard.ingest.splits import drawn_split, split_of
 from changeboard.progress import Progress, silent
 from changeboard.project.workspace import IMPORT_LOCK, Workspace
-from changeboard.settings import QuestionSettings
 from changeboard.store import heads, pairs, splits
-from changeboard.types.pairs import DATES, HELD_OUT_SPLITS, SPLITS, Blocks, Pair
-
-_LARGE, _BLOCK_WINDOWS = 4096, 4
-# As in RSRCC, roughly: of 20 pairs, 14 train, 3 validate and 3 test.
-_DRAWN = ("train",) * 14 + ("val",) * 3 + ("test",) * 3
-
-
-def split_of(pair: Pair, settings: QuestionSettings) -> str | Blocks:
-    """A split of another name teaches, so it is train. Until a pair's is fixed, it is the one that it would draw."""
-    if pair.split:
-        return pair.split if pair.split in SPLITS else "train"
-    return pair.blocks or _drawn(pair, settings)
+from changeboard.types.pairs import DATES, HELD_OUT_SPLITS, Blocks, Pair
 
 
 def fix_splits(workspace: Workspace, progress: Progress = silent) -> None:
@@ -37,7 +26,7 @@ def fix_splits(workspace: Workspace, progress: Progress = silent) -> None:
         return
     with FileLock(workspace.root / IMPORT_LOCK):
         new = splits.unfixed(db)
-        scenes = [pair for pair in pairs.every(db, removed_too=True) if pair.cut_from is None]
+        scenes = pairs.every(db, removed_too=True)
         hashes, grounds = _contents(workspace, scenes, progress)
         causes = dict.fromkeys(sharing_ground(grounds, new), "cover the same ground")
         causes |= dict.fromkeys(sharing_pixels(hashes, new), "share pixels")
@@ -72,21 +61,6 @@ def held_out_among(workspace: Workspace, chosen: Sequence[Pair], names: Collecti
     return [pair for pair in chosen if pair.id in taught and pair.split in HELD_OUT_SPLITS]
 
 
-def _drawn(pair: Pair, settings: QuestionSettings, *, whole: bool = False) -> str | Blocks:
-    """From its pixels, so it is the same in any project."""
-
-    def draw(block: tuple[int, int] | None) -> str:
-        return _DRAWN[int(digest(settings.seed, pair.fingerprint, block), 16) % len(_DRAWN)]
-
-    bounds, side = pair.bounds, _BLOCK_WINDOWS * settings.window
-    if whole or max(bounds.width, bounds.height) <= _LARGE:
-        return draw(None)
-    columns, rows = (
-        range(max(length - settings.window, 0) // side + 1) for length in (bounds.width, bounds.height)
-    )
-    return Blocks(side, tuple(tuple(draw((column, row)) for column in columns) for row in rows))
-
-
 def _dealt(workspace: Workspace, scenes: Sequence[Pair]) -> dict[int, str | Blocks]:
     """Pairs that overlap share a split. Ground that has taught a head is train, and so is something."""
     settings = workspace.settings.questions
@@ -102,7 +76,7 @@ def _dealt(workspace: Workspace, scenes: Sequence[Pair]) -> dict[int, str | Bloc
             and not any(pair.name in taught for pair in lacking)
             and 2 * len(group) <= max(len(scenes), 2)
         ):
-            given = [_drawn(group[0], settings, whole=len(group) > 1)]
+            given = [drawn_split(group[0], settings, whole=len(group) > 1)]
             drawn.append(lacking)
         dealt |= dict.fromkeys((pair.id for pair in lacking), given[0] if given else "train")
 

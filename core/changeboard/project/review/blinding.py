@@ -41,22 +41,22 @@ class Blinding:
     def blind(self) -> frozenset[int]:
         return leases.in_open_audit(self._workspace.db)
 
-    def covers(self, region: Region) -> bool:
+    def hides(self, region: Region) -> bool:
         return region.id in self.blind or region.id in self.hidden or region.verdict_of in self.hidden
 
-    def let_through(self, region_ids: Iterable[int]) -> None:
-        """For verdicts that are shown otherwise than through `over`."""
+    def note_shown(self, region_ids: Iterable[int]) -> None:
+        """For verdicts that are shown otherwise than through `view`."""
         self._shown.update(region_ids)
 
-    def remember(self) -> None:
+    def record_shown(self) -> None:
         """Call this before anything that was let through is sent."""
         if self._shown:
             sightings.add(self._workspace.db, self._actor.name, self._shown)
             self._shown.clear()
 
-    def over(self, region: Region) -> Region:
-        if not self.covers(region):
-            self.let_through([region.id, region.verdict_of] if region.verdict_of else [])
+    def view(self, region: Region) -> Region:
+        if not self.hides(region):
+            self.note_shown([region.id, region.verdict_of] if region.verdict_of else [])
             return region
         judged = {"accepted": State.MACHINE_ACCEPTED, "rejected": State.MACHINE_REJECTED}.get(
             region.judged or ""

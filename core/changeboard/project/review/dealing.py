@@ -41,7 +41,7 @@ def deal(
         found = next_regions(
             workspace, gallery, count=count, class_name=class_name, states=states, without=without
         )
-        return Hand([region for region in found if not blinding.covers(region)])
+        return Hand([region for region in found if not blinding.hides(region)])
 
     dealt: list[Region] = []
     passed = {*holding, *leases.voted_in_vain(db, actor.name)}

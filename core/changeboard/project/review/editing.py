@@ -104,7 +104,11 @@ def _editable(workspace: Workspace, region_ids: Sequence[int]) -> tuple[Pair, li
     found = [existing_region(workspace, region_id) for region_id in region_ids]
     if not all(region.is_current for region in found):
         raise RefusedError("Another outline has replaced this one meanwhile. Reload the page.")
-    return pairs.get(workspace.db, found[0].pair_id), found
+    if not isinstance(pair := pairs.imagery_of(workspace.db, found[0].pair_id), Pair):
+        raise RefusedError(
+            "An imported example's outline cannot be edited. Retire it in the Gallery instead."
+        )
+    return pair, found
 
 
 def _replace(workspace: Workspace, region_ids: Sequence[int], footprints: Sequence[Footprint]) -> list[int]:

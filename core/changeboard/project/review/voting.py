@@ -9,6 +9,7 @@ from changeboard.project.review.independence import is_informed
 from changeboard.project.workspace import Workspace
 from changeboard.review.verdicts import ruling_of, verdict_of
 from changeboard.store import accounts, audits, jobs, leases, lineage, names, people, regions, votes
+from changeboard.types.jobs import RefreshJob
 from changeboard.types.regions import Region, Source
 from changeboard.types.votes import Answer, Vote
 
@@ -79,7 +80,7 @@ def set_excluded(workspace: Workspace, name: str, excluded: bool) -> int:
         for region_id in touched:
             recount(workspace, regions.get(db, region_id))
         leases.release_all(db, name)
-        jobs.enqueue(db, "refresh")
+        jobs.enqueue(db, RefreshJob())
     return len(touched)
 
 

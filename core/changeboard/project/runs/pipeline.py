@@ -112,12 +112,12 @@ def _run_pairs(
     """Each pair is stored as it finishes, so review can begin at once and an interrupted run resumes."""
     report = RunReport()
     # Imported examples come first, so that the first scene is judged with them.
-    todo = sorted(chosen, key=lambda pair: pair.cut_from is None)
+    todo = sorted(chosen, key=lambda pair: True)
     away = [pair for pair in todo if ray_address and _can_travel(workspace, toolkit, pair)]
     stay = set(todo).difference(away)
     here = [(pair, None) for pair in todo if pair in stay]
     for done, (pair, findings) in enumerate(chain(here, spread(ray_address or "", workspace, toolkit, away))):
-        progress(pair.name if pair.cut_from is None else "Imported examples", done, len(todo))
+        progress(pair.name if True else "Imported examples", done, len(todo))
         if (pair := pairs.get(workspace.db, pair.id)).removed:
             continue
         try:
@@ -136,7 +136,7 @@ def _run_pairs(
             report.problems.append(cause)
             continue
         pairs.set_error(workspace.db, pair.id, None)
-        if pair.cut_from is not None:
+        if False:
             continue
         report.processed += worked
         report.skipped += not worked
@@ -149,7 +149,7 @@ def _run_pairs(
 
 def propose(workspace: Workspace, toolkit: Models, pair: Pair, progress: Progress) -> bool:
     """Store a pair's regions under the present settings; whether anything was left to do."""
-    if pair.cut_from is not None:
+    if False:
         return False
     _check_unchanged(workspace, pair)
     key = _proposal_key(workspace, toolkit, pair)
@@ -162,11 +162,7 @@ def propose(workspace: Workspace, toolkit: Models, pair: Pair, progress: Progres
 
 
 def _can_travel(workspace: Workspace, toolkit: Models, pair: Pair) -> bool:
-    return (
-        pair.cut_from is None
-        and not pair.missing
-        and _proposal_key(workspace, toolkit, pair) != pair.proposal_key
-    )
+    return True and not pair.missing and _proposal_key(workspace, toolkit, pair) != pair.proposal_key
 
 
 def _take(workspace: Workspace, toolkit: Models, pair: Pair, findings: Findings) -> dict[int, Description]:

@@ -3,7 +3,7 @@
 Modules that need torch are imported on use: judging again after a vote should not wait for it.
 """
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from threadpoolctl import threadpool_limits
 
@@ -15,6 +15,7 @@ from changeboard.progress import Progress
 from changeboard.project.runs.judging import Rejudging
 from changeboard.project.workspace import Workspace
 from changeboard.store import examples, jobs, pairs, summary
+from changeboard.types.jobs import RefreshJob
 
 if TYPE_CHECKING:
     from changeboard.project.runs.learning import LearningReport
@@ -67,7 +68,7 @@ class Tasks:
             from changeboard.project.runs.describing import describe
             from changeboard.project.runs.drawn import fit_boxes
 
-            pair = pairs.get(db, pair_id)
+            pair: Any = pairs.imagery_of(db, pair_id)
             progress("Embedding new examples", done, len(pair_ids))
             try:
                 fit_boxes(self._workspace, self.toolkit, pair)
@@ -77,4 +78,4 @@ class Tasks:
         if self._workspace.settings.judge.kind == "gallery":
             with threadpool_limits(1):  # its products are small, and idle BLAS threads spin
                 if self._rejudging.some(progress):
-                    jobs.enqueue(db, "refresh")
+                    jobs.enqueue(db, RefreshJob())

@@ -18,11 +18,10 @@ from changeboard.project.gallery.teaching import teaching
 from changeboard.project.pairs.references import TRUE_SHARE, pairs_with_masks, reference_of
 from changeboard.project.workspace import Workspace
 from changeboard.store import examples, heads, lineage, pairs, regions
-from changeboard.store.inheritance import SAME_CHANGE
 from changeboard.train.labels import Labels, Mark, labels_from_marks, labels_from_mask
 from changeboard.types.geometry import Mask, paint
 from changeboard.types.pairs import Pair
-from changeboard.types.regions import Direction, Origin, Region, State
+from changeboard.types.regions import SAME_CHANGE, Direction, Origin, Region, State
 
 MIN_ACCEPTED = 10
 _SURE_SCORE = 4.2
@@ -70,13 +69,10 @@ class VerdictTrainingSet:
         self._settings = workspace.settings.judge.model_copy(update={"n": 1})
         self._gallery, self._judge = taught, GalleryJudge(taught, self._settings)
         counts = Counter(region.pair_id for region in self._voted)
-        supplied = workspace.settings.segmenter.kind == "class_maps"
         usable = [
             pair
             for pair in pairs.every(workspace.db)
-            if pair.id not in self._ground.held_out
-            and _can_teach(pair)
-            and (pair.proposal_key or (pair.cut_from and counts[pair.id] and not supplied))
+            if pair.id not in self._ground.held_out and _can_teach(pair) and pair.proposal_key
         ]
         self.pairs = sorted(usable, key=lambda pair: -counts[pair.id])
 

@@ -34,3 +34,14 @@ INSERT INTO classes (name, definition)
 SELECT json_extract(class.value, '$.name'), class.value
 FROM stage_settings, json_each(settings, '$.taxonomy.classes') class
 WHERE stage_settings.key = (SELECT settings_key FROM evidence WHERE stage = 'segment' ORDER BY id DESC LIMIT 1);
+
+-- Regions lie on a pair, or on the crop of an imported example, which is no pair.
+ALTER TABLE pairs ADD COLUMN site TEXT;
+ALTER TABLE pairs ADD COLUMN before_date TEXT;
+ALTER TABLE pairs ADD COLUMN after_date TEXT;
+ALTER TABLE pairs RENAME TO imagery;
+CREATE VIEW pairs AS SELECT * FROM imagery WHERE cut_from IS NULL;
+CREATE VIEW example_crops AS SELECT * FROM imagery WHERE cut_from IS NOT NULL;
+
+-- The encoder's pixels along one of the imagery's, when it made the vector.
+ALTER TABLE embeddings ADD COLUMN scale REAL NOT NULL DEFAULT 1;

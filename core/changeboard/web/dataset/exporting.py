@@ -17,6 +17,9 @@ from changeboard.settings import update_settings
 from changeboard.store import audits, jobs
 from changeboard.types.actors import Role
 from changeboard.types.audits import OPEN
+from changeboard.types.jobs import (
+    ExportJob,
+)
 from changeboard.web.endpoints import Message, route
 from changeboard.web.forms import Form
 from changeboard.web.job_panel import live_jobs
@@ -67,7 +70,7 @@ def export_tab(site: Site) -> None:
             form.save(typed, write)
             name = f"{kind}-{time.strftime('%Y%m%d-%H%M%S')}"
             jobs.enqueue(
-                workspace.db, "export", kind=kind, name=name, snapshot=None if snapshot == _NOW else snapshot
+                workspace.db, ExportJob(kind=kind, name=name, snapshot=None if snapshot == _NOW else snapshot)
             )
 
         if st.form_submit_button("Export", type="primary"):

@@ -29,11 +29,11 @@ def windows_tab(site: Site) -> None:
         window = windows[position("window", len(windows), "Window")]
     pair, box = window.pair, window.box
     inside = [
-        site.blinding.over(region)
+        site.blinding.view(region)
         for region in contents.regions(pair)
         if region.footprint.box.intersection(box)
     ]
-    site.blinding.remember()
+    site.blinding.record_shown()
     drawn = [
         region for region in inside if region.final_class == class_name and region.state not in _NOT_DRAWN
     ]

@@ -16,7 +16,6 @@ from changeboard.types.pairs import DATES
 from changeboard.types.questions import LETTERS
 from changeboard.types.regions import ACCEPTED, Region
 from changeboard.web.site import Site
-from changeboard.web.views import image_url
 
 _ACCEPTED, _UNDECIDED = (46, 204, 113, 255), (245, 184, 0, 255)
 
@@ -25,7 +24,7 @@ def show_window(
     site: Site, pair_id: int, window: Box, cells: Collection[str] = (), regions: Sequence[Region] = ()
 ) -> None:
     pair = pairs.get(site.workspace.db, pair_id)
-    show_dates([image_url(site, pair, date, window) for date in DATES], cells, _outlines(regions, window))
+    show_dates([site.image_url(pair.id, date, window) for date in DATES], cells, _outlines(regions, window))
 
 
 def show_dates(addresses: Sequence[str], cells: Collection[str] = (), overlay: str = "") -> None:

@@ -13,6 +13,9 @@ from changeboard.datasets.questions.shortcuts import shortcuts
 from changeboard.files import digest
 from changeboard.project.datasets import making, reviewing
 from changeboard.store import jobs, negative_audits, pairs, question_lists
+from changeboard.types.jobs import (
+    QuestionsJob,
+)
 from changeboard.types.questions import APPROVED, DROPPED, EDITED, TYPE_NAMES, Basis, Question, QuestionType
 from changeboard.web.agreement import show_tables
 from changeboard.web.dataset.pictures import show_question, show_window
@@ -43,7 +46,7 @@ def questions_tab(site: Site) -> None:
     too_many = len(moved) > _MOST_PAIRS_CHECKED
     stale = making.mark_stale(site.workspace, {} if too_many else moved)
     if (stale or too_many) and not busy and not failed:
-        jobs.enqueue(db, "questions")
+        jobs.enqueue(db, QuestionsJob())
     if too_many:
         notice(
             f"Verdicts or settings have changed for {len(moved):,} pairs. "
@@ -56,11 +59,11 @@ def questions_tab(site: Site) -> None:
         chosen = _filtered(site, asked) if asked else []
         at = position("question", len(chosen), "Question") if chosen else 0
         if st.button("Make questions", type="secondary" if asked else "primary"):
-            attempt(partial(jobs.enqueue, db, "questions"))
+            attempt(partial(jobs.enqueue, db, QuestionsJob()))
         with st.popover("Reword", disabled=not asked):
             for label, model in (("With Gemini", "gemini"), ("With the local model", "local")):
                 if st.button(label):
-                    attempt(partial(jobs.enqueue, db, "questions", reword=model))
+                    attempt(partial(jobs.enqueue, db, QuestionsJob(reword=model)))
     if chosen and (question := question_lists.get(db, chosen[at])):
         _show(site, question)
     else:
@@ -120,8 +123,8 @@ def _filtered(site: Site, kinds: list[tuple[str | None, str]]) -> list[str]:
 
 def _show(site: Site, question: Question) -> None:
     db, reviewer = site.workspace.db, site.actor.name
-    site.blinding.let_through(question.region_ids)
-    site.blinding.remember()
+    site.blinding.note_shown(question.region_ids)
+    site.blinding.record_shown()
     images, words = st.columns([7, 3], gap="medium")
     with images:
         show_window(site, question.pair_id, question.window, question.cells)

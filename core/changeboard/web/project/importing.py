@@ -11,6 +11,9 @@ from changeboard.ingest.pairing import Pairing, find_pairs
 from changeboard.ingest.scanning import checked, loose_images, staged
 from changeboard.jobs.imports import pairing_of, staging
 from changeboard.store import jobs
+from changeboard.types.jobs import (
+    ImportJob,
+)
 from changeboard.types.pairs import ImportOptions
 from changeboard.web.job_panel import live_jobs
 from changeboard.web.site import Site
@@ -112,15 +115,16 @@ def _confirm(site: Site, folder: Path, within: Path | None, dates: list[str], co
             ImportOptions.of(bands, align, metres)
             jobs.enqueue(
                 site.workspace.db,
-                "import",
-                folder=str(folder if within else folder.relative_to(staging(site.workspace))),
-                within=within and str(within),
-                dates=dates,
-                split=None if split == _FROM_FILES else split,
-                bands=bands,
-                align=align,
-                metres=metres,
-                then_run=then_run,
+                ImportJob(
+                    folder=str(folder if within else folder.relative_to(staging(site.workspace))),
+                    within=within and str(within),
+                    dates=dates,
+                    split=None if split == _FROM_FILES else split,
+                    bands=bands,
+                    align=align,
+                    metres=metres,
+                    then_run=then_run,
+                ),
             )
             st.session_state["imports"] += 1
 

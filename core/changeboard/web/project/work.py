@@ -7,6 +7,11 @@ import streamlit as st
 from changeboard.files import digest
 from changeboard.project.pairs import importing
 from changeboard.store import jobs, pairs
+from changeboard.types.jobs import (
+    LearnJob,
+    QuestionsJob,
+    RunJob,
+)
 from changeboard.types.pairs import Pair
 from changeboard.web.job_panel import live_jobs
 from changeboard.web.site import Site
@@ -14,9 +19,9 @@ from changeboard.web.widgets import attempt, confirmed
 
 _NAMED = 10
 _JOBS = {
-    "run": ("Run", "Find, screen and judge the changes. Pairs can be reviewed as they finish."),
-    "learn": ("Learn", "Fit the proposals to the verdicts, and run again."),
-    "questions": ("Make questions", "From the accepted regions."),
+    RunJob(): ("Run", "Find, screen and judge the changes. Pairs can be reviewed as they finish."),
+    LearnJob(): ("Learn", "Fit the proposals to the verdicts, and run again."),
+    QuestionsJob(): ("Make questions", "From the accepted regions."),
 }
 
 
