@@ -1,8 +1,46 @@
 """Errors that a user can act on. Each message is one line that ends with the remedy."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Option:
+    """An option that a remedy names, by its Python keyword. `flag` is for one that the commands spell otherwise."""
+
+    name: str
+    value: object = None
+    flag: str = ""
+
+    def as_keyword(self) -> str:
+        return f"{self.name}={'' if self.value is None else repr(self.value)}"
+
+    def as_flag(self) -> str:
+        flag = self.flag or f"--{self.name.replace('_', '-')}"
+        return flag if self.value is None or self.value is True else f"{flag} {self.value}"
+
+    def as_label(self) -> str:
+        label = self.name.replace("_", " ").capitalize()
+        return label if self.value is None or self.value is True else f"{label}: {self.value}"
+
 
 class ChangeboardError(Exception):
-    """A condition that the user can mend; shown without a traceback."""
+    """A condition that the user can mend; shown without a traceback.
+
+    Its arguments are the parts of its message: `ChangeboardError("It exists. Add ", Option("overwrite", True), ".")`.
+    """
+
+    def worded(self, spell: Callable[[Option], str]) -> str:
+        """The message for one front end: `Option.as_flag` for a command, `Option.as_label` for a page."""
+        return "".join(spell(part) if isinstance(part, Option) else str(part) for part in self.args)
+
+    def __str__(self) -> str:
+        return self.worded(Option.as_keyword)
+
+
+class MissingExtraError(ChangeboardError, ImportError):
+    """An optional feature's libraries are not installed."""
 
 
 class WorkspaceError(ChangeboardError):
@@ -59,6 +97,18 @@ class TableError(ChangeboardError):
 
 class NoHeaderError(TableError):
     """A table lacks the columns that were asked for."""
+
+
+@contextmanager
+def needing_extra(extra: str, feature: str) -> Iterator[None]:
+    """Around the imports of an optional feature's libraries."""
+    try:
+        yield
+    except ImportError as error:
+        raise MissingExtraError(
+            f"{feature} needs the extra {extra}, for {error.name}. "
+            f'In your clone of Changeboard, run `pip install ".[{extra}]"`.'
+        ) from error
 
 
 def explained_fault(error: Exception) -> str:

@@ -5,10 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-import pooch
-import requests
-
-from changeboard.errors import ChangeboardError
+from changeboard.errors import ChangeboardError, needing_extra
 from changeboard.progress import Progress, silent
 from changeboard.resources import DATA
 
@@ -32,6 +29,10 @@ def find_download(name: str) -> Download:
 
 def fetch(download: Download, folder: Path, progress: Progress = silent) -> None:
     """Files that are there and whole are not fetched again."""
+    with needing_extra("downloads", "Downloading"):
+        import pooch
+        import requests
+
     pooch.get_logger().setLevel("ERROR")
     for done, (name, checksum) in enumerate(download.files.items()):
         progress("Fetching", done, len(download.files))
