@@ -10,7 +10,7 @@ from safetensors.torch import load_file, save_file
 from changeboard.errors import DatasetError, ModelError
 from changeboard.landcover.checkmate.loading import CheckmateModels
 from changeboard.landcover.checkmate.reader import ReaderInput, Reading
-from changeboard.landcover.checkmate.segmenting import segmenter_course
+from changeboard.landcover.checkmate.segmenting import segmenter_task
 from changeboard.landcover.checkmate.summary import summary
 from changeboard.landcover.checkmate.text_tower import TextTower
 from changeboard.landcover.checkmate.trained import WEIGHTS, recipe_for
@@ -62,12 +62,10 @@ def test_the_real_architectures_give_gradients_where_they_should(dataset, kind, 
     if kind != "unet":
         pytest.importorskip("torchgeo")
     recipe = recipe_for(kind, "paper", dataset.name, from_scratch=True)
-    course = segmenter_course(dataset, recipe, choose_runtime("cpu", "float32"))
-    course.loss(np.arange(1)).backward()
+    task = segmenter_task(dataset, recipe, choose_runtime("cpu", "float32"))
+    task.loss(np.arange(1)).backward()
     learning = [
-        name
-        for name, found in course.network.named_parameters()
-        if found.grad is not None and found.grad.any()
+        name for name, found in task.network.named_parameters() if found.grad is not None and found.grad.any()
     ]
     assert any("decoder" in name for name in learning)
     assert any(name.removeprefix("inner.").startswith("encoder") for name in learning) == encoder_learns
@@ -144,9 +142,9 @@ def test_an_image_encoder_starts_from_its_pinned_commit(workspace, dataset, tiny
 
 def test_compact_tokens_keep_every_fact(tiny_bert):
     tower = TextTower(recipe_for("distilbert", "laptop", "", text=tiny_bert), None)
-    told = tower.tokens("", summary(table_of(landscape())))
+    tokens = tower.tokens("", summary(table_of(landscape())))
     # Start, two ends, two headings, 16 cells with 17 classes, and four classes with their areas.
-    assert len(told) == 3 + 2 + 16 + 17 + 8
+    assert len(tokens) == 3 + 2 + 16 + 17 + 8
     fabrics = [tower.tokens(f"{name} urban fabric", "")[1:-1] for name in ("Continuous", "discontinuous")]
     assert len(fabrics[0]) == len(fabrics[1]) == 1 and fabrics[0] != fabrics[1]
 

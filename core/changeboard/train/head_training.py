@@ -11,6 +11,7 @@ from changeboard.models.backbone import STRIDE
 from changeboard.models.head import OUTPUT_STRIDE, ChangeHead, DateView
 from changeboard.models.memory import within_memory
 from changeboard.progress import Progress
+from changeboard.train.loop import fit
 
 CROP_CELLS = 12
 _STEPS, _BATCH = 600, 24
@@ -32,23 +33,27 @@ class TrainingBlock:
 
 
 @within_memory()
-def train_head(exercises: Sequence[TrainingBlock], *, seed: int, progress: Progress) -> ChangeHead:
+def train_head(blocks: Sequence[TrainingBlock], *, seed: int, progress: Progress) -> ChangeHead:
+    """Fit a new head to random crops of the blocks. On one machine, a seed gives the same weights bit for bit."""
     random = np.random.default_rng(seed)
-    sample = torch.cat([exercise.seen.coarse[::4, ::4].flatten(0, 1) for exercise in exercises]).float()
+    sample = torch.cat([block.seen.coarse[::4, ::4].flatten(0, 1) for block in blocks]).float()
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         head = ChangeHead(sample.mean(dim=0), sample.std(dim=0) + 1e-2)
         optimiser = torch.optim.AdamW(head.parameters(), _LEARNING_RATE, weight_decay=_WEIGHT_DECAY)
         schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _LEARNING_RATE, total_steps=_STEPS)
-        for step, centres in enumerate(_centres(exercises, random).reshape(_STEPS, _BATCH, 3)):
+        centres = _centres(blocks, random).reshape(_STEPS, _BATCH, 3)
+
+        def forward(step: int, share: float) -> tuple[torch.Tensor, int]:
             if step % 25 == 0:
                 progress("Fitting the head", step, _STEPS)
-            crops = [_crop(exercises[index], row, column, random) for index, row, column in centres]
+            if step:
+                schedule.step()
+            crops = [_crop(blocks[index], row, column, random) for index, row, column in centres[step]]
             seen, other, fine, target, weight = (torch.stack(parts) for parts in zip(*crops, strict=True))
-            optimiser.zero_grad()
-            _loss(head(seen, other, fine), target.float(), weight.float()).backward()
-            optimiser.step()
-            schedule.step()
+            return _loss(head(seen, other, fine), target.float(), weight.float()), _BATCH
+
+        fit(head, optimiser, forward, steps=_STEPS)
     return head.eval()
 
 
@@ -58,15 +63,13 @@ def _loss(logits: torch.Tensor, target: torch.Tensor, weight: torch.Tensor) -> t
     return functional.binary_cross_entropy_with_logits(logits, target, weight) + 1 - dice
 
 
-def _centres(exercises: Sequence[TrainingBlock], random: np.random.Generator) -> np.ndarray:
-    """(exercise, row, column) of the cell at the centre of each crop."""
+def _centres(blocks: Sequence[TrainingBlock], random: np.random.Generator) -> np.ndarray:
+    """(block, row, column) of the cell at the centre of each crop."""
     kinds, places = [], []
-    for index, exercise in enumerate(exercises):
-        shares = torch.stack([exercise.target, 1 - exercise.target]).float() * exercise.weight
+    for index, block in enumerate(blocks):
+        shares = torch.stack([block.target, 1 - block.target]).float() * block.weight
         positive, negative = functional.avg_pool2d(shares, _FINER)
-        kinds.append(
-            torch.stack([positive, negative * exercise.seen.coarse[..., -1] ** 2, negative]).flatten(1)
-        )
+        kinds.append(torch.stack([positive, negative * block.seen.coarse[..., -1] ** 2, negative]).flatten(1))
         rows, columns = np.indices(positive.shape).reshape(2, -1)
         places.append(np.stack([np.full_like(rows, index), rows, columns], axis=1))
     masses = torch.cat(kinds, dim=1).double().numpy()
@@ -74,21 +77,21 @@ def _centres(exercises: Sequence[TrainingBlock], random: np.random.Generator) ->
     return np.concatenate(places)[random.choice(len(chances), _STEPS * _BATCH, p=chances / chances.sum())]
 
 
-def _crop(exercise: TrainingBlock, row: int, column: int, random: np.random.Generator) -> list[torch.Tensor]:
+def _crop(block: TrainingBlock, row: int, column: int, random: np.random.Generator) -> list[torch.Tensor]:
     top, left = (
         int(np.clip(centre - random.integers(2, CROP_CELLS - 2), 0, length - CROP_CELLS))
-        for centre, length in zip((row, column), exercise.seen.coarse.shape, strict=False)
+        for centre, length in zip((row, column), block.seen.coarse.shape, strict=False)
     )
 
     def cut(values: torch.Tensor, scale: int) -> torch.Tensor:
         return values[top * scale : (top + CROP_CELLS) * scale, left * scale : (left + CROP_CELLS) * scale]
 
     seen, other, fine = (
-        cut(exercise.seen.coarse, 1),
-        cut(exercise.other.coarse, 1),
-        cut(exercise.seen.fine, 2),
+        cut(block.seen.coarse, 1),
+        cut(block.other.coarse, 1),
+        cut(block.seen.fine, 2),
     )
-    target, weight = cut(exercise.target, _FINER), cut(exercise.weight, _FINER)
+    target, weight = cut(block.target, _FINER), cut(block.weight, _FINER)
     if random.random() < _SAME_DATE_SHARE:
         other, target, weight = seen, torch.zeros_like(target), torch.ones_like(weight)
     flipped = [axis for axis in (0, 1) if random.random() < 0.5]

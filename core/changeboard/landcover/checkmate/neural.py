@@ -11,6 +11,7 @@ from torch.nn import functional
 from changeboard.errors import DatasetError, UnreadableQuestionError
 from changeboard.landcover.checkmate.networks import ReaderNetwork
 from changeboard.landcover.checkmate.reader import ReaderInput, Reading
+from changeboard.landcover.checkmate.schedule import TrainingTask
 from changeboard.landcover.checkmate.summary import summary
 from changeboard.landcover.checkmate.text_tower import POSITIONS
 from changeboard.landcover.checkmate.trained import IMAGE_READERS, Recipe, Trained
@@ -24,13 +25,12 @@ from changeboard.landcover.chessboard.sentinel import read_patch_image
 from changeboard.language.grid import CELLS
 from changeboard.models.memory import within_memory
 from changeboard.models.runtime import IMAGENET, Runtime
-from changeboard.train.loop import Training
 
 CELL_WEIGHT, ANSWER_WEIGHT = 0.4, 0.6
 _BATCH = 16
 
 
-def reader_course(dataset: Dataset, recipe: Recipe, runtime: Runtime) -> Training:
+def reader_task(dataset: Dataset, recipe: Recipe, runtime: Runtime) -> TrainingTask:
     imagery = (
         {patch.number: patch.imagery for patch in dataset.patches_with_imagery("train")}
         if recipe.kind in IMAGE_READERS
@@ -41,18 +41,20 @@ def reader_course(dataset: Dataset, recipe: Recipe, runtime: Runtime) -> Trainin
         q for kind in TYPES for q in dataset.sample(Filter(type=kind, split="train"), each, recipe.seed)
     ]
     questions = [question for question in questions if not imagery or question.patch in imagery]
-    told = {
-        number: _told(recipe, CellTable.of(labels))
+    summaries = {
+        number: _summary_for(recipe, CellTable.of(labels))
         for number, labels in dataset.maps(sorted({q.patch for q in questions}))
     }
     network = ReaderNetwork(recipe).to(runtime.device)
 
     def tokens(question: LandCoverQuestion) -> list[int]:
-        return network.text.tokens(question.text, told[question.patch])
+        return network.text.tokens(question.text, summaries[question.patch])
 
     # A token has at least one character, so only long texts need counting.
     fitting = [
-        q for q in questions if len(q.text) + len(told[q.patch]) < POSITIONS or len(tokens(q)) <= POSITIONS
+        q
+        for q in questions
+        if len(q.text) + len(summaries[q.patch]) < POSITIONS or len(tokens(q)) <= POSITIONS
     ]
     if not fitting:
         lack = (
@@ -78,9 +80,9 @@ def reader_course(dataset: Dataset, recipe: Recipe, runtime: Runtime) -> Trainin
     notes = [f"{long:,} questions were left out, because their summaries pass {POSITIONS} tokens."] * bool(
         long
     )
-    return Training(
+    return TrainingTask(
         network,
-        [len(told[q.patch]) for q in fitting],
+        [len(summaries[q.patch]) for q in fitting],
         loss,
         [network.cells, network.answers],
         notes,
@@ -96,7 +98,9 @@ class NeuralReader:
     @within_memory()
     @torch.inference_mode()
     def read(self, asked: Sequence[ReaderInput]) -> list[Reading | UnreadableQuestionError]:
-        sequences = [self._network.text.tokens(one.question, _told(self._recipe, one.table)) for one in asked]
+        sequences = [
+            self._network.text.tokens(one.question, _summary_for(self._recipe, one.table)) for one in asked
+        ]
         readings: dict[int, Reading | UnreadableQuestionError] = {
             at: UnreadableQuestionError(f"{reason} Use the exact reader.")
             for at, one in enumerate(asked)
@@ -120,7 +124,7 @@ class NeuralReader:
         return None
 
 
-def _told(recipe: Recipe, table: CellTable) -> str:
+def _summary_for(recipe: Recipe, table: CellTable) -> str:
     return summary(table) if recipe.kind == "distilbert" else ""
 
 

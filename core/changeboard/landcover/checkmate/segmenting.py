@@ -12,6 +12,7 @@ from torch.nn import functional
 
 from changeboard.errors import ModelError
 from changeboard.landcover.checkmate.image_encoders import with_timm_weights
+from changeboard.landcover.checkmate.schedule import TrainingTask
 from changeboard.landcover.checkmate.trained import Recipe, Trained
 from changeboard.landcover.checkmate.weights import load_weights
 from changeboard.landcover.chessboard.answers import PATCH_PIXELS
@@ -20,7 +21,6 @@ from changeboard.landcover.chessboard.legend import LABELS
 from changeboard.landcover.chessboard.sentinel import read_patch_image
 from changeboard.models.memory import within_memory
 from changeboard.models.runtime import IMAGENET, Runtime
-from changeboard.train.loop import Training
 from changeboard.types.geometry import Pixels
 
 _WAVELENGTHS = [0.665, 0.56, 0.49]
@@ -92,7 +92,7 @@ def _network(recipe: Recipe, *, pretrained: bool) -> tuple[nn.Module, list[str]]
         ) from error
 
 
-def segmenter_course(dataset: Dataset, recipe: Recipe, runtime: Runtime) -> Training:
+def segmenter_task(dataset: Dataset, recipe: Recipe, runtime: Runtime) -> TrainingTask:
     patches = dataset.patches_with_imagery("train")
     network, pretrained = _network(recipe, pretrained=not recipe.from_scratch)
     network.to(runtime.device)
@@ -108,7 +108,7 @@ def segmenter_course(dataset: Dataset, recipe: Recipe, runtime: Runtime) -> Trai
         flipped = [axis for axis in (-1, -2) if torch.rand(()) < 0.5]
         return functional.cross_entropy(network(images.flip(flipped)), labels.flip(flipped))
 
-    return Training(network, [1] * len(patches), loss, pretrained=pretrained)
+    return TrainingTask(network, [1] * len(patches), loss, pretrained=pretrained)
 
 
 class LandSegmenter:

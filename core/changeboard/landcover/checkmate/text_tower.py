@@ -61,9 +61,9 @@ class TextTower(nn.Module):
     def tokens(self, question: str, summary: str) -> list[int]:
         """All of them, however many."""
         asked = self._question(question) if self._compact else self._pieces(question)
-        told = self._summary(summary) if self._compact else self._pieces(summary)
+        summarised = self._summary(summary) if self._compact else self._pieces(summary)
         end = self.tokenizer.sep_token_id
-        return [self.tokenizer.cls_token_id, *asked, end, *([*told, end] if told else [])]
+        return [self.tokenizer.cls_token_id, *asked, end, *([*summarised, end] if summarised else [])]
 
     def forward(self, sequences: Sequence[list[int]]) -> tuple[torch.Tensor, torch.Tensor]:
         """Every token's last hidden state, and which tokens are not padding."""

@@ -7,8 +7,9 @@ from safetensors.torch import save_model
 from changeboard.errors import DatasetError
 from changeboard.files import named_folder, replacing_folder
 from changeboard.landcover.checkmate.networks import ReaderNetwork
-from changeboard.landcover.checkmate.neural import reader_course
-from changeboard.landcover.checkmate.segmenting import segmenter_course
+from changeboard.landcover.checkmate.neural import reader_task
+from changeboard.landcover.checkmate.schedule import follow_recipe
+from changeboard.landcover.checkmate.segmenting import segmenter_task
 from changeboard.landcover.checkmate.trained import (
     CARD,
     FOLDER,
@@ -23,7 +24,6 @@ from changeboard.models.memory import within_memory
 from changeboard.models.runtime import choose_runtime
 from changeboard.progress import Progress, silent
 from changeboard.project.workspace import Workspace
-from changeboard.train.loop import fit
 
 
 @within_memory()
@@ -40,20 +40,20 @@ def train(
             if target.exists() and not overwrite and not checkpoint.exists():
                 raise DatasetError(f"The model {name} exists. Choose another --name, or add --overwrite.")
             torch.manual_seed(recipe.seed)
-            make = segmenter_course if recipe.kind in SEGMENTERS else reader_course
-            course = make(dataset, recipe, choose_runtime(workspace.settings.models.device, "float32"))
-            standing = fit(course, recipe, checkpoint, progress, overwrite=overwrite)
+            make = segmenter_task if recipe.kind in SEGMENTERS else reader_task
+            task = make(dataset, recipe, choose_runtime(workspace.settings.models.device, "float32"))
+            state = follow_recipe(task, recipe, checkpoint, progress, overwrite=overwrite)
             card = ModelCard(
                 recipe=recipe,
-                examples_seen=standing.examples,
-                seconds=standing.seconds,
-                notes=course.notes,
-                pretrained=list(course.pretrained),
+                examples_seen=state.examples,
+                seconds=state.seconds,
+                notes=list(task.notes),
+                pretrained=list(task.pretrained),
             )
             with replacing_folder(target) as folder:
-                save_model(course.network, str(folder / WEIGHTS))
-                if isinstance(course.network, ReaderNetwork):
-                    course.network.save_shapes(folder)
+                save_model(task.network, str(folder / WEIGHTS))
+                if isinstance(task.network, ReaderNetwork):
+                    task.network.save_shapes(folder)
                 (folder / CARD).write_text(card.model_dump_json(indent=2), encoding="utf-8")
             checkpoint.unlink(missing_ok=True)
     except Timeout as error:
