@@ -2,9 +2,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from changeboard.judge.gallery import Gallery
-from changeboard.project.status import status_of, warnings_of
-from changeboard.store import audits
+from changeboard.project.status import Status
 from changeboard.types.actors import Role
 from changeboard.types.regions import WAITING
 from changeboard.web import overview
@@ -16,18 +14,18 @@ site = current_site()
 
 @st.fragment(run_every=3)
 def dashboard() -> None:
-    gallery = site.gallery.if_at_hand()
-    status = status_of(site.workspace, gallery or Gallery())
+    service = Status(site.project)
+    gallery_is_ready, status = service.gallery_is_ready(), service.report(wait=False)
     if status.synthetic_pairs:
         st.info(
             "These scenes are **synthetic**, and the first verdicts are **simulated** from their known changes. "
             "For real imagery, run `changeboard download levir-sample`."
         )
-    if audits.running(site.workspace.db):
+    if service.audit_is_open():
         st.info("An audit is open. In Review, choose **Audit (blind)**.")
     if status.held_out_lifted:
         st.info("The settings let verdicts on val and test pairs teach too.")
-    for warning in warnings_of(site.workspace, status):
+    for warning in service.warnings(status):
         notice(warning)
     for name, error in list(status.failed_pairs.items())[:5]:
         notice(f"{name} was not processed. {error}")
@@ -62,7 +60,7 @@ def dashboard() -> None:
         left.plotly_chart(overview.funnel_chart(status), config={"displayModeBar": False})
         right.markdown("**Regions by class**")
         right.plotly_chart(overview.class_chart(status), config={"displayModeBar": False})
-        if gallery:
+        if gallery_is_ready:
             st.dataframe(overview.class_table(status), hide_index=True)
         else:
             st.caption("The gallery is being loaded.")

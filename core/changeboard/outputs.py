@@ -9,10 +9,11 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from changeboard.errors import ChangeboardError
+from changeboard.errors import ChangeboardError, Option
 from changeboard.resources import DATABASE_FILE, GUIDELINES_FILE, SETTINGS_FILE, TAXONOMY_FILE
 
 _PARTIAL = ".changeboard-partial"
+_OVERWRITE = Option("overwrite", True)
 _DESKTOP_FILES = (".DS_Store", "Thumbs.db")
 
 
@@ -123,10 +124,10 @@ def _check(path: Path, kind: Kind, overwrite: bool) -> None:
         raise ChangeboardError(f"{path.name} is the name of a workspace's own file. Choose another.")
     if path.exists() and not is_of_kind(path, kind):
         raise ChangeboardError(
-            f"{path} exists, and is not {kind.name}, so even --overwrite leaves it. Choose another name."
+            f"{path} exists, and is not {kind.name}, so even ", _OVERWRITE, " leaves it. Choose another name."
         )
     if path.exists() and not overwrite:
-        raise ChangeboardError(f"{path} exists. Choose another name, or add --overwrite.")
+        raise ChangeboardError(f"{path} exists. Choose another name, or add ", _OVERWRITE, ".")
 
 
 def _check_not_imported(targets: Collection[Path], imported: Collection[Path]) -> None:

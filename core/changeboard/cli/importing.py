@@ -1,7 +1,6 @@
 """import."""
 
 import tempfile
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -14,10 +13,10 @@ from changeboard.cli.common import (
     print_json,
     print_table,
     say,
-    showing_progress,
     warn,
 )
-from changeboard.ingest.pairing import Pairing
+from changeboard.errors import Option
+from changeboard.progress import showing_progress
 
 commands = typer.Typer()
 
@@ -46,37 +45,39 @@ def import_(
     as_json: JsonOption = False,
 ) -> None:
     """Add image pairs, making the workspace if need be. Files that cannot come in are named."""
-    from changeboard.ingest.scanning import checked, scan, unzipped
-    from changeboard.project.pairs.importing import import_pairs
+    from changeboard.ingest.scanning import foreseen_problems, is_zip, scan
+    from changeboard.project.api import Project
+    from changeboard.project.pairs.service import Pairs
     from changeboard.types.pairs import ImportOptions
 
-    options, within = ImportOptions.of(bands, align, pixel_size), None
-    with tempfile.TemporaryDirectory() as scratch:
-        if path.suffix.lower() == ".zip" and path.is_file():
-            path = within = unzipped(
-                path, Path(scratch) if dry_run else open_or_create(context, workspace).imagery
-            )
-        pairing = scan(path, split, after=after, within=within)
-        if dry_run:
-            _list(checked(pairing, options), as_json)
-            return
+    options = ImportOptions.of(bands, align, pixel_size)
+    if dry_run:
+        with tempfile.TemporaryDirectory() as scratch:
+            pairing = scan(path, split, after=after, unzip_to=Path(scratch))
+            problems = [error.worded(Option.as_flag) for error in foreseen_problems(pairing, options)]
+        _list([files.described() for files in pairing.pairs], problems, as_json)
+        return
+    source = path if is_zip(path) else scan(path, split, after=after)  # so that a typo makes no workspace
+    pairs = Pairs(Project(open_or_create(context, workspace)))
     with showing_progress() as progress:
-        report = import_pairs(open_or_create(context, workspace), pairing, options, progress=progress)
+        report = pairs.add(
+            source, split=split, bands=bands, pixel_size=pixel_size, align=align, progress=progress
+        )
+    problems = [error.worded(Option.as_flag) for error in report.problems]
     if as_json:
-        print_json(asdict(report))
+        print_json({**vars(report), "problems": problems})
     else:
-        for line in (*report.notes, *report.problems):
+        for line in (*report.notes, *problems):
             warn(line)
         say(report.summary)
     if not report.added and not report.already_there:
         raise typer.Exit(1)
 
 
-def _list(pairing: Pairing, as_json: bool) -> None:
-    rows = [files.described() for files in pairing.pairs]
+def _list(rows: list[dict[str, str]], problems: list[str], as_json: bool) -> None:
     if as_json:
-        print_json({"pairs": rows, "problems": pairing.problems})
+        print_json({"pairs": rows, "problems": problems})
         return
     print_table(list(rows[0]), [list(row.values()) for row in rows])
-    for problem in pairing.problems:
+    for problem in problems:
         warn(problem)

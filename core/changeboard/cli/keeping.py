@@ -1,22 +1,12 @@
 """backup, restore, relink and remove."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from changeboard.cli.common import (
-    OverwriteOption,
-    WorkspaceOption,
-    open_workspace,
-    say,
-    showing_progress,
-    warn,
-    workspace_path,
-)
-
-if TYPE_CHECKING:
-    from changeboard.project.workspace import Workspace
+from changeboard.cli.common import OverwriteOption, WorkspaceOption, open_project, say, warn, workspace_path
+from changeboard.progress import showing_progress
 
 commands = typer.Typer()
 
@@ -46,9 +36,10 @@ def restore(context: typer.Context, file: Path, workspace: WorkspaceOption = Non
     """Make a new workspace from a backup, or put an automatic one in the place of a damaged database."""
     from changeboard.project import backup
 
-    restored, votes = backup.restore(file, workspace_path(context, workspace))
-    say(f"Restored {votes:,} votes to {restored.root}.")
-    warn_of_missing(restored)
+    report = backup.restore(file, root := workspace_path(context, workspace))
+    say(f"Restored {report.votes:,} votes to {root.resolve()}.")
+    for note in report.notes:
+        warn(note)
 
 
 @commands.command()
@@ -58,35 +49,21 @@ def relink(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Find moved images again by their content. It adds no pair."""
-    from changeboard.ingest import scanning
-    from changeboard.project.pairs import importing
+    from changeboard.project.pairs.service import Pairs
+    from changeboard.project.status import Status, missing_file_warnings
 
-    opened = open_workspace(context, workspace)
-    if path.suffix.lower() == ".zip" and path.is_file():
-        pairing = scanning.scan(folder := scanning.unzipped(path, opened.imagery), within=folder)
-    else:
-        pairing = scanning.candidates(path)
+    project = open_project(context, workspace)
     with showing_progress() as progress:
-        say(f"Pairs relinked: {importing.relink(opened, pairing, progress)}.")
-    if warn_of_missing(opened):
+        say(f"Pairs relinked: {Pairs(project).relink(path, progress)}.")
+    if warnings := missing_file_warnings(Status(project).missing_files().values()):
+        warn(*warnings)
         raise typer.Exit(1)
 
 
 @commands.command()
 def remove(context: typer.Context, names: list[str], workspace: WorkspaceOption = None) -> None:
     """Take pairs out of the project. Their votes are kept, and return if they are imported again."""
-    from changeboard.project.pairs import importing
+    from changeboard.project.pairs.service import Pairs
 
-    importing.remove(open_workspace(context, workspace), names)
+    Pairs(open_project(context, workspace)).remove(names)
     say(f"Pairs removed: {len(set(names))}.")
-
-
-def warn_of_missing(workspace: "Workspace") -> bool:
-    from changeboard.project.status import missing_files
-
-    if missing := missing_files(workspace):
-        warn(
-            f"{len(missing):,} pairs lack a file, such as {next(iter(missing.values()))}. "
-            f"Run `changeboard relink` on its new folder."
-        )
-    return bool(missing)

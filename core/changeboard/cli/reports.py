@@ -9,13 +9,13 @@ from changeboard.cli.common import (
     JsonOption,
     SplitOption,
     WorkspaceOption,
+    open_project,
     open_workspace,
     print_json,
     print_table,
     say,
     warn,
 )
-from changeboard.cli.keeping import warn_of_missing
 
 commands = typer.Typer()
 _FIGURES = {
@@ -29,24 +29,17 @@ _FIGURES = {
 @commands.command()
 def status(context: typer.Context, workspace: WorkspaceOption = None, as_json: JsonOption = False) -> None:
     """Show the pairs, regions, votes and jobs, and what to do next."""
-    from changeboard.project.gallery.loading import load_gallery
-    from changeboard.project.status import ADVICE, changed_files, missing_files, status_of, warnings_of
-    from changeboard.store import jobs
+    from changeboard.project.job_queue import JobQueue
+    from changeboard.project.status import ADVICE, Status, missing_file_warnings
     from changeboard.types.regions import ACCEPTED, WAITING
 
-    opened = open_workspace(context, workspace)
-    found = status_of(opened, load_gallery(opened))
-    active = [job for job in jobs.latest(opened.db) if job.active and not job.quiet]
+    status = Status(project := open_project(context, workspace))
+    found, missing, changed = status.report(), status.missing_files(), status.changed_files()
+    warnings = status.warnings(found)
+    active = [job for job in JobQueue(project).latest() if job.active and not job.quiet]
     if as_json:
-        print_json(
-            {
-                **asdict(found),
-                "missing_files": missing_files(opened),
-                "changed_files": changed_files(opened),
-                "warnings": warnings_of(opened, found),
-                "jobs": [asdict(job) for job in active],
-            }
-        )
+        files = {"missing_files": missing, "changed_files": changed}
+        print_json({**asdict(found), **files, "warnings": warnings, "jobs": list(map(asdict, active))})
         return
     say(
         f"Pairs: {found.pairs} ({found.processed_pairs} processed, "
@@ -66,9 +59,8 @@ def status(context: typer.Context, workspace: WorkspaceOption = None, as_json: J
     print_table(("class", "regions", "waiting", "accepted", "judge"), rows)
     for name, error in found.failed_pairs.items():
         warn(f"{name} failed: {error}")
-    for line in (*changed_files(opened).values(), *warnings_of(opened, found)):
+    for line in (*changed.values(), *warnings, *missing_file_warnings(missing.values())):
         warn(line)
-    warn_of_missing(opened)
     for job in active:
         say(f"Job {job.kind}: {job.state} {job.message}")
     say(f"Next: {ADVICE[found.next_step]}")

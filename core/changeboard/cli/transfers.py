@@ -12,12 +12,12 @@ from changeboard.cli.common import (
     OverwriteOption,
     WorkspaceOption,
     open_or_create,
-    open_workspace,
+    open_project,
     print_json,
     say,
-    showing_progress,
     warn,
 )
+from changeboard.progress import showing_progress
 
 commands = typer.Typer()
 gallery = typer.Typer(no_args_is_help=True, help="Carry the gallery to another workspace.")
@@ -50,9 +50,9 @@ def export_gallery(
     context: typer.Context, file: Path, overwrite: OverwriteOption = False, workspace: WorkspaceOption = None
 ) -> None:
     """Write the examples that teach, with their crops, to one Parquet file."""
-    from changeboard.project.gallery import exchange
+    from changeboard.project.gallery.exchange import GalleryFile
 
-    count = exchange.export_gallery(open_workspace(context, workspace), file, overwrite=overwrite)
+    count = GalleryFile(open_project(context, workspace)).export(file, overwrite=overwrite)
     say(f"Wrote {count} examples to {file}.")
 
 
@@ -61,12 +61,13 @@ def import_gallery(
     context: typer.Context, file: Path, workspace: WorkspaceOption = None, as_json: JsonOption = False
 ) -> None:
     """Add a file's examples, and embed them with this workspace's backbone."""
-    from changeboard.project.gallery import exchange
+    from changeboard.project.api import Project
+    from changeboard.project.gallery.exchange import GalleryFile, read_gallery
     from changeboard.project.runs.tasks import Tasks
 
-    rows = exchange.read_gallery(file)
+    rows = read_gallery(file)
     opened = open_or_create(context, workspace)
-    report = exchange.import_gallery(opened, rows)
+    report = GalleryFile(Project(opened)).import_rows(rows)
     with showing_progress() as progress:
         Tasks(opened).refresh(progress)
     if as_json:

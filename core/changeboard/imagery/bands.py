@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from rasterio.enums import ColorInterp, MaskFlags
 
-from changeboard.errors import ImageryError
+from changeboard.errors import ImageryError, Option
 from changeboard.imagery.opening import georeference_of, open_raster, read_window
 from changeboard.types.geometry import Box, Mask
 
@@ -117,7 +117,9 @@ class BandReader:
             ]
             if not all(0 < number <= dataset.count for number in numbers):
                 raise ImageryError(
-                    f"{self.path} has no bands {','.join(bands)}. Give --bands numbers from 1 to {dataset.count}."
+                    f"{self.path} has no bands {','.join(bands)}. Give ",
+                    Option("bands"),
+                    f" numbers from 1 to {dataset.count}.",
                 )
             return numbers
         for choice in _TRUE_COLOUR:
@@ -137,7 +139,9 @@ class BandReader:
             return [1, 2, 3]
         raise ImageryError(
             f"{self.path} has {dataset.count} bands and does not say which are red, green and blue. "
-            f"Name them, as in --bands {'3,2,1' if dataset.count > 2 else '1'}."
+            "Name them, as in ",
+            Option("bands", "3,2,1" if dataset.count > 2 else "1"),
+            ".",
         )
 
 

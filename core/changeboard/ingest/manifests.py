@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import date, datetime
 from itertools import groupby
 from pathlib import Path
 from statistics import mean
@@ -16,7 +17,7 @@ from changeboard.tables import is_missing, plain, read_all_columns
 from changeboard.types.pairs import PairFiles
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
-_DATE_COLUMNS = (
+_IMAGE_COLUMNS = (
     ("before", "after"),
     ("before_path", "after_path"),
     ("pre", "post"),
@@ -24,6 +25,7 @@ _DATE_COLUMNS = (
     ("a", "b"),
 )
 _NAME_COLUMNS = ("name", "id")
+_EXACT_COLUMNS = (*_NAME_COLUMNS, "site", "before_date", "after_date")
 # What a column may be called, the best first, once the words that say nothing of its role are left out.
 _CALLED = {
     "split": ("split", "set", "subset", "partition"),
@@ -42,15 +44,20 @@ def read_manifest(path: Path, within: Path | None = None) -> Pairing:
     listed = [text for entry in entries for text in entry.files.values()]
     finder, pairs, problems = Finder(path.resolve().parent, within, listed), [], []
     for entry in entries:
-        files: dict[str, Any] = {}
-        for role, text in entry.files.items():
+        found: dict[str, Any] = {}
+        for role, text in {**entry.files, **entry.dates}.items():
             try:
-                files[role] = finder.find(text)
+                found[role] = finder.find(text) if role in entry.files else _date(role, text)
             except ImageryError as error:
                 problems.append(f"{path}, line {entry.line}: {error}")
-        if {"before", "after"} <= files.keys():
-            name = entry.name or re.sub(r"(?i)[_ .-](before|pre|t1|pre_disaster)$", "", files["before"].stem)
-            pairs.append(PairFiles(safe_name(name), entry.split, **files))
+        first, last = dates = found.pop("before_date", None), found.pop("after_date", None)
+        if first and last and first > last:
+            problems.append(
+                f"{path}, line {entry.line}: before_date is later than after_date. Swap or correct them."
+            )
+        elif {"before", "after"} <= found.keys():
+            name = entry.name or re.sub(r"(?i)[_ .-](before|pre|t1|pre_disaster)$", "", found["before"].stem)
+            pairs.append(PairFiles(safe_name(name), entry.split, site=entry.site, dates=dates, **found))
     if 0 < len(lines := [entry.line for entry in entries if not entry.split]) < len(entries):
         problems.append(
             f"{path} gives {len(lines)} rows no split, the first on line {lines[0]}. Fill it in on every row."
@@ -58,7 +65,7 @@ def read_manifest(path: Path, within: Path | None = None) -> Pairing:
     if unread:
         problems.append(
             f"{path} has columns that are not read: {', '.join(unread)}. "
-            "If one is needed, call it name, split, mask, before_map or after_map."
+            "If one is needed, call it name, split, mask, before_map, after_map, site, before_date or after_date."
         )
     return Pairing(pairs, problems)
 
@@ -69,12 +76,14 @@ class _Entry:
     name: str
     split: str | None
     files: dict[str, str]
+    site: str | None
+    dates: dict[str, str]
 
 
 def _entries(path: Path) -> tuple[list[_Entry], list[str]]:
     """The rows by role, and the columns that have none."""
     try:
-        (before, after), table = read_all_columns(path, _DATE_COLUMNS, (*_NAME_COLUMNS, "split"))
+        (before, after), table = read_all_columns(path, _IMAGE_COLUMNS, (*_EXACT_COLUMNS, "split"))
     except NoHeaderError:
         raise ImageryError(
             f"{path} has no header row with the columns before and after. Add one above the files' paths."
@@ -85,7 +94,7 @@ def _entries(path: Path) -> tuple[list[_Entry], list[str]]:
         filled = {
             column: cells
             for column in header
-            if column not in (before, after, *_NAME_COLUMNS)
+            if column not in (before, after, *_EXACT_COLUMNS)
             and (cells := [row.cells[column] for row in rows if not is_missing(row.cells[column])])
         }
         columns = {role: column for role in _CALLED if (column := _column_for(role, filled, path))}
@@ -94,7 +103,11 @@ def _entries(path: Path) -> tuple[list[_Entry], list[str]]:
             given = {role: row.cells[at] for role, at in columns.items() if not is_missing(row.cells[at])}
             name, split = next(filter(None, map(row.cells.get, _NAME_COLUMNS)), ""), given.pop("split", "")
             files = {"before": row.cells[before], "after": row.cells[after], **given}
-            entries.append(_Entry(row.line, name, standard_split(plain(split)) or split or None, files))
+            dates = {at: text for at in _EXACT_COLUMNS[-2:] if not is_missing(text := row.cells.get(at, ""))}
+            site = None if is_missing(row.cells.get("site", "")) else row.cells["site"]
+            entries.append(
+                _Entry(row.line, name, standard_split(plain(split)) or split or None, files, site, dates)
+            )
     return entries, list(unread)
 
 
@@ -121,6 +134,15 @@ def _column_for(role: str, filled: Mapping[str, list[str]], path: Path) -> str |
             f"{path}: the column {vague} seems to give the split. Call it split, and fill it with train, val or test."
         )
     return first or None
+
+
+def _date(column: str, text: str) -> date:
+    try:
+        return datetime.fromisoformat(text).date()
+    except ValueError:
+        raise ImageryError(
+            f"the {column} {text} is no ISO date, and is left out. Write it as YYYY-MM-DD."
+        ) from None
 
 
 def _gist(column: str) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from changeboard.errors import ImageryError
+from changeboard.errors import ImageryError, Option
 from changeboard.imagery.bands import BandReader, Values, chosen_files
 from changeboard.imagery.grids import Grid, Placed, common_grid, same_grid
 from changeboard.imagery.ground import pixel_side
@@ -45,7 +45,9 @@ def sources_of(files: PairFiles, options: ImportOptions) -> list[BandReader]:
         if chosen is None:
             raise ImageryError(
                 f"Beside {path} there are no files for the bands {','.join(options.bands) or 'B04, B03 and B02'}. "
-                "Name others with --bands."
+                "Name others with ",
+                Option("bands"),
+                ".",
             )
         source = BandReader(chosen, () if band_files else options.bands)
         if (
@@ -65,12 +67,12 @@ def sources_of(files: PairFiles, options: ImportOptions) -> list[BandReader]:
     return sources
 
 
-def faults_of(files: PairFiles, options: ImportOptions) -> str | None:
+def fault_of(files: PairFiles, options: ImportOptions) -> ImageryError | None:
     """What the headers alone show to be wrong."""
     try:
         common_grid(*map(_grid, sources_of(files, options)))
     except ImageryError as error:
-        return str(error)
+        return error
     return None
 
 

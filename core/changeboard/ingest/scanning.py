@@ -2,7 +2,7 @@
 
 import hashlib
 import io
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import permutations
 from pathlib import Path, PurePosixPath
@@ -22,7 +22,7 @@ from changeboard.ingest.pairing import (
     standard_split,
     visible_files,
 )
-from changeboard.ingest.preparing import faults_of
+from changeboard.ingest.preparing import fault_of
 from changeboard.types.pairs import ImportOptions, PairFiles
 
 # World files and .aux.xml hold coordinates. Sidecars that GDAL would open as rasters, such as .ovr, stay packed.
@@ -32,9 +32,19 @@ _MANIFEST_NAMES = ("manifest", "pairs")
 
 
 def scan(
-    path: Path, split: str | None = None, *, after: Path | None = None, within: Path | None = None
+    path: Path,
+    split: str | None = None,
+    *,
+    after: Path | None = None,
+    within: Path | None = None,
+    unzip_to: Path | None = None,
 ) -> Pairing:
-    """`split` replaces the splits that the files give. With `within`, no file outside that folder is taken."""
+    """The pairs of a folder, a manifest, two images, or a zip, which is unpacked under `unzip_to`.
+
+    `split` replaces the splits that the files give. With `within`, no file outside that folder is taken.
+    """
+    if unzip_to and is_zip(path):
+        path = within = _unzip(path, unzip_to)
     if missing := next((given for given in (path, after) if given and not given.exists()), None):
         raise ImageryError(f"{missing} does not exist. Name a folder, a zip, a manifest, or two images.")
     if after and (role_in_name(path.stem), role_in_name(after.stem)) == ("after", "before"):
@@ -61,26 +71,37 @@ def scan(
     )
 
 
-def checked(pairing: Pairing, options: ImportOptions) -> Pairing:
-    """For a preview: also what the first pairs' headers show to be wrong."""
-    faults = filter(None, (faults_of(files, options) for files in pairing.pairs[:_PREVIEWED]))
-    return Pairing(pairing.pairs, [*faults, *pairing.problems])
+def scan_confined(folder: Path, within: Path, dates: Sequence[str], split: str | None = None) -> Pairing:
+    """For a folder from the browser. `dates` names the before and the after image, if it holds just those."""
+    if dates:
+        return scan(folder / dates[0], split, after=folder / dates[1], within=folder)
+    return scan(folder, split, within=within)
+
+
+def foreseen_problems(pairing: Pairing, options: ImportOptions) -> list[ImageryError]:
+    """For a preview: the pairing's problems, and what the first pairs' headers show to be wrong."""
+    faults = filter(None, (fault_of(files, options) for files in pairing.pairs[:_PREVIEWED]))
+    return [*faults, *map(ImageryError, pairing.problems)]
+
+
+def is_zip(path: Path) -> bool:
+    return path.suffix.lower() == ".zip" and path.is_file()
 
 
 def loose_images(folder: Path) -> list[Path]:
     return [path for path in visible_files(folder.resolve()) if path.suffix.lower() in SUFFIXES]
 
 
-def candidates(path: Path) -> Pairing:
+def candidates(path: Path, unzip_to: Path) -> Pairing:
     """For `relink`, which goes by content: a few images are tried in every order, whatever their names."""
     images = loose_images(path) if path.is_dir() else []
     if not 2 <= len(images) <= _FEW:
-        return scan(path)
+        return scan(path, unzip_to=unzip_to)
     tried = [PairFiles(before.stem, None, before, after) for before, after in permutations(images, 2)]
     return Pairing([*_of_folder(path, None).pairs, *tried], [])
 
 
-def unzipped(archive: Path, parent: Path) -> Path:
+def _unzip(archive: Path, parent: Path) -> Path:
     """A folder under `parent` with the zip's imagery. The same zip gives the same folder."""
     folder = parent / file_digest(archive) / safe_name(archive.stem)
     if not folder.is_dir():
@@ -90,12 +111,9 @@ def unzipped(archive: Path, parent: Path) -> Path:
 
 
 def staged(uploads: Mapping[str, bytes], parent: Path) -> Path:
-    """Like `unzipped`, for any mix of zips, images and manifests by name."""
-    folder = (
-        parent
-        / digest({name: hashlib.sha256(content).hexdigest() for name, content in uploads.items()})
-        / "upload"
-    )
+    """A folder under `parent` with any mix of zips, images and manifests, which are given by name."""
+    key = digest({name: hashlib.sha256(content).hexdigest() for name, content in uploads.items()})
+    folder = parent / key / "upload"
     if not folder.is_dir():
         with replacing_folder(folder) as partial:
             for name, content in uploads.items():

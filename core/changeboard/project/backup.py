@@ -12,10 +12,11 @@ from itertools import takewhile
 from pathlib import Path
 
 from changeboard.archives import unpack
-from changeboard.errors import ChangeboardError, DamagedError, SettingsError, WorkspaceError
+from changeboard.errors import ChangeboardError, DamagedError, Option, SettingsError, WorkspaceError
 from changeboard.files import digest, is_partial, replacing, replacing_folder
 from changeboard.outputs import Kind, new_file
 from changeboard.progress import Progress, silent
+from changeboard.project.status import missing_file_warnings
 from changeboard.project.workspace import Workspace, is_intact, is_workspace, open_database
 from changeboard.resources import DATABASE_FILE, SETTINGS_FILE
 from changeboard.settings import Settings, load_settings, update_settings
@@ -26,6 +27,7 @@ from changeboard.types.pairs import DATES, ROLES
 _FOLDERS = ("imagery", "heads", "gallery", "grammars", "prompts", "evaluations", "chessboard", "checkmate")
 _SIDECARS = (".pgw", ".pngw", ".jgw", ".jpgw", ".tfw", ".tifw", ".j2w", ".bpw", ".wld", ".prj")
 _NEWEST_KEPT, _DAYS_KEPT = 3, 3
+_ROOT = Option("root", flag="-w")
 # A copy holds up writers, so a large database is copied less often.
 _BYTES_FOR_EACH_SECOND_APART = 1_000_000
 
@@ -71,26 +73,28 @@ def back_up(
     return BackupReport(votes, notes)
 
 
-def restore(file: Path, root: Path) -> tuple[Workspace, int]:
-    """A zip into a new folder, or an automatic backup over a damaged database. Also returns the number of votes."""
+def restore(file: Path, root: Path) -> BackupReport:
+    """A zip into a new folder, or an automatic backup over a damaged database."""
     if file.suffix == ".db" and not zipfile.is_zipfile(file):
         _put_back(file, root.resolve())
     elif root.is_file() or any(root.glob("*")) or root.resolve() == Path.cwd():
-        raise WorkspaceError(f"{root} is in use. Name a new folder with -w.")
+        raise WorkspaceError(f"{root} is in use. Name a new folder with ", _ROOT, ".")
     else:
         with replacing_folder(root.resolve()) as partial:
             unpack(file, str(file), partial, lambda path: True)
             if not all((partial / name).is_file() for name in (DATABASE_FILE, SETTINGS_FILE)):
                 raise WorkspaceError(f"{file} is no backup. Name a file from `changeboard backup`.")
             _require_whole(partial / DATABASE_FILE, file)
-    restored = Workspace(root, despite_settings=True)
-    copies.settle(restored.db)
-    return restored, copies.count_votes(restored.db)
+    db = Workspace(root, despite_settings=True).db
+    copies.settle(db)
+    lost = [gone[0] for pair in pairs.scenes(db) if (gone := pair.missing)]
+    return BackupReport(copies.count_votes(db), missing_file_warnings(lost))
 
 
-def keep_automatic(workspace: Workspace, seconds_apart: float = 600) -> None:
+def keep_automatic(root: Path | Workspace, seconds_apart: float = 600) -> None:
     """Copy the database if it has changed. The newest copies stay, and the last of a few earlier days."""
-    path, folder = workspace.db.path, workspace.root / BACKUPS
+    root = root if isinstance(root, Path) else root.root
+    path, folder = root / DATABASE_FILE, root / BACKUPS
     state, last = path.stat(), max((copy.stat().st_mtime for copy in folder.glob("auto-*.db")), default=0)
     now, apart = time.time(), max(seconds_apart, state.st_size / _BYTES_FOR_EACH_SECOND_APART)
     if state.st_mtime < last or now < last + apart or shutil.disk_usage(path).free < 10 * state.st_size:
@@ -107,7 +111,7 @@ def keep_automatic(workspace: Workspace, seconds_apart: float = 600) -> None:
 def _put_back(file: Path, root: Path) -> None:
     path = root / DATABASE_FILE
     if not is_workspace(root) or file.resolve() not in kept_copies(path):
-        raise WorkspaceError(f"{file} is no automatic backup of {root}. Name its workspace with -w.")
+        raise WorkspaceError(f"{file} is no automatic backup of {root}. Name its workspace with ", _ROOT, ".")
     with suppress(DamagedError), closing(Database(path, migrate=False)) as present:
         present.check()
         raise WorkspaceError(

@@ -31,11 +31,10 @@ def _insert(db: Database, files: PairFiles, bounds: Box, **columns: object) -> i
             "imagery",
             name=_free_name(db, files),
             source_name=files.name,
-            split=files.split,
             width=bounds.width,
             height=bounds.height,
             imported_at=time.time(),
-            **_paths(db, files),
+            **_columns(db, files),
             **columns,
         )
 
@@ -57,15 +56,11 @@ def relink(db: Database, pair: Pair, files: PairFiles, metres: float | None) -> 
                before_map_path = :before_map_path, after_map_path = :after_map_path,
                split = iif(removed OR dealt, coalesce(:split, split), coalesce(split, :split)),
                dealt = dealt AND :split IS NULL, blocks = iif(:split IS NULL, blocks, NULL),
-               metres = coalesce(:metres, metres),
+               metres = coalesce(:metres, metres), site = coalesce(:site, site),
+               before_date = coalesce(:before_date, before_date), after_date = coalesce(:after_date, after_date),
                removed = 0, error = NULL
            WHERE id = :id""",
-        {
-            **_paths(db, files),
-            "split": files.split,
-            "id": pair.id,
-            "metres": metres,
-        },
+        {**_columns(db, files), "id": pair.id, "metres": metres},
     )
 
 
@@ -81,10 +76,7 @@ def find(db: Database, *, source_key: str, source_name: str, options: ImportOpti
         (source_key, source_name),
     )
     found = (_pair(db, row) for row in rows)
-    return next(
-        (p for p in found if not p.removed or options.allow(p.options)),
-        None,
-    )
+    return next((pair for pair in found if not pair.removed or options.allow(pair.options)), None)
 
 
 def of_source(db: Database, source_key: str) -> list[Pair]:
@@ -173,14 +165,16 @@ def _free_name(db: Database, files: PairFiles) -> str:
     return name
 
 
-def _paths(db: Database, files: PairFiles) -> dict[str, str | None]:
+def _columns(db: Database, files: PairFiles) -> dict[str, str | None]:
     def stored(path: Path | None) -> str | None:
         if path is None:
             return None
         root = db.path.parent
         return path.relative_to(root).as_posix() if path.is_relative_to(root) else str(path)
 
-    return {f"{role}_path": stored(getattr(files, role)) for role in ROLES}
+    paths = {f"{role}_path": stored(getattr(files, role)) for role in ROLES}
+    dates = {f"{name}_date": day and day.isoformat() for name, day in zip(DATES, files.dates, strict=True)}
+    return {**paths, **dates, "split": files.split, "site": files.site}
 
 
 def _blocks(stored: str | None) -> Blocks | None:

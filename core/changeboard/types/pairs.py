@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
+from typing import Self
 
-from changeboard.errors import ImageryError
+from changeboard.errors import ImageryError, Option
 from changeboard.types.geometry import Box
 
 
@@ -20,10 +21,15 @@ class ImportOptions:
     """The side of a pixel, for files that do not tell."""
 
     @classmethod
-    def of(cls, bands: str, align: bool | None, metres: float | None) -> "ImportOptions":
+    def of(cls, bands: str | Sequence[str | int] | None, align: bool | None, metres: float | None) -> Self:
+        bands = bands if isinstance(bands, str) else ",".join(map(str, bands or ()))
         listed = tuple(bands.replace(",", " ").upper().split())
         if len(listed) not in (0, 1, 3):
             raise ImageryError(f"{bands} are {len(listed)} bands. Name three, as in 3,2,1, or one for grey.")
+        if metres is not None and not 0.001 <= metres <= 1e4:
+            raise ImageryError(
+                f"No pixel is {metres} m wide. Give ", Option("pixel_size"), " from 0.001 to 10000."
+            )
         return cls(listed, align, metres)
 
     def allow(self, earlier: "ImportOptions") -> bool:
@@ -125,6 +131,8 @@ class PairFiles:
     before_bands: tuple[Path, ...] = ()
     """If the date has a file for each band: all of them."""
     after_bands: tuple[Path, ...] = ()
+    site: str | None = None
+    dates: tuple[date | None, date | None] = (None, None)
 
     @property
     def paths(self) -> list[Path]:

@@ -8,14 +8,12 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from changeboard.errors import RefusedError
-from changeboard.project.status import ADVICE, Status
+from changeboard.project.job_queue import JobQueue
+from changeboard.project.status import ADVICE, StatusReport
 from changeboard.project.workspace import Workspace
 from changeboard.store import heads, jobs
 from changeboard.types.actors import Role
-from changeboard.types.jobs import (
-    LearnJob,
-    RunJob,
-)
+from changeboard.types.jobs import LearnJob, RunJob
 from changeboard.types.regions import State
 from changeboard.web.job_panel import job_lines
 from changeboard.web.site import Site
@@ -39,7 +37,7 @@ _GROUPS = {
 _LAYOUT = {"height": 270, "margin": {"l": 0, "r": 0, "t": 8, "b": 0}, "dragmode": False}
 
 
-def funnel_chart(status: Status) -> go.Figure:
+def funnel_chart(status: StatusReport) -> go.Figure:
     counts = [status.funnel[stage] for stage in _FUNNEL]
     colours = ["#8fb4e3", "#5b93da", "#1d6fd1", "#2ecc71"]
     labels = [f"Proposed in {status.processed_pairs} pairs", *list(_FUNNEL.values())[1:]]
@@ -56,7 +54,7 @@ def funnel_chart(status: Status) -> go.Figure:
     )
 
 
-def class_chart(status: Status) -> go.Figure:
+def class_chart(status: StatusReport) -> go.Figure:
     names = [html.escape(found.name) for found in status.classes]
     bars = [
         go.Bar(
@@ -72,7 +70,7 @@ def class_chart(status: Status) -> go.Figure:
     return go.Figure(bars, {**_LAYOUT, "barmode": "stack", "yaxis": axis, "legend": {"traceorder": "normal"}})
 
 
-def class_table(status: Status) -> list[dict[str, object]]:
+def class_table(status: StatusReport) -> list[dict[str, object]]:
     return [
         {
             "Class": found.name,
@@ -85,11 +83,11 @@ def class_table(status: Status) -> list[dict[str, object]]:
     ]
 
 
-def next_step(site: Site, status: Status, review_page: str) -> None:
-    workspace, admin = site.workspace, site.actor.role is Role.ADMIN
+def next_step(site: Site, status: StatusReport, review_page: str) -> None:
+    workspace, queue, admin = site.workspace, JobQueue(site.project), site.actor.role is Role.ADMIN
     with st.container(border=True):
         st.markdown(f"**Next step.** {ADVICE[status.next_step]}")
-        busy = any(job.active for job in jobs.latest(workspace.db) if not job.quiet)
+        busy = any(job.active for job in queue.latest() if not job.quiet)
 
         def kind(step: str) -> Literal["primary", "secondary"]:
             return "primary" if status.next_step == step else "secondary"
@@ -100,7 +98,7 @@ def next_step(site: Site, status: Status, review_page: str) -> None:
             startable = [("Run", "run", status.pairs), ("Learn", "learn", status.regions)] if admin else []
             for label, step, possible in startable:
                 if st.button(label, type=kind(step), disabled=busy or not possible):
-                    attempt(partial(jobs.enqueue, workspace.db, RunJob() if step == "run" else LearnJob()))
+                    attempt(partial(queue.submit, RunJob() if step == "run" else LearnJob()))
             if admin and (in_use := heads.in_use(workspace.db, workspace.settings.models.features)):
                 newest = max(in_use.values(), key=lambda head: head.id)
                 question = f"Drop the newest learned head of {newest.class_name}, and propose as before it?"

@@ -21,8 +21,9 @@ from changeboard.files import digest, replacing
 from changeboard.imagery.crops import png_bytes
 from changeboard.outputs import Kind, new_file
 from changeboard.project.gallery.teaching import teaching
-from changeboard.project.workspace import Workspace
+from changeboard.project.service import Service, needs
 from changeboard.store import examples, pairs, regions, votes
+from changeboard.types.actors import Role
 from changeboard.types.geometry import Box, Footprint
 from changeboard.types.pairs import DATES, PairFiles
 from changeboard.types.regions import Direction, Origin, Proposal, Region, Source, State
@@ -67,22 +68,99 @@ class ImportedGallery:
     unknown_classes: dict[str, int] = field(default_factory=dict)
 
 
-def export_gallery(workspace: Workspace, path: Path, *, overwrite: bool = False) -> int:
-    taught = teaching(workspace)
-    members = [
-        region
-        for region in examples.decided(workspace.db)
-        if not region.retired and taught.teaches(region.pair_id, region.footprint.box)
-    ]
-    if not members:
-        raise ChangeboardError("The gallery is empty. Accept or reject some regions in Review first.")
-    with new_file(path, _KIND, overwrite=overwrite) as partial, pq.ParquetWriter(partial, _COLUMNS) as writer:
-        for start in range(0, len(members), _ROWS_A_GROUP):
-            rows = [
-                _row_of(workspace, region).model_dump() for region in members[start : start + _ROWS_A_GROUP]
-            ]
-            writer.write_table(pa.Table.from_pylist(rows, _COLUMNS))
-    return len(members)
+class GalleryFile(Service):
+    @needs(Role.REVIEWER)
+    def export(self, path: Path, *, overwrite: bool = False) -> int:
+        taught = teaching(self._workspace)
+        members = [
+            region
+            for region in examples.decided(self._db)
+            if not region.retired and taught.teaches(region.pair_id, region.footprint.box)
+        ]
+        if not members:
+            raise ChangeboardError("The gallery is empty. Accept or reject some regions in Review first.")
+        with (
+            new_file(path, _KIND, overwrite=overwrite) as partial,
+            pq.ParquetWriter(partial, _COLUMNS) as writer,
+        ):
+            for start in range(0, len(members), _ROWS_A_GROUP):
+                rows = [
+                    self._row_of(region).model_dump() for region in members[start : start + _ROWS_A_GROUP]
+                ]
+                writer.write_table(pa.Table.from_pylist(rows, _COLUMNS))
+        return len(members)
+
+    @needs(Role.ADMIN)
+    def import_rows(self, rows: Sequence[GalleryRow]) -> ImportedGallery:
+        """The examples teach once they have been embedded."""
+        report = ImportedGallery()
+        with self._db.transaction():
+            for row in rows:
+                if row.class_name not in self._workspace.taxonomy.target_names:
+                    report.unknown_classes[row.class_name] = report.unknown_classes.get(row.class_name, 0) + 1
+                elif self._add(row, *_footprint_of(row)):
+                    report.added += 1
+                else:
+                    report.already_there += 1
+        return report
+
+    def _row_of(self, region: Region) -> GalleryRow:
+        pair, box = pairs.imagery_of(self._db, region.pair_id), region.footprint.box
+        window = box.square_around(max(_MIN_CONTEXT, box.width + 64, box.height + 64), pair.bounds)
+        before, after = (png_bytes(self._workspace.image(pair, date).read(window).pixels) for date in DATES)
+        return GalleryRow(
+            format=1,
+            class_name=region.final_class,
+            direction=region.final_direction,
+            accepted=region.state is State.ACCEPTED,
+            wrong_outline=region.wrong_outline or region.origin is Origin.BOX,
+            simulated=region.verdict_source is Source.SIMULATED,
+            synthetic=pair.synthetic,
+            pair_name=pair.name,
+            scene=pair.scene,
+            x=pair.corner[0] + window.x,
+            y=pair.corner[1] + window.y,
+            before=before,
+            after=after,
+            mask=png_bytes(region.footprint.within(window).astype(np.uint8) * 255),
+        )
+
+    def _add(self, row: GalleryRow, footprint: Footprint, bounds: Box) -> bool:
+        """It becomes a region on a crop of its own, so that people can correct or retire it like any other."""
+        db, placed = self._db, footprint.shifted(row.x, row.y)
+        key = digest(row.scene, vars(placed.box), placed.mask.tobytes().hex(), row.class_name, row.direction)
+        if votes.find(db, key) or self._is_own(row, placed):
+            return False
+        paths = [self._workspace.root / "gallery" / f"{key}_{date}.png" for date in DATES]
+        for path, content in zip(paths, (row.before, row.after), strict=True):
+            with replacing(path) as partial:
+                partial.write_bytes(content)
+        files = PairFiles(
+            f"{row.pair_name.partition(' (example ')[0]} (example {key[:6]})", None, paths[0], paths[1]
+        )
+        crop = pairs.add_example_crop(
+            db, files, bounds, key=key, scene=row.scene, x=row.x, y=row.y, synthetic=row.synthetic
+        )
+        region_id = regions.add(db, crop, Proposal(row.class_name, row.direction, footprint), Origin.MACHINE)
+        source = Source.SIMULATED if row.simulated else Source.IMPORTED
+        answer, outcome = (Answer.ACCEPT, State.ACCEPTED) if row.accepted else (Answer.REJECT, State.REJECTED)
+        votes.append(
+            db, Vote(key, region_id, "imported gallery", answer, source, wrong_outline=row.wrong_outline)
+        )
+        votes.set_verdict(
+            db, region_id, Verdict(outcome, row.class_name, row.direction, row.wrong_outline, source)
+        )
+        return True
+
+    def _is_own(self, row: GalleryRow, placed: Footprint) -> bool:
+        """The example came from this very workspace."""
+        return any(
+            region.verdict_of == region.id
+            and region.final_class == row.class_name
+            and region.footprint.area == region.footprint.overlap(placed) == placed.area
+            for pair in pairs.with_fingerprint(self._db, row.scene)
+            for region in regions.in_use(self._db, pair.id)
+        )
 
 
 def read_gallery(path: Path) -> list[GalleryRow]:
@@ -99,42 +177,6 @@ def read_gallery(path: Path) -> list[GalleryRow]:
     return rows
 
 
-def import_gallery(workspace: Workspace, rows: Sequence[GalleryRow]) -> ImportedGallery:
-    """The examples teach once they have been embedded."""
-    report = ImportedGallery()
-    with workspace.db.transaction():
-        for row in rows:
-            if row.class_name not in workspace.taxonomy.target_names:
-                report.unknown_classes[row.class_name] = report.unknown_classes.get(row.class_name, 0) + 1
-            elif _add(workspace, row, *_footprint_of(row)):
-                report.added += 1
-            else:
-                report.already_there += 1
-    return report
-
-
-def _row_of(workspace: Workspace, region: Region) -> GalleryRow:
-    pair, box = pairs.imagery_of(workspace.db, region.pair_id), region.footprint.box
-    window = box.square_around(max(_MIN_CONTEXT, box.width + 64, box.height + 64), pair.bounds)
-    before, after = (png_bytes(workspace.image(pair, date).read(window).pixels) for date in DATES)
-    return GalleryRow(
-        format=1,
-        class_name=region.final_class,
-        direction=region.final_direction,
-        accepted=region.state is State.ACCEPTED,
-        wrong_outline=region.wrong_outline or region.origin is Origin.BOX,
-        simulated=region.verdict_source is Source.SIMULATED,
-        synthetic=pair.synthetic,
-        pair_name=pair.name,
-        scene=pair.scene,
-        x=pair.corner[0] + window.x,
-        y=pair.corner[1] + window.y,
-        before=before,
-        after=after,
-        mask=png_bytes(region.footprint.within(window).astype(np.uint8) * 255),
-    )
-
-
 def _footprint_of(row: GalleryRow) -> tuple[Footprint, Box]:
     before, after, mask = (
         np.asarray(Image.open(io.BytesIO(png), formats=["PNG"])) for png in (row.before, row.after, row.mask)
@@ -142,42 +184,3 @@ def _footprint_of(row: GalleryRow) -> tuple[Footprint, Box]:
     if before.shape != after.shape or before.shape[:2] != mask.shape or not mask.any():
         raise ValueError("The crops and the mask do not fit each other")
     return Footprint.of(mask > 0), Box(0, 0, mask.shape[1], mask.shape[0])
-
-
-def _add(workspace: Workspace, row: GalleryRow, footprint: Footprint, bounds: Box) -> bool:
-    """It becomes a region on a crop of its own, so that people can correct or retire it like any other."""
-    db, placed = workspace.db, footprint.shifted(row.x, row.y)
-    key = digest(row.scene, vars(placed.box), placed.mask.tobytes().hex(), row.class_name, row.direction)
-    if votes.find(db, key) or _is_own(workspace, row, placed):
-        return False
-    paths = [workspace.root / "gallery" / f"{key}_{date}.png" for date in DATES]
-    for path, content in zip(paths, (row.before, row.after), strict=True):
-        with replacing(path) as partial:
-            partial.write_bytes(content)
-    files = PairFiles(
-        f"{row.pair_name.partition(' (example ')[0]} (example {key[:6]})", None, paths[0], paths[1]
-    )
-    crop = pairs.add_example_crop(
-        db, files, bounds, key=key, scene=row.scene, x=row.x, y=row.y, synthetic=row.synthetic
-    )
-    region_id = regions.add(db, crop, Proposal(row.class_name, row.direction, footprint), Origin.MACHINE)
-    source = Source.SIMULATED if row.simulated else Source.IMPORTED
-    answer, outcome = (Answer.ACCEPT, State.ACCEPTED) if row.accepted else (Answer.REJECT, State.REJECTED)
-    votes.append(
-        db, Vote(key, region_id, "imported gallery", answer, source, wrong_outline=row.wrong_outline)
-    )
-    votes.set_verdict(
-        db, region_id, Verdict(outcome, row.class_name, row.direction, row.wrong_outline, source)
-    )
-    return True
-
-
-def _is_own(workspace: Workspace, row: GalleryRow, placed: Footprint) -> bool:
-    """The example came from this very workspace."""
-    return any(
-        region.verdict_of == region.id
-        and region.final_class == row.class_name
-        and region.footprint.area == region.footprint.overlap(placed) == placed.area
-        for pair in pairs.with_fingerprint(workspace.db, row.scene)
-        for region in regions.in_use(workspace.db, pair.id)
-    )

@@ -9,15 +9,14 @@ from typing import Any
 
 from filelock import FileLock
 
-from changeboard.errors import ImageryError, RefusedError
+from changeboard.errors import ImageryError
 from changeboard.files import digest, file_digest, partial_folder
 from changeboard.ingest.pairing import Pairing, standard_split
 from changeboard.ingest.preparing import Prepared, prepare, sources_of
-from changeboard.naming import named
 from changeboard.progress import Progress, silent
-from changeboard.project.pairs.splits import fix_splits, leaks
+from changeboard.project.pairs.splits import Splits
 from changeboard.project.workspace import IMPORT_LOCK, Workspace, fingerprint_of, is_intact
-from changeboard.store import audits, examples, pairs
+from changeboard.store import examples, pairs
 from changeboard.types.pairs import ROLES, ImportOptions, Pair, PairFiles
 
 _FEWEST_PIXELS_ACROSS = 4
@@ -26,9 +25,11 @@ _LEAKS_SHOWN = 5
 
 @dataclass
 class ImportReport:
+    """How many pairs came in, what kept a file out, and what was done to those that came in."""
+
     added: int = 0
     already_there: int = 0
-    problems: list[str] = field(default_factory=list)
+    problems: list[ImageryError] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -38,167 +39,145 @@ class ImportReport:
         )
 
 
-def import_pairs(
-    workspace: Workspace,
-    pairing: Pairing,
-    options: ImportOptions | None = None,
-    *,
-    synthetic: bool = False,
-    progress: Progress = silent,
-) -> ImportReport:
-    report, noted = ImportReport(problems=list(pairing.problems)), defaultdict(list)
-    with FileLock(workspace.root / IMPORT_LOCK):
-        for done, files in enumerate(pairing.pairs):
-            progress("Importing", done, len(pairing.pairs))
-            try:
-                for note in dict.fromkeys(
-                    _import_pair(workspace, files, options or ImportOptions(), synthetic, report, progress)
-                ):
-                    noted[note].append(files.name)
-            except ImageryError as error:
-                report.problems.append(str(error))
-    fix_splits(workspace, progress)
-    if leaked := leaks(workspace, pairs.scenes(workspace.db)):
-        report.notes += leaked[:_LEAKS_SHOWN]
-        report.notes.append(
-            f"Overlaps between splits: {len(leaked):,}. Until one pair of each is removed, "
-            "neither teaches, and no dataset is exported."
-        )
-    for note, names in noted.items():
-        report.notes.append(f"{names[0]}{f' and {len(names) - 1} more' if names[1:] else ''}: {note}")
-    for split in {files.split for files in pairing.pairs if files.split and not standard_split(files.split)}:
-        report.notes.append(
-            f"The split {split} teaches, and is exported as train. Only val and test are held out."
-        )
-    return report
+class Importer:
+    """One import. A pair's images give way only to identical ones, so nothing moves the pixels under a vote."""
 
+    def __init__(self, workspace: Workspace, progress: Progress) -> None:
+        self._workspace, self._db, self._progress = workspace, workspace.db, progress
+        self._report = ImportReport()
 
-def relink(workspace: Workspace, pairing: Pairing, progress: Progress = silent) -> int:
-    """Point the pairs that have lost a file at the same images found again, whatever their names. Adds none."""
-    lost: dict[ImportOptions, dict[str, list[Pair]]] = defaultdict(lambda: defaultdict(list))
-    for pair in pairs.scenes(workspace.db):
-        if pair.missing:
-            lost[pair.options][pair.source_key].append(pair)
-    found = 0
-    for done, (files, options) in enumerate(product(pairing.pairs, lost)):
-        progress("Looking", done, len(pairing.pairs) * len(lost))
-        with suppress(ImageryError):
-            for pair in lost[options].pop(key := _source_key(files, options), ()):
-                with partial_folder(workspace.imagery) as scratch:
-                    prepared = prepare(files, options, scratch, progress)
-                    _renew(workspace, pair, files, prepared, scratch, _folder(workspace, key, options))
-                found += 1
-    return found
-
-
-def remove(workspace: Workspace, names: list[str]) -> None:
-    """The pairs leave the project. Their votes stay in the log, and return if they are imported again."""
-    known = {pair.name: pair for pair in pairs.scenes(workspace.db)}
-    meant = {name: named(name, known) for name in names}
-    if unknown := next((name for name, found in meant.items() if found is None), None):
-        raise RefusedError(f"There is no pair named {unknown}. The Project page lists them.")
-    with workspace.db.transaction():
-        if audits.running(workspace.db):
-            raise RefusedError("Pairs cannot be removed while an audit is open. Close or abandon it first.")
-        for name in filter(None, meant.values()):
-            pairs.set_removed(workspace.db, known[name].id)
-            examples.mark_changed(workspace.db, known[name].id)
-
-
-def _import_pair(
-    workspace: Workspace,
-    files: PairFiles,
-    options: ImportOptions,
-    synthetic: bool,
-    report: ImportReport,
-    progress: Progress,
-) -> list[str]:
-    """Returns notes that hold no pair's name."""
-    db, key = workspace.db, _source_key(files, options)
-    known = pairs.find(db, source_key=key, source_name=files.name, options=options)
-    notes = []
-    if known and not options.allow(known.options):
-        notes.append("It stays as it was first imported. To read it in another way, remove it first.")
-    if known:
-        options = ImportOptions(
-            known.options.bands, known.options.align, options.metres or known.options.metres
-        )
-    folder = _folder(workspace, key, options)
-    layers = [getattr(files, role) for role in ROLES[2:]]
-    if (
-        known
-        and known.before.parent == folder
-        and not (known.missing or known.removed or any(layers))
-        and is_intact(known)
-    ):
-        kept = replace(files, **{role: getattr(known, role) for role in ROLES})  # converting can take minutes
-        pairs.relink(db, known, kept, known.metres or options.metres)
-        examples.mark_changed(db, known.id)
-        report.already_there += 1
-        return notes + _split_notes(workspace, known, files)
-
-    # Conversions are made aside, and moved in only once they are known to change no pixel under a vote.
-    with partial_folder(workspace.imagery) as scratch:
-        prepared = prepare(files, options, scratch, progress)
-        report.problems += prepared.problems
-        notes += [*prepared.notes, *_too_coarse(workspace, prepared.metres)]
-        fingerprint = fingerprint_of(prepared.files.before, prepared.files.after)
-        if known and known.removed and known.fingerprint != fingerprint and not is_intact(known):
-            known = None  # the pixels that its votes are on are gone
-        if known := known or pairs.with_files(db, fingerprint, files.name):
-            _renew(workspace, known, files, prepared, scratch, folder)
-            pairs.set_source(db, known.id, key, options, prepared.metres, prepared.notes + prepared.problems)
-            notes += ["It had been removed, and is back with its votes."] * known.removed
-            report.added += known.removed
-            report.already_there += not known.removed
-            return notes + _split_notes(workspace, known, files)
-        if folder.exists() and any(pair.before.parent == folder for pair in pairs.of_source(db, key)):
-            folder = folder.with_name(digest(folder.name, fingerprint))  # another pair's conversion stays
-        placed = _moved(prepared.files, scratch, folder)
-    with db.transaction():
-        pair = pairs.add(db, placed, fingerprint=fingerprint, bounds=prepared.bounds, synthetic=synthetic)
-        pairs.set_source(db, pair.id, key, options, prepared.metres, prepared.notes + prepared.problems)
-        examples.mark_changed(db, pair.id)  # a split changes which verdicts are held out
-    report.added += 1
-    if pair.name != files.name:
-        report.notes.append(f"Another pair is named {files.name}, so {files.before} came in as {pair.name}.")
-    return notes
-
-
-def _renew(
-    workspace: Workspace, pair: Pair, given: PairFiles, prepared: Prepared, scratch: Path, folder: Path
-) -> None:
-    """Its images give way only to identical ones. A mask or map that was not given again is kept, if it is there."""
-    files = prepared.files
-    if fingerprint_of(files.before, files.after) != pair.fingerprint:
-        if fingerprint_of(given.before, given.after) == pair.fingerprint:
-            files = replace(files, before=given.before, after=given.after)
-        else:
-            files = replace(files, before=pair.before, after=pair.after)
-        if prepared.bounds != pair.bounds or not is_intact(
-            replace(pair, before=files.before, after=files.after)
-        ):
-            raise ImageryError(
-                f"{given.before} no longer converts to the images that {pair.name} was reviewed on. "
-                f"Restore a backup, or run `changeboard remove` on {pair.name} and import it as a new pair."
+    def add(self, pairing: Pairing, options: ImportOptions, *, synthetic: bool) -> ImportReport:
+        report, noted, splits = self._report, defaultdict(list), Splits(self._workspace)
+        report.problems += map(ImageryError, pairing.problems)
+        with FileLock(self._workspace.root / IMPORT_LOCK):
+            for done, files in enumerate(pairing.pairs):
+                self._progress("Importing", done, len(pairing.pairs))
+                try:
+                    for note in dict.fromkeys(self._add_pair(files, options, synthetic)):
+                        noted[note].append(files.name)
+                except ImageryError as error:
+                    report.problems.append(
+                        ImageryError(*error.args)
+                    )  # a traceback would keep its pixels in memory
+        splits.fix(self._progress)
+        if leaked := splits.leaks(pairs.scenes(self._db)):
+            report.notes += leaked[:_LEAKS_SHOWN]
+            report.notes.append(
+                f"Overlaps between splits: {len(leaked):,}. Until one pair of each is removed, "
+                "neither teaches, and no dataset is exported."
             )
-    earlier = {role: getattr(pair, role) for role in ROLES[2:] if not getattr(given, role)}
-    files = replace(
-        _moved(files, scratch, folder),
-        **{role: path for role, path in earlier.items() if path and path.is_file()},
-    )
-    with workspace.db.transaction():
-        pairs.relink(workspace.db, pair, files, prepared.metres)
-        examples.mark_changed(workspace.db, pair.id)
+        for note, names in noted.items():
+            report.notes.append(f"{names[0]}{f' and {len(names) - 1} more' if names[1:] else ''}: {note}")
+        for split in {
+            files.split for files in pairing.pairs if files.split and not standard_split(files.split)
+        }:
+            report.notes.append(
+                f"The split {split} teaches, and is exported as train. Only val and test are held out."
+            )
+        return report
+
+    def relink(self, pairing: Pairing) -> int:
+        """Point the pairs that have lost a file at the same images found again, whatever their names. Adds none."""
+        lost: dict[ImportOptions, dict[str, list[Pair]]] = defaultdict(lambda: defaultdict(list))
+        for pair in pairs.scenes(self._db):
+            if pair.missing:
+                lost[pair.options][pair.source_key].append(pair)
+        found = 0
+        for done, (files, options) in enumerate(product(pairing.pairs, lost)):
+            self._progress("Looking", done, len(pairing.pairs) * len(lost))
+            with suppress(ImageryError):
+                for pair in lost[options].pop(key := _source_key(files, options), ()):
+                    with partial_folder(self._workspace.imagery) as scratch:
+                        prepared = prepare(files, options, scratch, self._progress)
+                        self._renew(pair, files, prepared, scratch, self._folder(key, options))
+                    found += 1
+        return found
+
+    def _add_pair(self, files: PairFiles, options: ImportOptions, synthetic: bool) -> list[str]:
+        """Returns notes that hold no pair's name."""
+        db, report, key, notes = self._db, self._report, _source_key(files, options), []
+        if known := pairs.find(db, source_key=key, source_name=files.name, options=options):
+            if not options.allow(known.options):
+                notes.append("It stays as it was first imported. To read it in another way, remove it first.")
+            options = replace(known.options, metres=options.metres or known.options.metres)
+        folder, has_layers = self._folder(key, options), any(getattr(files, role) for role in ROLES[2:])
+        converted = known and known.before.parent == folder and not (known.missing or known.removed)
+        if known and converted and not has_layers and is_intact(known):  # converting again can take minutes
+            kept = replace(files, **{role: getattr(known, role) for role in ROLES})
+            pairs.relink(db, known, kept, known.metres or options.metres)
+            examples.mark_changed(db, known.id)
+            report.already_there += 1
+            return notes + self._split_notes(known, files)
+
+        # Conversions are made aside, and moved in only once they are known to change no pixel under a vote.
+        with partial_folder(self._workspace.imagery) as scratch:
+            prepared = prepare(files, options, scratch, self._progress)
+            report.problems += map(ImageryError, prepared.problems)
+            notes += [*prepared.notes, *self._coarseness_notes(prepared.metres)]
+            fingerprint = fingerprint_of(prepared.files.before, prepared.files.after)
+            if known and known.removed and known.fingerprint != fingerprint and not is_intact(known):
+                known = None  # the pixels that its votes are on are gone
+            if known := known or pairs.with_files(db, fingerprint, files.name):
+                self._renew(known, files, prepared, scratch, folder)
+                pairs.set_source(
+                    db, known.id, key, options, prepared.metres, prepared.notes + prepared.problems
+                )
+                notes += ["It had been removed, and is back with its votes."] * known.removed
+                report.added += known.removed
+                report.already_there += not known.removed
+                return notes + self._split_notes(known, files)
+            if folder.exists() and any(pair.before.parent == folder for pair in pairs.of_source(db, key)):
+                folder = folder.with_name(digest(folder.name, fingerprint))  # another pair's conversion stays
+            placed = _move(prepared.files, scratch, folder)
+        with db.transaction():
+            pair = pairs.add(db, placed, fingerprint=fingerprint, bounds=prepared.bounds, synthetic=synthetic)
+            pairs.set_source(db, pair.id, key, options, prepared.metres, prepared.notes + prepared.problems)
+            examples.mark_changed(db, pair.id)  # a split changes which verdicts are held out
+        report.added += 1
+        if pair.name != files.name:
+            report.notes.append(
+                f"Another pair is named {files.name}, so {files.before} came in as {pair.name}."
+            )
+        return notes
+
+    def _renew(self, pair: Pair, given: PairFiles, prepared: Prepared, scratch: Path, folder: Path) -> None:
+        """A mask or map that was not given again is kept, if it is there."""
+        files = prepared.files
+        if fingerprint_of(files.before, files.after) != pair.fingerprint:
+            source = given if fingerprint_of(given.before, given.after) == pair.fingerprint else pair
+            files = replace(files, before=source.before, after=source.after)
+            intact = is_intact(replace(pair, before=source.before, after=source.after))
+            if prepared.bounds != pair.bounds or not intact:
+                raise ImageryError(
+                    f"{given.before} no longer converts to the images that {pair.name} was reviewed on. "
+                    f"Restore a backup, or run `changeboard remove` on {pair.name} and import it as a new pair."
+                )
+        earlier = {role: getattr(pair, role) for role in ROLES[2:] if not getattr(given, role)}
+        kept = {role: path for role, path in earlier.items() if path and path.is_file()}
+        files = replace(_move(files, scratch, folder), **kept)
+        with self._db.transaction():
+            pairs.relink(self._db, pair, files, prepared.metres)
+            examples.mark_changed(self._db, pair.id)
+
+    def _folder(self, key: str, options: ImportOptions) -> Path:
+        return self._workspace.imagery / digest(key, options.bands, options.align)
+
+    def _split_notes(self, known: Pair, given: PairFiles) -> list[str]:
+        split = pairs.get(self._db, known.id).split
+        stays = f"It stays in the split {split}, where it was first imported. To move it, remove it first."
+        return [stays] if given.split and given.split != split else []
+
+    def _coarseness_notes(self, metres: float | None) -> list[str]:
+        least = _FEWEST_PIXELS_ACROSS * (metres or 0)
+        small = ", ".join(c.name for c in self._workspace.taxonomy.targets if c.width and c.width < least)
+        return (
+            [f"At {metres:g} m a pixel, the imagery is too coarse for these classes: {small}."]
+            if small
+            else []
+        )
 
 
-def _split_notes(workspace: Workspace, known: Pair, given: PairFiles) -> list[str]:
-    split = pairs.get(workspace.db, known.id).split
-    stays = f"It stays in the split {split}, where it was first imported. To move it, remove it first."
-    return [stays] if given.split and given.split != split else []
-
-
-def _moved(files: PairFiles, scratch: Path, folder: Path) -> PairFiles:
+def _move(files: PairFiles, scratch: Path, folder: Path) -> PairFiles:
     made: dict[str, Any] = {
         role: path for role in ROLES if (path := getattr(files, role)) and path.parent == scratch
     }
@@ -215,18 +194,19 @@ def _source_key(files: PairFiles, options: ImportOptions) -> str:
     return digest(*(found for paths in dates for found in sorted(map(file_digest, paths))), *placed)
 
 
-def _folder(workspace: Workspace, key: str, options: ImportOptions) -> Path:
-    return workspace.imagery / digest(key, options.bands, options.align)
+def import_pairs(
+    workspace: Workspace,
+    pairing: Pairing,
+    options: ImportOptions | None = None,
+    *,
+    synthetic: bool = False,
+    progress: Progress = silent,
+) -> ImportReport:
+    return Importer(workspace, progress).add(pairing, options or ImportOptions(), synthetic=synthetic)
 
 
-def _too_coarse(workspace: Workspace, metres: float | None) -> list[str]:
-    small = [
-        c.name
-        for c in workspace.taxonomy.targets
-        if metres and c.width and c.width < _FEWEST_PIXELS_ACROSS * metres
-    ]
-    return (
-        [f"At {metres:g} m a pixel, the imagery is too coarse for these classes: {', '.join(small)}."]
-        if small
-        else []
-    )
+def remove(workspace: Workspace, names: list[str]) -> None:
+    from changeboard.project.api import Project
+    from changeboard.project.pairs.service import Pairs
+
+    Pairs(Project(workspace)).remove(names)

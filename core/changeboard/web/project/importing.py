@@ -6,14 +6,12 @@ from pathlib import Path
 
 import streamlit as st
 
-from changeboard.errors import ChangeboardError, explained_fault
+from changeboard.errors import ChangeboardError, Option, explained_fault
 from changeboard.ingest.pairing import Pairing, find_pairs
-from changeboard.ingest.scanning import checked, loose_images, staged
-from changeboard.jobs.imports import pairing_of, staging
-from changeboard.store import jobs
-from changeboard.types.jobs import (
-    ImportJob,
-)
+from changeboard.ingest.scanning import foreseen_problems, loose_images, scan_confined
+from changeboard.project.job_queue import JobQueue
+from changeboard.project.pairs.service import Pairs
+from changeboard.types.jobs import ImportJob
 from changeboard.types.pairs import ImportOptions
 from changeboard.web.job_panel import live_jobs
 from changeboard.web.site import Site
@@ -33,11 +31,11 @@ def import_tab(site: Site) -> None:
             uploading = st.radio("From", [_UPLOAD, _FOLDER], horizontal=True, key=f"source {turn}") == _UPLOAD
             folder, within = (_uploaded(site, turn), None) if uploading else _picked(site)
             dates = _two_files(folder) if folder and uploading else []
-        pairing = checked(pairing_of(folder, within, dates), ImportOptions()) if folder else None
+        pairing = scan_confined(folder, within or folder, dates) if folder else None
     except ChangeboardError as error:
         pairing = folder = None
         with right:
-            notice(_shortened(site, str(error)))
+            _show(site, error)
     except OSError as error:
         pairing = folder = None
         notice(explained_fault(error))
@@ -64,9 +62,7 @@ def _uploaded(site: Site, turn: int) -> Path | None:
         )
     key = f"staged {[file.file_id for file in files]}"
     if key not in st.session_state or not st.session_state[key].is_dir():
-        st.session_state[key] = staged(
-            {file.name: file.getvalue() for file in files}, staging(site.workspace)
-        )
+        st.session_state[key] = Pairs(site.project).stage({file.name: file.getvalue() for file in files})
     return Path(st.session_state[key])
 
 
@@ -113,19 +109,17 @@ def _confirm(site: Site, folder: Path, within: Path | None, dates: list[str], co
 
         def start() -> None:
             ImportOptions.of(bands, align, metres)
-            jobs.enqueue(
-                site.workspace.db,
-                ImportJob(
-                    folder=str(folder if within else folder.relative_to(staging(site.workspace))),
-                    within=within and str(within),
-                    dates=dates,
-                    split=None if split == _FROM_FILES else split,
-                    bands=bands,
-                    align=align,
-                    metres=metres,
-                    then_run=then_run,
-                ),
+            job = ImportJob(
+                folder=str(folder if within else folder.relative_to(Pairs(site.project).uploads)),
+                within=within and str(within),
+                dates=dates,
+                split=None if split == _FROM_FILES else split,
+                bands=bands,
+                align=align,
+                metres=metres,
+                then_run=then_run,
             )
+            JobQueue(site.project).submit(job)
             st.session_state["imports"] += 1
 
         if st.form_submit_button(f"Import {count:,} pair{'s' * (count > 1)}", type="primary"):
@@ -137,15 +131,14 @@ def _preview(site: Site, pairing: Pairing) -> None:
     st.dataframe(
         rows, hide_index=True, column_order=[name for name in rows[0] if any(row[name] for row in rows)]
     )
-    for problem in pairing.problems[:_PROBLEMS_SHOWN]:
-        notice(_shortened(site, problem))
-    if more := pairing.problems[_PROBLEMS_SHOWN:]:
+    problems = foreseen_problems(pairing, ImportOptions())
+    for problem in problems[:_PROBLEMS_SHOWN]:
+        _show(site, problem)
+    if more := problems[_PROBLEMS_SHOWN:]:
         notice(f"{len(more):,} more files are left out.")
 
 
-def _shortened(site: Site, text: str) -> str:
+def _show(site: Site, error: ChangeboardError) -> None:
     """Where an upload is kept is no news to the person who made it."""
-    separator, text = re.escape(os.sep), text.replace("--bands", "Bands:")
-    return re.sub(
-        rf"{re.escape(str(staging(site.workspace)))}{separator}\w+{separator}(upload{separator})?", "", text
-    )
+    uploads, slash = re.escape(str(Pairs(site.project).uploads)), re.escape(os.sep)
+    notice(re.sub(rf"{uploads}{slash}\w+{slash}(upload{slash})?", "", error.worded(Option.as_label)))

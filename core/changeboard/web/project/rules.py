@@ -5,11 +5,9 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from changeboard.errors import RefusedError
-from changeboard.resources import SETTINGS_FILE, TAXONOMY_FILE
-from changeboard.settings import Settings, update_settings
-from changeboard.store import summary
-from changeboard.taxonomy import save_classes
+from changeboard.project.classes import Classes
+from changeboard.project.configuration import Configuration
+from changeboard.settings import Settings
 from changeboard.textfiles import TomlTable
 from changeboard.web.forms import Form
 from changeboard.web.site import Site
@@ -43,10 +41,9 @@ _COLUMNS = {
 
 
 def classes_tab(site: Site) -> None:
-    workspace = site.workspace
     # Rows are saved by position, so a form that is out of date is refused whole.
     form = Form(
-        site, "classes", lambda: {"table": [found.model_dump() for found in workspace.taxonomy.classes]}
+        site, "classes", lambda: {"table": [found.model_dump() for found in site.project.taxonomy.classes]}
     )
     rows = [
         {**{key: found[key] for key in _COLUMNS}, "prompts": ", ".join(found["prompts"])}
@@ -66,31 +63,16 @@ def classes_tab(site: Site) -> None:
         )
 
         def save() -> None:
-            own = workspace.taxonomy_path.is_relative_to(workspace.root)
-            target = workspace.taxonomy_path if own else workspace.root / f"edited-{TAXONOMY_FILE}"
-            classes = [_class_of(row, rows) for row in edited.to_dict("records")]
-            voted = {bucket.class_name for bucket in summary.buckets(workspace.db) if bucket.source}
-            kept = {values["name"] for _, values in classes} | {
-                rows[at]["name"] for at, _ in classes if at is not None
-            }
-            if gone := (voted & set(workspace.taxonomy.names)) - kept:
-                raise RefusedError(
-                    f"{min(gone)} has votes, so it stays. Change its prompts, or make it background."
-                )
-            save_classes(workspace.taxonomy_path, target, classes)
-            if not own:
-                update_settings(workspace.root / SETTINGS_FILE, "", taxonomy=target.name)
+            Classes(site.project).save([_class_of(row, rows) for row in edited.to_dict("records")])
 
         if st.form_submit_button("Save", type="primary"):
             attempt(lambda: form.save_whole(save), _SAVED)
 
 
 def thresholds_tab(site: Site) -> None:
-    workspace = site.workspace
-
     def read() -> dict[str, Any]:
         return {
-            f"{name}.{key}": getattr(_section(workspace.settings, name), key)
+            f"{name}.{key}": getattr(_section(site.project.settings, name), key)
             for name, keys in _THRESHOLDS.items()
             for key in keys
         }
@@ -100,7 +82,7 @@ def thresholds_tab(site: Site) -> None:
         for setting, value in changed.items():
             name, key = setting.split(".")
             sections.setdefault(name, {})[key] = value
-        update_settings(workspace.root / SETTINGS_FILE, "", **sections)
+        Configuration(site.project).update(**sections)
 
     form = Form(site, "thresholds", read)
     typed: dict[str, Any] = {}
@@ -110,7 +92,10 @@ def thresholds_tab(site: Site) -> None:
         ):
             column.markdown(f"**{name.capitalize()}**")
             for key in keys:
-                field, setting = type(_section(workspace.settings, name)).model_fields[key], f"{name}.{key}"
+                field, setting = (
+                    type(_section(site.project.settings, name)).model_fields[key],
+                    f"{name}.{key}",
+                )
                 label, value = _LABELS.get(key, key.replace("_", " ").capitalize()), form.shown[setting]
                 if field.annotation is bool:
                     typed[setting] = column.checkbox(label, value, form.key(setting), field.description)

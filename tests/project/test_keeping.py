@@ -2,9 +2,8 @@ import json
 import shutil
 import threading
 
-from changeboard.ingest.scanning import scan
 from changeboard.project.gallery.loading import load_gallery
-from changeboard.project.pairs.importing import import_pairs
+from changeboard.project.pairs.service import Pairs
 from changeboard.project.workspace import Workspace
 from changeboard.store import pairs, regions, votes
 from tests.support.building import add_pair, add_region, teach, vote
@@ -16,8 +15,8 @@ def log_of(workspace):
     return list(map(tuple, votes.log(workspace.db)))
 
 
-def test_a_backup_made_while_people_vote_restores_every_earlier_vote(workspace, cli, tmp_path):
-    import_pairs(workspace, scan(write_pairs(tmp_path / "in", 1)))
+def test_a_backup_made_while_people_vote_restores_every_earlier_vote(project, workspace, cli, tmp_path):
+    Pairs(project).add(write_pairs(tmp_path / "in", 1))
     region_id, stop = add_region(workspace, pairs.scenes(workspace.db)[0], 0), threading.Event()
 
     def keep_voting():
@@ -60,7 +59,7 @@ def test_moved_images_are_reported_and_found_again_by_content(workspace, pair, c
     ]
 
 
-def test_a_removed_pair_leaves_the_project_and_returns_with_its_votes(workspace, pair, cli):
+def test_a_removed_pair_leaves_the_project_and_returns_with_its_votes(project, workspace, pair, cli):
     teach(workspace, pair, 2)
     add_pair(workspace, "second")
     assert cli("remove", "first", "-w", workspace.root).code == 0
@@ -69,18 +68,20 @@ def test_a_removed_pair_leaves_the_project_and_returns_with_its_votes(workspace,
         regions.current(workspace.db),
         load_gallery(workspace).examples,
     ) == (1, [], [])
-    assert import_pairs(workspace, scan(pair.before.parents[1])).added == 1
+    assert Pairs(project).add(pair.before.parents[1]).added == 1
     assert len(load_gallery(workspace).examples) == 4
 
 
-def test_a_converted_image_that_is_damaged_is_made_again_and_a_typo_stops_no_backup(workspace, cli, tmp_path):
+def test_a_converted_image_that_is_damaged_is_made_again_and_a_typo_stops_no_backup(
+    project, workspace, cli, tmp_path
+):
     write_pairs(tmp_path / "in", 1)
     shutil.rmtree(tmp_path / "in" / "A_map")
     shutil.rmtree(tmp_path / "in" / "B_map")
-    import_pairs(workspace, scan(tmp_path / "in"))
+    Pairs(project).add(tmp_path / "in")
     whole = (path := pairs.scenes(workspace.db)[0].before).read_bytes()
     path.write_bytes(whole[:1000])
-    assert import_pairs(workspace, scan(tmp_path / "in")).already_there == 1
+    assert Pairs(project).add(tmp_path / "in").already_there == 1
     assert path.read_bytes() == whole
     (workspace.root / "changeboard.toml").write_text("[judeg]")
     assert cli("backup", tmp_path / "b.zip", "-w", workspace.root).code == 0

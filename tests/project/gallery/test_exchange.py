@@ -3,7 +3,8 @@ import pytest
 
 from changeboard.errors import ChangeboardError
 from changeboard.judge.example import Place
-from changeboard.project.gallery.exchange import export_gallery, import_gallery, read_gallery
+from changeboard.project.api import Project
+from changeboard.project.gallery.exchange import GalleryFile, read_gallery
 from changeboard.project.gallery.loading import load_gallery
 from changeboard.project.gallery.teaching import teaching
 from changeboard.project.workspace import Workspace
@@ -14,21 +15,23 @@ from tests.support.building import add_pair, add_region, vote
 
 
 @pytest.fixture
-def exported(workspace, tmp_path):
+def exported(project, workspace, tmp_path):
     pair = add_pair(workspace, "big", size=600)
     vote(workspace, add_region(workspace, pair, 99))
     vote(workspace, add_region(workspace, pair, 1, class_name="tree"), Answer.REJECT, source=Source.SIMULATED)
     vote(workspace, add_region(workspace, add_pair(workspace, "exam", "test"), 0))
     path = tmp_path / "it's [a] gallery.parquet"
-    assert export_gallery(workspace, path) == 2
+    assert GalleryFile(project).export(path) == 2
     return path
 
 
-def test_examples_arrive_once_with_their_pixels_and_origin_and_are_no_scenes(workspace, exported, tmp_path):
+def test_examples_arrive_once_with_their_pixels_and_origin_and_are_no_scenes(
+    project, workspace, exported, tmp_path
+):
     other = Workspace.create(tmp_path / "other")
-    assert import_gallery(other, read_gallery(exported)).added == 2
-    assert import_gallery(other, read_gallery(exported)).already_there == 2
-    assert import_gallery(workspace, read_gallery(exported)).already_there == 2
+    assert GalleryFile(Project(other)).import_rows(read_gallery(exported)).added == 2
+    assert GalleryFile(Project(other)).import_rows(read_gallery(exported)).already_there == 2
+    assert GalleryFile(project).import_rows(read_gallery(exported)).already_there == 2
     assert pairs.scenes(other.db) == [] and regions.current(other.db) == []
     assert [(r.state, r.verdict_source) for r in examples.decided(other.db)] == [
         ("accepted", "imported"),
@@ -36,7 +39,7 @@ def test_examples_arrive_once_with_their_pixels_and_origin_and_are_no_scenes(wor
     ]
 
     original, copy = examples.decided(workspace.db)[0], examples.decided(other.db)[0]
-    source, crop = pairs.get(workspace.db, original.pair_id), pairs.get(other.db, copy.pair_id)
+    source, crop = pairs.get(workspace.db, original.pair_id), pairs.imagery_of(other.db, copy.pair_id)
     assert Place.of(crop, copy.footprint).footprint.box == original.footprint.box
     np.testing.assert_array_equal(
         other.image(crop, "after").read(copy.footprint.box).pixels,
@@ -47,13 +50,13 @@ def test_examples_arrive_once_with_their_pixels_and_origin_and_are_no_scenes(wor
 def test_examples_cut_from_a_held_out_scene_teach_nothing(workspace, exported, tmp_path, cli):
     other = Workspace.create(tmp_path / "other")
     cli("import", pairs.scenes(workspace.db)[0].before.parents[1], "--split", "test", "-w", other.root)
-    import_gallery(other, read_gallery(exported))
+    GalleryFile(Project(other)).import_rows(read_gallery(exported))
     assert len(teaching(other).held_out) == 3
 
 
-def test_a_damaged_file_and_an_existing_one_are_refused(workspace, exported):
-    with pytest.raises(ChangeboardError, match="--overwrite"):
-        export_gallery(workspace, exported)
+def test_a_damaged_file_and_an_existing_one_are_refused(project, workspace, exported):
+    with pytest.raises(ChangeboardError, match="overwrite=True"):
+        GalleryFile(project).export(exported)
     exported.write_bytes(exported.read_bytes()[:-50])
     with pytest.raises(ChangeboardError, match="damaged"):
         read_gallery(exported)

@@ -1,0 +1,34 @@
+"""Edit the taxonomy."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from changeboard.errors import RefusedError
+from changeboard.project.configuration import Configuration
+from changeboard.project.service import Service, needs
+from changeboard.resources import TAXONOMY_FILE
+from changeboard.store import summary
+from changeboard.taxonomy import save_classes
+from changeboard.types.actors import Role
+
+
+class Classes(Service):
+    @needs(Role.ADMIN)
+    def save(self, classes: Sequence[tuple[int | None, Mapping[str, Any]]]) -> None:
+        """Each class with its present position, or None if it is new. A preset or a shared file is copied first."""
+        source, root, names = (
+            self._workspace.taxonomy_path,
+            self._workspace.root,
+            self._project.taxonomy.names,
+        )
+        voted = {bucket.class_name for bucket in summary.buckets(self._db) if bucket.source}
+        kept = {values["name"] for _, values in classes} | {names[at] for at, _ in classes if at is not None}
+        if gone := voted.intersection(names) - kept:
+            raise RefusedError(
+                f"{min(gone)} has votes, so it stays. Change its prompts, or make it background."
+            )
+        target = source if source.is_relative_to(root) else root / f"edited-{TAXONOMY_FILE}"
+        save_classes(source, target, classes)
+        if target != source:
+            Configuration(self._project).update(taxonomy=target.name)
+        self._project.reload()

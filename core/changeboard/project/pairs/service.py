@@ -1,0 +1,138 @@
+"""A project's pairs: add, list, find again and remove them."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from changeboard.errors import ImageryError, Option, RefusedError
+from changeboard.ingest import scanning
+from changeboard.ingest.pairing import Pairing
+from changeboard.naming import named
+from changeboard.progress import Progress, silent
+from changeboard.project.job_queue import JobQueue
+from changeboard.project.pairs.importing import Importer, ImportReport
+from changeboard.project.service import Service, needs
+from changeboard.store import audits, examples, pairs
+from changeboard.types.actors import Role
+from changeboard.types.jobs import ImportJob, RunJob
+from changeboard.types.pairs import ImportOptions, Pair
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_MOST_LINES = 50
+_COLUMNS = (
+    "name",
+    "site",
+    "before_date",
+    "after_date",
+    "split",
+    "width",
+    "height",
+    "pixel_size",
+    "state",
+    "notes",
+)
+
+
+class Pairs(Service):
+    @needs(Role.ADMIN)
+    def add(
+        self,
+        path: str | os.PathLike[str] | Pairing,
+        after: str | os.PathLike[str] | None = None,
+        *,
+        split: str | None = None,
+        bands: str | Sequence[str | int] | None = None,
+        pixel_size: float | None = None,
+        align: bool | None = None,
+        synthetic: bool = False,
+        progress: Progress = silent,
+    ) -> ImportReport:
+        """Import a folder, a zip, a manifest, or a before and an `after` image. A Pairing is taken as it is.
+
+        `split` replaces the splits that the files give. `bands` names or numbers red, green and blue, as in
+        "3,2,1" or ["B08", "B04", "B03"]. `pixel_size`, in metres, is for images without coordinates. `align`
+        corrects a shift between the dates from 3 px if true, none if false, and by default from 12 px.
+        A file that cannot come in is one of the report's problems, and the other pairs come in.
+        """
+        options = ImportOptions.of(bands, align, pixel_size)
+        if not isinstance(path, Pairing):
+            after = Path(after) if after else None
+            path = scanning.scan(Path(path), split, after=after, unzip_to=self._workspace.imagery)
+        return Importer(self._workspace, progress).add(path, options, synthetic=synthetic)
+
+    @needs(Role.ADMIN)
+    def relink(self, path: str | os.PathLike[str], progress: Progress = silent) -> int:
+        """Find the images of pairs that have lost them, by content. Returns how many pairs were found."""
+        return Importer(self._workspace, progress).relink(
+            scanning.candidates(Path(path), self._workspace.imagery)
+        )
+
+    @needs(Role.ADMIN)
+    def remove(self, names: str | Iterable[str]) -> None:
+        """The pairs leave the project. Their votes stay in the log, and return if they are imported again."""
+        known = {pair.name: pair for pair in pairs.scenes(self._db)}
+        meant = {name: named(name, known) for name in ([names] if isinstance(names, str) else names)}
+        if unknown := [name for name, found in meant.items() if found is None]:
+            raise RefusedError(f"There is no pair named {unknown[0]}. The Project page lists them.")
+        with self._db.transaction():
+            if audits.running(self._db):
+                raise RefusedError(
+                    "Pairs cannot be removed while an audit is open. Close or abandon it first."
+                )
+            for name in filter(None, meant.values()):
+                pairs.set_removed(self._db, known[name].id)
+                examples.mark_changed(self._db, known[name].id)
+
+    @needs(Role.ADMIN)
+    def frame(self) -> "pd.DataFrame":
+        """A row for each pair, by name. `width` and `height` are in pixels, and `pixel_size` in metres.
+
+        `state` is waiting, processed, failed or missing. A large pair that is split by blocks has no `split`.
+        """
+        import pandas as pd
+
+        table = pd.DataFrame(map(_row, pairs.scenes(self._db)), columns=_COLUMNS).set_index("name")
+        return table.astype(
+            {"before_date": "datetime64[s]", "after_date": "datetime64[s]", "pixel_size": float}
+        )
+
+    @property
+    def uploads(self) -> Path:
+        """Where an upload waits until its pairing is confirmed."""
+        return self._workspace.cache / "uploads"
+
+    @needs(Role.ADMIN)
+    def stage(self, files: Mapping[str, bytes]) -> Path:
+        return scanning.staged(files, self.uploads)
+
+    @needs(Role.ADMIN)
+    def add_upload(self, job: ImportJob, progress: Progress) -> str:
+        """Import what was uploaded or picked on the Project page. Returns the report, worded for that page."""
+        path = Path(job.folder) if job.within else self._workspace.imagery / job.folder
+        if not job.within and not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            (self.uploads / job.folder).rename(path)
+        pairing = scanning.scan_confined(path, Path(job.within or path), job.dates, job.split)
+        Importer(self._workspace, progress).relink(pairing)
+        report = self.add(pairing, bands=job.bands, pixel_size=job.metres, align=job.align, progress=progress)
+        problems = [problem.worded(Option.as_label) for problem in report.problems[:_MOST_LINES]]
+        text = "\n".join([report.summary, *problems, *report.notes[:_MOST_LINES]]).replace(f"{path}/", "")
+        if not (report.added or report.already_there):
+            raise ImageryError(text)
+        if job.then_run:
+            JobQueue(self._project).submit(RunJob())
+        return text
+
+
+def _row(pair: Pair) -> tuple[object, ...]:
+    if lost := pair.missing:
+        state, notes = "missing", f"{lost[0]} is missing."
+    elif pair.error:
+        state, notes = "failed", pair.error
+    else:
+        state, notes = "processed" if pair.proposal_key else "waiting", " ".join(pair.notes)
+    size = pair.bounds.width, pair.bounds.height
+    return pair.name, pair.site, *pair.dates, pair.split, *size, pair.metres, state, notes
