@@ -13,7 +13,8 @@ from changeboard.datasets.questions.places import PLACES, WHOLE, readings
 from changeboard.datasets.questions.shortcuts import shortcuts
 from changeboard.ingest.pairing import Pairing
 from changeboard.language.grid import MIN_CELL_PIXELS
-from changeboard.project.datasets.making import make
+from changeboard.project.api import Project
+from changeboard.project.datasets.questions import Questions
 from changeboard.project.pairs.importing import import_pairs
 from changeboard.project.pairs.references import reference_of
 from changeboard.project.runs.models import Models
@@ -74,14 +75,18 @@ def with_swapped_pairs(workspace: Workspace, split: str) -> list[Question]:
     import_pairs(workspace, Pairing(files, []))
     swapped = pairs.scenes(workspace.db)[-len(files) :]
     run(workspace, Models(workspace), only=swapped)
-    return [question for question in make(workspace) if question.pair_id >= swapped[0].id]
+    return [
+        question
+        for question in Questions(Project(workspace)).make().questions
+        if question.pair_id >= swapped[0].id
+    ]
 
 
 def main() -> None:
     given = parser(__doc__).parse_args()
     for root in sorted(given.work.glob("taught_*")):
         workspace = fork(Workspace(root), "questions")
-        asked = make(workspace)
+        asked = Questions(Project(workspace)).make().questions
         for split in ("train", "test"):
             show(f"{root.name}, {split}", marks(workspace, asked, split, "appeared"))
     print(len(asked), "questions", shortcuts(asked), flush=True)
@@ -93,7 +98,7 @@ def main() -> None:
     )
     workspace = fork(Workspace(root), "questions")
     adjust(workspace, "questions", window=160, per_window=100)
-    for kind, result in shortcuts(make(workspace)).items():
+    for kind, result in shortcuts(Questions(Project(workspace)).make().questions).items():
         print(kind, result)
 
 

@@ -1,8 +1,7 @@
 """audit and agreement."""
 
-from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,7 +10,7 @@ from changeboard.cli.common import (
     NamesOption,
     OverwriteOption,
     WorkspaceOption,
-    open_workspace,
+    open_project,
     print_figures,
     print_json,
     say,
@@ -20,8 +19,7 @@ from changeboard.cli.common import (
 from changeboard.errors import ChangeboardError
 
 if TYPE_CHECKING:
-    from changeboard.store.database import Database
-    from changeboard.types.audits import Audit
+    from changeboard.project.api import Project
 
 commands = typer.Typer(no_args_is_help=True, help="Measure the machine's precision on a blind random sample.")
 TargetOption = Annotated[float, typer.Option(min=0.5, max=0.999, help="The precision to show, such as 0.98.")]
@@ -35,13 +33,14 @@ def plan(
     as_json: JsonOption = False,
 ) -> None:
     """Say how many reviews a target needs."""
-    from changeboard.project.audits.sampling import ALLOWANCES, planning_table
+    from changeboard.project.audits.results import AuditResults
     from changeboard.stats.bounds import reviews_needed
+    from changeboard.stats.sampling import ALLOWANCES
 
     if as_json:
         print_json([{"wrong": wrong, "reviews": reviews_needed(target, wrong)} for wrong in ALLOWANCES])
     else:
-        print_figures([planning_table(open_workspace(context, workspace), target)])
+        print_figures([AuditResults(open_project(context, workspace)).plan(target)])
 
 
 @commands.command()
@@ -63,11 +62,11 @@ def start(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Take a snapshot of this name, and draw its sample."""
-    from changeboard.project.audits import findings, sampling
+    from changeboard.project.audits.audits import Audits
 
-    opened = open_workspace(context, workspace)
-    audit = sampling.start(opened, name, sampling.Plan(target, size, others, votes, seed))
-    say(f"{name} needs {findings.progress_of(opened.db, audit)[1]:,} votes. In Review, choose Audit (blind).")
+    audits = Audits(open_project(context, workspace))
+    audit = audits.start(name, target=target, size=size, others=others, votes=votes, seed=seed)
+    say(f"{name} needs {audit.votes_needed:,} votes. In Review, choose Audit (blind).")
 
 
 @commands.command("list")
@@ -75,14 +74,14 @@ def list_audits(
     context: typer.Context, workspace: WorkspaceOption = None, as_json: JsonOption = False
 ) -> None:
     """Show every audit, abandoned and failed ones too."""
-    from changeboard.project.audits.report import audit_list
-    from changeboard.store import audits
+    from changeboard.project.audits.results import AuditResults
+    from changeboard.stats.findings import audit_table
 
-    db = open_workspace(context, workspace).db
+    listed = AuditResults(open_project(context, workspace)).every()
     if as_json:
-        print_json([_described(db, audit) for audit in audits.every(db)])
+        print_json([audit.as_json() for audit in listed])
     else:
-        print_figures([audit_list(db)])
+        print_figures([audit_table(listed)])
 
 
 @commands.command()
@@ -90,23 +89,22 @@ def close(
     context: typer.Context, name: str, workspace: WorkspaceOption = None, as_json: JsonOption = False
 ) -> None:
     """Fix the result of an audit that has all its votes."""
-    from changeboard.project.audits import findings
+    from changeboard.project.audits.audits import Audits
 
-    opened = open_workspace(context, workspace)
-    described = _described(opened.db, findings.end(opened, name))
+    audit = Audits(open_project(context, workspace)).close(name)
     if as_json:
-        print_json(described)
+        print_json(audit.as_json())
     else:
-        for line in described["statement"]:
+        for line in audit.statement:
             say(line)
 
 
 @commands.command()
 def abandon(context: typer.Context, name: str, workspace: WorkspaceOption = None) -> None:
     """End an audit without a result. It stays listed."""
-    from changeboard.project.audits import findings
+    from changeboard.project.audits.audits import Audits
 
-    say(f"{findings.end(open_workspace(context, workspace), name, abandon=True).name} is abandoned.")
+    say(f"{Audits(open_project(context, workspace)).abandon(name).name} is abandoned.")
 
 
 @commands.command()
@@ -119,11 +117,9 @@ def report(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Write a closed audit's result, method and votes as one HTML file."""
-    from changeboard.project.audits.findings import find_audit
-    from changeboard.project.audits.report import write_report
+    from changeboard.project.audits.audits import Audits
 
-    db = open_workspace(context, workspace).db
-    write_report(db, find_audit(db, name), file, overwrite=overwrite, names=names)
+    Audits(open_project(context, workspace)).report(name, file, names=names, overwrite=overwrite)
     say(f"Wrote {file}.")
 
 
@@ -143,66 +139,46 @@ def agreement(
 ) -> None:
     """Agreement in a table of ratings or, without one, among the workspace's people and with its machine."""
     if file is None:
-        _of_workspace(
-            open_workspace(context, workspace).db, blind=blind, simulated=simulated, as_json=as_json
-        )
+        _print_agreement(open_project(context, workspace), blind=blind, simulated=simulated, as_json=as_json)
         return
     if blind or simulated:
         raise ChangeboardError(
             "--blind and --simulated choose among a workspace's votes. Leave them out for a file."
         )
-    from changeboard.stats.between_people import Panel
-    from changeboard.stats.ratings import ratings_in
+    from changeboard.stats.between_people import AgreementReport
+    from changeboard.stats.ratings import read_ratings
 
-    ratings, notes = ratings_in(file)
-    panel = Panel(ratings, "item" if all(rating.item == rating.cluster for rating in ratings) else "pair")
+    ratings, notes = read_ratings(file)
+    found = AgreementReport(
+        ratings, "item" if all(rating.item == rating.cluster for rating in ratings) else "pair"
+    )
     if as_json:
-        print_json({**panel.as_json(), "notes": notes})
+        print_json({**found.as_json(), "notes": notes})
         return
     for note in notes:
         warn(note)
-    print_figures([panel.headline(), panel.kappa_matrix()])
+    print_figures([found.headline(), found.kappa_matrix()])
 
 
-def _of_workspace(db: "Database", *, blind: bool, simulated: bool, as_json: bool) -> None:
-    from changeboard.stats.between_people import TeamPanel
-    from changeboard.stats.with_machine import BIASED, Comparison, audit_cases, queue_cases
-    from changeboard.store import audits, people
-    from changeboard.types.audits import CLOSED
+def _print_agreement(project: "Project", *, blind: bool, simulated: bool, as_json: bool) -> None:
+    from changeboard.project.audits.agreements import Agreements
+    from changeboard.project.audits.results import AuditResults
+    from changeboard.stats.with_machine import BIASED
     from changeboard.types.regions import Source
 
+    agreements, results = Agreements(project), AuditResults(project)
     source = Source.SIMULATED if simulated else Source.HUMAN
-    panel = TeamPanel(db, people.opinions(db), source, "blind" if blind else "assisted")
-    audit = next(
-        (found for found in audits.every(db) if found.state == CLOSED and found.source is source), None
-    )
-    audited, queued = audit and Comparison(audit_cases(db, audit)), Comparison(queue_cases(db, source))
+    team, queued = agreements.team(source, blind=blind), agreements.machine(source)
+    audit = next((found for found in results.every() if found.result and found.source is source), None)
     if as_json:
-        latest = {**_described(db, audit), **audited.as_json()} if audit and audited else None
-        print_json({**panel.as_json(), "audit": latest, "queue_biased": queued.as_json()})
+        latest = audit and {**audit.as_json(), **results.machine_agreement(audit).as_json()}
+        print_json({**team.as_json(), "audit": latest, "queue_biased": queued.as_json()})
         return
-    say(f"The {panel.mode} votes of {'simulated annotators' if simulated else 'people'}")
-    print_figures(panel.tables())
-    if audit and audited:
-        say(f"The machine, by the audit {audit.name}. {' '.join(_described(db, audit)['statement'])}")
-        print_figures(audited.tables())
+    say(f"The {team.mode} votes of {'simulated annotators' if simulated else 'people'}")
+    print_figures(team.tables())
+    if audit:
+        say(f"The machine, by the audit {audit.name}. {' '.join(audit.statement)}")
+        print_figures(results.machine_agreement(audit).tables())
     if queued.cases:
         say(f"The machine, by queue votes. {BIASED}")
         print_figures(queued.tables())
-
-
-def _described(db: "Database", audit: "Audit") -> dict[str, Any]:
-    from changeboard.project.audits import findings
-    from changeboard.store import audits
-    from changeboard.types.audits import CLOSED
-
-    given, needed = findings.progress_of(db, audit)
-    result = findings.result_of(audits.items(db, audit.id)) if audit.state == CLOSED else None
-    return {
-        **asdict(audit),
-        "state": findings.status_of(db, audit),
-        "votes": given,
-        "votes_needed": needed,
-        "result": result and asdict(result),
-        "statement": result and findings.statement(audit, result),
-    }

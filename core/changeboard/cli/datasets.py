@@ -2,7 +2,6 @@
 
 from dataclasses import asdict
 from enum import StrEnum
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -12,8 +11,7 @@ from changeboard.cli.common import (
     JsonOption,
     OverwriteOption,
     WorkspaceOption,
-    open_or_start,
-    open_workspace,
+    open_project,
     print_figures,
     print_json,
     say,
@@ -40,18 +38,16 @@ def questions(
     as_json: JsonOption = False,
 ) -> None:
     """Make a balanced set of questions from the accepted regions, and check it for shortcuts."""
-    from changeboard.datasets.questions import rewording, tables
+    from changeboard.datasets.questions import tables
     from changeboard.datasets.questions.shortcuts import shortcuts
-    from changeboard.project.datasets import making
-    from changeboard.project.datasets.running import writing_model
+    from changeboard.project.datasets.questions import Questions
 
-    opened = open_workspace(context, workspace)
-    model = writing_model(opened, reword) if reword else None
+    project = open_project(context, workspace)
     with showing_progress() as progress:
-        if not making.make(opened, progress):
-            raise ChangeboardError(making.why_none(opened))
-        reworded = rewording.reword(opened, model, progress) if model else None
-    asked = making.stored(opened)
+        report = Questions(project).make(reword, progress)
+    asked, reworded = report.questions, report.rewording
+    if not asked:
+        raise ChangeboardError(report.summary)
     found = shortcuts(asked)
     if as_json:
         closed = {str(kind): asdict(each) for kind, each in found.items()}
@@ -87,21 +83,20 @@ def evaluate(
 ) -> None:
     """Score predictions or a model. After an interruption, the same command resumes."""
     from changeboard.datasets.evaluation import scoring, tables
-    from changeboard.project.datasets.running import bertscore, writing_model
+    from changeboard.project.datasets.evaluations import Evaluations
 
     if (predictions is None) == (model is None):
         raise ChangeboardError("There must be one thing to score. Give --predictions FILE or --model NAME.")
     if not dataset.is_dir():
         raise ChangeboardError(f"{dataset} is not a folder. Name an exported dataset, unpacked.")
-    opened = open_or_start(context, workspace)
-    trial = scoring.Evaluation(dataset, split, predictions, model, references, limit, seed, cells, name)
+    project = open_project(context, workspace, create=True)
+    evaluation = scoring.Evaluation(dataset, split, predictions, model, references, limit, seed, cells, name)
     with showing_progress() as progress:
-        models = partial(writing_model, opened), partial(bertscore, opened)
-        report = scoring.evaluate(opened, trial, *models, progress, overwrite=overwrite)
+        report = Evaluations(project).run(evaluation, progress, overwrite=overwrite)
     if as_json:
         print_json(report)
         return
     for note in report["notes"]:
         warn(note)
     summary = tables.comparison([report])
-    print_figures([*tables.breakdowns(report), summary.transposed()])
+    print_figures([*tables.breakdowns(report), summary.transpose()])

@@ -12,7 +12,7 @@ from changeboard.cli.common import (
     NamesOption,
     OverwriteOption,
     WorkspaceOption,
-    open_workspace,
+    open_project,
     print_json,
     say,
     showing_progress,
@@ -21,6 +21,7 @@ from changeboard.cli.common import (
 
 commands = typer.Typer(no_args_is_help=True, help="Write results to files.")
 SnapshotOption = Annotated[str | None, typer.Option(metavar="NAME", help="The project as an audit froze it.")]
+PixelsOption = Annotated[bool, typer.Option("--pixels", help="Pixel coordinates, for pairs without a map's.")]
 FileArgument = Annotated[Path, typer.Argument(help="The file to write.")]
 
 
@@ -49,17 +50,8 @@ def masks(
     workspace: WorkspaceOption = None,
 ) -> None:
     """One 0/255 PNG for every pair, named after it. It is refused while any pixel is undecided."""
-    from changeboard.datasets.exports.masks import export_masks
-    from changeboard.project.datasets.contents import Contents
-
-    contents = Contents(open_workspace(context, workspace), snapshot)
-    with showing_progress() as progress:
-        report = export_masks(
-            contents, out, class_name, stage, unknown, overwrite=overwrite, progress=progress
-        )
-    for note in report.notes:
-        warn(note)
-    say(f"Wrote {report.count} masks to {out}.")
+    options = {"class_name": class_name, "stage": stage, "unknown": unknown}
+    _export(context, workspace, "masks", out, False, overwrite=overwrite, snapshot=snapshot, **options)
 
 
 @commands.command()
@@ -79,9 +71,7 @@ def rsrcc(
 def geojson(
     context: typer.Context,
     out: FileArgument,
-    pixels: Annotated[
-        bool, typer.Option("--pixels", help="Pixel coordinates, for pairs without a map's.")
-    ] = False,
+    pixels: PixelsOption = False,
     snapshot: SnapshotOption = None,
     overwrite: OverwriteOption = False,
     workspace: WorkspaceOption = None,
@@ -89,13 +79,23 @@ def geojson(
 ) -> None:
     """The accepted regions in longitude and latitude, with their areas."""
     _export(
-        context,
-        workspace,
-        "pixels" if pixels else "geojson",
-        out,
-        as_json,
-        overwrite=overwrite,
-        snapshot=snapshot,
+        context, workspace, "geojson", out, as_json, overwrite=overwrite, snapshot=snapshot, pixels=pixels
+    )
+
+
+@commands.command()
+def geopackage(
+    context: typer.Context,
+    out: FileArgument,
+    pixels: PixelsOption = False,
+    snapshot: SnapshotOption = None,
+    overwrite: OverwriteOption = False,
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """The accepted regions in their pairs' CRS or, if those differ, in longitude and latitude."""
+    _export(
+        context, workspace, "geopackage", out, as_json, overwrite=overwrite, snapshot=snapshot, pixels=pixels
     )
 
 
@@ -128,10 +128,10 @@ def votes(
 def _export(
     context: typer.Context, workspace: Path | None, kind: str, out: Path, as_json: bool, **options: Any
 ) -> None:
-    from changeboard.project.datasets.running import export
+    from changeboard.project.datasets.exports import Exports
 
     with showing_progress() as progress:
-        report = export(open_workspace(context, workspace), kind, out, progress, **options)
+        report = Exports(open_project(context, workspace)).write(kind, out, progress=progress, **options)
     if as_json:
         print_json(asdict(report))
         return

@@ -7,12 +7,17 @@ import itertools
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-RESAMPLES = 1000
+from changeboard.stats.resampling import Values, cluster_intervals
+
+if TYPE_CHECKING:
+    import pandas as pd
+
 NAMES = {
     "alpha": "Krippendorff's alpha",
     "raw_agreement": "Raw agreement",
@@ -52,12 +57,34 @@ class Agreement:
     prevalence: dict[str, float]
     intervals_too_narrow: bool
 
+    def frame(self) -> "pd.DataFrame":
+        """A row for each statistic: its value, its 95% interval, the items with overlap, and any caveat."""
+        import pandas as pd
+
+        caveat = f"the interval needs {ENOUGH_CLUSTERS} clusters with overlap" * self.intervals_too_narrow
+        rows = [
+            (
+                name,
+                one.value,
+                *(one.interval or (None, None)),
+                self.overlapping_items,
+                one.why_undefined or caveat,
+            )
+            for name, one in self.statistics.items()
+        ]
+        table = pd.DataFrame(rows, columns=["statistic", "value", "low", "high", "overlapping_items", "note"])
+        return table.astype(dict.fromkeys(("value", "low", "high"), float)).set_index("statistic")
+
 
 def agreement(ratings: Sequence[Rating]) -> Agreement:
-    """An annotator rates an item at most once."""
+    """Krippendorff's alpha, raw agreement, Gwet's AC1 and Fleiss' kappa, in which missing ratings are allowed.
+
+    An annotator rates an item at most once. The 95% intervals resample clusters, of which three must have an item
+    with two ratings. A statistic that is undefined has the reason in place of a value.
+    """
     labels = Counter(rating.label for rating in ratings)
     rows, columns, groups = (
-        _numbered([getattr(r, part) for r in ratings]) for part in ("item", "label", "cluster")
+        _number_sorted([getattr(r, part) for r in ratings]) for part in ("item", "label", "cluster")
     )
     counts = sparse.coo_array((np.ones(len(ratings)), (rows, columns)), (len(set(rows)), len(labels))).tocsr()
     sizes, cluster_of = counts.sum(axis=1), np.zeros(counts.shape[0], dtype=np.intp)
@@ -70,17 +97,19 @@ def agreement(ratings: Sequence[Rating]) -> Agreement:
         reasons = dict.fromkeys(NAMES, _ONE_LABEL)
         values = _statistics(np.asarray(sums.sum(axis=0)), len(labels))
         if len(set(sizes[paired])) > 1:
-            values["fleiss_kappa"], reasons["fleiss_kappa"] = (
-                np.nan,
-                "the items have different numbers of ratings",
+            values["fleiss_kappa"] = np.array(np.nan)
+            reasons["fleiss_kappa"] = "the items have different numbers of ratings"
+        intervals: list[tuple[float, float] | None] = [None] * len(NAMES)
+        if clusters >= _FEWEST_CLUSTERS:
+            intervals = cluster_intervals(sums, lambda totals: [*_statistics(totals, len(labels)).values()])
+        for (name, value), interval in zip(values.items(), intervals, strict=True):
+            # Resamples that all agree show only that the data is too uniform to resample.
+            spread = interval if interval and interval[1] > interval[0] else None
+            statistics[name] = (
+                Statistic(float(value), None, spread)
+                if np.isfinite(value)
+                else Statistic(None, reasons[name])
             )
-        resampled = _resampled(sums, len(labels)) if clusters >= _FEWEST_CLUSTERS else []
-        statistics = {
-            name: Statistic(float(value), None, _interval([found[name] for found in resampled]))
-            if np.isfinite(value)
-            else Statistic(None, reasons[name])
-            for name, value in values.items()
-        }
     prevalence = {label: count / len(ratings) for label, count in labels.most_common()}
     return Agreement(
         statistics,
@@ -119,7 +148,7 @@ def shared_items(ratings: Sequence[Rating]) -> dict[tuple[str, str], dict[Hashab
     return found
 
 
-def _numbered(values: Sequence[Hashable]) -> NDArray[np.intp]:
+def _number_sorted(values: Sequence[Hashable]) -> NDArray[np.intp]:
     """Sorted, so that the order of a file's rows does not move the intervals."""
     numbers = {value: number for number, value in enumerate(sorted(set(values), key=str))}
     return np.array([numbers[value] for value in values], dtype=np.intp)
@@ -135,33 +164,15 @@ def _sums_by_cluster(counts: sparse.csr_array, cluster_of: NDArray[np.intp]) -> 
     return sparse.csr_array((np.ones(len(sizes)), (cluster_of, np.arange(len(sizes))))) @ terms
 
 
-def _statistics(sums: NDArray[np.float64], labels: int) -> dict[str, float]:
+def _statistics(sums: Values, labels: int) -> dict[str, Values]:
     (paired, agreeing, matches), totals, shares = sums[:3], sums[3 : 3 + labels], sums[3 + labels :]
     with np.errstate(divide="ignore", invalid="ignore"):
-        n, raw, shares = totals.sum(), agreeing / paired, shares / shares.sum()
-        by_chance = (totals**2).sum() / n**2
-        gwet_chance = (shares * (1 - shares)).sum() / (labels - 1)
+        n, raw, shares = totals.sum(axis=0), agreeing / paired, shares / shares.sum(axis=0)
+        squares = (totals**2).sum(axis=0)
+        by_chance, gwet_chance = squares / n**2, (shares * (1 - shares)).sum(axis=0) / (labels - 1)
         return {
-            "alpha": 1 - (n - 1) * (n - matches) / (n**2 - (totals**2).sum()),
+            "alpha": 1 - (n - 1) * (n - matches) / (n**2 - squares),
             "raw_agreement": raw,
             "ac1": (raw - gwet_chance) / (1 - gwet_chance),
             "fleiss_kappa": (raw - by_chance) / (1 - by_chance),
         }
-
-
-def _resampled(sums: sparse.csr_array, labels: int) -> list[dict[str, float]]:
-    random, clusters, columns = np.random.default_rng(0), sums.shape[0], sums.T.tocsr()
-    draws = (
-        np.bincount(random.integers(clusters, size=clusters), minlength=clusters) for _ in range(RESAMPLES)
-    )
-    return [_statistics(columns @ weights, labels) for weights in draws]
-
-
-def _interval(values: Sequence[float]) -> tuple[float, float] | None:
-    """The middle 95% of the resamples in which the statistic is defined, if most are."""
-    defined = [value for value in values if np.isfinite(value)]
-    if len(defined) < RESAMPLES / 2:
-        return None
-    low, high = np.percentile(defined, [2.5, 97.5])
-    # Resamples that all agree show only that the data is too uniform to resample.
-    return (float(low), float(high)) if high > low else None

@@ -2,7 +2,7 @@
 
 import statistics
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from functools import cache
@@ -13,25 +13,21 @@ from changeboard.stats.agreement import (
     NAMES,
     Agreement,
     Rating,
-    Statistic,
     agreement,
     by_item,
     cohen_kappa,
     shared_items,
 )
-from changeboard.stats.figures import Figure, Table, counted, percent, stated
+from changeboard.stats.figures import Figure, Table, count_of, estimate_of, percent
 from changeboard.stats.ratings import label_of, ratings_of
-from changeboard.store import people, regions
-from changeboard.store.database import Database
-from changeboard.types.regions import Source, State
+from changeboard.types.regions import Region, Source, State
 from changeboard.types.votes import Answer, Opinion
 
-MODES = ("assisted", "blind")
 _MOST_IN_MATRIX = 20
 
 
 @dataclass(frozen=True)
-class Part:
+class GroupAgreement:
     """The ratings of one class, one day or everything."""
 
     agreement: Agreement
@@ -40,7 +36,7 @@ class Part:
 
 
 @dataclass(frozen=True)
-class Annotator:
+class AnnotatorSummary:
     name: str
     votes: tuple[int, ...]
     unsure: tuple[int, ...]
@@ -50,24 +46,24 @@ class Annotator:
     excluded: bool
 
 
-class Panel:
+class AgreementReport:
     """The agreement within one set of ratings."""
 
     def __init__(self, ratings: Sequence[Rating], clustered_by: str = "pair") -> None:
-        self.whole, self._clustered_by = _part(ratings), clustered_by
+        self.overall, self._clustered_by = _measure(ratings), clustered_by
         self.shared = shared_items(ratings)
         self.names = sorted({rating.annotator for rating in ratings})
 
     def with_colleagues(self, name: str) -> tuple[float | None, list[Hashable]]:
         """The share of an annotator's comparisons that agree, and the items with one that does not."""
-        met = [
+        comparisons = [
             (item, a == b)
             for names, items in self.shared.items()
             if name in names
             for item, (a, b) in items.items()
         ]
-        differing = list(dict.fromkeys(item for item, same in met if not same))
-        return (statistics.fmean(same for _, same in met) if met else None), differing
+        differing = list(dict.fromkeys(item for item, same in comparisons if not same))
+        return (statistics.fmean(same for _, same in comparisons) if comparisons else None), differing
 
     def as_json(self) -> dict[str, Any]:
         kappas = [
@@ -75,17 +71,17 @@ class Panel:
             for names, items in sorted(self.shared.items())
         ]
         by_annotator = {name: {"raw_agreement": self.with_colleagues(name)[0]} for name in self.names}
-        return {**_as_json(self.whole.agreement), "cohen_kappa": kappas, "by_annotator": by_annotator}
+        return {**_as_json(self.overall.agreement), "cohen_kappa": kappas, "by_annotator": by_annotator}
 
     def headline(self) -> Table:
-        found = self.whole.agreement
+        found = self.overall.agreement
         shares = ", ".join(f"{label} {share:.0%}" for label, share in list(found.prevalence.items())[:6])
         intervals = f"95% intervals resample the {found.clusters:,} {self._clustered_by}s with overlap."
         if found.intervals_too_narrow:
             intervals += f" With under {ENOUGH_CLUSTERS} they are too narrow, or missing."
         row = [
-            *(stated(found.statistics[name], self.whole.items) for name in NAMES),
-            counted(self.whole.items),
+            *(estimate_of(found.statistics[name], self.overall.items) for name in NAMES),
+            count_of(self.overall.items),
         ]
         caption = (
             f"{found.ratings:,} ratings of {found.items:,} items. Prevalence: {shares or 'none'}. {intervals}"
@@ -93,17 +89,19 @@ class Panel:
         return Table("Agreement", [*NAMES.values(), "Items with overlap"], [row], caption)
 
     def kappa_matrix(self) -> Table:
-        load = {
+        overlap = {
             name: sum(len(items) for names, items in self.shared.items() if name in names)
             for name in self.names
         }
-        names = sorted(sorted(filter(load.get, load), key=lambda name: -load[name])[:_MOST_IN_MATRIX])
+        names = sorted(
+            sorted(filter(overlap.get, overlap), key=lambda name: -overlap[name])[:_MOST_IN_MATRIX]
+        )
 
         @cache
         def cell(one: str, other: str) -> Figure:
             items = self.shared.get((one, other), {})
             kappa = cohen_kappa(list(items.values()))
-            figure = stated(kappa, sorted(items, key=lambda item: items[item][0] == items[item][1]))
+            figure = estimate_of(kappa, sorted(items, key=lambda item: items[item][0] == items[item][1]))
             return (
                 Figure("")
                 if one == other
@@ -111,7 +109,7 @@ class Panel:
             )
 
         caption = f"The {_MOST_IN_MATRIX} annotators with most overlap." * (
-            len(names) < sum(map(bool, load.values()))
+            len(names) < sum(map(bool, overlap.values()))
         )
         return Table(
             "Cohen's kappa",
@@ -121,10 +119,17 @@ class Panel:
         )
 
 
-class TeamPanel(Panel):
-    """The assisted or the blind votes of one source, in a workspace."""
+class TeamAgreement(AgreementReport):
+    """The assisted or the blind votes of one source. Its tables do not list the `hidden` regions."""
 
-    def __init__(self, db: Database, opinions: Sequence[Opinion], source: Source, mode: str) -> None:
+    def __init__(
+        self,
+        opinions: Sequence[Opinion],
+        source: Source,
+        mode: str,
+        gold: Iterable[Region],
+        hidden: Collection[int],
+    ) -> None:
         own = [
             one
             for one in opinions
@@ -132,19 +137,19 @@ class TeamPanel(Panel):
         ]
         counting = [one for one in own if not one.excluded and not one.on_gold]
         super().__init__(ratings_of(counting))
-        self.source, self.mode = source, mode
-        self.by_class = _parts(counting, lambda opinion: opinion.class_name)
+        self.source, self.mode, self._hidden = source, mode, hidden
+        self.by_class = _measure_groups(counting, lambda opinion: opinion.class_name)
         last_vote = {opinion.region_id: opinion.at for opinion in counting}
-        self.by_day = _parts(
+        self.by_day = _measure_groups(
             counting, lambda one: f"{datetime.fromtimestamp(last_vote[one.region_id], UTC):%Y-%m-%d}"
         )
         self.seconds = [one.milliseconds / 1000 for one in counting if one.milliseconds is not None]
-        truths = _gold_labels(db)
-        grouped = _grouped(own, lambda opinion: opinion.annotator)
-        self.annotators = [_annotator(name, found, truths) for name, found in grouped.items()]
+        truths = _gold_labels(gold)
+        grouped = _group_by(own, lambda opinion: opinion.annotator)
+        self.annotators = [_summarise(name, found, truths) for name, found in grouped.items()]
 
     def as_json(self) -> dict[str, Any]:
-        parts = {"by_class": self.by_class, "by_day": self.by_day}
+        groups = {"by_class": self.by_class, "by_day": self.by_day}
         by_annotator = {
             one.name: {
                 **{
@@ -160,20 +165,21 @@ class TeamPanel(Panel):
             "mode": self.mode,
             **super().as_json(),
             **{
-                key: {name: _as_json(part.agreement) for name, part in found.items()}
-                for key, found in parts.items()
+                key: {name: _as_json(group.agreement) for name, group in found.items()}
+                for key, found in groups.items()
             },
             "by_annotator": by_annotator,
         }
 
     def tables(self) -> list[Table]:
-        return [
+        tables = [
             self.headline(),
             self._annotator_table(),
             self.kappa_matrix(),
-            _parts_table("By class", "Class", self.by_class),
-            _parts_table("Over time", "Day of the last vote (UTC)", self.by_day),
+            _group_table("By class", "Class", self.by_class),
+            _group_table("Over time", "Day of the last vote (UTC)", self.by_day),
         ]
+        return [table.without(self._hidden) for table in tables]
 
     def _annotator_table(self) -> Table:
         rows = []
@@ -182,8 +188,8 @@ class TeamPanel(Panel):
             rows.append(
                 [
                     Figure(one.name, "excluded" * one.excluded),
-                    counted(one.votes),
-                    counted(one.unsure),
+                    count_of(one.votes),
+                    count_of(one.unsure),
                     percent(*self.with_colleagues(one.name)),
                     percent(len(one.gold_right) / len(tested), tested, f"of {len(tested)}")
                     if tested
@@ -202,40 +208,40 @@ class TeamPanel(Panel):
         return Table("By annotator", headers, rows)
 
 
-def _part(ratings: Sequence[Rating]) -> Part:
+def _measure(ratings: Sequence[Rating]) -> GroupAgreement:
     paired = {item: labels for item, labels in by_item(ratings).items() if len(labels) > 1}
-    return Part(
+    return GroupAgreement(
         agreement(ratings), tuple(sorted(paired, key=lambda item: len(set(paired[item].values())) == 1))
     )
 
 
-def _grouped(opinions: Sequence[Opinion], key: Callable[[Opinion], str]) -> dict[str, list[Opinion]]:
+def _group_by(opinions: Sequence[Opinion], key: Callable[[Opinion], str]) -> dict[str, list[Opinion]]:
     groups = defaultdict(list)
     for opinion in opinions:
         groups[key(opinion)].append(opinion)
     return dict(sorted(groups.items()))
 
 
-def _parts(opinions: Sequence[Opinion], key: Callable[[Opinion], str]) -> dict[str, Part]:
-    return {name: _part(ratings_of(found)) for name, found in _grouped(opinions, key).items()}
+def _measure_groups(opinions: Sequence[Opinion], key: Callable[[Opinion], str]) -> dict[str, GroupAgreement]:
+    return {name: _measure(ratings_of(found)) for name, found in _group_by(opinions, key).items()}
 
 
-def _parts_table(title: str, first: str, parts: dict[str, Part]) -> Table:
+def _group_table(title: str, first: str, groups: dict[str, GroupAgreement]) -> Table:
     shown = ("alpha", "raw_agreement", "ac1")
     rows = [
         [
             Figure(name),
-            *(stated(part.agreement.statistics[key], part.items) for key in shown),
-            percent(part.agreement.prevalence.get("accept", 0)),
-            counted(part.items),
+            *(estimate_of(group.agreement.statistics[key], group.items) for key in shown),
+            percent(group.agreement.prevalence.get("accept", 0)),
+            count_of(group.items),
         ]
-        for name, part in parts.items()
+        for name, group in groups.items()
     ]
     return Table(title, [first, *(NAMES[key] for key in shown), "Accepting", "Items with overlap"], rows)
 
 
 def _as_json(found: Agreement) -> dict[str, Any]:
-    named: dict[str, Statistic] = found.statistics
+    named = found.statistics
     return {
         **{name: statistic.value for name, statistic in named.items()},
         "intervals": {name: statistic.interval for name, statistic in named.items()},
@@ -246,9 +252,9 @@ def _as_json(found: Agreement) -> dict[str, Any]:
     }
 
 
-def _gold_labels(db: Database) -> dict[int, str]:
+def _gold_labels(gold: Iterable[Region]) -> dict[int, str]:
     labels = {}
-    for region in (regions.get(db, region_id) for region_id in people.gold(db)):
+    for region in gold:
         if region.state is State.REJECTED:
             labels[region.id] = "reject"
         elif region.state is State.ACCEPTED:
@@ -257,14 +263,14 @@ def _gold_labels(db: Database) -> dict[int, str]:
     return labels
 
 
-def _annotator(name: str, opinions: Sequence[Opinion], truths: dict[int, str]) -> Annotator:
+def _summarise(name: str, opinions: Sequence[Opinion], truths: dict[int, str]) -> AnnotatorSummary:
     seconds = [one.milliseconds / 1000 for one in opinions if one.milliseconds is not None]
     tested = [
         (one.region_id, label_of(one) == truths[one.region_id])
         for one in opinions
         if one.on_gold and one.region_id in truths
     ]
-    return Annotator(
+    return AnnotatorSummary(
         name=name,
         votes=tuple(one.region_id for one in opinions),
         unsure=tuple(one.region_id for one in opinions if one.answer is Answer.UNSURE),

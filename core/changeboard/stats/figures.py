@@ -1,7 +1,7 @@
 """Tables of figures that a page, a terminal and a report can all show."""
 
-from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Hashable, Iterable
+from dataclasses import dataclass, replace
 
 from changeboard.stats.agreement import Statistic
 
@@ -12,6 +12,8 @@ class Figure:
     note: str = ""
     behind: tuple[Hashable, ...] = ()
     """The items that it rests on, those most worth a look first."""
+    withheld: int = 0
+    """How many more it rests on, which the reader may not see yet."""
 
 
 @dataclass(frozen=True)
@@ -21,14 +23,21 @@ class Table:
     rows: list[list[Figure]]
     caption: str = ""
 
-    def transposed(self) -> "Table":
+    def without(self, hidden: Collection[Hashable]) -> "Table":
+        def withhold(figure: Figure) -> Figure:
+            visible = tuple(item for item in figure.behind if item not in hidden)
+            return replace(figure, behind=visible, withheld=len(figure.behind) - len(visible))
+
+        return replace(self, rows=[list(map(withhold, row)) for row in self.rows])
+
+    def transpose(self) -> "Table":
         headers, *rows = (
             [Figure(name), *(row[at] for row in self.rows)] for at, name in enumerate(self.headers)
         )
         return Table(self.title, [figure.text for figure in headers], rows, self.caption)
 
 
-def counted(items: Iterable[Hashable]) -> Figure:
+def count_of(items: Iterable[Hashable]) -> Figure:
     behind = tuple(items)
     return Figure(f"{len(behind):,}", behind=behind)
 
@@ -37,7 +46,7 @@ def percent(share: float | None, behind: Iterable[Hashable] = (), note: str = ""
     return Figure("-" if share is None else f"{share:.1%}", note, tuple(behind))
 
 
-def stated(statistic: Statistic, behind: Iterable[Hashable] = ()) -> Figure:
+def estimate_of(statistic: Statistic, behind: Iterable[Hashable] = ()) -> Figure:
     if statistic.value is None:
         return Figure("undefined", statistic.why_undefined or "")
     interval = "{:.2f} to {:.2f}".format(*statistic.interval) if statistic.interval else ""

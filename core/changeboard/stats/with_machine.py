@@ -1,17 +1,16 @@
 """How far the machine agrees with people."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from changeboard.project.audits.findings import Finding
-from changeboard.project.audits.sampling import STRATA
 from changeboard.stats.bounds import weighted_interval
-from changeboard.stats.figures import Figure, Table, counted, percent
-from changeboard.store import audits, examples, people, snapshots
-from changeboard.store.database import Database
-from changeboard.types.audits import Audit, Decision
-from changeboard.types.regions import ACCEPTED, Source, State
+from changeboard.stats.figures import Figure, Table, count_of, percent
+from changeboard.stats.findings import Finding
+from changeboard.stats.sampling import STRATA
+from changeboard.types.audits import AuditItem, Decision
+from changeboard.types.regions import ACCEPTED, Region, State
+from changeboard.types.votes import Opinion
 
 BIASED = (
     "Biased: the queue picks the hard cases, and these votes were cast with the machine's output in view."
@@ -41,7 +40,7 @@ class ReviewedDecision:
 
 
 @dataclass(frozen=True)
-class Kept:
+class RuleScore:
     """What one rule keeps, weighted by the chance of being drawn."""
 
     precision: float | None
@@ -53,50 +52,38 @@ class Kept:
     """Those that are not right come first."""
 
 
-def audit_cases(db: Database, audit: Audit) -> list[ReviewedDecision]:
-    decisions = {decision.region_id: decision for decision in snapshots.decisions(db, audit.id)}
-    cases = []
-    for item in audits.items(db, audit.id):
-        decision, opinions = decisions[item.region_id], people.opinions(db, list(item.vote_ids))
-        proposed = opinions[0].class_name, opinions[0].direction
-        upheld = 2 * sum(opinion.accepted_as == proposed for opinion in opinions) > len(opinions)
-        relabelled = proposed != (decision.class_name, decision.direction)
-        cases.append(
-            ReviewedDecision(
-                decision, Finding(item.finding or ""), item.weight, upheld if relabelled else None
-            )
-        )
-    return cases
+def audit_case(item: AuditItem, decision: Decision, opinions: Sequence[Opinion]) -> ReviewedDecision:
+    """A drawn region of a closed audit, with the votes that counted."""
+    proposed = opinions[0].class_name, opinions[0].direction
+    upheld = 2 * sum(opinion.accepted_as == proposed for opinion in opinions) > len(opinions)
+    relabelled = proposed != (decision.class_name, decision.direction)
+    return ReviewedDecision(
+        decision, Finding(item.finding or ""), item.weight, upheld if relabelled else None
+    )
 
 
-def queue_cases(db: Database, source: Source) -> list[ReviewedDecision]:
-    """Verdicts that no audit had a part in. The judge last spoke before the verdict, so it had not learned from it."""
-    blind = {opinion.region_id for opinion in people.opinions(db) if opinion.audit_id}
-    decided = {r.id: r for r in examples.decided(db) if r.verdict_source is source and r.id not in blind}
-    cases = []
-    for decision in snapshots.before_their_verdicts(db):
-        if region := decided.get(decision.region_id):
-            same = (region.final_class, region.final_direction) == (decision.class_name, decision.direction)
-            accepted = Finding.RIGHT if same else Finding.MISLABELLED
-            real = region.state is State.ACCEPTED
-            cases.append(
-                ReviewedDecision(
-                    decision, accepted if real else Finding.WRONG, 1, real and len(region.claims) == 1
-                )
-            )
-    return cases
+def queue_case(decision: Decision, region: Region) -> ReviewedDecision:
+    """The machine's last word before a region got its verdict, which it had therefore not learned from."""
+    same = (region.final_class, region.final_direction) == (decision.class_name, decision.direction)
+    accepted, real = Finding.RIGHT if same else Finding.MISLABELLED, region.state is State.ACCEPTED
+    return ReviewedDecision(
+        decision, accepted if real else Finding.WRONG, 1, real and len(region.claims) == 1
+    )
 
 
-class Comparison:
-    def __init__(self, cases: Sequence[ReviewedDecision]) -> None:
+class MachineAgreement:
+    """The machine's decisions against people's findings. Its tables do not list the `hidden` regions."""
+
+    def __init__(self, cases: Sequence[ReviewedDecision], hidden: Collection[int] = ()) -> None:
+        self._hidden = hidden
         self.cases = sorted(cases, key=lambda case: case.finding is Finding.RIGHT)
         self.pipelines = {
-            name: self._kept(keeps, as_proposed=name != _JUDGED) for name, keeps in _PIPELINES.items()
+            name: self._score_rule(keeps, as_proposed=name != _JUDGED) for name, keeps in _PIPELINES.items()
         }
-        self.thresholds = {threshold: self._scoring(threshold, 6) for threshold in _THRESHOLDS}
+        self.thresholds = {threshold: self._score_range(threshold, 6) for threshold in _THRESHOLDS}
         edges = [1 + 4 * step / _BINS for step in range(_BINS)]
         self.calibration = {
-            f"{step / _BINS:.0%} to {(step + 1) / _BINS:.0%}": self._scoring(low, high)
+            f"{step / _BINS:.0%} to {(step + 1) / _BINS:.0%}": self._score_range(low, high)
             for step, (low, high) in enumerate(zip(edges, [*edges[1:], 6], strict=True))
         }
         self.confusion = {
@@ -110,7 +97,7 @@ class Comparison:
         }
 
     def as_json(self) -> dict[str, Any]:
-        parts: dict[str, dict[Any, Kept]] = {
+        parts: dict[str, dict[Any, RuleScore]] = {
             "pipelines": self.pipelines,
             "thresholds": self.thresholds,
             "calibration": self.calibration,
@@ -118,7 +105,8 @@ class Comparison:
         return {
             **{
                 key: {
-                    str(name): {**asdict(kept), "regions": len(kept.regions)} for name, kept in found.items()
+                    str(name): {**asdict(score), "regions": len(score.regions)}
+                    for name, score in found.items()
                 }
                 for key, found in parts.items()
             },
@@ -132,22 +120,22 @@ class Comparison:
         }
 
     def tables(self) -> list[Table]:
-        def figure(kept: Kept, share: str) -> Figure:
-            interval = kept.precision_interval if share == "precision" else None
+        def figure(score: RuleScore, share: str) -> Figure:
+            interval = score.precision_interval if share == "precision" else None
             note = "{:.1%} to {:.1%}".format(*interval) if interval else ""
-            return percent(getattr(kept, share), kept.regions, note)
+            return percent(getattr(score, share), score.regions, note)
 
-        def rows(found: dict[Any, Kept], *shares: str) -> list[list[Figure]]:
+        def rows(found: dict[Any, RuleScore], *shares: str) -> list[list[Figure]]:
             return [
-                [Figure(str(name)), *(figure(kept, share) for share in shares), counted(kept.regions)]
-                for name, kept in found.items()
+                [Figure(str(name)), *(figure(score, share) for share in shares), count_of(score.regions)]
+                for name, score in found.items()
             ]
 
         def cell(found: list[ReviewedDecision]) -> Figure:
             note = f"for {_weight(found):,.0f}" if _weight(found) != len(found) else ""
             return Figure(f"{len(found):,}", note, tuple(case.decision.region_id for case in found))
 
-        return [
+        tables = [
             Table(
                 "The paper's table",
                 ["Kept by", "Agreement", "Right ones kept", "Reviewed"],
@@ -174,18 +162,19 @@ class Comparison:
                 rows(self.thresholds, "precision", "coverage"),
             ),
         ]
+        return [table.without(self._hidden) for table in tables]
 
-    def _scoring(self, low: float, high: float) -> Kept:
-        return self._kept(lambda decision: decision.score is not None and low <= decision.score < high)
+    def _score_range(self, low: float, high: float) -> RuleScore:
+        return self._score_rule(lambda decision: decision.score is not None and low <= decision.score < high)
 
-    def _kept(self, keeps: Callable[[Decision], bool], *, as_proposed: bool = False) -> Kept:
+    def _score_rule(self, keeps: Callable[[Decision], bool], *, as_proposed: bool = False) -> RuleScore:
         kept = [case for case in self.cases if keeps(case.decision)]
         right, all_right = (
             _weight([c for c in found if c.is_right(as_proposed=as_proposed)]) for found in (kept, self.cases)
         )
         scored = [(case.weight, case.decision.score) for case in kept if case.decision.score is not None]
         precision = _ratio(right, _weight(kept))
-        return Kept(
+        return RuleScore(
             precision=precision,
             precision_interval=None
             if precision is None

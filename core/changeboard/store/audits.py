@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from changeboard.store.database import Database
-from changeboard.types.audits import OPEN, Audit, AuditItem
+from changeboard.types.audits import CLOSED, OPEN, Audit, AuditItem
 from changeboard.types.regions import Source
 
 
@@ -70,6 +70,12 @@ def voters(db: Database, audit: Audit) -> dict[int, dict[str, int]]:
         if len(found[region_id]) < audit.votes_each:
             found[region_id][name] = vote_id
     return found
+
+
+def progress(db: Database, audit: Audit) -> tuple[int, int]:
+    """The votes given, and the votes needed."""
+    needed = len(items(db, audit.id)) * audit.votes_each
+    return needed if audit.state == CLOSED else sum(map(len, voters(db, audit).values())), needed
 
 
 def voted_by(db: Database, audit_id: int, annotator: str | None) -> set[int]:

@@ -2,25 +2,14 @@
 
 import json
 from collections.abc import Collection
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 
 from changeboard.store import questions
 from changeboard.store.database import Database
-from changeboard.types.questions import DROPPED, Question
+from changeboard.types.questions import DROPPED, UNREAD, Question, QuestionFilter
 
-UNREAD = "not read"
 _REVIEWED = """SELECT question_id FROM question_reviews WHERE id IN (
     SELECT max(id) FROM question_reviews GROUP BY question_id)"""
-
-
-@dataclass(frozen=True)
-class Choice:
-    """None is any."""
-
-    type: str | None = None
-    class_name: str | None = None
-    split: str | None = None
-    review: str | None = None
 
 
 def kinds(db: Database) -> list[tuple[str | None, str]]:
@@ -29,26 +18,26 @@ def kinds(db: Database) -> list[tuple[str | None, str]]:
     return [(name, split) for _, name, split in rows]
 
 
-def ids(db: Database, choice: Choice, veiled_regions: Collection[int]) -> list[str]:
-    """In order. Dropped questions are listed only if asked for, and those on veiled regions or their heirs never."""
-    given = {name: value for name, value in asdict(choice).items() if value is not None}
+def ids(db: Database, wanted: QuestionFilter, hidden_regions: Collection[int]) -> list[str]:
+    """In order. Dropped questions are listed only if asked for, and those on hidden regions or their heirs never."""
+    given = {name: value for name, value in asdict(wanted).items() if value is not None}
     clauses = [f"{name} = :{name}" for name in given if name != "review"]
-    if choice.review != DROPPED:
+    if wanted.review != DROPPED:
         clauses.append("state = 'current'")
-    if choice.review == UNREAD:
+    if wanted.review == UNREAD:
         clauses.append("id NOT IN (SELECT question_id FROM question_reviews)")
-    elif choice.review:
+    elif wanted.review:
         clauses.append(f"id IN ({_REVIEWED} AND outcome = :review)")
     else:
         clauses.append(f"id NOT IN ({_REVIEWED} AND outcome = '{DROPPED}')")
-    if veiled_regions:
-        given_ids = "SELECT value FROM json_each(:veiled)"
-        veiled = f"{given_ids} UNION SELECT region_id FROM standings WHERE inherits_from IN ({given_ids})"
+    if hidden_regions:
+        given_ids = "SELECT value FROM json_each(:hidden)"
+        hidden = f"{given_ids} UNION SELECT region_id FROM standings WHERE inherits_from IN ({given_ids})"
         clauses.append(
-            f"""id NOT IN (SELECT q.id FROM questions q, json_each(q.region_ids) named WHERE named.value IN ({veiled})
-                AND q.pair_id IN (SELECT pair_id FROM regions WHERE id IN ({veiled})))"""
+            f"""id NOT IN (SELECT q.id FROM questions q, json_each(q.region_ids) named WHERE named.value IN ({hidden})
+                AND q.pair_id IN (SELECT pair_id FROM regions WHERE id IN ({hidden})))"""
         )
-    parameters = {**given, "veiled": json.dumps(list(veiled_regions))}
+    parameters = {**given, "hidden": json.dumps(list(hidden_regions))}
     return sorted(
         row[0] for row in db.rows(f"SELECT id FROM questions WHERE {' AND '.join(clauses)}", parameters)
     )

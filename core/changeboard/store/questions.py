@@ -13,7 +13,7 @@ from changeboard.types.geometry import Box
 from changeboard.types.questions import Basis, Question, QuestionType
 
 _PAIRS_AT_ONCE = 50
-_DOUBTS = """SELECT pair_id, window, class_name FROM negative_items JOIN questions q ON q.id = question_id
+_CONTRADICTIONS = """SELECT pair_id, window, class_name FROM negative_items JOIN questions q ON q.id = question_id
     WHERE reply IN ('Yes', 'No') AND reply != answer AND NOT EXISTS (SELECT 1 FROM window_checks c
         WHERE (c.pair_id, c.window, c.class_name) = (q.pair_id, q.window, q.class_name) AND created_at > replied_at)"""
 
@@ -28,13 +28,7 @@ def replace_all(db: Database, made: Sequence[Question], keys: Mapping[int, str])
                        options = excluded.options, answer = excluded.answer, cells = excluded.cells,
                        region_ids = excluded.region_ids, basis = excluded.basis""",
                 [
-                    *(
-                        question.id,
-                        question.pair_id,
-                        _encoded(question.window),
-                        question.split,
-                        question.type,
-                    ),
+                    *(question.id, question.pair_id, _encode(question.window), question.split, question.type),
                     *(question.class_name, question.direction, question.place, question.text),
                     *(json.dumps(question.options), question.answer, " ".join(question.cells)),
                     *(json.dumps(question.region_ids), question.basis),
@@ -62,7 +56,7 @@ def pair_keys(db: Database, settings: object) -> dict[int, str]:
     parts: dict[int, list[object]] = defaultdict(list)
     for pair_id, *standing in db.rows(
         f"""SELECT pair_id, 0, window, class_name FROM window_checks
-           UNION ALL SELECT pair_id, 1, window, class_name FROM ({_DOUBTS})
+           UNION ALL SELECT pair_id, 1, window, class_name FROM ({_CONTRADICTIONS})
            UNION ALL SELECT id, 2, split, removed FROM pairs WHERE proposal_key NOTNULL ORDER BY 1, 2, 3, 4"""
     ):
         parts[pair_id].append(standing)
@@ -99,10 +93,6 @@ def in_use(db: Database, pair_id: int | None = None) -> list[Question]:
 def with_history(db: Database) -> list[Question]:
     """Those that were reviewed or reworded, retired ones included."""
     return select(db, "review IS NOT NULL OR writer != 'grammar'")
-
-
-def exists(db: Database, question_id: str) -> bool:
-    return db.row("SELECT 1 FROM questions WHERE id = ?", (question_id,)) is not None
 
 
 def stale_count(db: Database) -> int:
@@ -156,16 +146,16 @@ def checks(db: Database, pair_id: int) -> dict[tuple[Box, str], int]:
     return {(Box(*json.loads(window)), class_name): last or 0 for window, class_name, last in rows}
 
 
-def doubts(db: Database, pair_id: int) -> list[tuple[Box, str]]:
+def contradictions(db: Database, pair_id: int) -> list[tuple[Box, str]]:
     """The windows and classes on which an audit contradicted an answer, and that nobody has checked since."""
-    rows = db.rows(f"SELECT window, class_name FROM ({_DOUBTS}) WHERE pair_id = ?", (pair_id,))
+    rows = db.rows(f"SELECT window, class_name FROM ({_CONTRADICTIONS}) WHERE pair_id = ?", (pair_id,))
     return [(Box(*json.loads(window)), class_name) for window, class_name in rows]
 
 
 def set_checked(
     db: Database, pair_id: int, window: Box, class_name: str, checker: str | None, checked: bool
 ) -> None:
-    key = (pair_id, _encoded(window), class_name)
+    key = (pair_id, _encode(window), class_name)
     if checked:
         db.execute(
             "INSERT OR REPLACE INTO window_checks VALUES (?, ?, ?, ?, ?)", (*key, checker, time.time())
@@ -179,7 +169,7 @@ def select(db: Database, where: str, parameters: Parameters = ()) -> list[Questi
     return [_question(row) for row in db.rows(f"SELECT * FROM question_view WHERE {where}", parameters)]
 
 
-def _encoded(window: Box) -> str:
+def _encode(window: Box) -> str:
     return json.dumps(astuple(window))
 
 

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from changeboard.types.geometry import Box
 
-APPROVED, EDITED, DROPPED = "approved", "edited", "dropped"
+APPROVED, EDITED, DROPPED, UNREAD = "approved", "edited", "dropped", "not read"
 YES, NO = "Yes", "No"
 LETTERS = ("A", "B", "C", "D")
 
@@ -51,3 +51,13 @@ class Question:
     writer: str = "grammar"
     review: str | None = None
     state: str = "current"
+
+
+@dataclass(frozen=True)
+class QuestionFilter:
+    """None is any. `review` is an outcome, or UNREAD."""
+
+    type: str | None = None
+    class_name: str | None = None
+    split: str | None = None
+    review: str | None = None

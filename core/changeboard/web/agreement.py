@@ -1,7 +1,6 @@
 """The parts of the Agreement page."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
 from typing import Any
 
 import plotly.graph_objects as go
@@ -9,12 +8,12 @@ import streamlit as st
 
 from changeboard.datasets.questions.tables import approval_table
 from changeboard.files import digest
-from changeboard.project.audits.findings import result_of, statement
-from changeboard.stats.between_people import MODES, TeamPanel
+from changeboard.project.audits.agreements import Agreements
+from changeboard.project.audits.results import AuditResults
+from changeboard.project.datasets.question_review import QuestionReview
+from changeboard.stats.between_people import TeamAgreement
 from changeboard.stats.figures import Figure, Table
-from changeboard.stats.with_machine import BIASED, Comparison, Kept, audit_cases, queue_cases
-from changeboard.store import audits, people
-from changeboard.types.audits import CLOSED
+from changeboard.stats.with_machine import BIASED, MachineAgreement, RuleScore
 from changeboard.types.regions import Source
 from changeboard.web.audit_routes import MOST_BEHIND
 from changeboard.web.site import Site
@@ -25,16 +24,18 @@ _NO_OVERLAP = (
     "Agreement appears once two people vote on the same regions. An admin sets the overlap under Project."
 )
 _SOURCES = {Source.HUMAN: "People", Source.SIMULATED: "Simulated annotators"}
+_MODES = {"assisted": "Assisted, in the queue", "blind": "Blind, in audits"}
 _BLUE, _GREY = "#1d6fd1", "#98a0ab"
 
 
 def show_tables(site: Site, place: str, tables: Sequence[Table]) -> None:
     def shown(figure: Figure) -> dict[str, Any]:
-        visible = [item for item in figure.behind if item not in site.blinding.hidden]
+        count = len(figure.behind) + figure.withheld
         return {
-            **asdict(replace(figure, behind=())),
-            "behind": visible[:MOST_BEHIND],
-            "count": len(figure.behind),
+            "text": figure.text,
+            "note": figure.note,
+            "behind": figure.behind[:MOST_BEHIND],
+            "count": count,
         }
 
     drawn = [{**vars(table), "rows": [list(map(shown, row)) for row in table.rows]} for table in tables]
@@ -42,67 +43,61 @@ def show_tables(site: Site, place: str, tables: Sequence[Table]) -> None:
 
 
 def between_people(site: Site) -> None:
-    db = site.workspace.db
+    agreements = Agreements(site.project)
     with st.spinner("Reading the votes"):
-        opinions = people.opinions(db)
-    sources = [source for source in _SOURCES if any(opinion.source is source for opinion in opinions)]
+        sources = list(filter(agreements.sources().__contains__, _SOURCES))
     if not sources:
         st.info(_NO_OVERLAP)
         return
     with st.container(horizontal=True):
         source = st.radio("Votes of", sources, format_func=_SOURCES.__getitem__, horizontal=True)
-        mode = st.radio(
-            "Cast",
-            MODES,
-            format_func={"assisted": "Assisted, in the queue", "blind": "Blind, in audits"}.__getitem__,
-            horizontal=True,
-        )
+        mode = st.radio("Cast", list(_MODES), format_func=_MODES.__getitem__, horizontal=True)
     if source is Source.SIMULATED:
         st.warning(SIMULATED)
     with st.spinner("Resampling for the intervals"):
-        tables = (panel := TeamPanel(db, opinions, source, mode)).tables()
-    overlaps = bool(panel.whole.items)
+        tables = (team := agreements.team(source, blind=mode == "blind")).tables()
+    overlaps = bool(team.overall.items)
     if mode == "assisted" and not overlaps:
         st.info(_NO_OVERLAP)
     show_tables(site, "people", tables)
-    charts = [_alpha_by_day(panel)] if overlaps else []
-    if panel.seconds:
+    charts = [_alpha_by_day(team)] if overlaps else []
+    if team.seconds:
         figure = _figure("Seconds for each vote", "seconds, with all above 30 in the last bar", "votes")
-        figure.add_histogram(x=[min(seconds, 30) for seconds in panel.seconds], marker_color=_BLUE)
+        figure.add_histogram(x=[min(seconds, 30) for seconds in team.seconds], marker_color=_BLUE)
         charts.append(figure)
     for column, chart in zip(st.columns(2), charts, strict=False):
         column.plotly_chart(chart, config={"displayModeBar": False})
 
 
 def with_machine(site: Site) -> None:
-    db = site.workspace.db
-    closed = {audit.name: audit for audit in audits.every(db) if audit.state == CLOSED}
+    results, agreements = AuditResults(site.project), Agreements(site.project)
+    closed = {audit.name: audit for audit in results.every() if audit.result}
     if closed:
         audit = closed[st.selectbox("Audit", list(closed), width=320)]
         if audit.source is Source.SIMULATED:
             st.warning(SIMULATED)
-        headline, *details = statement(audit, result_of(audits.items(db, audit.id)))
+        headline, *details = audit.statement
         notice(headline, "result")
         notice(" ".join(details), "quiet")
-        _comparison(site, "audit", Comparison(audit_cases(db, audit)))
+        _comparison(site, "audit", results.machine_agreement(audit))
     else:
         st.info("Only a finished audit can measure the machine. Start one under Audits.")
     for source, label in _SOURCES.items():
-        if cases := queue_cases(db, source):
+        if (queued := agreements.machine(source)).cases:
             with st.expander(f"From queue votes of {label.lower()} (biased)"):
                 st.warning(BIASED)
-                _comparison(site, source, Comparison(cases))
+                _comparison(site, source, queued)
 
 
 def question_approval(site: Site) -> None:
-    table = approval_table(site.workspace.db)
+    table = approval_table(QuestionReview(site.project).outcomes())
     if table.rows:
         show_tables(site, "approval", [table])
     else:
         st.info("The approval rate appears once a reviewer has read some questions on the Dataset page.")
 
 
-def _comparison(site: Site, place: str, comparison: Comparison) -> None:
+def _comparison(site: Site, place: str, comparison: MachineAgreement) -> None:
     show_tables(site, place, comparison.tables())
     calibration = _figure("Calibration", "the judge's probability", "share right")
     calibration.add_scatter(
@@ -120,20 +115,20 @@ def _comparison(site: Site, place: str, comparison: Comparison) -> None:
         column.plotly_chart(chart, config={"displayModeBar": False}, key=f"{place} {number}")
 
 
-def _with_line(figure: go.Figure, points: dict[Any, Kept], across: str) -> go.Figure:
-    known = {name: kept for name, kept in points.items() if kept.regions}
+def _with_line(figure: go.Figure, points: dict[Any, RuleScore], across: str) -> go.Figure:
+    known = {name: score for name, score in points.items() if score.regions}
     figure.add_scatter(
-        x=[getattr(kept, across) for kept in known.values()],
-        y=[kept.precision for kept in known.values()],
-        hovertext=[f"{name}: {len(kept.regions)} reviewed" for name, kept in known.items()],
+        x=[getattr(score, across) for score in known.values()],
+        y=[score.precision for score in known.values()],
+        hovertext=[f"{name}: {len(score.regions)} reviewed" for name, score in known.items()],
         mode="lines+markers",
         line_color=_BLUE,
     )
     return figure.update_xaxes(tickformat=".0%").update_yaxes(tickformat=".0%")
 
 
-def _alpha_by_day(panel: TeamPanel) -> go.Figure:
-    days = {day: part.agreement.statistics["alpha"] for day, part in panel.by_day.items()}
+def _alpha_by_day(team: TeamAgreement) -> go.Figure:
+    days = {day: group.agreement.statistics["alpha"] for day, group in team.by_day.items()}
     spans = [(found.value or 0, *(found.interval or (found.value or 0,) * 2)) for found in days.values()]
     errors = {
         "array": [high - value for value, _, high in spans],

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from changeboard.datasets.evaluation.items import EvaluationItem
 from changeboard.datasets.evaluation.replies import cell_line_of, cells_in, prompt_text
-from changeboard.datasets.evaluation.runs import Run
+from changeboard.datasets.evaluation.runs import EvaluationRun
 from changeboard.errors import TableError
 from changeboard.files import digest
 from changeboard.imagery.raster import RasterFile
@@ -31,10 +31,10 @@ class Answers:
 
 
 def from_file(path: Path, items: Sequence[EvaluationItem]) -> Answers:
-    answers, by_id, strangers = Answers(), _ids(items), []
+    answers, by_id, unknown = Answers(), _ids(items), []
     for row in _rows(path, "prediction"):
         if (item := by_id.get(row.cells["id"])) is None:
-            strangers.append(row.cells["id"])
+            unknown.append(row.cells["id"])
             continue
         if row.cells["id"] != item.id and not answers.notes:
             answers.notes.append(
@@ -50,9 +50,9 @@ def from_file(path: Path, items: Sequence[EvaluationItem]) -> Answers:
         raise TableError(
             f"No id in {path} is a question of this split. Use ids such as {items[0].id}, or choose another --split."
         )
-    if strangers:
+    if unknown:
         answers.notes.append(
-            f"{len(strangers)} predictions, such as {strangers[0]}, are for no question of this split."
+            f"{len(unknown)} predictions, such as {unknown[0]}, are for no question of this split."
         )
     return answers
 
@@ -74,7 +74,7 @@ def from_model(
     model: WritingModel,
     folder: Path,
     items: Sequence[EvaluationItem],
-    run: Run,
+    run: EvaluationRun,
     progress: Progress,
     *,
     cells: bool,

@@ -10,10 +10,10 @@ import numpy as np
 from scipy.stats import binomtest
 
 from changeboard.datasets.evaluation.items import EvaluationItem
+from changeboard.stats.resampling import cluster_intervals
 from changeboard.types.questions import QuestionType
 
 RIGHT, WRONG, UNREADABLE, MISSING, SCORED = "right", "wrong", "unreadable", "missing", "scored"
-_RESAMPLES = 1000
 
 
 @dataclass(frozen=True)
@@ -35,14 +35,12 @@ class Outcome:
 
 def figures(outcomes: Sequence[Outcome]) -> dict[str, Any]:
     found: dict[str, Any] = {}
-    for kind, chosen in _grouped(outcomes, lambda item: item.type).items():
+    for kind, chosen in _group_by(outcomes, lambda item: item.type).items():
         if kind == QuestionType.OPEN:
             found[kind] = _open(chosen)
         else:
-            by_class, by_answer = (
-                _grouped(chosen, lambda item: item.class_name),
-                _grouped(chosen, lambda item: item.answer),
-            )
+            by_class = _group_by(chosen, lambda item: item.class_name)
+            by_answer = _group_by(chosen, lambda item: item.answer)
             found[kind] = {
                 **_accuracy(chosen),
                 "by_class": {name: _accuracy(part) for name, part in by_class.items()},
@@ -97,15 +95,12 @@ def _cells(outcomes: Sequence[Outcome]) -> dict[str, Any] | None:
 
 def _bootstrap(outcomes: Sequence[Outcome], values: Sequence[float]) -> list[float]:
     _, groups = np.unique([outcome.item.group for outcome in outcomes], return_inverse=True)
-    sums, sizes = np.bincount(groups, np.asarray(values, dtype=float)), np.bincount(groups)
-    random = np.random.default_rng(0)
-    draws = (random.integers(len(sums), size=len(sums)) for _ in range(_RESAMPLES))
-    return list(
-        map(float, np.percentile([sums[drawn].sum() / sizes[drawn].sum() for drawn in draws], [2.5, 97.5]))
-    )
+    sums = np.column_stack([np.bincount(groups, np.asarray(values, dtype=float)), np.bincount(groups)])
+    [interval] = cluster_intervals(sums, lambda totals: [totals[0] / totals[1]])
+    return list(interval or ())
 
 
-def _grouped(outcomes: Sequence[Outcome], key: Callable[[EvaluationItem], str]) -> dict[str, list[Outcome]]:
+def _group_by(outcomes: Sequence[Outcome], key: Callable[[EvaluationItem], str]) -> dict[str, list[Outcome]]:
     groups = defaultdict(list)
     for outcome in outcomes:
         groups[key(outcome.item)].append(outcome)

@@ -1,4 +1,4 @@
-"""A run's folder in the workspace: what was asked, each reply as it came, and the report."""
+"""An evaluation's folder: what was asked, each reply as it came, and the report."""
 
 import json
 import threading
@@ -7,16 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from changeboard.files import named_folder, newest_first, replacing
-from changeboard.project.workspace import Workspace
 from changeboard.textfiles import parse_json
 
 FORMAT = 1
-_FOLDER, _REPORT = "evaluations", "report.json"
+_REPORT = "report.json"
 
 
-class Run:
-    def __init__(self, workspace: Workspace, name: str) -> None:
-        self.name, self._folder = name, named_folder(workspace.root / _FOLDER, name)
+class EvaluationRun:
+    def __init__(self, parent: Path, name: str) -> None:
+        self.name, self._folder = name, named_folder(parent, name)
         self._appending = threading.Lock()
 
     def replies(self) -> dict[str, dict[str, str]]:
@@ -51,5 +50,5 @@ class Run:
         return None
 
 
-def finished_runs(workspace: Workspace) -> list[Run]:
-    return [Run(workspace, name) for name in newest_first(workspace.root / _FOLDER, _REPORT)]
+def finished_runs(parent: Path) -> list[EvaluationRun]:
+    return [EvaluationRun(parent, name) for name in newest_first(parent, _REPORT)]

@@ -11,13 +11,11 @@ from changeboard.datasets.evaluation import answering
 from changeboard.datasets.evaluation.items import EvaluationItem, read_items
 from changeboard.datasets.evaluation.metrics import SCORED, UNREADABLE, WRONG, Outcome, figures
 from changeboard.datasets.evaluation.replies import answer_in
-from changeboard.datasets.evaluation.runs import Run
+from changeboard.datasets.evaluation.runs import EvaluationRun
 from changeboard.errors import ChangeboardError, ModelError
 from changeboard.files import digest
 from changeboard.models.language import WritingModel
 from changeboard.progress import Progress, silent
-from changeboard.project.workspace import Workspace
-from changeboard.weights import identify
 
 _FAILURES_KEPT = 2000
 
@@ -36,25 +34,33 @@ class Evaluation:
 
 
 def evaluate(
-    workspace: Workspace,
-    trial: Evaluation,
+    evaluation: Evaluation,
+    runs: Path,
     load_model: Callable[[str], WritingModel],
     load_bertscore: Callable[[], Callable[[str, list[str]], float]],
+    bertscore_model: str,
+    bertscore_weights: Callable[[], str],
     progress: Progress = silent,
     *,
     overwrite: bool = False,
 ) -> dict[str, Any]:
-    everything, notes = read_items(trial.dataset, trial.split)
+    """Score the predictions or the model, keep the run in a folder under `runs`, and return its report.
+
+    Models are loaded only if they are needed. Replies that the folder holds already are not asked for again.
+    """
+    everything, notes = read_items(evaluation.dataset, evaluation.split)
     # A larger limit keeps the questions of a smaller one, so its replies are used again.
-    items = random.Random(trial.seed).sample(everything, len(everything))[: trial.limit]
-    references = answering.own_references(trial.references, everything) if trial.references else None
-    source = trial.model or str(trial.predictions and trial.predictions.name)
-    run = Run(workspace, trial.name or _default_name(trial))
+    items = random.Random(evaluation.seed).sample(everything, len(everything))[: evaluation.limit]
+    references = (
+        answering.own_references(evaluation.references, everything) if evaluation.references else None
+    )
+    source = evaluation.model or str(evaluation.predictions and evaluation.predictions.name)
+    run = EvaluationRun(runs, evaluation.name or _default_name(evaluation))
     about = {
         "source": source,
-        "file": trial.predictions and str(trial.predictions.resolve()),
-        "dataset": str(trial.dataset.resolve()),
-        "split": trial.split,
+        "file": evaluation.predictions and str(evaluation.predictions.resolve()),
+        "dataset": str(evaluation.dataset.resolve()),
+        "split": evaluation.split,
     }
     if (
         (earlier := run.report())
@@ -62,30 +68,27 @@ def evaluate(
         and any(earlier.get(key) != value for key, value in about.items())
     ):
         raise ChangeboardError(f"The run {run.name} is of something else. Give a --name, or add --overwrite.")
-    if trial.predictions:
-        answers = answering.from_file(trial.predictions, everything)
+    if evaluation.predictions:
+        answers = answering.from_file(evaluation.predictions, everything)
     else:
         answers = answering.from_model(
-            load_model(source), trial.dataset, items, run, progress, cells=trial.cells
+            load_model(source), evaluation.dataset, items, run, progress, cells=evaluation.cells
         )
     outcomes = [_outcome(item, answers) for item in items]
     try:
         outcomes = _with_bertscore(outcomes, references, load_bertscore, progress)
     except ModelError as error:
         notes.append(f"Open answers are not scored. {error}")
-    scorer, scored = (
-        workspace.settings.dataset.bertscore_model,
-        any(o.bertscore is not None for o in outcomes),
-    )
+    scored = any(outcome.bertscore is not None for outcome in outcomes)
     report = {
         "name": run.name,
         **about,
         "versions": sorted(answers.versions),
         "questions": len(items),
         "question_set": digest(sorted((item.question, item.files) for item in items))[:8],
-        "bertscore_model": scorer,
-        "bertscore_weights": identify(scorer, workspace.model_name(scorer)).label if scored else None,
-        "references": trial.references.name if trial.references else "the dataset's",
+        "bertscore_model": bertscore_model,
+        "bertscore_weights": bertscore_weights() if scored else None,
+        "references": evaluation.references.name if evaluation.references else "the dataset's",
         **figures(outcomes),
         "notes": [*notes, *answers.notes],
     }
@@ -113,19 +116,18 @@ def _with_bertscore(
         for at, o in enumerate(outcomes)
         if o.kind == SCORED and (references is None or o.item.id in references)
     ]
-    score = load() if wanted else None
+    if not wanted:
+        return scored
+    score = load()
     for done, at in enumerate(wanted):
         progress("Scoring open answers", done, len(wanted))
         item, said = outcomes[at].item, outcomes[at].read_as or ""
-        if score:
-            scored[at] = replace(
-                outcomes[at], bertscore=score(said, references[item.id] if references else [item.answer])
-            )
+        value = score(said, references[item.id] if references else [item.answer])
+        scored[at] = replace(outcomes[at], bertscore=value)
     return scored
 
 
-def _default_name(trial: Evaluation) -> str:
-    source = trial.predictions.stem if trial.predictions else Path(str(trial.model)).name
-    return re.sub(r"[^\w.+-]+", "-", f"{source}-{trial.dataset.resolve().name}-{trial.split}").lstrip(".+-")[
-        :80
-    ]
+def _default_name(evaluation: Evaluation) -> str:
+    source = evaluation.predictions.stem if evaluation.predictions else Path(str(evaluation.model)).name
+    name = re.sub(r"[^\w.+-]+", "-", f"{source}-{evaluation.dataset.resolve().name}-{evaluation.split}")
+    return name.lstrip(".+-")[:80]

@@ -4,28 +4,39 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 import jinja2
 
 from changeboard import __version__
 from changeboard.datasets.questions.shortcuts import shortcuts
-from changeboard.project.audits import findings
-from changeboard.project.datasets import negatives
-from changeboard.project.datasets.contents import Contents
-from changeboard.project.gallery.loading import load_gallery
 from changeboard.resources import DATA
-from changeboard.store import audits, evidence, negative_audits, pairs
+from changeboard.settings import Settings
+from changeboard.stats import negatives
+from changeboard.stats.findings import AuditSummary
 from changeboard.textfiles import read_text
-from changeboard.types.audits import CLOSED
+from changeboard.types.audits import NegativeAudit, Snapshot
 from changeboard.types.pairs import SPLITS, Pair
 from changeboard.types.questions import Question, QuestionType
 
+_TALLIES = {"Class": "class_name", "Rests on": "basis", "Worded by": "writer", "Review": "review"}
 
-def card(contents: Contents, asked: Sequence[Question]) -> str:
-    workspace, snapshot = contents.workspace, contents.snapshot
-    settings = workspace.settings.model_dump(exclude={"team", "dataset"})
-    taught = {example.scene for example in load_gallery(workspace).examples}
-    learned = contents.taught_heads()
+
+@dataclass(frozen=True)
+class Provenance:
+    pairs: Sequence[Pair]
+    snapshot: Snapshot | None
+    audit: AuditSummary | None
+    negative_audits: Sequence[NegativeAudit]
+    taught_judge: Sequence[Pair]
+    taught_heads: Sequence[Pair]
+    models: Sequence[tuple[str, str]]
+    """Each stage with its model."""
+
+
+def render_card(asked: Sequence[Question], settings: Settings, source: Provenance) -> str:
+    now = settings.model_dump(exclude={"team", "dataset"})
+    then = source.snapshot.settings if source.snapshot else {}
     splits = defaultdict(set)
     for question in asked:
         splits[question.pair_id].add(question.split)
@@ -39,50 +50,35 @@ def card(contents: Contents, asked: Sequence[Question]) -> str:
     environment.filters["plain"] = _plain
     return environment.from_string(read_text(DATA / "dataset_card.md")).render(
         version=__version__,
-        about=workspace.settings.dataset,
-        synthetic=any(pair.synthetic for pair in contents.pairs),
+        about=settings.dataset,
+        synthetic=any(pair.synthetic for pair in source.pairs),
         types=list(QuestionType),
         splits=[split for split in SPLITS if any(question.split == split for question in asked)],
         counts=Counter((question.split, question.type) for question in asked),
         tallies={
             title: Counter(getattr(question, name) or "none" for question in asked).most_common()
-            for title, name in (
-                ("Class", "class_name"),
-                ("Rests on", "basis"),
-                ("Worded by", "writer"),
-                ("Review", "review"),
-            )
+            for title, name in _TALLIES.items()
         },
         shortcuts=shortcuts(asked),
-        audit=_audit(contents),
-        negatives=[negatives.statement(audit) for audit in negative_audits.every(workspace.db)],
-        taught=named(pair for pair in contents.pairs if pair.scene in taught),
-        learned=named(pair for pair in pairs.every(workspace.db, removed_too=True) if pair.name in learned),
-        held_out_teach=workspace.settings.gallery.teach_from_held_out,
-        in_blocks=any(pair.blocks for pair in contents.pairs),
-        models=evidence.models(workspace.db),
-        settings=json.dumps(
-            {
-                **settings,
-                **(snapshot.settings if snapshot else {}),
-                **{key: settings[key] for key in ("questions", "gallery")},
-            },
-            indent=1,
-        ),
+        audit=_precision(source.audit),
+        negatives=list(map(negatives.statement, source.negative_audits)),
+        taught=named(source.taught_judge),
+        learned=named(source.taught_heads),
+        held_out_teach=settings.gallery.teach_from_held_out,
+        in_blocks=any(pair.blocks for pair in source.pairs),
+        models=source.models,
+        settings=json.dumps(now | then | {key: now[key] for key in ("questions", "gallery")}, indent=1),
     )
 
 
-def _audit(contents: Contents) -> list[str]:
-    if contents.snapshot is None:
+def _precision(audit: AuditSummary | None) -> list[str]:
+    if audit is None:
         return [
             "There is no audit of the regions as they are exported here, so their precision is not measured."
         ]
-    db = contents.workspace.db
-    audit = findings.find_audit(db, contents.snapshot.name)
-    if audit.state != CLOSED:
+    if audit.result is None:
         return [f"The audit of the snapshot {audit.name} is {audit.state}, so its precision is not measured."]
-    result = findings.result_of(audits.items(db, audit.id))
-    return [f"This is the snapshot {audit.name}.", *findings.statement(audit, result)]
+    return [f"This is the snapshot {audit.name}.", *audit.statement]
 
 
 def _plain(text: object) -> str:

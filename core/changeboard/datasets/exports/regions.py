@@ -1,31 +1,39 @@
-"""Accepted regions as GeoJSON and as COCO."""
+"""Accepted regions as GeoJSON, as a GeoPackage and as COCO."""
 
+import io
 import json
 import os
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import shapely
-from affine import Affine
-from pyproj import Geod
-from rasterio import features, warp
-from shapely.geometry import mapping, shape
+from shapely.geometry import mapping
 
-from changeboard.datasets.exports.targets import ExportReport, left_out, refuse_leaks
-from changeboard.datasets.questions.windows import split_at
-from changeboard.errors import ChangeboardError
-from changeboard.imagery.opening import Georeference
-from changeboard.outputs import Kind, new_file, starts_with
-from changeboard.project.datasets.contents import Contents
+from changeboard.datasets.region_frame import properties_of
+from changeboard.outputs import Kind, starts_with
+from changeboard.settings import Settings
 from changeboard.textfiles import parse_json
 from changeboard.types.geometry import Box, Footprint
 from changeboard.types.pairs import DATES, Pair
 from changeboard.types.regions import Region
 
-_EARTH = Geod(ellps="WGS84")
-_DECIMALS = 8  # about a millimetre
+if TYPE_CHECKING:
+    import geopandas as gpd
+
+_PROPERTIES = [
+    "pair",
+    "split",
+    "class",
+    "direction",
+    "decided_by",
+    "inherited",
+    "wrong_outline",
+    "cells",
+    "area_px",
+]
+_LAYER, _MARK = "regions", {"SOFTWARE": "Changeboard"}
 
 
 def _is_ours(path: Path, start: bytes, listed: str, is_ours: Callable[[Any], bool]) -> bool:
@@ -33,55 +41,58 @@ def _is_ours(path: Path, start: bytes, listed: str, is_ours: Callable[[Any], boo
     return starts_with(path, start) and all(map(is_ours, parse_json(path.read_bytes(), path)[listed]))
 
 
-_GEOJSON = Kind(
+def _is_our_geopackage(path: Path) -> bool:
+    import pyogrio
+
+    with path.open("rb") as stream:
+        if stream.read(72)[68:] != b"GPKG":  # GDAL is given no other format to open
+            return False
+    with warnings.catch_warnings(action="ignore"):  # of a name without .gpkg
+        return len(pyogrio.list_layers(path)) == 1 and pyogrio.read_info(path)["layer_metadata"] == _MARK
+
+
+_GEOJSON_START, _COCO_START = b'{"type": "FeatureCollection", "features": [', b'{"info": {"description": '
+GEOPACKAGE = Kind("an earlier GeoPackage export", _is_our_geopackage)
+GEOJSON = Kind(
     "an earlier GeoJSON export",
-    lambda path: _is_ours(
-        path,
-        b'{"type": "FeatureCollection", "features": [',
-        "features",
-        lambda feature: "decided_by" in feature["properties"],
-    ),
+    lambda path: _is_ours(path, _GEOJSON_START, "features", lambda one: "decided_by" in one["properties"]),
 )
-_COCO = Kind(
+COCO = Kind(
     "an earlier COCO export",
-    lambda path: _is_ours(
-        path, b'{"info": {"description": ', "images", lambda image: "before_file_name" in image
-    ),
+    lambda path: _is_ours(path, _COCO_START, "images", lambda image: "before_file_name" in image),
 )
 
 
-def export_geojson(
-    contents: Contents, path: Path, *, overwrite: bool, in_pixels: bool = False
-) -> ExportReport:
-    found, unplaced = [], []
-    with new_file(path, _GEOJSON, overwrite=overwrite) as partial:
-        for pair in contents.with_regions:
-            placed = None if in_pixels else contents.workspace.image(pair, "before").georeference
-            if placed or in_pixels:
-                found += [_feature(contents, pair, region, placed) for region in contents.accepted(pair)]
-            else:
-                unplaced.append(pair.name)
-        if unplaced and len(unplaced) == len(contents.with_regions):
-            raise ChangeboardError(
-                "No pair has map coordinates. Import georeferenced images, or export in pixels, with --pixels."
-            )
-        partial.write_text(json.dumps({"type": "FeatureCollection", "features": found}), encoding="utf-8")
-    notes = (
-        [f"Without map coordinates, and left out: {len(unplaced)} pairs, such as {unplaced[0]}."]
-        if unplaced
-        else []
-    )
-    return ExportReport(len(found), "regions", [*notes, *left_out(contents)])
+def write_geojson(frame: "gpd.GeoDataFrame", path: Path) -> None:
+    properties = frame[[*_PROPERTIES, "area_m2"] if frame.crs else _PROPERTIES].to_dict("index")
+    features = [
+        {
+            "type": "Feature",
+            "id": region_id,
+            "geometry": mapping(outline),
+            "properties": properties[region_id],
+        }
+        for region_id, outline in frame.geometry.items()
+    ]
+    path.write_text(json.dumps({"type": "FeatureCollection", "features": features}), encoding="utf-8")
 
 
-def export_coco(contents: Contents, path: Path, *, overwrite: bool) -> ExportReport:
-    refuse_leaks(contents)
-    workspace = contents.workspace
-    accepted = [(pair, region) for pair in contents.with_regions for region in contents.accepted(pair)]
-    names = list(
-        dict.fromkeys([*workspace.taxonomy.target_names, *(region.final_class for _, region in accepted)])
-    )
-    root = _common_folder([pair.image_path(date) for pair in contents.with_regions for date in DATES])
+def write_geopackage(frame: "gpd.GeoDataFrame", path: Path) -> None:
+    """Built in memory, so that a full disk is reported as for any other file."""
+    frame, content = frame.assign(cells=frame["cells"].map(" ".join).astype(str)), io.BytesIO()
+    options = {"geometry_type": "MultiPolygon", "promote_to_multi": True, "layer_metadata": _MARK}
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # of pixel coordinates' missing CRS
+        frame.to_file(content, driver="GPKG", layer=_LAYER, index=True, **options)
+    path.write_bytes(content.getbuffer())
+
+
+def write_coco(
+    by_pair: Mapping[Pair, Sequence[Region]], classes: Sequence[str], settings: Settings, path: Path
+) -> str:
+    """Returns the folder that the images' names are relative to, if they have one in common."""
+    accepted = [(pair, region) for pair, regions in by_pair.items() for region in regions]
+    names = list(dict.fromkeys([*classes, *(region.final_class for _, region in accepted)]))
+    root = _common_folder([pair.image_path(date) for pair in by_pair for date in DATES])
     images = [
         {
             "id": pair.id,
@@ -91,7 +102,7 @@ def export_coco(contents: Contents, path: Path, *, overwrite: bool) -> ExportRep
             "width": pair.bounds.width,
             "height": pair.bounds.height,
         }
-        for pair in contents.with_regions
+        for pair in by_pair
     ]
     annotations = [
         {
@@ -102,51 +113,20 @@ def export_coco(contents: Contents, path: Path, *, overwrite: bool) -> ExportRep
             "bbox": list(vars(region.footprint.box).values()),
             "area": region.footprint.area,
             "iscrowd": 0,
-            "attributes": _properties(contents, pair, region),
+            "attributes": properties_of(pair, region, settings.questions),
         }
         for pair, region in accepted
     ]
+    licence = settings.dataset.imagery_licence
     content = {
-        "info": {"description": workspace.settings.dataset.name},
-        "licenses": [{"id": 1, "name": licence}]
-        if (licence := workspace.settings.dataset.imagery_licence)
-        else [],
+        "info": {"description": settings.dataset.name},
+        "licenses": [{"id": 1, "name": licence}] if licence else [],
         "images": images,
         "categories": [{"id": number, "name": name} for number, name in enumerate(names, 1)],
         "annotations": annotations,
     }
-    with new_file(path, _COCO, overwrite=overwrite) as partial:
-        partial.write_text(json.dumps(content), encoding="utf-8")
-    return ExportReport(
-        len(annotations), "regions", [f"File names are relative to {root}."] * bool(root) + left_out(contents)
-    )
-
-
-def _feature(contents: Contents, pair: Pair, region: Region, placed: Georeference | None) -> dict[str, Any]:
-    box, mask = region.footprint.box, region.footprint.mask
-    transform = placed.at(box).affine if placed else Affine.translation(box.x, box.y)
-    parts = features.shapes(mask.astype(np.uint8), mask=mask, transform=transform)
-    outline = shapely.union_all([shapely.make_valid(shape(part)) for part, _ in parts])
-    if placed:
-        outline = shape(warp.transform_geom(placed.crs, "EPSG:4326", mapping(outline), precision=_DECIMALS))
-    outline = shapely.orient_polygons(outline)
-    properties = {**_properties(contents, pair, region), "area_px": region.footprint.area}
-    if placed:
-        properties["area_m2"] = round(abs(_EARTH.geometry_area_perimeter(outline)[0]), 2)
-    return {"type": "Feature", "id": region.id, "geometry": mapping(outline), "properties": properties}
-
-
-def _properties(contents: Contents, pair: Pair, region: Region) -> dict[str, Any]:
-    return {
-        "pair": pair.name,
-        "split": split_at(pair, region.footprint.box, contents.workspace.settings.questions),
-        "class": region.final_class,
-        "direction": region.final_direction,
-        "decided_by": region.verdict_source or "machine",
-        "inherited": region.inherited,
-        "wrong_outline": region.wrong_outline,
-        "cells": region.cells,
-    }
+    path.write_text(json.dumps(content), encoding="utf-8")
+    return root
 
 
 def _run_lengths(footprint: Footprint, bounds: Box) -> dict[str, list[int]]:

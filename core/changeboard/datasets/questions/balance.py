@@ -29,7 +29,7 @@ _ROW = np.dtype(
 _PACK = struct.Struct("<QIIIB?").pack
 
 
-class _Row(NamedTuple):
+class _CandidateRow(NamedTuple):
     id: int
     window: int
     asked: int
@@ -47,12 +47,13 @@ class _Pool:
     rows: bytearray = field(default_factory=bytearray)
 
 
-def balanced(candidates: Iterable[Candidate], per_window: int, earlier: Mapping[str, int]) -> list[Candidate]:
-    """Those in `earlier` go first, by their number there, so that a few new verdicts replace few questions.
+def balance(candidates: Iterable[Candidate], per_window: int, earlier: Mapping[str, int]) -> list[Candidate]:
+    """Choose candidates so that questions that read alike have each answer equally often.
 
-    `candidates` are read once, and not kept.
+    `candidates` come window by window, are read once, and are not kept. A window gets at most `per_window` questions
+    of each type. `earlier` ranks ids: the higher goes first, so that a few new verdicts replace few questions.
     """
-    table = _Table(candidates, earlier)
+    table = _CandidateTable(candidates, earlier)
     picker = _Picker(table, per_window)
     groups = [list(table.groups[key].values()) for key in sorted(table.groups, key=digest)]
     picker.take([pools for pools in groups if pools[0].type is not QuestionType.OPEN])
@@ -74,7 +75,7 @@ def balanced(candidates: Iterable[Candidate], per_window: int, earlier: Mapping[
     ]
 
 
-class _Table:
+class _CandidateTable:
     def __init__(self, candidates: Iterable[Candidate], earlier: Mapping[str, int]) -> None:
         """A window's candidates come one after another."""
         self.groups: dict[Hashable, dict[str, _Pool]] = {}
@@ -111,8 +112,8 @@ def _group_of(split: str, asked: QuestionContent) -> Hashable:
 
 
 class _Picker:
-    def __init__(self, table: _Table, per_window: int) -> None:
-        self.chosen: set[_Row] = set()
+    def __init__(self, table: _CandidateTable, per_window: int) -> None:
+        self.chosen: set[_CandidateRow] = set()
         self._asked, self._per_window = table.asked, per_window
         self._repeats = max(1, per_window // _QUESTIONS_FOR_EACH_REPEAT)
         self._loads = {kind: np.zeros(len(table.windows), np.int16) for kind in QuestionType}
@@ -132,8 +133,8 @@ class _Picker:
                         live.append(queues)
         return rounds
 
-    def _round(self, queues: Sequence[Iterator[_Row]]) -> bool:
-        picks: list[_Row] = []
+    def _round(self, queues: Sequence[Iterator[_CandidateRow]]) -> bool:
+        picks: list[_CandidateRow] = []
         for queue in queues:
             if (best := next(queue, None)) is None:
                 for pick in picks:
@@ -144,7 +145,7 @@ class _Picker:
         self.chosen.update(picks)
         return True
 
-    def _best_first(self, pool: _Pool, earlier_only: bool) -> Iterator[_Row]:
+    def _best_first(self, pool: _Pool, earlier_only: bool) -> Iterator[_CandidateRow]:
         """The free rows: earlier ones, then hard ones, then those of the emptiest windows, then by id.
 
         Windows only fill up while a group has rounds left, so one sweep for each load finds every next best.
@@ -158,15 +159,17 @@ class _Picker:
             left = left[np.argsort(rows["id"][left])].astype(np.uint32)
             for load in range(self._per_window) if len(left) else ():
                 for at in left[loads[windows[left]] == load]:
-                    if loads[windows[at]] == load and self._is_new(row := _Row._make(rows[at].item())):
+                    if loads[windows[at]] == load and self._is_new(
+                        row := _CandidateRow._make(rows[at].item())
+                    ):
                         yield row
 
-    def _is_new(self, row: _Row) -> bool:
+    def _is_new(self, row: _CandidateRow) -> bool:
         return self._points[self._point(row)] < self._repeats and row not in self.chosen
 
-    def _count(self, row: _Row, step: int) -> None:
+    def _count(self, row: _CandidateRow, step: int) -> None:
         self._loads[self._asked[row.asked].type][row.window] += step
         self._points[self._point(row)] += step
 
-    def _point(self, row: _Row) -> Hashable:
+    def _point(self, row: _CandidateRow) -> Hashable:
         return row.window, self._asked[row.asked].point

@@ -9,7 +9,7 @@ from functools import cache, cached_property
 from itertools import combinations
 from typing import NamedTuple
 
-from changeboard.datasets.questions.facts import Fact, Facts, joined
+from changeboard.datasets.questions.facts import Fact, Facts, join_facts
 from changeboard.datasets.questions.places import NINTHS, PLACES, QUARTERS, WHOLE
 from changeboard.datasets.questions.windows import QuestionWindow
 from changeboard.files import digest
@@ -32,7 +32,7 @@ _BOTH_WAYS = (Direction.APPEARED, Direction.DISAPPEARED)
 
 @dataclass(frozen=True, eq=False)
 class QuestionContent:
-    """A question and its answer, apart from any window. Each is made once, by `_asked`, and shared."""
+    """A question and its answer, apart from any window. Each is made once, by `_content_of`, and shared."""
 
     form: str
     class_name: str | None
@@ -59,7 +59,7 @@ class QuestionContent:
         return json.dumps([question, self.answer, self.seen])
 
 
-_asked = cache(QuestionContent)
+_content_of = cache(QuestionContent)
 
 
 class Candidate(NamedTuple):
@@ -83,7 +83,7 @@ class CandidateMaker:
         """`changes` are those accepted anywhere, commonest first: any other could only ever be answered no."""
         self._changes, self._classes, self._seed = changes, classes, seed
         sets = combinations([*sorted(changes[:_MOST_CHANGES]), None], len(LETTERS))
-        self._change_sets = [_ordered(found, seed) for found in sorted(sets, key=digest)[:_MOST_SETS]]
+        self._change_sets = [_order_options(found, seed) for found in sorted(sets, key=digest)[:_MOST_SETS]]
 
     def ask(self, facts: Facts) -> Iterator[Candidate]:
         # An id digests one JSON list of the seed, the window and what is asked. Its halves are encoded once each.
@@ -106,7 +106,7 @@ class CandidateMaker:
         easy = not (anywhere and anywhere.holds)
         for place in facts.places(change[0]):
             if fact := facts.find(*change, place):
-                yield _asked("whether", *change, place, YES if fact.holds else NO), fact, easy
+                yield _content_of("whether", *change, place, YES if fact.holds else NO), fact, easy
 
     def _where(self, facts: Facts, change: Change) -> _Found:
         found: dict[Option, Fact | None] = {
@@ -114,19 +114,19 @@ class CandidateMaker:
         }
         anywhere = facts.find(*change, WHOLE)
         for options in _place_sets(self._seed):
-            if chosen := _chosen(list(map(found.get, options)), options, anywhere):
-                yield _asked("where", *change, None, chosen[0], options), chosen[1], False
+            if chosen := _right_option(list(map(found.get, options)), options, anywhere):
+                yield _content_of("where", *change, None, chosen[0], options), chosen[1], False
 
     def _what(self, facts: Facts, place: str) -> _Found:
         everything = [facts.find(name, direction, place) for name in self._classes for direction in Direction]
         settled = list(filter(None, everything))
-        anything = joined(settled) if len(settled) == len(everything) else None
+        anything = join_facts(settled) if len(settled) == len(everything) else None
         for options in self._change_sets:
             each = [facts.find(*option, place) if isinstance(option, tuple) else None for option in options]
-            if chosen := _chosen(each, options, anything):
+            if chosen := _right_option(each, options, anything):
                 right = options[LETTERS.index(chosen[0])]
                 class_name, direction = right if isinstance(right, tuple) else (None, None)
-                yield _asked("what", class_name, direction, place, chosen[0], options), chosen[1], False
+                yield _content_of("what", class_name, direction, place, chosen[0], options), chosen[1], False
 
     def _describe(self, facts: Facts, class_name: str) -> _Found:
         for place in facts.places(class_name):
@@ -135,11 +135,11 @@ class CandidateMaker:
             if len(each) == len(_BOTH_WAYS):
                 seen = tuple((way, _how_many(fact)) for way, fact in each.items() if fact.holds)
                 direction = seen[0][0] if len(seen) == 1 else None
-                asked = _asked("describe", class_name, direction, place, YES if seen else NO, (), seen)
-                yield asked, joined(list(each.values())), False
+                asked = _content_of("describe", class_name, direction, place, YES if seen else NO, (), seen)
+                yield asked, join_facts(list(each.values())), False
 
 
-def _chosen(
+def _right_option(
     each: Sequence[Fact | None], options: Sequence[Option], anything: Fact | None
 ) -> tuple[str, Fact] | None:
     """The letter of the one right option, if every other is surely wrong."""
@@ -148,7 +148,7 @@ def _chosen(
         return None
     right = [letter for letter, fact in zip(LETTERS, each, strict=True) if fact and fact.holds]
     if len(right) == 1:
-        return right[0], joined(named)
+        return right[0], join_facts(named)
     if None in options and anything and not anything.holds:
         return LETTERS[options.index(None)], anything
     return None
@@ -161,10 +161,10 @@ def _how_many(fact: Fact) -> str:
 @cache
 def _place_sets(seed: int) -> list[tuple[Option, ...]]:
     sets = (found for places in (QUARTERS, NINTHS) for found in combinations([*places, None], len(LETTERS)))
-    return [_ordered(found, seed) for found in sets]
+    return [_order_options(found, seed) for found in sets]
 
 
-def _ordered(options: Sequence[Option], seed: int) -> tuple[Option, ...]:
+def _order_options(options: Sequence[Option], seed: int) -> tuple[Option, ...]:
     """One order for each set, whatever the answer, so that a position tells nothing. "None" reads best last."""
     named = [option for option in options if option is not None]
     random.Random(digest(seed, options)).shuffle(named)

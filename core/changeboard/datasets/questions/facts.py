@@ -1,6 +1,6 @@
 """What a window's regions settle: that a change is in a place, that it is not, or neither."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -19,6 +19,12 @@ _VISIBLE_PIXELS, _MOSTLY = 150, 0.6
 _TOUCHING, _WITHIN_REACH, _LARGE = 1 / 16, 1 / 4, 1 / 12
 _THROWN_AWAY = (State.DISCARDED, State.MACHINE_REJECTED)
 _WEAKNESS = list(Basis).index
+# A script's verdict is a machine's.
+_BASES: dict[Source | None, Basis] = {
+    Source.HUMAN: Basis.PERSON,
+    Source.IMPORTED: Basis.PERSON,
+    Source.SIMULATED: Basis.SIMULATED,
+}
 
 
 class Fact(NamedTuple):
@@ -30,16 +36,12 @@ class Fact(NamedTuple):
     """One region shows it, and a person found no other."""
 
 
-def weakest(bases: Iterable[Basis]) -> Basis:
-    return max(bases, key=_WEAKNESS)
-
-
-def joined(facts: Sequence[Fact]) -> Fact:
+def join_facts(facts: Sequence[Fact]) -> Fact:
     """What an answer rests on that needs all of these."""
     cells = {cell for fact in facts for cell in fact.cells}
     return Fact(
         any(fact.holds for fact in facts),
-        weakest(fact.basis for fact in facts),
+        max((fact.basis for fact in facts), key=_WEAKNESS),
         tuple(sorted({found for fact in facts for found in fact.region_ids})),
         tuple(cell for cell in CELLS if cell in cells),
     )
@@ -51,13 +53,13 @@ class Facts:
         window: QuestionWindow,
         regions: Sequence[Region],
         checked: Mapping[str, int],
-        doubted: Collection[str] = (),
+        contradicted: Collection[str] = (),
     ) -> None:
         """`checked` has the classes for which a person checked the window, each with the last region of that time.
 
-        Nothing is settled about a `doubted` class, on which an audit contradicted an answer here.
+        Nothing is settled about a class on which an audit has `contradicted` an answer here.
         """
-        self.window, self._checked, self._doubted = window, checked, doubted
+        self.window, self._checked, self._doubted = window, checked, contradicted
         self._bounds = Box(0, 0, window.box.width, window.box.height)
         self._seen: list[tuple[Region, Footprint]] = []
         self._known: dict[tuple[str, Direction, str], Fact | None] = {}
@@ -97,7 +99,7 @@ class Facts:
             fact = None if class_name in self._doubted else self._find(*key)
             if fact and place in self.landmarks:
                 landmark = self.landmarks[place][0]
-                fact = joined([fact, Fact(False, _basis_of(landmark), (landmark.id,))])
+                fact = join_facts([fact, Fact(False, _basis_of(landmark), (landmark.id,))])
             self._known[key] = fact
         return self._known[key]
 
@@ -106,17 +108,17 @@ class Facts:
             self._possible[class_name, direction] = [
                 seen for seen in self._seen if self._could_be(seen[0], class_name, direction)
             ]
-        rivals = [
+        possible = [
             (region, part)
             for region, part in self._possible[class_name, direction]
             if _pixels_in(part, self._readings(place)[1])
         ]
-        if not rivals:
+        if not possible:
             return Fact(False, Basis.PERSON if class_name in self._checked else Basis.MACHINE)
         narrow = self._readings(place)[0]
         accepted = [
             (region, part)
-            for region, part in rivals
+            for region, part in possible
             if region.state in ACCEPTED
             and (region.final_class, region.final_direction) == (class_name, direction)
         ]
@@ -134,7 +136,7 @@ class Facts:
             min(map(_basis_of, clear), key=_WEAKNESS),
             tuple(region.id for region in clear),
             tuple(cell for cell in CELLS if cell in cells),
-            alone=len(rivals) == 1 and class_name in self._checked and not clear[0].wrong_outline,
+            alone=len(possible) == 1 and class_name in self._checked and not clear[0].wrong_outline,
         )
 
     def _could_be(self, region: Region, class_name: str, direction: Direction) -> bool:
@@ -174,4 +176,4 @@ def _basis_of(region: Region) -> Basis:
     """An inherited verdict was given to another outline, and the machine carried it over."""
     if region.state is not State.ACCEPTED or region.inherited:
         return Basis.MACHINE
-    return Basis.SIMULATED if region.verdict_source is Source.SIMULATED else Basis.PERSON
+    return _BASES.get(region.verdict_source, Basis.MACHINE)

@@ -1,13 +1,23 @@
-"""The text of a question in the published RSRCC dataset."""
+"""A question's text as in the published RSRCC dataset, and its fields."""
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
-from changeboard.types.questions import LETTERS
+from changeboard.types.questions import LETTERS, Question
 
 FIELDS_FILE = "questions.parquet"
+FIELDS = [
+    *("id", "split", "type", "question", "answer", "class", "direction", "place", "options", "cells"),
+    *("x", "y", "width", "height", "region_ids", "pair", "basis", "writer", "review"),
+]
 _PARTS = re.compile(r"\s*\*\*Question:\*\*(.+?)\*\*Answer:\*\*(.+)", re.DOTALL)
 _OPTION = re.compile(r"\*\*([A-D])\)\*\*")
+
+
+def fields_of(question: Question, pair: str) -> dict[str, Any]:
+    renamed = {"question": question.text, "class": question.class_name, "pair": pair}
+    return {**vars(question), **vars(question.window), **renamed}
 
 
 def as_text(question: str, options: Sequence[str], answer: str) -> str:

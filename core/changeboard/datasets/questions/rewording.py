@@ -1,6 +1,7 @@
 """Let a language model reword questions. It sees no image and no answer, and a guard has the last word."""
 
 import re
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -8,9 +9,7 @@ from changeboard.datasets.questions.wording import place_words
 from changeboard.language.claims import one, several
 from changeboard.models.language import WritingModel
 from changeboard.progress import Progress, silent
-from changeboard.project.workspace import Workspace
 from changeboard.resources import DATA
-from changeboard.store import questions
 from changeboard.taxonomy import Taxonomy
 from changeboard.textfiles import read_text, read_toml
 from changeboard.types.questions import Question, QuestionType
@@ -32,7 +31,7 @@ class RewordingReport:
         return f"Rewordings: {self.kept:,} kept, {self.refused:,} refused, {self.unanswered:,} unanswered."
 
 
-class Guard:
+class RewordingGuard:
     """The vocabulary is closed, so a doubtful rewording is refused rather than interpreted."""
 
     def __init__(self, taxonomy: Taxonomy) -> None:
@@ -101,10 +100,16 @@ class Guard:
         return bool(asking) and "where" not in asking
 
 
-def reword(workspace: Workspace, model: WritingModel, progress: Progress = silent) -> RewordingReport:
-    """Each question is tried once. One that got no reply is tried again next time."""
-    guard, report = Guard(workspace.taxonomy), RewordingReport()
-    template, waiting = read_text(DATA / "prompts" / "reword.txt"), questions.not_reworded(workspace.db)
+def reword_questions(
+    waiting: Sequence[Question],
+    model: WritingModel,
+    taxonomy: Taxonomy,
+    save: Callable[[str, str, str | None], None],
+    progress: Progress = silent,
+) -> RewordingReport:
+    """For each reply, `save` gets the question's id, the model's version, and the new text or None if it is refused."""
+    guard, report = RewordingGuard(taxonomy), RewordingReport()
+    template = read_text(DATA / "prompts" / "reword.txt")
     with ThreadPoolExecutor(model.concurrency) as pool:
         for start in range(0, len(waiting), model.concurrency):
             progress("Rewording", start, len(waiting))
@@ -118,7 +123,7 @@ def reword(workspace: Workspace, model: WritingModel, progress: Progress = silen
                     continue
                 text = reply.text.strip().removeprefix("Question:").strip(' "')
                 allowed = guard.allows(question, text)
-                questions.set_rewording(workspace.db, question.id, reply.model, text if allowed else None)
+                save(question.id, reply.model, text if allowed else None)
                 report.kept += allowed
                 report.refused += not allowed
     return report

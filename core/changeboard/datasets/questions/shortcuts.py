@@ -7,9 +7,6 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GroupKFold
 
 from changeboard.language.bias import bias_of
 from changeboard.types.questions import LETTERS, NO, YES, Question, QuestionType
@@ -43,6 +40,10 @@ def shortcuts(asked: Sequence[Question]) -> dict[QuestionType, Shortcuts]:
 
 def text_only_accuracy(asked: Sequence[Question], answers: Sequence[str]) -> float | None:
     """A logistic regression scores each possible answer from the words alone, cross-validated by pair."""
+    from sklearn.feature_extraction.text import CountVectorizer
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.model_selection import GroupKFold
+
     groups = np.array([question.pair_id for question in asked])
     if len(asked) < _FEWEST or len(set(groups)) < _FOLDS:
         return None
@@ -50,12 +51,10 @@ def text_only_accuracy(asked: Sequence[Question], answers: Sequence[str]) -> flo
     features = CountVectorizer(analyzer=list, binary=True).fit_transform(cues)
     right = np.array([[answer == question.answer for answer in answers] for question in asked])
     rows, hits = np.arange(right.size).reshape(right.shape), 0
-    for taught, tried in GroupKFold(_FOLDS).split(groups, groups=groups):
-        model = LogisticRegression(max_iter=300).fit(features[rows[taught].ravel()], right[taught].ravel())
-        guesses = (
-            model.decision_function(features[rows[tried].ravel()]).reshape(len(tried), -1).argmax(axis=1)
-        )
-        hits += int(right[tried, guesses].sum())
+    for train, test in GroupKFold(_FOLDS).split(groups, groups=groups):
+        model = LogisticRegression(max_iter=300).fit(features[rows[train].ravel()], right[train].ravel())
+        guesses = model.decision_function(features[rows[test].ravel()]).reshape(len(test), -1).argmax(axis=1)
+        hits += int(right[test, guesses].sum())
     return hits / len(asked)
 
 
@@ -73,10 +72,10 @@ def _cues(question: Question, at: int, answer: str) -> list[str]:
         return [answer, *(f"{answer}: {phrase}" for phrase in phrases)]
     option = question.options[at]
     length_rank = sorted(map(len, question.options)).index(len(option))
-    company = (*question.options, *words)
+    context = (*question.options, *words)
     return [
         answer,
         f"length {length_rank}",
         *option.split(),
-        *(f"{option} with {other}" for other in company),
+        *(f"{option} with {other}" for other in context),
     ]

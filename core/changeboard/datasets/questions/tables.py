@@ -1,14 +1,12 @@
 """Figures on the questions, for the terminal and the pages."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from scipy.stats import binomtest
 
 from changeboard.datasets.questions.shortcuts import Shortcuts
 from changeboard.stats.figures import Figure, Table, percent
-from changeboard.store import questions
-from changeboard.store.database import Database
 from changeboard.types.pairs import SPLITS
 from changeboard.types.questions import APPROVED, DROPPED, EDITED, TYPE_NAMES, Basis, Question, QuestionType
 
@@ -43,8 +41,7 @@ def shortcut_table(found: dict[QuestionType, Shortcuts]) -> Table:
     return Table("Shortcuts", ["Type", "Answers", "L_B", "Text only", "Place-blind", "Chance"], rows, caption)
 
 
-def approval_table(db: Database) -> Table:
-    by_type = questions.review_counts(db)
+def approval_table(by_type: Mapping[str, Counter[str]]) -> Table:
     parts = {name: by_type[kind] for kind, name in TYPE_NAMES.items() if kind in by_type}
     rows = []
     for name, counts in ({"All": sum(parts.values(), Counter[str]()), **parts} if parts else {}).items():

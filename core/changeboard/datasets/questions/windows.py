@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 
 from changeboard.files import digest
+from changeboard.imagery.opening import Georeference
 from changeboard.ingest.splits import split_of
 from changeboard.settings import QuestionSettings
 from changeboard.types.geometry import Box
@@ -47,6 +48,14 @@ def split_at(pair: Pair, box: Box, settings: QuestionSettings) -> str:
     """The split in which a box's centre lies."""
     split, centre = split_of(pair, settings), Box(box.x + box.width // 2, box.y + box.height // 2, 1, 1)
     return split.under(centre).pop() if isinstance(split, Blocks) else split
+
+
+def is_north_up(placed: Georeference | None) -> bool:
+    """Imagery without coordinates is taken to have north at the top."""
+    if placed is None:
+        return True
+    east, skew, _, _, north, _ = placed.transform
+    return east > 0 > north and abs(skew) < 0.1 * east
 
 
 def _starts(length: int, size: int) -> Sequence[int]:

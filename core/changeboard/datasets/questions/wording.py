@@ -1,6 +1,7 @@
 """Put a candidate into words with the keyless grammar."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 
@@ -8,7 +9,6 @@ from changeboard.datasets.questions.candidates import Candidate, Option, Questio
 from changeboard.datasets.questions.places import NEAR, PLACES, WHOLE
 from changeboard.language.claims import claim, is_plural, one, several
 from changeboard.language.grammar import Grammar, fill
-from changeboard.project.workspace import Workspace
 from changeboard.resources import DATA
 from changeboard.taxonomy import LandClass, Taxonomy
 from changeboard.types.questions import Question, QuestionType
@@ -30,11 +30,12 @@ _SLOTS = {
 }
 
 
-class Writer:
-    def __init__(self, workspace: Workspace) -> None:
-        own = workspace.root / _FILE
+class QuestionWriter:
+    def __init__(self, taxonomy: Taxonomy, folder: Path) -> None:
+        """A grammar in `folder` replaces the built-in one."""
+        own = folder / _FILE
         self._grammar = Grammar(own if own.exists() else DATA / _FILE, _SLOTS)
-        self._taxonomy = workspace.taxonomy
+        self._taxonomy = taxonomy
 
     def write(self, candidate: Candidate, *, north_up: bool) -> Question:
         """The same candidate always gets the same words."""

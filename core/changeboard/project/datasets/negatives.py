@@ -1,76 +1,8 @@
-"""Audit the answers "no", which rest on the pipeline having missed nothing."""
+from typing import Any
 
-import math
-import random
-import secrets
-from dataclasses import dataclass
-
-from changeboard.errors import AuditError
-from changeboard.project.datasets.making import make
-from changeboard.project.workspace import Workspace
-from changeboard.stats.bounds import at_least, lower_bound
-from changeboard.store import negative_audits
-from changeboard.types.audits import NegativeAudit
-from changeboard.types.questions import NO, YES
-
-UNSURE = "Unsure"
-# A reviewer who overlooks the changes that are known would overlook the missed ones too.
-_LEAST_NOTICED = 0.75
+from changeboard.project.api import Project
+from changeboard.project.datasets.checks import NegativeAudits
 
 
-@dataclass(frozen=True)
-class NegativeResult:
-    drawn: int
-    right: int
-    controls: int
-    """The answers "yes" that were mixed in."""
-    noticed: int
-    bound: float | None
-    """None if too few of the controls were noticed."""
-
-
-def start(workspace: Workspace, size: int, seed: int | None = None) -> NegativeAudit:
-    """Half as many answers "yes" are shuffled in, so that the reviewer cannot know what is expected."""
-    db, seed = workspace.db, secrets.randbelow(2**31) if seed is None else seed
-    if any(audit.is_open for audit in negative_audits.every(db)):
-        raise AuditError("An audit of negatives is still open. Finish or abandon it on the Dataset page.")
-    asked, chance = make(workspace), random.Random(seed)
-    negatives, positives = ([found.id for found in asked if found.answer == answer] for answer in (NO, YES))
-    if not negatives:
-        raise AuditError(
-            'No question has the answer "no" yet. Accept some regions, and run `changeboard questions`.'
-        )
-    drawn = chance.sample(negatives, min(size, len(negatives)))
-    drawn += chance.sample(positives, min(math.ceil(len(drawn) / 2), len(positives)))
-    chance.shuffle(drawn)
-    with db.transaction():
-        negative_audits.add(db, seed, len(negatives), drawn)
-    return negative_audits.every(db)[0]
-
-
-def result_of(audit: NegativeAudit) -> NegativeResult | None:
-    """None unless it was finished. Unsure counts as wrong."""
-    if audit.is_open or audit.abandoned:
-        return None
-    replies = [reply for question, reply in audit.items if question.answer == NO]
-    right = replies.count(NO)
-    controls = [reply for question, reply in audit.items if question.answer == YES]
-    attentive = controls.count(YES) >= _LEAST_NOTICED * len(controls)
-    bound = lower_bound(right, len(replies), audit.population) if attentive else None
-    return NegativeResult(len(replies), right, len(controls), controls.count(YES), bound)
-
-
-def statement(audit: NegativeAudit) -> str:
-    title = f"Audit {audit.id} of negatives"
-    if (result := result_of(audit)) is None:
-        given = sum(reply is not None for _, reply in audit.items)
-        return f"{title} is {'open' if audit.is_open else 'abandoned'}, with {given} of {len(audit.items)} replies."
-    controls = (
-        f'the reviewer confirmed {result.noticed} of the {result.controls} answers "yes" that were mixed in'
-    )
-    if result.bound is None:
-        return f'{title} gives no bound: {controls}, so their "no" shows little.'
-    return (
-        f"{title}: {result.right} of {result.drawn} were right, so at least {at_least(result.bound)} "
-        f'of the {audit.population:,} answers "no" of that time are right, with 95% confidence; {controls}.'
-    )
+def start(workspace: Any, size: int, seed: int | None = None) -> Any:
+    return NegativeAudits(Project(workspace)).start(size, seed)

@@ -1,22 +1,12 @@
 """Questions, exports and evaluations, with the models that they need."""
 
-import shutil
 from collections.abc import Callable
-from pathlib import Path
+from typing import Any
 
-from changeboard.datasets.exports.targets import ExportReport
-from changeboard.files import named_folder, partial_folder, replacing
 from changeboard.models.language import WritingModel
 from changeboard.progress import Progress
 from changeboard.project.workspace import Workspace
-
-EXPORT_SUFFIXES = {
-    "rsrcc": ".zip",
-    "geojson": ".geojson",
-    "pixels": ".geojson",
-    "coco": ".json",
-    "votes": ".csv",
-}
+from changeboard.types.jobs import ExportJob
 
 
 def writing_model(workspace: Workspace, name: str) -> WritingModel:
@@ -47,52 +37,14 @@ def bertscore(workspace: Workspace) -> Callable[[str, list[str]], float]:
 
 
 def make_questions(workspace: Workspace, progress: Progress, reword: str | None = None) -> str:
-    from changeboard.datasets.questions import rewording
-    from changeboard.project.datasets import making
+    from changeboard.project.api import Project
+    from changeboard.project.datasets.questions import Questions
 
-    if not (asked := making.make(workspace, progress)):
-        return making.why_none(workspace)
-    reworded = (
-        rewording.reword(workspace, writing_model(workspace, reword), progress).summary if reword else ""
-    )
-    return f"{len(asked):,} questions. {reworded}".strip()
+    return Questions(Project(workspace)).make(reword, progress).summary
 
 
-def export(
-    workspace: Workspace,
-    kind: str,
-    path: Path,
-    progress: Progress,
-    *,
-    overwrite: bool = False,
-    snapshot: str | None = None,
-    names: bool = False,
-) -> ExportReport:
-    from changeboard.datasets.exports import regions, rsrcc, votes
-    from changeboard.project.datasets.contents import Contents
-    from changeboard.project.pairs.splits import fix_splits
+def export_for_download(workspace: Workspace, progress: Progress, **job: Any) -> Any:
+    from changeboard.project.api import Project
+    from changeboard.project.datasets.exports import Exports
 
-    if kind == "votes":
-        return votes.export_votes(workspace, path, overwrite=overwrite, names=names)
-    fix_splits(workspace, progress)
-    contents = Contents(workspace, snapshot)
-    contents.require_unchanged()
-    if kind == "rsrcc":
-        return rsrcc.export_rsrcc(contents, path, overwrite=overwrite, progress=progress)
-    if kind == "coco":
-        return regions.export_coco(contents, path, overwrite=overwrite)
-    return regions.export_geojson(contents, path, overwrite=overwrite, in_pixels=kind == "pixels")
-
-
-def export_for_download(
-    workspace: Workspace, progress: Progress, kind: str, name: str, snapshot: str | None
-) -> ExportReport:
-    """As one file in the workspace's exports folder."""
-    path = named_folder(workspace.exports, name + EXPORT_SUFFIXES[kind])
-    if kind != "rsrcc":
-        return export(workspace, kind, path, progress, snapshot=snapshot)
-    with partial_folder(workspace.cache) as folder, replacing(path) as partial:
-        report = export(workspace, kind, Path(folder, name), progress, snapshot=snapshot)
-        progress("Packing", 0, 1)
-        shutil.make_archive(str(partial.with_suffix("")), "zip", folder, name)
-    return report
+    return Exports(Project(workspace)).for_download(ExportJob(**job), progress)

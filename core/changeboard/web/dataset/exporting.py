@@ -9,17 +9,13 @@ import streamlit as st
 from starlette.responses import FileResponse
 from starlette.routing import Route
 
-from changeboard.errors import RefusedError
-from changeboard.files import named_folder
-from changeboard.project.datasets.running import EXPORT_SUFFIXES
-from changeboard.resources import SETTINGS_FILE
-from changeboard.settings import update_settings
-from changeboard.store import audits, jobs
+from changeboard.project.audits.results import AuditResults
+from changeboard.project.configuration import Configuration
+from changeboard.project.datasets.exports import Exports
+from changeboard.project.job_queue import JobQueue
 from changeboard.types.actors import Role
 from changeboard.types.audits import OPEN
-from changeboard.types.jobs import (
-    ExportJob,
-)
+from changeboard.types.jobs import ExportJob
 from changeboard.web.endpoints import Message, route
 from changeboard.web.forms import Form
 from changeboard.web.job_panel import live_jobs
@@ -30,6 +26,7 @@ _KINDS = {
     "rsrcc": "Questions and images, in RSRCC's layout",
     "geojson": "Accepted regions as GeoJSON",
     "pixels": "Accepted regions as GeoJSON in pixels, for pairs without coordinates",
+    "geopackage": "Accepted regions as a GeoPackage",
     "coco": "Accepted regions as COCO",
     "votes": "The vote log as CSV",
 }
@@ -46,16 +43,16 @@ def routes(site: Site) -> list[Route]:
 
 
 def export_tab(site: Site) -> None:
-    workspace = site.workspace
+    project, exports = site.project, Exports(site.project)
     form = Form(
         site,
         "about",
-        lambda: {label: getattr(workspace.settings.dataset, key) for label, key in _ABOUT.items()},
+        lambda: {label: getattr(project.settings.dataset, key) for label, key in _ABOUT.items()},
     )
     left, right = st.columns(2, gap="large")
     with left, st.form("export"):
         kind = st.radio("What", list(_KINDS), format_func=_KINDS.__getitem__)
-        frozen = [audit.name for audit in audits.every(workspace.db) if audit.state != OPEN]
+        frozen = [audit.name for audit in AuditResults(project).every() if audit.state != OPEN]
         snapshot = st.selectbox(
             "From", [_NOW, *frozen], help="An audit's snapshot carries its bound in the card."
         )
@@ -63,34 +60,30 @@ def export_tab(site: Site) -> None:
             typed = {label: st.text_input(label, form.shown[label], key=form.key(label)) for label in _ABOUT}
 
         def write(changed: dict[str, str]) -> None:
-            values = {_ABOUT[label]: value for label, value in changed.items()}
-            update_settings(workspace.root / SETTINGS_FILE, "dataset", **values)
+            Configuration(project).update(dataset={_ABOUT[label]: value for label, value in changed.items()})
 
         def start() -> None:
             form.save(typed, write)
             name = f"{kind}-{time.strftime('%Y%m%d-%H%M%S')}"
-            jobs.enqueue(
-                workspace.db, ExportJob(kind=kind, name=name, snapshot=None if snapshot == _NOW else snapshot)
+            JobQueue(project).submit(
+                ExportJob(kind=kind, name=name, snapshot=None if snapshot == _NOW else snapshot)
             )
 
         if st.form_submit_button("Export", type="primary"):
             attempt(start)
     with right:
         live_jobs(site, ["export"])
-        files = sorted(
-            filter(lambda path: path.suffix in EXPORT_SUFFIXES.values(), workspace.exports.glob("[!.]*"))
-        )
-        for path in sorted(files, key=lambda found: -found.stat().st_mtime):
+        for path in (files := exports.downloads()):
             with st.container(horizontal=True, vertical_alignment="center"):
                 link = f'<a href="api/exports/{quote(path.name)}" download>{html.escape(path.name)}</a>'
                 st.html(f"{link} · {path.stat().st_size / 1e6:,.1f} MB")
-                confirmed("Delete", f"Delete {path.name}?", path.name, partial(path.unlink, missing_ok=True))
+                confirmed(
+                    "Delete", f"Delete {path.name}?", path.name, partial(exports.delete_download, path.name)
+                )
         if not files:
             st.info("Finished exports appear here, to download.")
 
 
 def _download(site: Site, request: ExportRequest) -> FileResponse:
-    path = named_folder(site.workspace.exports, request.name)
-    if not path.is_file():
-        raise RefusedError("There is no such export. Reload the page.")
+    path = Exports(site.project).download(request.name)
     return FileResponse(path, filename=path.name, media_type="application/octet-stream")

@@ -1,47 +1,35 @@
 """Two ways to stand behind an answer "no": check its window, or audit a sample."""
 
+from functools import partial
+
 import streamlit as st
 
-from changeboard.datasets.questions.windows import windows_of
-from changeboard.project.datasets import negatives
-from changeboard.project.datasets.contents import Contents
-from changeboard.store import negative_audits, questions
+from changeboard.project.datasets.checks import NegativeAudits, WindowChecks
+from changeboard.stats import negatives
 from changeboard.types.audits import NegativeAudit
 from changeboard.types.questions import NO, YES
-from changeboard.types.regions import WAITING, State
+from changeboard.types.regions import WAITING
 from changeboard.web.dataset.pictures import show_question, show_window
 from changeboard.web.site import Site
 from changeboard.web.widgets import attempt, confirmed, notice, position
 
-_NOT_DRAWN = (State.REJECTED, State.MACHINE_REJECTED, State.DISCARDED)
-
 
 def windows_tab(site: Site) -> None:
-    workspace, contents = site.workspace, Contents(site.workspace)
-    if not contents.pairs:
+    checks = WindowChecks(site.project)
+    if not (windows := checks.windows()):
         st.info("Windows appear here once a run has processed a pair.")
         return
+    if "next window" in st.session_state:  # Streamlit lets a field be set only before it is drawn
+        st.session_state["window"] = st.session_state.pop("next window")
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        class_name = st.selectbox("Class", workspace.taxonomy.target_names, width=200)
-        windows = [
-            found for pair in contents.pairs for found in windows_of(pair, workspace.settings.questions)
-        ]
-        window = windows[position("window", len(windows), "Window")]
+        class_name = st.selectbox("Class", site.project.taxonomy.target_names, width=200)
+        window = windows[at := position("window", len(windows), "Window")]
     pair, box = window.pair, window.box
-    inside = [
-        site.blinding.view(region)
-        for region in contents.regions(pair)
-        if region.footprint.box.intersection(box)
-    ]
-    site.blinding.record_shown()
-    drawn = [
-        region for region in inside if region.final_class == class_name and region.state not in _NOT_DRAWN
-    ]
-    checked = (box, class_name) in questions.checks(workspace.db, pair.id)
+    drawn, checked = checks.outlined(window, class_name), checks.is_checked(window, class_name)
 
-    def toggle(at: int) -> None:
-        questions.set_checked(workspace.db, pair.id, box, class_name, site.actor.name, not checked)
-        st.session_state["window"] = at if checked else at + 1
+    def toggle() -> None:
+        checks.set_checked(window, class_name, not checked)
+        st.session_state["next window"] = at + (1 if checked else 2)
 
     images, words = st.columns([7, 3], gap="medium")
     with images:
@@ -53,19 +41,18 @@ def windows_tab(site: Site) -> None:
             f"{pair.name}, from {box.x}, {box.y}. Green is accepted; yellow is undecided ({waiting} wait).",
             "quiet",
         )
-        st.button(
+        label, key = (
             "Remove the mark" if checked else "Mark as fully checked",
-            type="secondary" if checked else "primary",
-            key=f"check {window.id} {class_name} {checked}",
-            on_click=toggle,
-            args=(st.session_state["window"],),
+            f"check {window.id} {class_name} {checked}",
         )
+        if st.button(label, type="secondary" if checked else "primary", key=key):
+            attempt(toggle)
         st.html(f'<a href="scenes?pair={pair.id}">Add a missed change in Scenes</a>')
         st.caption('In a checked window, an answer "no" rests on you and not on the machine.')
 
 
 def audit_tab(site: Site) -> None:
-    listed = negative_audits.every(site.workspace.db)
+    listed = NegativeAudits(site.project).every()
     if running := next((audit for audit in listed if audit.is_open), None):
         _ask(site, running)
     else:
@@ -76,13 +63,16 @@ def audit_tab(site: Site) -> None:
         with st.container(horizontal=True, vertical_alignment="bottom"):
             size = st.number_input("Negatives to draw", 1, 10_000, 100, width=200)
             if st.button("Start", type="primary"):
-                attempt(lambda: negatives.start(site.workspace, size))
+                attempt(lambda: NegativeAudits(site.project).start(size))
     for audit in listed:
         notice(negatives.statement(audit), "result" if negatives.result_of(audit) else "quiet")
 
 
 def _ask(site: Site, audit: NegativeAudit) -> None:
-    db, question = site.workspace.db, next(found for found, reply in audit.items if reply is None)
+    audits, question = (
+        NegativeAudits(site.project),
+        next(found for found, reply in audit.items if reply is None),
+    )
     images, words = st.columns([7, 3], gap="medium")
     with images:
         show_window(site, question.pair_id, question.window)
@@ -90,13 +80,8 @@ def _ask(site: Site, audit: NegativeAudit) -> None:
         show_question(question.text)
         with st.container(horizontal=True):
             for reply in (YES, NO, negatives.UNSURE):
-                arguments = (db, audit.id, question.id, reply, site.actor.name)
-                st.button(
-                    reply,
-                    key=f"{reply} {audit.id} {question.id}",
-                    on_click=negative_audits.set_reply,
-                    args=arguments,
-                )
+                if st.button(reply, key=f"{reply} {audit.id} {question.id}"):
+                    attempt(partial(audits.reply, audit.id, question.id, reply))
         st.caption(
             "A reply is final, and unsure counts as wrong. "
             "If you contradict one, its window is not asked about that class until it is checked."
@@ -105,5 +90,5 @@ def _ask(site: Site, audit: NegativeAudit) -> None:
             "Abandon",
             f"Abandon audit {audit.id} of negatives for good? It stays listed.",
             audit.id,
-            lambda: negative_audits.abandon(db, audit.id),
+            lambda: audits.abandon(audit.id),
         )

@@ -10,7 +10,6 @@ from scipy import ndimage
 
 from changeboard.imagery.crops import png_bytes
 from changeboard.language.grid import CELLS
-from changeboard.store import pairs
 from changeboard.types.geometry import Box, Pixels, paint
 from changeboard.types.pairs import DATES
 from changeboard.types.questions import LETTERS
@@ -23,8 +22,7 @@ _ACCEPTED, _UNDECIDED = (46, 204, 113, 255), (245, 184, 0, 255)
 def show_window(
     site: Site, pair_id: int, window: Box, cells: Collection[str] = (), regions: Sequence[Region] = ()
 ) -> None:
-    pair = pairs.get(site.workspace.db, pair_id)
-    show_dates([site.image_url(pair.id, date, window) for date in DATES], cells, _outlines(regions, window))
+    show_dates([site.image_url(pair_id, date, window) for date in DATES], cells, _outlines(regions, window))
 
 
 def show_dates(addresses: Sequence[str], cells: Collection[str] = (), overlay: str = "") -> None:

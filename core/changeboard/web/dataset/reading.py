@@ -11,12 +11,21 @@ import streamlit as st
 from changeboard.datasets.questions import tables
 from changeboard.datasets.questions.shortcuts import shortcuts
 from changeboard.files import digest
-from changeboard.project.datasets import making, reviewing
-from changeboard.store import jobs, negative_audits, pairs, question_lists
-from changeboard.types.jobs import (
-    QuestionsJob,
+from changeboard.project.datasets.question_review import QuestionReview, QuestionStatus
+from changeboard.project.datasets.questions import Questions
+from changeboard.project.job_queue import JobQueue
+from changeboard.types.jobs import QuestionsJob
+from changeboard.types.questions import (
+    APPROVED,
+    DROPPED,
+    EDITED,
+    TYPE_NAMES,
+    UNREAD,
+    Basis,
+    Question,
+    QuestionFilter,
+    QuestionType,
 )
-from changeboard.types.questions import APPROVED, DROPPED, EDITED, TYPE_NAMES, Basis, Question, QuestionType
 from changeboard.web.agreement import show_tables
 from changeboard.web.dataset.pictures import show_question, show_window
 from changeboard.web.forms import Form
@@ -25,8 +34,6 @@ from changeboard.web.site import Site
 from changeboard.web.widgets import attempt, notice, position
 
 _ANY = "any"
-# Checking a pair takes about 0.1 s, for which the page waits.
-_MOST_PAIRS_CHECKED = 8
 _WORDS = {kind.value: name for kind, name in TYPE_NAMES.items()}
 _BASES = {
     Basis.PERSON: "people's verdicts",
@@ -37,49 +44,41 @@ _EMPTY = "Questions are made from accepted regions. Once there are some, press *
 
 
 def questions_tab(site: Site) -> None:
-    db = site.workspace.db
-    busy = any(job.active and job.kind == "questions" for job in jobs.latest(db))
-    failed = any(
-        job.kind == "questions" and (job.state == "failed" or job.cancelled) for job in jobs.latest(db)
-    )
-    moved = making.moved_pairs(site.workspace)
-    too_many = len(moved) > _MOST_PAIRS_CHECKED
-    stale = making.mark_stale(site.workspace, {} if too_many else moved)
-    if (stale or too_many) and not busy and not failed:
-        jobs.enqueue(db, QuestionsJob())
-    if too_many:
+    review, queue = QuestionReview(site.project), JobQueue(site.project)
+    status = review.refresh()
+    if status.changed_pairs:
         notice(
-            f"Verdicts or settings have changed for {len(moved):,} pairs. "
+            f"Verdicts or settings have changed for {status.changed_pairs:,} pairs. "
             "Until the questions are made again, some may not hold."
         )
     else:
         st.empty()  # or what follows would move up, and be drawn twice for a moment
-    asked = question_lists.kinds(db)
+    asked = bool(status.splits)
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        chosen = _filtered(site, asked) if asked else []
+        chosen = Questions(site.project).ids(_choose_filter(status)) if asked else []
         at = position("question", len(chosen), "Question") if chosen else 0
         if st.button("Make questions", type="secondary" if asked else "primary"):
-            attempt(partial(jobs.enqueue, db, QuestionsJob()))
+            attempt(partial(queue.submit, QuestionsJob()))
         with st.popover("Reword", disabled=not asked):
             for label, model in (("With Gemini", "gemini"), ("With the local model", "local")):
                 if st.button(label):
-                    attempt(partial(jobs.enqueue, db, QuestionsJob(reword=model)))
-    if chosen and (question := question_lists.get(db, chosen[at])):
-        _show(site, question)
+                    attempt(partial(queue.submit, QuestionsJob(reword=model)))
+    if chosen and (question := review.get(chosen[at])):
+        _show(site, review, question)
     else:
         st.info("No question fits these filters." if asked else _EMPTY)
-    if stale:
+    if stale := status.stale:
         notice(
             f"Verdicts have overtaken {stale:,} questions. They are hidden until they are made again.",
             "quiet",
         )
-    if unasked := making.unasked_pairs(site.workspace):
+    if unasked := status.new_pairs:
         notice(f"{unasked:,} pairs were processed since. Make the questions again to include them.", "quiet")
     live_jobs(site, ["questions"])
 
 
 def distributions_tab(site: Site) -> None:
-    asked = making.stored(site.workspace)
+    asked = Questions(site.project).stored()
     if not asked:
         st.info(_EMPTY)
         return
@@ -104,34 +103,27 @@ def distributions_tab(site: Site) -> None:
         column.plotly_chart(go.Figure(bars, layout), config={"displayModeBar": False})
 
 
-def _filtered(site: Site, kinds: list[tuple[str | None, str]]) -> list[str]:
+def _choose_filter(status: QuestionStatus) -> QuestionFilter:
     def asked(label: str, options: Sequence[str], width: int) -> str | None:
         picked = st.selectbox(label, options, format_func=lambda name: _WORDS.get(name, name), width=width)
         return None if picked == _ANY else picked
 
-    choice = question_lists.Choice(
+    return QuestionFilter(
         asked("Type", [_ANY, *TYPE_NAMES], 170),
-        asked("Class", [_ANY, *sorted({name for name, _ in kinds if name})], 170),
-        asked("Split", [_ANY, *sorted({split for _, split in kinds})], 110),
-        asked("Review", [question_lists.UNREAD, APPROVED, EDITED, DROPPED, _ANY], 140),
+        asked("Class", [_ANY, *status.classes], 170),
+        asked("Split", [_ANY, *status.splits], 110),
+        asked("Review", [UNREAD, APPROVED, EDITED, DROPPED, _ANY], 140),
     )
-    # An answer would give away an open audit's sample, or votes that this person may not see yet.
-    db, veiled = site.workspace.db, site.blinding.blind | site.blinding.hidden
-    sampled = {q.id for audit in negative_audits.every(db) if audit.is_open for q, _ in audit.items}
-    return [found for found in question_lists.ids(db, choice, veiled) if found not in sampled]
 
 
-def _show(site: Site, question: Question) -> None:
-    db, reviewer = site.workspace.db, site.actor.name
-    site.blinding.note_shown(question.region_ids)
-    site.blinding.record_shown()
+def _show(site: Site, review: QuestionReview, question: Question) -> None:
     images, words = st.columns([7, 3], gap="medium")
     with images:
         show_window(site, question.pair_id, question.window, question.cells)
     with words:
         show_question(question.text, question.options, question.answer)
         about = (
-            f"{pairs.get(db, question.pair_id).name}, {question.split}",
+            f"{review.pair_name(question)}, {question.split}",
             f"cells {', '.join(question.cells)}"
             if question.cells
             else "no cells, since nothing changed there",
@@ -144,19 +136,17 @@ def _show(site: Site, question: Question) -> None:
         seen = digest(question.id, question.text, question.answer, question.review)
         with st.container(horizontal=True):
             if st.button("Approve", type="primary", key=f"approve {seen}"):
-                attempt(lambda: reviewing.approve(db, question, reviewer))
+                attempt(lambda: review.approve(question))
             with st.popover("Edit", key=f"editing {question.id}"):
-                _edit(site, question)
+                _edit(site, review, question)
             if st.button("Drop", key=f"drop {seen}"):
-                attempt(lambda: reviewing.drop(db, question, reviewer))
+                attempt(lambda: review.drop(question))
         st.html(f'<a href="scenes?pair={question.pair_id}">A wrong answer is mended in Scenes</a>')
 
 
-def _edit(site: Site, question: Question) -> None:
-    db = site.workspace.db
-
+def _edit(site: Site, review: QuestionReview, question: Question) -> None:
     def stored() -> Question:
-        return question_lists.get(db, question.id) or question
+        return review.get(question.id) or question
 
     def read() -> dict[str, str]:
         now = stored()
@@ -164,7 +154,7 @@ def _edit(site: Site, question: Question) -> None:
 
     def write(changed: dict[str, str]) -> None:
         wanted = read() | changed
-        reviewing.edit(db, stored(), site.actor.name, wanted["Question"], wanted["Answer"])
+        review.edit(stored(), wanted["Question"], wanted["Answer"])
 
     form = Form(site, f"wording of {question.id}", read)
     with st.form(f"edit {question.id}", border=False, width=420):

@@ -6,9 +6,9 @@ from typing import Any
 import streamlit as st
 
 from changeboard.datasets.evaluation import tables
-from changeboard.datasets.evaluation.runs import finished_runs
 from changeboard.errors import ImageryError
 from changeboard.imagery.raster import RasterFile
+from changeboard.project.datasets.evaluations import Evaluations
 from changeboard.web.agreement import show_tables
 from changeboard.web.dataset.pictures import inline, show_dates, show_question
 from changeboard.web.site import Site
@@ -16,7 +16,9 @@ from changeboard.web.widgets import notice, position
 
 
 def scores_tab(site: Site) -> None:
-    runs = {run.name: (run, report) for run in finished_runs(site.workspace) if (report := run.report())}
+    runs = {
+        run.name: (run, report) for run in Evaluations(site.project).finished() if (report := run.report())
+    }
     if not runs:
         st.info("Runs appear here after `changeboard evaluate FOLDER --model NAME` or `--predictions FILE`.")
         return

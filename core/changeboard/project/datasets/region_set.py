@@ -12,11 +12,11 @@ from changeboard.types.pairs import Pair
 from changeboard.types.regions import ACCEPTED, Region, State
 
 
-class Contents:
+class RegionSet:
     """The processed pairs and their regions, as they are or as a snapshot holds them."""
 
     def __init__(self, workspace: Workspace, snapshot: str | None = None) -> None:
-        self.workspace = workspace
+        self._workspace = workspace
         self.snapshot: Snapshot | None = snapshots.find(workspace.db, snapshot) if snapshot else None
         if snapshot and not self.snapshot:
             raise ChangeboardError(
@@ -34,8 +34,8 @@ class Contents:
 
     def regions(self, pair: Pair) -> list[Region]:
         if self.snapshot:
-            return snapshots.regions_of(self.workspace.db, self.snapshot.id, pair.id)
-        return regions.current(self.workspace.db, pair_id=pair.id)
+            return snapshots.regions_of(self._workspace.db, self.snapshot.id, pair.id)
+        return regions.current(self._workspace.db, pair_id=pair.id)
 
     def with_dropped(self, pair: Pair) -> list[Region]:
         """Also, as discarded, what a later run no longer proposed: a missed change is likeliest there."""
@@ -43,19 +43,19 @@ class Contents:
         until = self.snapshot.created_at if self.snapshot else math.inf
         dropped = [
             replace(region, state=State.DISCARDED)
-            for region in lineage.without_heirs(self.workspace.db, pair.id, until)
+            for region in lineage.without_heirs(self._workspace.db, pair.id, until)
             if region.id not in kept and region.state is not State.REJECTED
         ]
         return [*kept.values(), *dropped]
 
     def taught_heads(self, *, unverified: bool = False) -> set[str]:
         """The names of the pairs that taught the heads behind these regions, or behind those without a verdict."""
-        db, features = self.workspace.db, self.workspace.settings.models.features
+        db, features = self._workspace.db, self._workspace.settings.models.features
         names = heads.behind(db, self.snapshot.id if self.snapshot else None, unverified=unverified)
         return names if self.snapshot else names | heads.taught_by(db, features)
 
     def require_unchanged(self) -> None:
-        if changed := self.workspace.changed(self.with_regions):
+        if changed := self._workspace.changed(self.with_regions):
             raise changed_error(changed[0])
 
     def accepted(self, pair: Pair) -> list[Region]:

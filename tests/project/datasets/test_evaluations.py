@@ -6,9 +6,10 @@ import pytest
 
 from changeboard.datasets.evaluation.items import EvaluationItem, read_items
 from changeboard.datasets.evaluation.replies import answer_in
-from changeboard.datasets.evaluation.runs import finished_runs
 from changeboard.models.bertscore import BertScore
 from changeboard.models.runtime import choose_runtime
+from changeboard.project.api import Project
+from changeboard.project.datasets.evaluations import Evaluations
 from changeboard.types.questions import QuestionType
 from tests.support.building import configure, noise, save
 from tests.support.gemini_server import GeminiServer, answer, failure
@@ -113,7 +114,10 @@ def test_predictions_are_scored_with_unreadable_and_missing_apart(town, cli, tmp
         == 1
     )
     assert sum(part["questions"] for part in found["by_class"].values()) == found["questions"]
-    assert {failed["id"] for failed in finished_runs(town)[0].failures()} == {wrong, unreadable}
+    assert {failed["id"] for failed in Evaluations(Project(town)).finished()[0].failures()} == {
+        wrong,
+        unreadable,
+    }
     assert (
         "Multiple choice" in cli("evaluate", out, "--predictions", tmp_path / "mine.csv", "-w", town.root).out
     )

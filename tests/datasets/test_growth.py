@@ -2,7 +2,8 @@ import random
 import sys
 
 from changeboard.datasets.questions import balance
-from changeboard.project.datasets.making import make
+from changeboard.project.api import Project
+from changeboard.project.datasets.questions import Questions
 from changeboard.project.workspace import Workspace
 from tests.support.towns import build_town, empty_pair, place
 
@@ -23,7 +24,7 @@ def steps_for_each_question(root, count):
 
     sys.settrace(lambda frame, *_: step if frame.f_code.co_filename == balance.__file__ else None)
     try:
-        asked = make(town)
+        asked = Questions(Project(town)).make().questions
     finally:
         sys.settrace(before)
     return steps / len(asked)

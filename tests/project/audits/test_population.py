@@ -1,6 +1,6 @@
 import json
 
-from changeboard.project.audits import findings, sampling
+from changeboard.project.audits.audits import Audits
 from changeboard.store import audits
 from changeboard.types.regions import Source
 from changeboard.types.votes import Answer
@@ -8,14 +8,14 @@ from tests.support.building import add_pair, add_region, proposal, propose, vote
 from tests.support.team import add_accounts, judged_project
 
 
-def test_everything_shipped_that_no_person_saw_is_in_the_population(workspace, cli):
+def test_everything_shipped_that_no_person_saw_is_in_the_population(workspace, project, cli):
     accepted, *_ = judged_project(workspace)
     [seen] = propose(workspace, pair := add_pair(workspace, "rerun"), proposal(200, 200))
     vote(workspace, seen)
     [heir] = propose(workspace, pair, proposal(202, 202))
     vote(workspace, simulated := add_region(workspace, pair, 0), source=Source.SIMULATED)
     assert "There are 10 machine-accepted" in cli("audit", "plan", "-w", workspace.root).out
-    audit = sampling.start(workspace, "v1", sampling.Plan())
+    audit = Audits(project).start("v1")
     items = audits.items(workspace.db, audit.id)
     assert {item.region_id for item in items if item.stratum == "accepted"} == {*accepted, heir, simulated}
     for item in items:
@@ -33,11 +33,11 @@ def test_an_audit_cannot_need_more_people_than_there_are(workspace, cli):
     assert cli("audit", "start", "v1", "--votes", 3, "-w", workspace.root).code == 0
 
 
-def test_the_list_rounds_a_lower_bound_down_and_each_name_means_its_own_audit(workspace, cli):
+def test_the_list_rounds_a_lower_bound_down_and_each_name_means_its_own_audit(workspace, project, cli):
     wrong = judged_project(workspace, accepted=3)[0][0]
-    sampling.start(workspace, "Été", sampling.Plan())
-    findings.end(workspace, "Été", abandon=True)
-    audit = sampling.start(workspace, "été", sampling.Plan())
+    Audits(project).start("Été")
+    Audits(project).abandon("Été")
+    audit = Audits(project).start("été")
     assert "abandoned already" in cli("audit", "abandon", "Été", "-w", workspace.root).err
     for item in audits.items(workspace.db, audit.id):
         vote(
@@ -46,5 +46,5 @@ def test_the_list_rounds_a_lower_bound_down_and_each_name_means_its_own_audit(wo
             Answer.REJECT if item.region_id == wrong else Answer.ACCEPT,
             audit_id=audit.id,
         )
-    findings.end(workspace, "été")
+    Audits(project).close("été")
     assert "66.66%" in cli("audit", "list", "-w", workspace.root).out

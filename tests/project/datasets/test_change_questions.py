@@ -5,12 +5,17 @@ from dataclasses import replace
 import pytest
 
 from changeboard.datasets.questions.places import PLACES, readings
-from changeboard.datasets.questions.rewording import Guard
+from changeboard.datasets.questions.rewording import RewordingGuard
 from changeboard.datasets.questions.shortcuts import shortcuts, text_only_accuracy
 from changeboard.datasets.questions.tables import approval_table
 from changeboard.errors import RefusedError
-from changeboard.project.datasets import making, negatives, reviewing
+from changeboard.project.api import Project
+from changeboard.project.datasets.checks import NegativeAudits
+from changeboard.project.datasets.question_review import QuestionReview
+from changeboard.project.datasets.questions import Questions
+from changeboard.project.datasets.region_set import RegionSet
 from changeboard.project.workspace import Workspace
+from changeboard.stats import negatives
 from changeboard.store import negative_audits, questions, regions
 from changeboard.types.regions import State
 from changeboard.types.votes import Answer
@@ -19,14 +24,21 @@ from tests.support.gemini_server import GeminiServer, answer, texts_of
 from tests.support.towns import build_town
 
 
+def stale_count(workspace):
+    Questions(Project(workspace)).mark_stale()
+    return questions.stale_count(workspace.db)
+
+
 def first(workspace, **wanted):
     return next(
-        q for q in making.stored(workspace) if all(getattr(q, key) == value for key, value in wanted.items())
+        q
+        for q in Questions(Project(workspace)).stored()
+        if all(getattr(q, key) == value for key, value in wanted.items())
     )
 
 
 def test_every_yes_and_no_agrees_with_a_plain_count_of_pixels(town):
-    asked = [q for q in making.stored(town) if q.type == "yes_no" and q.place in PLACES]
+    asked = [q for q in Questions(Project(town)).stored() if q.type == "yes_no" and q.place in PLACES]
     assert len(asked) > 100
     for question in asked:
         narrow, wide = readings(question.place, 128, 128)
@@ -52,7 +64,7 @@ def test_every_yes_and_no_agrees_with_a_plain_count_of_pixels(town):
 
 
 def test_answers_are_balanced_wherever_the_text_is_alike(town):
-    asked = making.stored(town)
+    asked = Questions(Project(town)).stored()
     assert {q.type for q in asked} == {"yes_no", "multiple_choice", "open"}
     assert any("Nothing changed" in q.options for q in asked)
     said = Counter(
@@ -65,7 +77,7 @@ def test_answers_are_balanced_wherever_the_text_is_alike(town):
 
 
 def test_the_guesser_finds_a_planted_shortcut(town):
-    asked = [q for q in making.stored(town) if q.type == "multiple_choice"]
+    asked = [q for q in Questions(Project(town)).stored() if q.type == "multiple_choice"]
     padded = [
         replace(
             q,
@@ -80,47 +92,48 @@ def test_the_guesser_finds_a_planted_shortcut(town):
 
 def test_the_same_project_gives_the_same_questions(tmp_path):
     workspace = build_town(Workspace.create(tmp_path / "workspace"), 4)
-    made = making.make(workspace)
-    assert making.make(workspace) == made
+    made = Questions(Project(workspace)).make().questions
+    assert Questions(Project(workspace)).make().questions == made
     workspace.db.execute("DELETE FROM questions")
-    assert making.make(workspace) == made
+    assert Questions(Project(workspace)).make().questions == made
     configure(workspace, "[questions]\nwindow = 128\nseed = 1")
-    assert not {q.id for q in making.make(workspace)} & {q.id for q in made}
+    assert not {q.id for q in Questions(Project(workspace)).make().questions} & {q.id for q in made}
 
 
 def test_a_changed_verdict_makes_its_questions_stale_and_leaves_most_others(town):
-    before, question = making.stored(town), first(town, answer="Yes")
-    assert making.mark_stale(town, making.moved_pairs(town)) == 0
+    before, question = Questions(Project(town)).stored(), first(town, answer="Yes")
+    assert stale_count(town) == 0
     for region_id in question.region_ids:
         vote(town, region_id, Answer.REJECT)
-    assert making.mark_stale(town, making.moved_pairs(town)) > 0
-    stale = [q for q in making.stored(town) if q.state == "stale"]
+    assert stale_count(town) > 0
+    stale = [q for q in Questions(Project(town)).stored() if q.state == "stale"]
     assert question.id in {q.id for q in stale}
     assert {q.pair_id for q in stale} == {question.pair_id}
-    after = making.make(town)
-    assert making.mark_stale(town, making.moved_pairs(town)) == 0
+    after = Questions(Project(town)).make().questions
+    assert stale_count(town) == 0
     assert not any(set(q.region_ids) & set(question.region_ids) for q in after)
     assert len({q.id for q in after} & {q.id for q in before}) > 0.9 * len(before)
 
 
 def test_people_only_needs_checked_windows_for_its_negatives(town):
     configure(town, "[questions]\nwindow = 128\npeople_only = true")
-    assert making.mark_stale(town, making.moved_pairs(town)) > 100
-    assert all(q.type == "open" and q.cells for q in making.make(town))
-    for pair in making.Material(town).pairs:
+    assert stale_count(town) > 100
+    assert all(q.type == "open" and q.cells for q in Questions(Project(town)).make().questions)
+    for pair in RegionSet(town).pairs:
         questions.set_checked(town.db, pair.id, pair.bounds, "building", "first", True)
-    closed = [q for q in making.make(town) if q.type != "open"]
+    closed = [q for q in Questions(Project(town)).make().questions if q.type != "open"]
     assert {(q.basis, q.class_name) for q in closed} == {("person", "building")}
 
 
 def test_reviews_outlive_a_remake_and_give_the_approval_rate(town):
     kept, edited, dropped = first(town, answer="No"), first(town, type="open"), first(town, answer="A")
-    reviewing.approve(town.db, kept, "first")
-    reviewing.edit(town.db, edited, "first", "What is  new?", "A shed.")
-    reviewing.drop(town.db, dropped, "first")
+    review = QuestionReview(Project(town))
+    review.approve(kept)
+    review.edit(edited, "What is  new?", "A shed.")
+    review.drop(dropped)
     with pytest.raises(RefusedError):
-        reviewing.edit(town.db, kept, "first", "**Answer:** Yes", "No")
-    again = {q.id: q for q in making.make(town)}
+        review.edit(kept, "**Answer:** Yes", "No")
+    again = {q.id: q for q in Questions(Project(town)).make().questions}
     assert dropped.id not in again
     assert (again[kept.id].review, again[edited.id].text, again[edited.id].answer) == (
         "approved",
@@ -128,11 +141,11 @@ def test_reviews_outlive_a_remake_and_give_the_approval_rate(town):
         "A shed.",
     )
     assert shortcuts(list(again.values()))["multiple_choice"].l_b == 0
-    assert approval_table(town.db).rows[0][1].text == "33.3%"
+    assert approval_table(review.outcomes()).rows[0][1].text == "33.3%"
 
 
 def test_an_audit_of_negatives_gives_a_bound_and_drops_what_it_contradicts(town):
-    audit = negatives.start(town, 30, seed=1)
+    audit = NegativeAudits(Project(town)).start(30, seed=1)
     assert Counter(q.answer for q, _ in audit.items) == {"No": 30, "Yes": 15}
     missed = next(q for q, _ in audit.items if q.answer == "No")
     for question, _ in audit.items:
@@ -140,18 +153,20 @@ def test_an_audit_of_negatives_gives_a_bound_and_drops_what_it_contradicts(town)
         negative_audits.set_reply(
             town.db, audit.id, question.id, "Yes" if question is missed else question.answer, None
         )
-    assert making.mark_stale(town, making.moved_pairs(town)) > 0
+    assert stale_count(town) > 0
     about = (missed.pair_id, missed.window, missed.class_name)
-    assert about not in {(q.pair_id, q.window, q.class_name) for q in making.make(town)}
+    assert about not in {
+        (q.pair_id, q.window, q.class_name) for q in Questions(Project(town)).make().questions
+    }
     questions.set_checked(town.db, *about, "first", True)
-    assert questions.doubts(town.db, missed.pair_id) == []
+    assert questions.contradictions(town.db, missed.pair_id) == []
     result = negatives.result_of(negative_audits.every(town.db)[0])
     assert (result.right, result.bound) == (29, pytest.approx(0.8514, abs=1e-4))
     assert 'confirmed 15 of the 15 answers "yes"' in negatives.statement(negative_audits.every(town.db)[0])
 
 
 def test_a_reviewer_who_says_no_to_everything_gives_no_bound(town, cli, tmp_path):
-    audit = negatives.start(town, 30, seed=1)
+    audit = NegativeAudits(Project(town)).start(30, seed=1)
     for question, _ in audit.items:
         negative_audits.set_reply(town.db, audit.id, question.id, "No", None)
     cli("export", "rsrcc", tmp_path / "out", "-w", town.root)
@@ -187,12 +202,12 @@ def test_the_guard_refuses_a_rewording_that_asks_something_else(built_town, text
         place="north-west corner",
         text="Has a building appeared in the north-west corner?",
     )
-    assert Guard(town.taxonomy).allows(question, text) == allowed
+    assert RewordingGuard(town.taxonomy).allows(question, text) == allowed
 
 
 def test_gemini_rewords_once_and_never_changes_an_answer(tmp_path, cli, monkeypatch):
     town = build_town(Workspace.create(tmp_path / "workspace"), 2, "per_window = 2")
-    before, server = making.make(town), GeminiServer()
+    before, server = Questions(Project(town)).make().questions, GeminiServer()
     monkeypatch.setenv("GOOGLE_GEMINI_BASE_URL", server.url)
     monkeypatch.setenv("GEMINI_API_KEY", "a key for this test")
     target = first(town, type="yes_no", class_name="building", direction="appeared")
@@ -208,7 +223,7 @@ def test_gemini_rewords_once_and_never_changes_an_answer(tmp_path, cli, monkeypa
     finally:
         server.shutdown()
     assert len(server.requests) == report["kept"] + report["refused"] == len(before)
-    after = making.stored(town)
+    after = Questions(Project(town)).stored()
     assert [q.answer for q in after] == [q.answer for q in before]
     assert {(q.text, q.writer) for q, old in zip(after, before, strict=True) if q.text != old.text} == {
         (better, "gemini-test-001")

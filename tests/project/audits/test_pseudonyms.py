@@ -1,7 +1,7 @@
 import csv
 import json
 
-from changeboard.project.audits import findings, sampling
+from changeboard.project.audits.audits import Audits
 from changeboard.store import audits
 from changeboard.types.votes import Answer
 from tests.support.building import vote
@@ -10,13 +10,13 @@ from tests.support.team import judged_project
 NAMES = ("one@example.org", "two@example.org")
 
 
-def test_what_is_published_names_nobody_and_calls_each_person_the_same(workspace, cli, tmp_path):
+def test_what_is_published_names_nobody_and_calls_each_person_the_same(workspace, project, cli, tmp_path):
     judged_project(workspace)
-    audit = sampling.start(workspace, "v1", sampling.Plan(votes_each=2))
+    audit = Audits(project).start("v1", votes=2)
     for item in audits.items(workspace.db, audit.id):
         for name in (*NAMES, NAMES[0]):
             vote(workspace, item.region_id, Answer.ACCEPT, name, audit_id=audit.id)
-    findings.end(workspace, "v1")
+    Audits(project).close("v1")
     options = ("-w", workspace.root)
     cli("audit", "report", "v1", report := tmp_path / "report.html", *options)
     cli("export", "votes", votes := tmp_path / "votes.csv", *options)

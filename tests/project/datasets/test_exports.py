@@ -9,12 +9,12 @@ import shapely
 from pycocotools.coco import COCO
 from rasterio.transform import from_origin
 
-from changeboard.datasets.exports import rsrcc
 from changeboard.datasets.questions import layout
-from changeboard.ingest.scanning import scan
-from changeboard.project.audits import findings, sampling
-from changeboard.project.datasets import making
-from changeboard.project.pairs.importing import import_pairs
+from changeboard.project.api import Project
+from changeboard.project.audits.audits import Audits
+from changeboard.project.datasets import exports
+from changeboard.project.datasets.questions import Questions
+from changeboard.project.pairs.service import Pairs
 from changeboard.store import pairs, regions
 from changeboard.types.regions import ACCEPTED
 from changeboard.types.votes import Answer
@@ -28,13 +28,13 @@ def test_datasets_loads_the_export_with_each_question_beside_its_pixels(town, cl
     assert cli("export", "rsrcc", out, "-w", town.root).code == 0
     loaded = datasets.load_dataset("imagefolder", data_dir=str(out), cache_dir=str(tmp_path / "cache"))
     fields = pq.read_table(out / "questions.parquet").to_pylist()
-    assert {row["id"] for row in fields} == {q.id for q in making.stored(town)}
+    assert {row["id"] for row in fields} == {q.id for q in Questions(Project(town)).stored()}
     assert set(loaded["test"].features) == {"before", "after", "text"}
     assert sum(map(len, loaded.values())) == len(fields)
     for row in fields[::37]:
         found, question = (
             loaded[row["split"]][row["row"]],
-            next(q for q in making.stored(town) if q.id == row["id"]),
+            next(q for q in Questions(Project(town)).stored() if q.id == row["id"]),
         )
         assert layout.parse(found["text"]) == (question.text, question.options, question.answer)
         pair = pairs.get(town.db, question.pair_id)
@@ -60,7 +60,7 @@ def test_an_export_replaces_nothing_unasked_and_is_whole_or_absent(town, cli, tm
     def full_disk(*arguments):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(rsrcc, "card", full_disk)
+    monkeypatch.setattr(exports, "render_card", full_disk)
     assert "free disk space" in cli("export", "rsrcc", out, "--overwrite", "-w", town.root).err
     assert sorted(tmp_path.rglob("*")) == whole
 
@@ -69,11 +69,11 @@ def test_a_snapshot_ships_as_it_was_frozen_with_its_bound(town, cli, tmp_path):
     town.db.execute(
         "UPDATE standings SET judged = 'accepted' WHERE region_id NOT IN (SELECT region_id FROM verdicts)"
     )
-    audit = sampling.start(town, "frozen", sampling.Plan(0.5, seed=0))
+    audit = Audits(Project(town)).start("frozen", target=0.5, seed=0)
     frozen = {region.id for region in regions.current(town.db, states=ACCEPTED)}
     for region in regions.current(town.db, states=["machine_accepted"]):
         vote(town, region.id, audit_id=audit.id)
-    findings.end(town, "frozen")
+    Audits(Project(town)).close("frozen")
     vote(town, min(frozen), Answer.REJECT)
     cli("export", "coco", tmp_path / "coco.json", "--snapshot", "frozen", "-w", town.root)
     assert set(COCO(tmp_path / "coco.json").anns) == frozen
@@ -99,7 +99,7 @@ def test_geojson_is_in_longitude_and_latitude_with_true_areas(town, cli, tmp_pat
     for date in ("before", "after"):
         grid = {"crs": "EPSG:32631", "transform": from_origin(500_000, 0, 0.5, 0.5)}
         save_tiff(tmp_path / "geo" / f"equator_{date}.tif", np.moveaxis(noise(), -1, 0), **grid)
-    import_pairs(town, scan(tmp_path / "geo"))
+    Pairs(Project(town)).add(tmp_path / "geo")
     pairs.set_proposal_key(town.db, (pair := pairs.scenes(town.db)[-1]).id, "set by a test")
     place(town, pair, 0, 0, size=100)
     assert "left out: 12 pairs" in cli("export", "geojson", tmp_path / "out.geojson", "-w", town.root).err

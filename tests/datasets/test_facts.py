@@ -4,7 +4,7 @@ import pytest
 
 from changeboard.datasets.questions.facts import Facts
 from changeboard.datasets.questions.windows import QuestionWindow, windows_of
-from changeboard.project.datasets.contents import Contents
+from changeboard.project.datasets.region_set import RegionSet
 from changeboard.settings import QuestionSettings
 from changeboard.store import regions, snapshots
 from changeboard.types.geometry import Box
@@ -59,7 +59,7 @@ def test_no_is_said_only_where_nothing_contradicts_it(workspace, pair, change, a
 
 def test_a_proposal_that_a_later_run_dropped_stands_in_the_way_of_a_no(workspace, pair):
     def says_no(where, checked=()):
-        found = Contents(workspace).with_dropped(pair)
+        found = RegionSet(workspace).with_dropped(pair)
         known = Facts(QuestionWindow(pair, pair.bounds, "test"), found, dict.fromkeys(checked, 99))
         return known.find(*NEW, where) is not None
 
@@ -77,7 +77,7 @@ def test_a_snapshot_does_not_see_later_proposals_as_dropped(workspace, pair):
     [frozen] = propose(workspace, pair, proposal(220, 10))
     snapshots.take(workspace.db, "then", {})
     propose(workspace, pair, proposal(12, 12), proposal(10, 220))
-    assert [region.id for region in Contents(workspace, "then").with_dropped(pair)] == [frozen, early]
+    assert [region.id for region in RegionSet(workspace, "then").with_dropped(pair)] == [frozen, early]
 
 
 def test_a_landmark_must_be_the_only_one_of_its_class(workspace, pair):
@@ -90,7 +90,7 @@ def test_a_landmark_must_be_the_only_one_of_its_class(workspace, pair):
 
 def test_a_very_large_pair_is_split_by_blocks_that_share_no_pixel(pair):
     large, settings = (
-        replace(pair, fingerprint="fixed", split=None, bounds=Box(0, 0, 8400, 8400)),
+        replace(pair, scene="fixed", split=None, bounds=Box(0, 0, 8400, 8400)),
         QuestionSettings(),
     )
     windows = windows_of(large, settings)

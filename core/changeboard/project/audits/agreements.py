@@ -1,0 +1,51 @@
+"""Agreement among a project's annotators, and between them and the machine."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from changeboard.project.service import Service, needs
+from changeboard.stats.between_people import TeamAgreement
+from changeboard.stats.with_machine import MachineAgreement, queue_case
+from changeboard.store import examples, people, regions, snapshots
+from changeboard.types.actors import Role
+from changeboard.types.regions import Source
+from changeboard.types.votes import Opinion
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Agreements(Service):
+    def frame(self, blind: bool = False, simulated: bool = False) -> "pd.DataFrame":
+        """As `agreement_of` gives it, for the queue's votes or the audits', by people or by simulated annotators."""
+        return self.team(
+            Source.SIMULATED if simulated else Source.HUMAN, blind=blind
+        ).overall.agreement.frame()
+
+    @needs(Role.REVIEWER)
+    def sources(self) -> set[Source]:
+        return {opinion.source for opinion in self._opinions}
+
+    @needs(Role.REVIEWER)
+    def team(self, source: Source, *, blind: bool) -> TeamAgreement:
+        gold, mode = (
+            regions.with_ids(self._db, sorted(people.gold(self._db))),
+            "blind" if blind else "assisted",
+        )
+        return TeamAgreement(self._opinions, source, mode, gold, self._blinding.hidden)
+
+    @needs(Role.REVIEWER)
+    def machine(self, source: Source) -> MachineAgreement:
+        """By the verdicts that no audit had a part in."""
+        audited = {opinion.region_id for opinion in self._opinions if opinion.audit_id}
+        decided = {r.id: r for r in examples.decided(self._db) if r.verdict_source is source}
+        cases = [
+            queue_case(decision, decided[decision.region_id])
+            for decision in snapshots.before_their_verdicts(self._db)
+            if decision.region_id in decided and decision.region_id not in audited
+        ]
+        return MachineAgreement(cases, self._blinding.hidden)
+
+    @cached_property
+    def _opinions(self) -> list[Opinion]:
+        return people.opinions(self._db)

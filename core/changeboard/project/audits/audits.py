@@ -1,0 +1,168 @@
+"""Start, end and report audits."""
+
+import os
+import secrets
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from changeboard.errors import AuditError
+from changeboard.files import checked_name
+from changeboard.outputs import Kind, new_file, starts_with
+from changeboard.project.audits.results import AuditResults
+from changeboard.project.job_queue import JobQueue
+from changeboard.project.review.voting import recount
+from changeboard.project.service import Service, needs
+from changeboard.stats.findings import AuditSummary, finding_of
+from changeboard.stats.sampling import AuditPlan, check_sample, draw
+from changeboard.store import accounts, audits, leases, people, regions, snapshots
+from changeboard.types.actors import Role
+from changeboard.types.audits import ABANDONED, CLOSED, OPEN, Audit, Decision
+from changeboard.types.jobs import RefreshJob
+from changeboard.types.regions import Source
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_RESULT_COLUMNS = ["population", "drawn", "right", "unsure", "bound", "missed"]
+
+
+class Audits(Service):
+    """Blind audits, which bound the precision of what the machine accepted. People cast their votes in the app."""
+
+    _source = Source.HUMAN
+
+    @needs(Role.REVIEWER)
+    def start(
+        self,
+        name: str,
+        *,
+        target: float = 0.95,
+        size: int | None = None,
+        others: int | None = None,
+        votes: int = 1,
+        seed: int | None = None,
+    ) -> AuditSummary:
+        """Freeze the regions as a snapshot, and draw a random sample of it. One audit is open at a time.
+
+        Args:
+            name: Of the audit and its snapshot, which exports can name.
+            target: The precision to show with 95% confidence, from 0.5 to 0.999.
+            size: Machine-accepted regions to draw. By default, enough to show the target with two wrong.
+            others: Rejected, discarded and undecided regions to draw, each. By default, a fifth of `size`.
+            votes: Blind votes on each region, from 1 to 9.
+            seed: By default a random one, so that nobody can try seeds until the sample looks good.
+
+        Returns:
+            The open audit, with its `votes_needed`.
+        """
+        db, plan = self._db, AuditPlan(target, size, others)
+        seed = secrets.randbelow(2**31) if seed is None else seed
+        if votes not in range(1, 10) or not 0 <= seed <= 2**31:
+            raise AuditError(
+                "An audit takes 1 to 9 votes on each region, and a seed from 0 to 2**31. Change them."
+            )
+        with db.transaction():
+            if running := audits.running(db):
+                raise AuditError(f"The audit {running.name} is still open. Close or abandon it first.")
+            if snapshots.find(db, checked_name(name)):
+                raise AuditError(f"There is an audit named {name} already. Choose another name.")
+            excluded = people.annotators(db)
+            voters = sum(not excluded.get(account.name or "") for account in accounts.every(db))
+            if self._source is Source.HUMAN and accounts.exist(db) and votes > voters:
+                raise AuditError(
+                    f"Each region would need {votes} people, and the accounts whose votes count are {voters}. "
+                    "Ask for fewer votes, or add accounts."
+                )
+            taken = snapshots.take(db, name, self._project.settings.model_dump(exclude={"team", "dataset"}))
+            items = draw(snapshots.decisions(db, taken), *plan.sizes, seed, self._source)
+            check_sample(items, target)
+            audits.add(db, taken, items, seed=seed, target=target, votes_each=votes, source=self._source)
+        return AuditResults(self._project).find(name)
+
+    @needs(Role.REVIEWER)
+    def close(self, name: str) -> AuditSummary:
+        """Fix the result of an audit that has all its votes, for good. The votes then count as verdicts.
+
+        Returns:
+            The audit, with its `result.bound`, its `status` (`passed` or `failed`) and its `statement` in words.
+        """
+        return self._end(name, CLOSED)
+
+    @needs(Role.REVIEWER)
+    def abandon(self, name: str) -> AuditSummary:
+        """End an open audit without a result. It stays listed, and its votes count as verdicts."""
+        return self._end(name, ABANDONED)
+
+    @needs(Role.REVIEWER)
+    def report(
+        self, name: str, path: str | os.PathLike[str], *, names: bool = False, overwrite: bool = False
+    ) -> None:
+        """Write a closed audit's result, method and votes as one HTML file.
+
+        Args:
+            name: The audit's.
+            path: The file to write.
+            names: Give annotators' names in place of pseudonyms.
+            overwrite: Replace an earlier audit report. No other file is ever replaced.
+        """
+        page = AuditResults(self._project).html(name, names=names)
+        with new_file(
+            Path(path), Kind("an earlier audit report", _is_report), overwrite=overwrite
+        ) as partial:
+            partial.write_text(page, encoding="utf-8")
+
+    @needs(Role.REVIEWER)
+    def table(self) -> "pd.DataFrame":
+        """Every audit by its name, newest first.
+
+        Each has `status`, `source`, `started` (UTC), `target`, `votes` and `votes_needed`. A closed one also has the
+        `population` of machine-accepted regions, how many were `drawn`, `right` and `unsure`, the lower `bound` on
+        their precision, and an estimate of the true changes `missed` among the rejected and discarded.
+        """
+        import pandas as pd
+
+        rows = [
+            {**audit.as_json(), **(vars(audit.result) if audit.result else {})}
+            | {"status": audit.status, "started": pd.Timestamp(audit.created_at, unit="s", tz="UTC")}
+            for audit in AuditResults(self._project).every()
+        ]
+        columns = ["name", "status", "source", "started", "target", "votes", "votes_needed", *_RESULT_COLUMNS]
+        return pd.DataFrame(rows, columns=columns).set_index("name")
+
+    def _end(self, name: str, state: str) -> AuditSummary:
+        db, results = self._db, AuditResults(self._project)
+        with db.transaction():
+            audit = results.find(name)
+            if audit.state != OPEN:
+                raise AuditError(f"The audit {audit.name} is {audit.state} already. Start a new one.")
+            if state == CLOSED and audit.votes < audit.votes_needed:
+                raise AuditError(
+                    f"The audit has {audit.votes:,} of its {audit.votes_needed:,} votes. Finish it, or abandon it."
+                )
+            voters, held_back = audits.voters(db, audit), leases.in_open_audit(db)
+            audits.end(db, audit.id, state)
+            for region_id, by_name in voters.items() if state == CLOSED else ():
+                [decision], vote_ids = snapshots.decisions(db, audit.id, region_id), list(by_name.values())
+                finding = finding_of(decision, people.opinions(db, vote_ids))
+                audits.set_finding(db, audit.id, region_id, finding, vote_ids)
+            for region_id in sorted(held_back):
+                recount(self._workspace, regions.get(db, region_id))
+            JobQueue(self._project).submit(RefreshJob())
+        return results.find(name)
+
+
+class SimulatedAudits(Audits):
+    """Audits on which simulated annotators vote, and which say so wherever they are shown."""
+
+    _source = Source.SIMULATED
+
+    @needs(Role.ADMIN)
+    def claims(self, audit: Audit) -> list[Decision]:
+        """What the sample asks, in its order."""
+        decisions = {decision.region_id: decision for decision in snapshots.decisions(self._db, audit.id)}
+        return [decisions[item.region_id] for item in audits.items(self._db, audit.id)]
+
+
+def _is_report(path: Path) -> bool:
+    marks = ("<title>Audit ", "<p><small>Changeboard ")
+    return starts_with(path, b"<!doctype html>") and all(mark in path.read_text("utf-8") for mark in marks)

@@ -1,0 +1,268 @@
+"""Write the project's results in the formats that others read."""
+
+import os
+import shutil
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from changeboard.datasets.exports import masks, regions, rsrcc
+from changeboard.datasets.exports.card import Provenance, render_card
+from changeboard.datasets.exports.votes import write_votes
+from changeboard.datasets.region_frame import WGS84, region_frame
+from changeboard.errors import ChangeboardError, Option, RefusedError
+from changeboard.files import named_folder, partial_folder, replacing
+from changeboard.outputs import is_of_kind, new_file, new_files, new_folder
+from changeboard.progress import Progress, silent
+from changeboard.project.audits.results import AuditResults
+from changeboard.project.datasets.questions import Questions
+from changeboard.project.datasets.region_set import RegionSet
+from changeboard.project.gallery.loading import load_gallery
+from changeboard.project.pairs.splits import Splits
+from changeboard.project.service import Service, needs
+from changeboard.store import classes, evidence, negative_audits, pairs, pseudonyms, summary, votes
+from changeboard.types.actors import Role
+from changeboard.types.jobs import ExportJob
+from changeboard.types.pairs import DATES, SPLITS
+
+_OPTIONS = {
+    "masks": ("snapshot", "class_name", "stage", "unknown"),
+    "rsrcc": ("snapshot",),
+    "geojson": ("snapshot", "pixels"),
+    "geopackage": ("snapshot", "pixels"),
+    "coco": ("snapshot",),
+    "votes": ("names",),
+}
+_SUFFIXES = {"rsrcc": ".zip", "geojson": ".geojson", "geopackage": ".gpkg", "coco": ".json", "votes": ".csv"}
+
+
+@dataclass
+class ExportReport:
+    count: int
+    unit: str
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def summary(self) -> str:
+        return " ".join([f"Wrote {self.count:,} {self.unit}.", *self.notes])
+
+
+class Exports(Service):
+    @needs(Role.REVIEWER)
+    def write(
+        self,
+        kind: str,
+        path: str | os.PathLike[str],
+        *,
+        overwrite: bool = False,
+        snapshot: str | None = None,
+        progress: Progress = silent,
+        **options: Any,
+    ) -> ExportReport:
+        """Whole or not at all. `overwrite` replaces an earlier export of the same kind, and nothing else."""
+        if kind not in _OPTIONS:
+            raise ChangeboardError(f"{kind} is no kind of export. Choose one of {', '.join(_OPTIONS)}.")
+        for option in [*options, *["snapshot"] * bool(snapshot)]:
+            if option not in _OPTIONS[kind]:
+                raise ChangeboardError(
+                    f"A {kind} export has no option {option}. It takes {', '.join(_OPTIONS[kind])}."
+                )
+        path = Path(path)
+        if kind == "votes":
+            return self._votes(path, overwrite, **options)
+        if kind != "masks":
+            Splits(self._workspace).fix(progress)
+        region_set = RegionSet(self._workspace, snapshot)
+        region_set.require_unchanged()
+        if kind == "masks":
+            return self._masks(region_set, path, overwrite, progress, **options)
+        if kind == "rsrcc":
+            report = self._rsrcc(region_set, path, overwrite, progress)
+        elif kind == "coco":
+            report = self._coco(region_set, path, overwrite)
+        else:
+            report = self._outlines(kind, region_set, path, overwrite, **options)
+        if waiting := region_set.unprocessed:
+            report.notes.append(f"Not processed yet: {len(waiting)} pairs, such as {waiting[0].name}.")
+        return report
+
+    @needs(Role.REVIEWER)
+    def for_download(self, job: ExportJob, progress: Progress = silent) -> ExportReport:
+        """As one file in the workspace's exports folder. The kind `pixels` is GeoJSON in pixel coordinates."""
+        kind, options = (
+            ("geojson", {"pixels": True}) if job.kind == "pixels" else (job.kind, dict[str, Any]())
+        )
+        snapshot = None if kind == "votes" else job.snapshot
+        path = named_folder(self._workspace.exports, job.name + _SUFFIXES[kind])
+        if kind != "rsrcc":
+            return self.write(kind, path, snapshot=snapshot, progress=progress, **options)
+        with partial_folder(self._workspace.cache) as folder, replacing(path) as partial:
+            report = self.write(kind, Path(folder, job.name), snapshot=snapshot, progress=progress)
+            progress("Packing", 0, 1)
+            shutil.make_archive(str(partial.with_suffix("")), "zip", folder, job.name)
+        return report
+
+    @needs(Role.REVIEWER)
+    def downloads(self) -> list[Path]:
+        """Newest first."""
+        found = (path for path in self._workspace.exports.glob("[!.]*") if path.suffix in _SUFFIXES.values())
+        return sorted(found, key=lambda path: (-path.stat().st_mtime, path))
+
+    @needs(Role.REVIEWER)
+    def download(self, name: str) -> Path:
+        if not (path := named_folder(self._workspace.exports, name)).is_file():
+            raise RefusedError("There is no such export. Reload the page.")
+        return path
+
+    @needs(Role.REVIEWER)
+    def delete_download(self, name: str) -> None:
+        named_folder(self._workspace.exports, name).unlink(missing_ok=True)
+
+    def _votes(self, path: Path, overwrite: bool, names: bool = False) -> ExportReport:
+        logged, shown = votes.log(self._db), pseudonyms.Namer(self._db, real=names)
+        rows = [{**row, "annotator": shown(row["annotator"], row["source"])} for row in logged]
+        write_votes(rows, list(votes.LOG_COLUMNS), path, overwrite=overwrite)
+        return ExportReport(len(rows), "votes")
+
+    def _masks(
+        self,
+        region_set: RegionSet,
+        folder: Path,
+        overwrite: bool,
+        progress: Progress,
+        class_name: str = "building",
+        stage: str | None = None,
+        unknown: int | None = None,
+    ) -> ExportReport:
+        # An empty mask would claim that nothing changed.
+        if waiting := [pair.name for pair in region_set.unprocessed if not pair.error]:
+            raise ChangeboardError(
+                f"{len(waiting)} pairs, such as {waiting[0]}, are not processed. Run `changeboard run`."
+            )
+        if not summary.state_counts(self._db, class_name).total():
+            self._project.taxonomy.require(class_name)
+            if class_name not in (classes.sought(self._db) or [class_name]):
+                raise ChangeboardError(f"No run has looked for {class_name} yet. Run `changeboard run`.")
+        writer = masks.MaskWriter(summary.identity(self._db), class_name, stage, unknown)
+        named, imported = {f"{pair.name}.png": pair for pair in region_set.pairs}, self._imported_files()
+        with new_files(folder, named, masks.ANY_MASK, imported, overwrite=overwrite) as partial:
+            for done, (name, pair) in enumerate(named.items()):
+                progress("Writing masks", done, len(named))
+                images = (self._workspace.image(pair, date) for date in DATES)
+                writer.write(pair, region_set.regions(pair), images, partial / name)
+        if overwrite:
+            kept = {path.resolve() for path in imported}
+            for path in (folder / f"{pair.name}.png" for pair in pairs.every(self._db, removed_too=True)):
+                if (
+                    path.name not in named
+                    and path.resolve() not in kept
+                    and is_of_kind(path, writer.own_mask)
+                ):
+                    path.unlink()
+        notes = [
+            f"{pair.name} has no mask, because it could not be processed. `changeboard status` says why."
+            for pair in region_set.unprocessed
+        ]
+        return ExportReport(len(named), "masks", notes)
+
+    def _outlines(
+        self, kind: str, region_set: RegionSet, path: Path, overwrite: bool, pixels: bool = False
+    ) -> ExportReport:
+        is_geojson, chosen = kind == "geojson", region_set.with_regions
+        with new_file(
+            path, regions.GEOJSON if is_geojson else regions.GEOPACKAGE, overwrite=overwrite
+        ) as partial:
+            places = {
+                pair: None if pixels else self._workspace.image(pair, "before").georeference
+                for pair in chosen
+            }
+            unplaced = [pair.name for pair in chosen if not (pixels or places[pair])]
+            if unplaced and len(unplaced) == len(chosen):
+                raise ChangeboardError(
+                    "No pair has map coordinates. Import georeferenced images, or export in pixels, with ",
+                    Option("pixels", True),
+                    ".",
+                )
+            found = (
+                (pair, places[pair], region_set.accepted(pair)) for pair in chosen if pixels or places[pair]
+            )
+            crs = WGS84 if is_geojson and not pixels else None
+            frame = region_frame(found, self._project.settings.questions, crs)
+            (regions.write_geojson if is_geojson else regions.write_geopackage)(frame, partial)
+        notes = [
+            f"Without map coordinates, and left out: {len(unplaced)} pairs, such as {name}."
+            for name in unplaced[:1]
+        ]
+        return ExportReport(len(frame), "regions", notes)
+
+    def _coco(self, region_set: RegionSet, path: Path, overwrite: bool) -> ExportReport:
+        self._refuse_leaks(region_set)
+        accepted = {pair: region_set.accepted(pair) for pair in region_set.with_regions}
+        with new_file(path, regions.COCO, overwrite=overwrite) as partial:
+            root = regions.write_coco(
+                accepted, self._project.taxonomy.target_names, self._project.settings, partial
+            )
+        notes = [f"File names are relative to {root}."] if root else []
+        return ExportReport(sum(map(len, accepted.values())), "regions", notes)
+
+    def _rsrcc(
+        self, region_set: RegionSet, folder: Path, overwrite: bool, progress: Progress
+    ) -> ExportReport:
+        self._refuse_leaks(region_set)
+        questions, settings = Questions(self._project), self._project.settings
+        with new_folder(folder, rsrcc.RSRCC, self._imported_files(), overwrite=overwrite) as partial:
+            if region_set.snapshot:
+                asked = questions.of_snapshot(region_set, progress)
+            else:
+                asked = questions.make(progress=progress).questions
+            if not asked:
+                raise ChangeboardError(questions.why_none())
+            rsrcc.write_rsrcc(asked, region_set.pairs, self._workspace.image, partial, progress)
+            (partial / "README.md").write_text(
+                render_card(asked, settings, self._provenance(region_set)), "utf-8"
+            )
+        notes = []
+        if empty := [split for split in SPLITS if all(question.split != split for question in asked)]:
+            notes.append(
+                f"There are no questions in {' or '.join(empty)}. To fill a split, import pairs into it."
+            )
+        if not settings.dataset.imagery_licence:
+            notes.append(
+                "The card names no licence for the imagery. Before you publish, give it in the app's export form "
+                "or as dataset.imagery_licence, and export again."
+            )
+        return ExportReport(len(asked), "questions", notes)
+
+    def _provenance(self, region_set: RegionSet) -> Provenance:
+        snapshot, learned = region_set.snapshot, region_set.taught_heads()
+        taught = {example.scene for example in load_gallery(self._workspace).examples}
+        return Provenance(
+            pairs=region_set.pairs,
+            snapshot=snapshot,
+            audit=AuditResults(self._project).find(snapshot.name) if snapshot else None,
+            negative_audits=negative_audits.every(self._db),
+            taught_judge=[pair for pair in region_set.pairs if pair.scene in taught],
+            taught_heads=[pair for pair in pairs.every(self._db, removed_too=True) if pair.name in learned],
+            models=evidence.models(self._db),
+        )
+
+    def _imported_files(self) -> list[Path]:
+        return [path for pair in pairs.every(self._db, removed_too=True) for path in pair.files]
+
+    def _refuse_leaks(self, region_set: RegionSet) -> None:
+        """For the formats that models are trained and tested on."""
+        splits = Splits(self._workspace)
+        if leaked := splits.leaks(region_set.with_regions):
+            more = f" There are {len(leaked):,} such overlaps." if leaked[1:] else ""
+            raise ChangeboardError(
+                f"{leaked[0]}{more} Remove one of the two with `changeboard remove`; "
+                "to keep it, import it again with the other's split."
+            )
+        taught = splits.held_out_among(region_set.with_regions, region_set.taught_heads(unverified=True))
+        if taught and not self._project.settings.gallery.teach_from_held_out:
+            remedy = "Propose without it, by `changeboard learn --rollback` or `changeboard run`"
+            remedy += ", and take a new snapshot" if region_set.snapshot else ""
+            raise ChangeboardError(
+                f"A head that proposed these regions has seen {len(taught):,} held-out pairs, "
+                f"such as {taught[0].name}. {remedy}, or declare it with gallery.teach_from_held_out = true."
+            )

@@ -1,0 +1,96 @@
+"""A reviewer's word on a question. A closed answer comes from the verdicts, and cannot be edited."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from changeboard.errors import RefusedError
+from changeboard.project.datasets.questions import Questions
+from changeboard.project.job_queue import JobQueue
+from changeboard.project.service import Service, needs
+from changeboard.store import pairs, question_lists, questions
+from changeboard.types.actors import Role
+from changeboard.types.jobs import QuestionsJob
+from changeboard.types.questions import APPROVED, DROPPED, EDITED, NO, YES, Question, QuestionType
+
+_LONGEST = 500
+# Checking a pair takes about 0.1 s, for which the page waits.
+_MOST_PAIRS_CHECKED = 8
+
+
+@dataclass(frozen=True)
+class QuestionStatus:
+    classes: list[str]
+    splits: list[str]
+    """Those of the current questions."""
+    stale: int
+    changed_pairs: int
+    """Pairs whose questions may be stale, if they were too many to check at once."""
+    new_pairs: int
+
+
+class QuestionReview(Service):
+    @needs(Role.REVIEWER)
+    def refresh(self) -> QuestionStatus:
+        """Mark stale questions, and have them made again, unless that is under way or did not succeed last time."""
+        db, queue = self._db, JobQueue(self._project)
+        held = any(
+            job.kind == QuestionsJob.label and (job.active or job.state == "failed" or job.cancelled)
+            for job in queue.latest()
+        )
+        changed, stale = Questions(self._project).mark_stale(_MOST_PAIRS_CHECKED), questions.stale_count(db)
+        if (stale or changed) and not held:
+            queue.submit(QuestionsJob())
+        asked, kinds = questions.checked_keys(db), question_lists.kinds(db)
+        new = sum(pair["id"] not in asked for pair in pairs.progress(db) if asked and pair["proposal_key"])
+        classes, splits = {name for name, _ in kinds if name}, {split for _, split in kinds}
+        return QuestionStatus(sorted(classes), sorted(splits), stale, changed, new)
+
+    @needs(Role.REVIEWER)
+    def get(self, question_id: str) -> Question | None:
+        """One of `Questions.ids`, unless it was replaced since."""
+        if question := question_lists.get(self._db, question_id):
+            self._blinding.note_shown(question.region_ids)
+        return question
+
+    @needs(Role.REVIEWER)
+    def pair_name(self, question: Question) -> str:
+        return pairs.get(self._db, question.pair_id).name
+
+    @needs(Role.REVIEWER)
+    def outcomes(self) -> dict[str, Counter[str]]:
+        """For each type of question, how many were approved, edited and dropped."""
+        return questions.review_counts(self._db)
+
+    @needs(Role.REVIEWER)
+    def approve(self, question: Question) -> None:
+        """One that was edited stays so: the approval rate is of questions as they were written."""
+        if question.review == DROPPED:
+            JobQueue(self._project).submit(QuestionsJob())
+        self._record(
+            question, EDITED if question.writer == "reviewer" else APPROVED, question.text, question.answer
+        )
+
+    @needs(Role.REVIEWER)
+    def drop(self, question: Question) -> None:
+        self._record(question, DROPPED, question.text, question.answer)
+
+    @needs(Role.REVIEWER)
+    def edit(self, question: Question, text: str, answer: str) -> None:
+        text, answer = " ".join(text.split()), " ".join(answer.split())
+        if not all(
+            0 < len(part) <= _LONGEST and "**" not in part and "\\n" not in part for part in (text, answer)
+        ):
+            raise RefusedError(
+                f"A question and its answer each need 1 to {_LONGEST} characters, without ** or \\n. Mend it."
+            )
+        if question.type is QuestionType.OPEN and answer.strip(".").capitalize() in (YES, NO):
+            raise RefusedError("An open answer cannot be a bare yes or no. Write a sentence.")
+        if (text, answer) != (question.text, question.answer):
+            self._record(question, EDITED, text, answer)
+
+    def _record(self, question: Question, outcome: str, text: str, answer: str) -> None:
+        open_answer = answer if question.type is QuestionType.OPEN else None
+        with self._db.transaction():
+            if not question_lists.get(self._db, question.id):
+                raise RefusedError("A verdict has just replaced this question. Reload the page.")
+            questions.review(self._db, question.id, self._actor.name, outcome, text, open_answer)

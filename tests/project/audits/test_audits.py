@@ -1,0 +1,125 @@
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from changeboard.demo.team import add_simulated_team
+from changeboard.errors import AuditError, RefusedError
+from changeboard.project.audits.audits import Audits
+from changeboard.project.audits.results import AuditResults
+from changeboard.project.gallery.loading import load_gallery
+from changeboard.project.review.voting import set_excluded
+from changeboard.store import audits, summary
+from changeboard.types.regions import State
+from changeboard.types.votes import Answer
+from tests.support.building import state_of, vote
+from tests.support.team import judged_project
+
+
+@pytest.fixture
+def judged(workspace):
+    return judged_project(workspace)
+
+
+def test_an_audit_teaches_nothing_until_it_closes_and_then_stays_true(
+    workspace, project, judged, cli, tmp_path
+):
+    (accepted, rejected, _), options = judged, ("-w", workspace.root)
+    assert cli("audit", "start", "v1", "--size", 8, "--others", 4, "--target", 0.6, *options).code == 0
+    audit, taught = audits.running(workspace.db), len(load_gallery(workspace).examples)
+    sample = [item.region_id for item in audits.items(workspace.db, audit.id)]
+    assert len(sample) == 16 and sample != sorted(sample)
+    answers = {**dict.fromkeys([*accepted, rejected[0]], Answer.ACCEPT), accepted[0]: Answer.UNSURE}
+    for region_id in sample:
+        assert "Finish it" in cli("audit", "close", "v1", *options).err
+        details = (
+            {"class_name": "tree"}
+            if region_id == accepted[1]
+            else {"wrong_outline": region_id == accepted[2]}
+        )
+        last = vote(
+            workspace,
+            region_id,
+            answers.get(region_id, Answer.REJECT),
+            "<b>x</b>",
+            audit_id=audit.id,
+            **details,
+        )
+    assert (
+        len(load_gallery(workspace).examples) == taught
+        and state_of(workspace, rejected[0]) is State.MACHINE_REJECTED
+    )
+    assert json.loads(cli("audit", "list", "--json", *options).out)[0]["result"] is None
+
+    closed = json.loads(cli("audit", "close", "v1", "--json", *options).out)
+    assert closed["state"] == "passed" and closed["statement"][0].startswith(
+        "At least 75.0% of this snapshot's 8 "
+    )
+    assert (closed["result"]["unsure"], closed["result"]["missed"]) == (1, 1)
+    assert state_of(workspace, rejected[0]) is State.ACCEPTED
+    with pytest.raises(RefusedError, match="final"):
+        vote(workspace, last.region_id, Answer.UNDO, last.annotator, undoes=last.event_id)
+
+    set_excluded(workspace, "<b>x</b>", True)
+    vote(workspace, accepted[3], Answer.REJECT)
+    assert json.loads(cli("audit", "list", "--json", *options).out) == [closed]
+    assert cli("export", "masks", tmp_path / "masks", "--snapshot", "v1", *options).code == 0
+    assert np.count_nonzero(Image.open(tmp_path / "masks" / "judged.png")) == 8 * 400
+    assert cli("audit", "report", "v1", tmp_path / "v1.html", "--names", *options).code == 0
+    report = (tmp_path / "v1.html").read_text(encoding="utf-8")
+    assert report.count("&lt;b&gt;x&lt;/b&gt;") == 16 and "At least 75.0%" in report
+    assert not any(word in report for word in ("src=", "href=", "are simulated"))
+    machine = json.loads(cli("agreement", "--json", *options).out)
+    assert machine["audit"]["pipelines"]["With Best-of-N"]["precision"] == 0.75
+    assert machine["queue_biased"]["confusion"]["undecided"]["right"]["regions"] == 12
+
+
+def test_abandoned_and_failed_audits_stay_listed(workspace, project, judged, cli):
+    first = Audits(project).start("first", target=0.5, size=5, seed=1)
+    with pytest.raises(AuditError, match="still open"):
+        Audits(project).start("second")
+    Audits(project).abandon("first")
+    second = Audits(project).start("second", target=0.5, size=5, seed=1)
+    assert audits.items(workspace.db, first.id) == audits.items(workspace.db, second.id)
+    for item in audits.items(workspace.db, second.id):
+        vote(workspace, item.region_id, Answer.REJECT, audit_id=second.id)
+    Audits(project).close("second")
+    assert [
+        found["state"] for found in json.loads(cli("audit", "list", "--json", "-w", workspace.root).out)
+    ] == ["failed", "abandoned"]
+    assert "no result" in cli("audit", "report", "first", "x.html", "-w", workspace.root).err
+
+
+def test_nothing_to_audit_leaves_no_snapshot(workspace, project, pair):
+    with pytest.raises(AuditError, match="nothing to audit"):
+        Audits(project).start("early")
+    assert workspace.db.rows("SELECT * FROM snapshots") == []
+
+
+@pytest.mark.models
+def test_the_demos_team_is_simulated_and_never_shown_as_human(demo, cli):
+    add_simulated_team(demo)
+    votes = summary.vote_counts(demo.db)
+    add_simulated_team(demo)
+    assert summary.vote_counts(demo.db) == votes and votes["human"] == 0
+    people, simulated = (
+        json.loads(cli("agreement", *flags, "--json", "-w", demo.root).out) for flags in ([], ["--simulated"])
+    )
+    assert (people["alpha"], people["audit"]) == (None, None)
+    assert simulated["raw_agreement"] > 0.7 and simulated["audit"]["statement"][0].startswith(
+        "By simulated votes"
+    )
+
+
+def test_the_report_shows_the_votes_of_an_excluded_annotator(workspace, project, judged):
+    with pytest.raises(AuditError, match="Draw at least 59"):
+        Audits(project).start("hopeless", size=3)
+    audit = Audits(project).start("v1", others=4)
+    for name, answer in (("doubter", Answer.REJECT), ("believer", Answer.ACCEPT)):
+        for item in audits.items(workspace.db, audit.id):
+            vote(workspace, item.region_id, answer, name, audit_id=audit.id)
+    set_excluded(workspace, "doubter", True)
+    Audits(project).close("v1")
+    report = AuditResults(project).html("v1")
+    assert "16 of annotator 2" in report and report.count("reject (set aside)") == 16
