@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from changeboard.landcover.checkmate.trained import recipe_for
 from changeboard.landcover.checkmate.training import train
 from changeboard.landcover.chessboard.building import BuildOptions, build
-from tests.support.serving import served
+from tests.support.forking import forked_server
 from tests.support.tiny_bert import write_tiny_bert
 
 pytestmark = pytest.mark.browser
@@ -28,7 +28,7 @@ def test_a_question_on_a_real_patch_lights_its_cells(page, workspace, real_data)
     with rasterio.open(next((real_data / "reben-120").rglob(f"{PATCH}_reference_map.tif"))) as reference:
         lake = (reference.read(1) == 512).reshape(4, 30, 4, 30).sum(axis=(1, 3))
     expected = [f"{'abcd'[column]}{row + 1}" for column, row in np.argwhere(lake.T >= 30)]
-    with served(workspace.root) as server:
+    with forked_server(workspace.root) as server:
         page.goto(f"{server.url}/chessboard?dataset=real&patch={PATCH}")
         ask(page, "How many hectares of lakes are there?")
         assert lit(page) == lit(page, "image") == expected
@@ -48,7 +48,7 @@ def test_a_question_on_a_real_patch_lights_its_cells(page, workspace, real_data)
 
 
 def test_browsing_refusals_and_bias_with_nothing_trained(page, workspace, dataset):
-    with served(workspace.root) as server:
+    with forked_server(workspace.root) as server:
         page.goto(f"{server.url}/chessboard")
         expect(page.locator(".status .chip")).to_have_text("synthetic")
         expect(page.locator(".chain")).to_contain_text("changeboard checkmate train unet")
@@ -75,7 +75,7 @@ def test_trained_models_answer_beside_the_oracle(page, workspace, dataset, tmp_p
             "distilbert", "laptop", dataset.name, text=write_tiny_bert(tmp_path / "bert"), questions=4
         ),
     )
-    with served(workspace.root) as server:
+    with forked_server(workspace.root, worker=True) as server:
         page.goto(f"{server.url}/chessboard")
         expect(page.locator(".sentence")).to_contain_text("Based on")
         ask(page, "Which land covers are there?")

@@ -5,7 +5,8 @@ from changeboard.project.datasets import negatives
 from changeboard.store import accounts, negative_audits, pairs, questions, summary
 from tests.support.building import add_pair, add_region, state_of, teach
 from tests.support.driving import double_click, open_review, saved, sign_in, tab
-from tests.support.serving import eventually, served
+from tests.support.forking import forked_server
+from tests.support.serving import eventually
 from tests.support.team import add_accounts
 
 pytestmark = pytest.mark.browser
@@ -19,7 +20,7 @@ def test_accept_takes_one_card_and_the_gallery_turns_one_verdict(page, workspace
     teach(workspace, pair, each=1)
     for place in range(5, 10):
         add_region(workspace, pair, place)
-    with served(workspace.root) as server:
+    with forked_server(workspace.root) as server:
         open_review(page, server.url)
         page.wait_for_load_state("networkidle")
         double_click(page, button(page, "Accept"))
@@ -37,7 +38,7 @@ def test_accept_takes_one_card_and_the_gallery_turns_one_verdict(page, workspace
 def test_removing_an_account_asks_first_and_removes_the_one_named(page, workspace):
     add_accounts(workspace)
     workspace.db.execute("UPDATE accounts SET role = 'admin'")
-    with served(workspace.root) as server:
+    with forked_server(workspace.root) as server:
         tab(sign_in(page, "second", f"{server.url}/project"), "People")
         expect(page.locator(".figures")).to_contain_text("first")
         double_click(page, button(page, "Remove the account"))
@@ -57,7 +58,7 @@ def test_removing_an_account_asks_first_and_removes_the_one_named(page, workspac
 
 def test_ticked_pairs_are_not_mistaken_for_those_that_took_their_place(page, workspace):
     gone, _ = (add_pair(workspace, name) for name in ("one", "two"))
-    with served(workspace.root) as server:
+    with forked_server(workspace.root) as server:
         page.goto(f"{server.url}/project")
         tab(page, "Pairs")
 
@@ -83,7 +84,7 @@ def test_the_dataset_page_acts_once_on_what_it_shows(page, town):
     town.exports.mkdir(exist_ok=True)
     for name in ("a.csv", "b.csv", "c.csv"):
         (town.exports / name).write_text("")
-    with served(town.root) as server:
+    with forked_server(town.root) as server:
         page.goto(f"{server.url}/dataset")
         for done, label in enumerate(("Approve", "Drop"), 1):
             double_click(page, button(page, label), pause=900)

@@ -5,8 +5,9 @@ from changeboard.project.datasets import making
 from changeboard.store import audits, question_lists
 from tests.support.building import configure
 from tests.support.driving import tab
+from tests.support.forking import forked_server
 from tests.support.proxy import free_port
-from tests.support.serving import eventually, served
+from tests.support.serving import eventually
 from tests.support.team import judged_project
 
 pytestmark = pytest.mark.browser
@@ -33,7 +34,7 @@ def settings(workspace):
 
 
 def test_an_older_tab_saves_only_its_own_change_and_asks_before_it_replaces_another(new_page, workspace):
-    with served(workspace.root) as server:
+    with forked_server(workspace.root) as server:
         newer, older, oldest = (opened(new_page(), f"{server.url}/project", "Thresholds") for _ in range(3))
         field(older, "Seed").fill("7")
         field(oldest, "Threshold").fill("4.9")
@@ -51,11 +52,11 @@ def test_an_older_tab_saves_only_its_own_change_and_asks_before_it_replaces_anot
 
 def test_a_tab_that_outlives_the_server_brings_no_old_value_back(page, workspace):
     port = str(free_port())
-    with served(workspace.root, "--port", port) as server:
+    with forked_server(workspace.root, "--port", port) as server:
         expect(field(opened(page, f"{server.url}/project", "Thresholds"), "Threshold")).to_have_value("4.5")
     expect(page.get_by_role("button", name="Save")).to_be_disabled()
     configure(workspace, "[judge]\nthreshold = 4.2")
-    with served(workspace.root, "--port", port):
+    with forked_server(workspace.root, "--port", port):
         field(page, "Seed").fill("7")
         save(page, "the connection was lost")
         expect(field(page, "Threshold")).to_have_value("4.2")
@@ -65,7 +66,7 @@ def test_a_tab_that_outlives_the_server_brings_no_old_value_back(page, workspace
 
 def test_overlap_guidelines_credit_and_classes_keep_what_was_changed_meanwhile(page, workspace):
     guidelines, classes = workspace.root / "guidelines.txt", workspace.root / "taxonomy.toml"
-    with served(workspace.root) as server:
+    with forked_server(workspace.root) as server:
         opened(page, f"{server.url}/project", "Overlap and guidelines")
         field(page, "Votes a region needs").fill("3")
         page.get_by_label("Labelling guidelines").fill("Sheds count.")
@@ -93,7 +94,7 @@ def test_overlap_guidelines_credit_and_classes_keep_what_was_changed_meanwhile(p
 
 def test_a_question_that_was_reworded_meanwhile_is_not_approved_unseen(page, town):
     question = making.stored(town)[0]
-    with served(town.root) as server:
+    with forked_server(town.root) as server:
         page.goto(f"{server.url}/dataset")
         page.get_by_role("button", name="Edit").click()
         page.get_by_role("textbox", name="Question").fill("What is new here?")
@@ -109,7 +110,7 @@ def test_a_question_that_was_reworded_meanwhile_is_not_approved_unseen(page, tow
 
 def test_the_audit_form_keeps_typed_sizes_and_shows_a_refusal(page, workspace):
     judged_project(workspace)
-    with served(workspace.root) as server:
+    with forked_server(workspace.root) as server:
         opened(page, f"{server.url}/agreement", "Audits")
         for label, value in (
             ("Of each other kind", "2"),

@@ -3,7 +3,8 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.serving import eventually, served
+from tests.support.forking import forked_server
+from tests.support.serving import eventually
 
 if sys.platform != "linux":
     pytest.skip("limits the size of another process's files", allow_module_level=True)
@@ -14,7 +15,7 @@ pytestmark = pytest.mark.browser
 
 
 def test_pages_open_on_a_full_disk_and_name_the_cause(page, town):
-    with served(town.root) as server:
+    with forked_server(town.root, worker=True) as server:
         eventually(lambda: workers_of(server))
         with full_during_a_job(town, server):
             eventually(lambda: health(server) == 503)

@@ -6,7 +6,8 @@ from changeboard.store import pairs, regions
 from changeboard.types.regions import State
 from tests.support.building import add_region, proposal, propose, state_of, teach, vote
 from tests.support.driving import give_name, on_screen, saved
-from tests.support.serving import eventually, served
+from tests.support.forking import forked_server
+from tests.support.serving import eventually
 
 pytestmark = pytest.mark.browser
 
@@ -33,7 +34,7 @@ def open_scene(page, url):
 
 
 def test_empty_pages_say_what_fills_them(page, workspace):
-    with served(workspace.root) as server:
+    with forked_server(workspace.root) as server:
         for path, text in (
             ("review", "Regions to accept"),
             ("scenes", "Whole pairs"),
@@ -47,7 +48,7 @@ def test_empty_pages_say_what_fills_them(page, workspace):
 
 def test_one_annotator_alone_is_told_what_agreement_needs(page, workspace, pair):
     vote(workspace, add_region(workspace, pair, 0))
-    with served(workspace.root) as server:
+    with forked_server(workspace.root) as server:
         page.goto(f"{server.url}/agreement")
         expect(page.get_by_text("By annotator")).to_be_visible()
         expect(page.get_by_text("An admin sets the overlap")).to_be_visible()
@@ -58,7 +59,7 @@ def test_the_overview_shows_the_funnel_and_errors_as_plain_text(page, workspace,
     teach(workspace, pair, each=2)
     error = "![x](http://127.0.0.1:1/x.png) **b** :red[c] :smile: <b>www.example.org</b>"
     pairs.set_error(workspace.db, pair.id, error)
-    with served(workspace.root) as server:
+    with forked_server(workspace.root) as server:
         page.goto(server.url)
         expect(page.locator(".funnellayer")).to_contain_text("50%")
         alert = page.locator(".changeboard-warning")
@@ -73,7 +74,7 @@ def test_scenes_draws_splits_merges_redraws_and_opens_review(page, workspace, pa
     def areas():
         return sorted(region.footprint.area for region in regions.current(workspace.db))
 
-    with served(workspace.root) as server:
+    with forked_server(workspace.root, worker=True) as server:
         open_scene(page, server.url)
         page.keyboard.press("x")
         page.mouse.click(*at(page, 40, 40))
@@ -102,7 +103,7 @@ def test_scenes_draws_splits_merges_redraws_and_opens_review(page, workspace, pa
 
 def test_scenes_lists_wrong_outlines(page, workspace, pair):
     vote(workspace, add_region(workspace, pair, 0), wrong_outline=True)
-    with served(workspace.root) as server:
+    with forked_server(workspace.root) as server:
         open_scene(page, server.url)
         page.get_by_role("button", name="A building appeared: first, a1").click()
         expect(page.locator(".chosen")).to_contain_text("wrong outline")
@@ -110,7 +111,7 @@ def test_scenes_lists_wrong_outlines(page, workspace, pair):
 
 def test_the_gallery_filters_finds_similar_corrects_and_retires(page, workspace, pair):
     teach(workspace, pair, each=3)
-    with served(workspace.root) as server:
+    with forked_server(workspace.root) as server:
         page.goto(f"{server.url}/gallery")
         page.get_by_label("Verdict").select_option("accepted")
         expect(page.locator(".tile")).to_have_count(3)

@@ -10,9 +10,10 @@ from changeboard.project.workspace import Workspace
 from changeboard.store import pairs, questions
 from tests.support.building import add_pair, configure, save
 from tests.support.driving import open_review, press, saved, tab
+from tests.support.forking import forked_server
 from tests.support.mapped import write_pairs
 from tests.support.scenery import BEFORE
-from tests.support.serving import eventually, served
+from tests.support.serving import eventually
 
 pytestmark = pytest.mark.browser
 
@@ -26,7 +27,7 @@ def test_from_nothing_and_a_zip_to_a_downloaded_dataset(page, demo, tmp_path):
     save(tmp_path / "in" / "A" / "lonely.png", BEFORE)
     # The same images have the same features, which spares the test a minute.
     shutil.copytree(demo.cache / "features", tmp_path / "new" / "cache" / "features")
-    with served(tmp_path / "new") as server:
+    with forked_server(tmp_path / "new", worker=True) as server:
         page.goto(server.url)
         page.get_by_role("link", name="Import your first pairs").click()
         tab(page, "Thresholds")
@@ -62,7 +63,7 @@ def test_a_folder_is_picked_under_its_root_and_classes_are_saved(page, workspace
     for part in "AB":
         (tmp_path / "allowed" / part / "link.png").symlink_to(save(tmp_path / "private.png", BEFORE))
     taxonomy = workspace.taxonomy
-    with served(workspace.root, "--import-root", tmp_path / "allowed") as server:
+    with forked_server(workspace.root, "--import-root", tmp_path / "allowed", worker=True) as server:
         page.goto(f"{server.url}/project")
         page.get_by_text("A folder on the server").click()
         page.get_by_text("Look for pairs here").click()
@@ -77,7 +78,7 @@ def test_a_folder_is_picked_under_its_root_and_classes_are_saved(page, workspace
 
 
 def test_a_reviewer_reads_a_question_with_its_cells_and_approves_it(page, town):
-    with served(town.root) as server:
+    with forked_server(town.root) as server:
         page.goto(f"{server.url}/dataset")
         for question in making.stored(town)[:2]:
             expect(page.locator(".changeboard-question h4")).to_have_text(question.text)
@@ -95,7 +96,7 @@ def test_after_changes_in_many_pairs_the_page_warns_and_leaves_the_work_to_a_job
         town.db.execute("UPDATE imagery SET proposal_key = 'made' WHERE id = ?", (pair.id,))
     making.make(town)
     configure(town, "[questions]\nwindow = 128\nseed = 1")
-    with served(town.root) as server:
+    with forked_server(town.root, worker=True) as server:
         page.goto(f"{server.url}/dataset")
         expect(warning := page.get_by_text("some may not hold")).to_be_visible()
         assert questions.stale_count(town.db) == 0

@@ -9,7 +9,8 @@ from changeboard.store import regions, summary, votes
 from changeboard.types.regions import State
 from tests.support.building import GROUND, ROOF, SHADE, add_pair, add_region, state_of, teach
 from tests.support.driving import on_screen, open_review, press, saved
-from tests.support.serving import Link, eventually, served
+from tests.support.forking import forked_server
+from tests.support.serving import Link, eventually
 
 pytestmark = pytest.mark.browser
 
@@ -33,7 +34,7 @@ def test_import_run_vote_undo_reload_and_find_the_new_neighbour(page, built_demo
     assert cli("import", tmp_path / "pairs", "--no-align", "-w", tmp_path / "w").code == 0
     shutil.copytree(built_demo / "cache" / "features", tmp_path / "w" / "cache" / "features")
     workspace = Workspace(tmp_path / "w")
-    with served(workspace.root) as server:
+    with forked_server(workspace.root, worker=True) as server:
         page.goto(server.url)
         page.get_by_role("button", name="Run").click()
         expect(page.get_by_text("Last run")).to_be_visible(timeout=600_000)
@@ -56,7 +57,7 @@ def test_import_run_vote_undo_reload_and_find_the_new_neighbour(page, built_demo
 def test_fifty_quick_presses_across_a_cut_link_land_once_on_the_region_on_screen(page, workspace, pair):
     ids = [add_region(workspace, pair, place) for place in range(80)]
     page.add_init_script(WITNESS)
-    with served(workspace.root) as server:
+    with forked_server(workspace.root) as server:
         link = Link(server.url)
         open_review(page, link.url)
         page.wait_for_timeout(1500)
@@ -86,7 +87,7 @@ def test_fifty_quick_presses_across_a_cut_link_land_once_on_the_region_on_screen
 def test_unsaved_votes_survive_a_reload(page, workspace, pair):
     for place in range(3):
         add_region(workspace, pair, place)
-    with served(workspace.root) as server:
+    with forked_server(workspace.root) as server:
         open_review(page, server.url)
         page.route("**/api/votes", lambda route: route.abort())
         voted = press(page, "a")
@@ -101,7 +102,7 @@ def test_unsaved_votes_survive_a_reload(page, workspace, pair):
 def test_every_answer_has_its_key_and_a_held_key_votes_once(page, workspace, pair):
     for place in range(9):
         add_region(workspace, pair, place)
-    with served(workspace.root) as server:
+    with forked_server(workspace.root) as server:
         open_review(page, server.url)
         unsure, bad, loose, skipped, corrected = (press(page, key) for key in "ubwsc")
         page.locator("dialog").get_by_label("Class").select_option("tree")
@@ -133,7 +134,7 @@ def test_the_judge_starts_scoring_after_new_verdicts_with_no_command(page, works
         for place, (look, key) in enumerate([(ROOF, "a"), (SHADE, "r")] * 5)
     }
     judge_by_gallery(workspace)
-    with served(workspace.root) as server:
+    with forked_server(workspace.root, worker=True) as server:
         open_review(page, server.url)
         expect(page.locator(".judge")).to_contain_text("needs 1 more accepted and 1 more rejected")
         given = set()
@@ -157,7 +158,7 @@ def test_it_fits_a_small_window_and_names_stay_text(page, workspace, scheme):
     add_region(workspace, pair, 50)
     judge_by_gallery(workspace)
     page.emulate_media(color_scheme=scheme)
-    with served(workspace.root) as server:
+    with forked_server(workspace.root) as server:
         open_review(page, server.url, markup)
         expect(page.locator(".place")).to_contain_text(markup)
         expect(page.locator("button.person")).to_have_text(markup)

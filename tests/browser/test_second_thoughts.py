@@ -5,7 +5,7 @@ from changeboard.project.audits import sampling
 from changeboard.store import regions, votes
 from tests.support.building import add_region, configure, state_of, vote
 from tests.support.driving import give_name, on_screen, open_review, press, saved, sign_in
-from tests.support.serving import served
+from tests.support.forking import forked_server
 from tests.support.team import PASSWORD, Person, add_accounts, judged_project
 
 pytestmark = pytest.mark.browser
@@ -34,7 +34,7 @@ def test_a_correction_is_on_the_card_at_once_also_with_the_server_down(page, wor
     judged_project(workspace)
     if pile == "audit":
         sampling.start(workspace, "blind", sampling.Plan())
-    with served(workspace.root) as server:
+    with forked_server(workspace.root) as server:
         page.goto(f"{server.url}/review?{pile}")
         give_name(page)
         on_screen(page)
@@ -55,7 +55,7 @@ def test_a_correction_is_on_the_card_at_once_also_with_the_server_down(page, wor
 
 def test_rejecting_and_accepting_again_keeps_the_correction_in_review_and_the_gallery(page, workspace, pair):
     region_id = add_region(workspace, pair, 0)
-    with served(workspace.root) as server:
+    with forked_server(workspace.root) as server:
         open_review(page, server.url)
         correct_to_tree(page)
         for key in "ra":
@@ -74,7 +74,7 @@ def test_rejecting_and_accepting_again_keeps_the_correction_in_review_and_the_ga
 def test_undo_after_a_change_of_name_leaves_the_other_persons_vote(page, workspace, pair):
     for place in range(3):
         add_region(workspace, pair, place)
-    with served(workspace.root) as server:
+    with forked_server(workspace.root) as server:
         open_review(page, server.url)
         region_id = press(page, "a")
         for before, name, state in (("first", "second", "accepted"), ("second", "first", "ambiguous")):
@@ -91,7 +91,7 @@ def test_stepping_back_shows_ones_own_vote_on_shared_and_gold_cards_alike(page, 
     add_accounts(workspace)
     vote(workspace, gold, annotator="reviewer"), vote(workspace, shared, annotator="second")
     Person(workspace, "reviewer").post("gallery/gold", region_id=gold, gold=True)
-    with served(workspace.root) as server:
+    with forked_server(workspace.root) as server:
         sign_in(page, "first", f"{server.url}/review")
         for expected in (gold, shared):
             assert press(page, "r") == expected
@@ -109,7 +109,7 @@ def test_on_a_settled_or_gold_region_an_annotator_is_told_and_a_reviewer_rules(n
     add_accounts(workspace)
     vote(workspace, settled, annotator="admin", overrules=True), vote(workspace, gold, annotator="admin")
     Person(workspace, "admin").post("gallery/gold", region_id=gold, gold=True)
-    with served(workspace.root) as server:
+    with forked_server(workspace.root) as server:
         annotator, reviewer = (sign_in(new_page(), name, server.url) for name in ("first", "reviewer"))
         for region_id, word in ((settled, "settled"), (gold, "gold")):
             annotator.goto(f"{server.url}/review?region={region_id}")
@@ -127,7 +127,7 @@ def test_on_a_settled_or_gold_region_an_annotator_is_told_and_a_reviewer_rules(n
 def test_a_vote_is_kept_when_another_person_signs_in_from_another_tab(page, workspace, pair):
     region_id = add_region(workspace, pair, 0)
     add_accounts(workspace)
-    with served(workspace.root) as server:
+    with forked_server(workspace.root) as server:
         on_screen(sign_in(page, "first", f"{server.url}/review"))
         page.request.post(f"{server.url}/api/sign-in", form={"name": "second", "password": PASSWORD})
         press(page, "a")

@@ -6,8 +6,8 @@ from changeboard.types.audits import CLOSED
 from changeboard.types.regions import State
 from tests.support.building import add_pair, add_region, configure, state_of
 from tests.support.driving import on_screen, press, saved, sign_in
+from tests.support.forking import forked_server
 from tests.support.proxy import free_port, tls_proxy
-from tests.support.serving import served
 from tests.support.team import PASSWORD, add_accounts, judged_project
 
 pytestmark = pytest.mark.browser
@@ -24,7 +24,7 @@ def test_three_people_from_disagreement_through_adjudication_to_an_audits_report
     configure(workspace, "[team]\nvotes = 2")
     (workspace.root / "guidelines.txt").write_text("A <b>hedge</b> is no tree.")
     add_accounts(workspace)
-    with served(workspace.root) as server:
+    with forked_server(workspace.root) as server:
         people = {name: sign_in(new_page(), name, f"{server.url}/review") for name in ("first", "second")}
         for name, page in people.items():
             page.get_by_label("Class", exact=True).select_option("tree")
@@ -78,7 +78,7 @@ def test_three_people_from_disagreement_through_adjudication_to_an_audits_report
 
 
 def test_the_project_page_makes_the_first_admin_and_sets_the_overlap(page, workspace):
-    with served(workspace.root) as server:
+    with forked_server(workspace.root) as server:
         page.goto(f"{server.url}/project")
         page.get_by_role("tab", name="People").click()
         page.get_by_role("tab", name="Overlap and guidelines").click()
@@ -104,7 +104,7 @@ def test_behind_a_tls_proxy_under_a_prefix(page, workspace, pair, tmp_path, slas
     add_accounts(workspace)
     public = f"https://127.0.0.1:{port}/tools/board"
     with (
-        served(workspace.root, "--public-url", public) as server,
+        forked_server(workspace.root, "--public-url", public) as server,
         tls_proxy(tmp_path, port, server.url + slash),
     ):
         sign_in(page, "first", public)

@@ -9,6 +9,15 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+# Chromium draws an address bar for each page, even headless, which takes as long as the page itself.
+_ADDRESS_BAR = (
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,InitialWebUI,PreloadTopChromeWebUI"
+)
+# This switch replaces Playwright's own, so it repeats those of Playwright's features that bear on the tests.
+_AS_PLAYWRIGHT = (
+    "DestroyProfileOnBrowserClose,HttpsUpgrades,MediaRouter,OptimizationHints,PaintHolding,Translate"
+)
+_LEAN = f"--disable-features={_ADDRESS_BAR},{_AS_PLAYWRIGHT}"
 
 
 def system_chromium():
@@ -18,7 +27,7 @@ def system_chromium():
 
 
 def launch(playwright):
-    return playwright.chromium.launch(executable_path=system_chromium(), args=QUIET)
+    return playwright.chromium.launch(executable_path=system_chromium(), args=[*QUIET, _LEAN])
 
 
 def install():

@@ -1,0 +1,64 @@
+"""`changeboard serve` in a fork of a process that has imported it already, which spares each test some seconds.
+
+Where the platform cannot fork, the server starts from nothing.
+"""
+
+import gc
+import multiprocessing
+import os
+import pkgutil
+import re
+import sys
+from contextlib import contextmanager, nullcontext
+from types import SimpleNamespace
+
+import pytest
+from streamlit.components.v2.component_manager import BidiComponentManager
+
+from changeboard import web
+from changeboard.cli.main import main
+from changeboard.web import server
+
+_START_SECONDS, _STOP_SECONDS = 120, 30
+_PRELOADED = [
+    *(module.name for module in pkgutil.walk_packages(web.__path__, f"{web.__name__}.")),
+    *("pandas", "plotly.graph_objects", "streamlit.emojis", __name__),
+]
+
+
+@contextmanager
+def forked_server(root, *options, worker=False):
+    """A server with its `url` and `pid`. Without `worker`, jobs stay queued and no model answers."""
+    arguments = [str(argument) for argument in ("serve", "-w", root, "--port", 0, *options)]
+    if "forkserver" in multiprocessing.get_all_start_methods():
+        context = multiprocessing.get_context("forkserver")
+        context.set_forkserver_preload(_PRELOADED)
+    else:
+        context = multiprocessing.get_context("spawn")
+    reader, writer = context.Pipe(duplex=False)
+    process = context.Process(target=_serve, args=(arguments, dict(os.environ), worker, writer))
+    process.start()
+    writer.close()
+    try:
+        assert reader.poll(_START_SECONDS), "the server did not start"
+        yield SimpleNamespace(url=re.search(r"http://\S+", reader.recv())[0], pid=process.pid)
+    finally:
+        if worker:  # the server must stop it
+            process.terminate()
+            process.join(_STOP_SECONDS)
+        process.kill()
+        process.join()
+        reader.close()
+
+
+def _serve(arguments, environment, worker, writer):
+    gc.freeze()
+    os.environ.clear()
+    os.environ.update(environment)
+    sys.stdout = SimpleNamespace(write=writer.send, flush=lambda: None, isatty=lambda: False)
+    patch = pytest.MonkeyPatch()
+    # It reads every installed package's metadata in search of components, and the app uses none of theirs.
+    patch.setattr(BidiComponentManager, "discover_and_register_components", lambda *_, **__: None)
+    if not worker:
+        patch.setattr(server, "worker_running", nullcontext)
+    main(arguments)
