@@ -2,6 +2,7 @@
 
 import json
 import textwrap
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -36,6 +37,7 @@ class ModelSettings(TomlTable):
     )
     cache_gb: float = Field(10, gt=0, description="The size to which the feature cache is trimmed.")
     _backbone_fingerprint: str | None = PrivateAttr(None)
+    _own_encoder: str | None = PrivateAttr(None)
 
     @property
     def backbone_weights(self) -> Weights | None:
@@ -45,6 +47,10 @@ class ModelSettings(TomlTable):
     @property
     def features(self) -> str:
         """Embeddings and learned heads belong to the features that they were made from."""
+        return self._own_encoder or self.backbone_features
+
+    @property
+    def backbone_features(self) -> str:
         key = weights.key if (weights := self.backbone_weights) else self.backbone
         return key if self.detail == "full" else f"{key}, fast"
 
@@ -178,6 +184,13 @@ class DatasetSettings(TomlTable):
     )
 
 
+class PluginSettings(TomlTable):
+    detector: str = Field("", description="Your own, as module:Class, in place of the segmenter.")
+    encoder: str = Field("", description="Your own, in place of the backbone and the screening encoder.")
+    judge: str = Field("", description="Your own, in place of judge.kind.")
+    trainer: str = Field("", description="Your own, in place of the light head.")
+
+
 class Settings(TomlTable):
     preset: Literal["default", "paper"] = Field(
         "default",
@@ -196,6 +209,7 @@ class Settings(TomlTable):
     team: TeamSettings = TeamSettings()
     questions: QuestionSettings = QuestionSettings()
     dataset: DatasetSettings = DatasetSettings()
+    plugins: PluginSettings = PluginSettings()
 
     @property
     def effective_screening(self) -> ScreeningSettings:
@@ -211,9 +225,11 @@ class Settings(TomlTable):
         given = screening.model_dump(exclude_unset=True)
         return ScreeningSettings(**{"top_k": 6, "confidence": 0.3, **given, "reuse_patches": False})
 
-    def with_backbone(self, fingerprint: str | None) -> Self:
-        models = self.models.model_copy()
-        models._backbone_fingerprint = fingerprint
+    def with_lock(self, lock: Mapping[str, str]) -> Self:
+        """With the fingerprints that the lock file has for its models."""
+        models, encoder = self.models.model_copy(), self.plugins.encoder
+        models._backbone_fingerprint = lock.get(models.backbone)
+        models._own_encoder = f"{encoder}@{lock.get(encoder)}" if encoder else None
         return self.model_copy(update={"models": models})
 
     @model_validator(mode="after")
@@ -226,8 +242,7 @@ class Settings(TomlTable):
 
 
 def load_settings(path: Path) -> Settings:
-    settings = _settings_of(read_toml(path), path)
-    return settings.with_backbone(read_lock(path.parent).get(settings.models.backbone))
+    return _settings_of(read_toml(path), path).with_lock(read_lock(path.parent))
 
 
 def update_settings(path: Path, section: str, **values: object) -> None:

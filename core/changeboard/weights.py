@@ -74,6 +74,15 @@ def identify(name: str, source: str | None = None, locked: str | None = None) ->
     return Weights(repository, commit_of(repository, revision or "main"))
 
 
+def identify_locked(name: str, root: Path) -> Weights:
+    """A folder in the workspace wins, and is what it holds now. A name on the Hub keeps the commit first used."""
+    lock = read_lock(root)
+    weights = identify(name, str(root / name) if (root / name).exists() else name, lock.get(name))
+    if weights.fingerprint != lock.get(name, PINNED.get(name)):
+        write_lock(root, {**lock, name: weights.fingerprint})
+    return weights
+
+
 def as_locked(name: str, fingerprint: str | None) -> Weights | None:
     """What a name stood for when it was last used, without a look at the model."""
     if not (fingerprint := fingerprint or PINNED.get(name)):

@@ -3,10 +3,10 @@
 import random
 from dataclasses import replace
 
+from changeboard.datasets.scoring import is_true
 from changeboard.demo.builder import SEEDS, cover
 from changeboard.demo.layout import AFTER, BEFORE, lay_out
 from changeboard.project.audits import findings, sampling
-from changeboard.project.pairs.references import is_true
 from changeboard.project.review.voting import cast, new_event_id
 from changeboard.project.workspace import Workspace
 from changeboard.store import audits, pairs, regions, snapshots, summary

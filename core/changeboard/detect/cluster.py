@@ -1,50 +1,60 @@
-"""Spread pairs over a Ray cluster. Actors keep the models loaded, and only this process writes to the workspace."""
+"""Spread windows over a Ray cluster. Actors keep the models loaded."""
 
 import os
 import re
 from collections import Counter, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
-from changeboard.errors import ChangeboardError
-from changeboard.models.memory import OutOfGpuMemoryError
-from changeboard.project.runs.errands import Briefing, Errand, Findings, Outpost
-from changeboard.project.runs.models import Models
-from changeboard.project.workspace import Workspace
-from changeboard.types.pairs import Pair
+from changeboard.detect.encoding import DescribedDetection, RegionFinder
+from changeboard.errors import ChangeboardError, ImageryError
+from changeboard.imagery.window import Window
+from changeboard.models.memory import OutOfGpuMemoryError, OutOfMemoryError
 
+Key = TypeVar("Key", bound=tuple[object, ...])
 _CPUS_EACH, _ATTEMPTS, _PATIENCE_SECONDS = 4, 3, 300
 
 
+class _Worker:
+    def __init__(self, finder: RegionFinder) -> None:
+        self._finder = finder
+
+    def find(self, window: Window | None) -> DescribedDetection | None:
+        with suppress(ImageryError, OutOfMemoryError):
+            return window and self._finder.find(window)
+        return None
+
+
 def spread(
-    address: str, workspace: Workspace, toolkit: Models, todo: Sequence[Pair]
-) -> Iterator[tuple[Pair, Findings | None]]:
-    """Each pair as it finishes. One whose worker fails goes to another; None leaves a pair to this machine."""
+    address: str, finder: RegionFinder, todo: Mapping[Key, Callable[[], Window]]
+) -> Iterator[tuple[Key, DescribedDetection | None]]:
+    """Each window as it finishes. One whose worker fails goes to another; None leaves it to this machine."""
     if not todo:
         return
-    briefing = Briefing.of(workspace, toolkit)
     ray = _connected(address)
     count, needs = _actors_for([node["Resources"] for node in ray.nodes() if node["Alive"]])
-    actor_class = ray.remote(**needs)(Outpost)
-    waiting, attempts, actors = deque(todo), Counter[int](), []
-    calls: dict[Any, tuple[Any, Pair | None]] = {}
+    actor_class = ray.remote(**needs)(_Worker)
+    waiting, attempts, actors = deque(todo), Counter[Key](), []
+    calls: dict[Any, tuple[Any, Key | None]] = {}
 
-    def hire() -> None:
-        # It gets a pair only once it runs: there may be no room for it while a node is down.
-        actors.append(actor := actor_class.options(scheduling_strategy="SPREAD").remote(briefing))
+    def start_actor() -> None:
+        # It gets a window only once it runs: there may be no room for it while a node is down.
+        actors.append(actor := actor_class.options(scheduling_strategy="SPREAD").remote(finder))
         calls[actor.__ray_ready__.remote()] = actor, None
 
     try:
         idle: list[Any] = []
         for _ in range(min(count, len(todo))):
-            hire()
-        while waiting or any(pair for _, pair in calls.values()):
+            start_actor()
+        while waiting or any(key for _, key in calls.values()):
             while idle and waiting:
-                actor, pair = idle.pop(), waiting.popleft()
-                attempts[pair.id] += 1
-                calls[actor.do.remote(Errand.of(pair))] = actor, pair
-            busy = any(pair for _, pair in calls.values())
+                actor, key, window = idle.pop(), waiting.popleft(), None
+                attempts[key] += 1
+                with suppress(ImageryError):
+                    window = todo[key]()
+                calls[actor.find.remote(window)] = actor, key
+            busy = any(key for _, key in calls.values())
             finished, _ = ray.wait(list(calls), timeout=None if busy else _PATIENCE_SECONDS)
             if not finished:
                 raise ChangeboardError(
@@ -52,7 +62,7 @@ def spread(
                 )
             actor, done = calls.pop(finished[0])
             try:
-                findings = ray.get(finished[0])
+                detection = ray.get(finished[0])
             except ray.exceptions.RayError as error:
                 # A wrong model or setting would fail everywhere. Anything else may be this worker's own fault.
                 cause = getattr(error, "cause", None)
@@ -63,17 +73,17 @@ def spread(
                         "Ray's workers keep dying. Check that each node has this Changeboard and 4 GB a worker."
                     ) from error
                 ray.kill(actor)
-                hire()
-                if done and attempts[done.id] < _ATTEMPTS:
+                start_actor()
+                if done and attempts[done] < _ATTEMPTS:
                     waiting.appendleft(done)
                     continue
-                findings = None
+                detection = None
             else:
                 idle.append(actor)
             if done:
-                yield done, findings
-        with suppress(ray.exceptions.RayError):
-            ray.get([actor.close.remote() for actor in idle], timeout=30)
+                yield done, detection
+        # Unlike being killed, this lets them delete their caches.
+        ray.wait([actor.__ray_terminate__.remote() for actor in idle], num_returns=len(idle), timeout=30)
     finally:
         ray.shutdown()
 

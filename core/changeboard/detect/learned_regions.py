@@ -33,7 +33,7 @@ def by_head(learned: ClassChange, settings: RegionSettings) -> list[Proposal]:
 
 def with_prior(proposal: Proposal, record: float) -> Proposal:
     """The head's log-odds for this region, weighted by those of its `record` on held-back data."""
-    confidence = min(max(proposal.measures["confidence"], 0.5), _SUREST)
+    confidence = min(max(proposal.measures.get("confidence", 0.5), 0.5), _SUREST)
     return replace(proposal, prior=record * float(logit(confidence)))
 
 

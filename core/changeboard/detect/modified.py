@@ -1,6 +1,9 @@
 """Objects that stand on both dates, but much extended, reduced or altered."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import ndimage
@@ -8,9 +11,11 @@ from scipy import ndimage
 from changeboard.detect.outlines import OutlineInputs, is_clear
 from changeboard.detect.regions import BOTH_WAYS, EXTENSION, ClassChange, mean_within, measure
 from changeboard.imagery.components import components
-from changeboard.models.outliner import Outline, Point
 from changeboard.types.geometry import Footprint, paint
 from changeboard.types.regions import Direction, Proposal
+
+if TYPE_CHECKING:
+    from changeboard.models.outliner import Outline, Point
 
 _STANDING, _CLEAR_GAIN, _BARELY = 0.6, 0.4, 0.1
 _SURE_OUTLINE = 0.75
@@ -18,19 +23,19 @@ _ALTERED_LIKENESS = 0.35
 
 
 def with_modified(
-    proposals: Sequence[Proposal], change: ClassChange, scene: OutlineInputs | None, min_area: int
+    proposals: Sequence[Proposal], change: ClassChange, inputs: OutlineInputs | None, min_area: int
 ) -> list[Proposal]:
     """Replace the proposals that are parts of a standing object by that object, as `modified`.
 
-    With a scene, objects are SAM's outlines; without one, they are components of the class.
+    With `inputs`, objects are SAM's outlines; without, they are components of the class.
     """
     wholes: list[Footprint] = []
-    if scene is None:
+    if inputs is None:
         wholes = _extended_components(change, proposals)
     else:
         parts = [*proposals, *_unproposed(change, proposals, min_area)]
-        extended = [_extended_outline(part, change, scene) for part in parts]
-        for whole in [*filter(None, extended), *_altered(change, scene, min_area)]:
+        extended = [_extended_outline(part, change, inputs) for part in parts]
+        for whole in [*filter(None, extended), *_altered(change, inputs, min_area)]:
             if not any(whole.overlap(other) for other in wholes):
                 wholes.append(whole)
     covered = paint(wholes, change.bounds)
@@ -61,7 +66,7 @@ def _unproposed(change: ClassChange, proposals: Sequence[Proposal], min_area: in
     ]
 
 
-def _extended_outline(proposal: Proposal, change: ClassChange, scene: OutlineInputs) -> Footprint | None:
+def _extended_outline(proposal: Proposal, change: ClassChange, inputs: OutlineInputs) -> Footprint | None:
     """The whole object, if the proposal is part of one whose rest SAM finds on the other date too."""
     date, other = proposal.direction.date, proposal.direction.opposite.date
     nearby = proposal.footprint.box.padded(12).clipped(change.bounds)
@@ -69,14 +74,14 @@ def _extended_outline(proposal: Proposal, change: ClassChange, scene: OutlineInp
         return None
     wholes = [proposal.footprint] + [
         outline.footprint
-        for outline in _sure_outlines(scene, date, proposal.footprint)
+        for outline in _sure_outlines(inputs, date, proposal.footprint)
         if outline.footprint.overlap(proposal.footprint) > 0.7 * proposal.footprint.area
     ]
     for whole in wholes:
         stood = whole.mask & (change.on(other)[whole.box.slices] > _STANDING)
         if not stood.any():
             continue
-        for old in _sure_outlines(scene, other, Footprint.of(stood, x=whole.box.x, y=whole.box.y)):
+        for old in _sure_outlines(inputs, other, Footprint.of(stood, x=whole.box.x, y=whole.box.y)):
             shared = old.footprint.overlap(whole)
             if (
                 shared > 0.85 * old.footprint.area
@@ -87,17 +92,19 @@ def _extended_outline(proposal: Proposal, change: ClassChange, scene: OutlineInp
     return None
 
 
-def _altered(change: ClassChange, scene: OutlineInputs, min_area: int) -> list[Footprint]:
+def _altered(change: ClassChange, inputs: OutlineInputs, min_area: int) -> list[Footprint]:
     """Objects whose place holds the class on both dates, but which look nothing alike."""
     standing = np.minimum(change.before, change.after)
     wholes = []
-    for patch in components((standing > _STANDING) & (scene.likeness < _ALTERED_LIKENESS), min_area=min_area):
+    for patch in components(
+        (standing > _STANDING) & (inputs.likeness < _ALTERED_LIKENESS), min_area=min_area
+    ):
         found = [
             outline.footprint
-            for date in scene.images
-            for outline in _sure_outlines(scene, date, patch)
+            for date in inputs.images
+            for outline in _sure_outlines(inputs, date, patch)
             if mean_within(standing, outline.footprint) > _STANDING
-            and mean_within(scene.likeness, outline.footprint) < _ALTERED_LIKENESS
+            and mean_within(inputs.likeness, outline.footprint) < _ALTERED_LIKENESS
             and outline.footprint.area >= min_area
         ]
         if found:
@@ -105,8 +112,8 @@ def _altered(change: ClassChange, scene: OutlineInputs, min_area: int) -> list[F
     return wholes
 
 
-def _sure_outlines(scene: OutlineInputs, date: str, footprint: Footprint) -> list[Outline]:
-    outlines = scene.outliner.at_points(scene.images[date], [_innermost(footprint)])
+def _sure_outlines(inputs: OutlineInputs, date: str, footprint: Footprint) -> list[Outline]:
+    outlines = inputs.outliner.at_points(inputs.images[date], [_innermost(footprint)])
     return [outline for outline in outlines if outline.quality >= _SURE_OUTLINE and is_clear(outline)]
 
 

@@ -1,8 +1,11 @@
 """One tight outline for each changed object, chosen among those that SAM offers."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import ndimage
@@ -16,11 +19,13 @@ from changeboard.detect.regions import (
     smallest_area,
 )
 from changeboard.imagery.components import components
-from changeboard.imagery.raster import RasterFile
-from changeboard.models.outliner import Outline, Outliner, Point
+from changeboard.imagery.raster import Raster
 from changeboard.settings import RegionSettings
 from changeboard.types.geometry import Box, Floats, Footprint, Mask
 from changeboard.types.regions import Direction, Proposal
+
+if TYPE_CHECKING:
+    from changeboard.models.outliner import Outline, Outliner, Point
 
 _SEED_SPACING = 10
 _MIN_QUALITY, _MIN_STABILITY = 0.4, 0.6
@@ -35,25 +40,25 @@ _UNOUTLINED_EXTRA = 0.3
 class OutlineInputs:
     """What outlining needs of a pair, whatever the class."""
 
-    images: Mapping[str, RasterFile]
+    images: Mapping[str, Raster]
     outliner: Outliner
     likeness: Floats
     """For every pixel, the cosine between the two dates' features."""
 
 
-def by_outlines(change: ClassChange, scene: OutlineInputs, settings: RegionSettings) -> list[Proposal]:
+def by_outlines(change: ClassChange, inputs: OutlineInputs, settings: RegionSettings) -> list[Proposal]:
     seeds = {direction: _seeds(change.gain(direction) > settings.threshold) for direction in BOTH_WAYS}
-    scene.outliner.prepare([(scene.images[direction.date], points) for direction, points in seeds.items()])
+    inputs.outliner.prepare([(inputs.images[direction.date], points) for direction, points in seeds.items()])
     proposals = [
         measure(change, direction, footprint)
         for direction, points in seeds.items()
-        for footprint in _objects(change, direction, points, scene, settings)
-        if mean_within(scene.likeness, footprint) < _MAX_LIKENESS
+        for footprint in _objects(change, direction, points, inputs, settings)
+        if mean_within(inputs.likeness, footprint) < _MAX_LIKENESS
     ]
     return filter_proposals(proposals, change, settings)
 
 
-def fitted_to_box(outliner: Outliner, image: RasterFile, box: Box) -> Footprint | None:
+def fitted_to_box(outliner: Outliner, image: Raster, box: Box) -> Footprint | None:
     """The object that a box was drawn around, if one fills a fair part of it."""
     inside = Footprint.filling(box)
     fitting = [
@@ -83,7 +88,7 @@ def _seeds(changed: Mask) -> list[Point]:
     return [(x, y) for y, x in places.tolist()]
 
 
-def _offered(outliner: Outliner, image: RasterFile, seeds: list[Point]) -> Iterator[Outline]:
+def _offered(outliner: Outliner, image: Raster, seeds: list[Point]) -> Iterator[Outline]:
     """In four interleaved rounds, so that a seed in an object that is surely outlined already can be spared."""
     settled = np.zeros((image.bounds.height, image.bounds.width), dtype=bool)
     for lattice in ((0, 0), (1, 1), (0, 1), (1, 0)):
@@ -106,13 +111,13 @@ def _objects(
     change: ClassChange,
     direction: Direction,
     seeds: list[Point],
-    scene: OutlineInputs,
+    inputs: OutlineInputs,
     settings: RegionSettings,
 ) -> list[Footprint]:
     gain = change.gain(direction)
     min_area = smallest_area(change, settings)
     ranked = []
-    for outline in _offered(scene.outliner, scene.images[direction.date], seeds):
+    for outline in _offered(inputs.outliner, inputs.images[direction.date], seeds):
         area, mean_gain = outline.footprint.area, mean_within(gain, outline.footprint)
         if area >= min_area and mean_gain > settings.threshold and is_clear(outline):
             # The area term prefers a house to the row that it stands in.

@@ -22,17 +22,17 @@ def screen(
     direction: Direction,
     settings: ScreeningSettings,
     *,
-    vouched: bool = False,
+    learned: bool = False,
 ) -> Screening:
     """Discard a region whose class the encoder does not see, and pass one that it sees on one date only.
 
-    The encoder never learns, so it may not overrule a learned head that has `vouched` for the region.
+    The encoder never learns, so it may not overrule a `learned` detector that finds the region more likely than not.
     """
     dates = list(scores) if direction is Direction.MODIFIED else [direction.date]
     rank = min(rank_of(scores[date], class_name) for date in dates)
     if rank > settings.top_k:
         return Screening(
-            State.AMBIGUOUS if vouched else State.DISCARDED,
+            State.AMBIGUOUS if learned else State.DISCARDED,
             f"not in the top {settings.top_k} {' or '.join(dates)}",
         )
     if direction is Direction.MODIFIED:

@@ -24,10 +24,15 @@ class Section:
     window: Box
 
 
-def sections_of(bounds: Box) -> list[Section]:
-    if max(bounds.width, bounds.height) <= WHOLE_UP_TO:
+def sections_of(bounds: Box, scale: float = 1) -> list[Section]:
+    """A section is small enough before and after it is resampled by `scale`, and its margin wide enough after."""
+    if max(bounds.width, bounds.height) * max(scale, 1) <= WHOLE_UP_TO:
         return [Section(bounds, bounds)]
-    return [Section(core, core.padded(MARGIN).clipped(bounds)) for core in blocks_of(bounds, CORE)]
+    margin = round(MARGIN / max(scale, 1 / 4))
+    return [
+        Section(core, core.padded(margin).clipped(bounds))
+        for core in blocks_of(bounds, int(CORE / max(scale, 1)))
+    ]
 
 
 def home_of(footprint: Footprint, sections: Sequence[Section]) -> Section:

@@ -1,19 +1,18 @@
 """Read rasters by window, as 8-bit RGB with validity and georeferencing."""
 
-import copy
-from dataclasses import astuple, dataclass
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Self
 
 import numpy as np
 from PIL import Image
 
-from changeboard.files import digest, file_digest
 from changeboard.imagery.bands import BandReader
 from changeboard.imagery.opening import Georeference
 from changeboard.imagery.stretch import Stretch, stretches, survey
-from changeboard.types.geometry import Box, Mask, Pixels
+from changeboard.types.geometry import Box, Floats, Mask, Pixels
 
 KEPT_PIXELS = 2048 * 2048
 """PNG and JPEG decode from the top for every window, so images up to this size are decoded once."""
@@ -26,40 +25,35 @@ class Raster:
     pixels: Pixels
     valid: Mask
     georeference: Georeference | None = None
+    bands: Mapping[str, Floats] = field(default_factory=dict)
+    """Any bands beyond RGB, such as `nir`, as (row, column)."""
+
+    @property
+    def bounds(self) -> Box:
+        return Box(0, 0, self.valid.shape[1], self.valid.shape[0])
+
+    @cached_property
+    def digest(self) -> str:
+        """Of its pixels. The models' outputs are cached under it."""
+        return f"{self.valid.shape} {hashlib.sha256(np.ascontiguousarray(self.pixels).data).hexdigest()}"
 
     def crop(self, window: Box) -> "Raster":
         georeference = self.georeference.at(window) if self.georeference else None
-        return Raster(self.pixels[window.slices], self.valid[window.slices], georeference)
+        bands = {name: band[window.slices] for name, band in self.bands.items()}
+        return Raster(self.pixels[window.slices], self.valid[window.slices], georeference, bands)
 
 
 class RasterFile:
-    """An image on disk, or a part of one, from which windows are read."""
+    """An image on disk, from which windows are read."""
 
     def __init__(self, path: Path) -> None:
         self.path, self._source = path, BandReader([path])
         self.bounds, self.georeference = self._source.bounds, self._source.georeference
-        self.extent = self.bounds
-        """Where it lies in the file."""
-
-    @cached_property
-    def digest(self) -> str:
-        return file_digest(self.path)
 
     @property
     def kept_bytes(self) -> int:
         """The memory that it holds once it has been read."""
         return 4 * self.bounds.width * self.bounds.height if self._kept else 100_000
-
-    def part(self, window: Box) -> Self:
-        """A window as an image of its own."""
-        if window == self.bounds:
-            return self
-        part = copy.copy(self)
-        vars(part).pop("_whole", None)
-        part.bounds, part.extent = window.relative_to(window), window.shifted(self.extent.x, self.extent.y)
-        part.georeference = self.georeference and self.georeference.at(window)
-        part.digest = digest(self.digest, astuple(window))
-        return part
 
     def read(self, window: Box | None = None) -> Raster:
         window = window or self.bounds
@@ -90,7 +84,7 @@ class RasterFile:
 
     def _read(self, box: Box, shape: tuple[int, int] | None = None) -> Raster:
         with self._source.reading() as read:
-            values = read(box.shifted(self.extent.x, self.extent.y), shape)
+            values = read(box, shape)
         return Raster(
             self._stretch.colours(values), values[1], self.georeference and self.georeference.at(box)
         )

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 from PIL import Image
 
-from changeboard.imagery.raster import RasterFile
+from changeboard.imagery.raster import Raster
 from changeboard.types.geometry import Box, Floats, Pixels
 
 
@@ -26,11 +26,11 @@ def tile_grid(bounds: Box, *, size: int, overlap: int, align: int = 1) -> list[B
     return [Box(x, y, size, size) for y in starts(bounds.height) for x in starts(bounds.width)]
 
 
-def read_tile(image: RasterFile, tile: Box) -> Pixels:
+def read_tile(image: Raster, tile: Box) -> Pixels:
     """A tile's pixels, mirrored where it reaches past the right or bottom edge."""
     inside = tile.clipped(image.bounds)
     padding = ((0, tile.height - inside.height), (0, tile.width - inside.width), (0, 0))
-    return np.pad(image.read(inside).pixels, padding, mode="symmetric")
+    return np.pad(image.pixels[inside.slices], padding, mode="symmetric")
 
 
 def blend(tiles: Iterable[tuple[Box, Floats]], window: Box, *, fade: int) -> Floats:

@@ -1,15 +1,14 @@
 """Retrieval-augmented Best-of-N: form N readings of a region, score each beside its neighbours, keep the best."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
-from changeboard.detect.screening import Scores
+from changeboard.errors import ModelError
 from changeboard.judge.example import Neighbour, Place, oriented
 from changeboard.judge.gallery import Gallery
 from changeboard.settings import JudgeSettings
-from changeboard.types.geometry import Floats
-from changeboard.types.pairs import Pair
+from changeboard.types.geometry import Floats, Pixels
 from changeboard.types.regions import Direction
 
 
@@ -26,20 +25,17 @@ class Hypothesis:
 class Case:
     """A region before the judge."""
 
-    pair: Pair
     place: Place
     proposed: Hypothesis
     embedding: Floats
-    scores: Scores
-    prior: float = 0.0
-
-
-@dataclass(frozen=True)
-class Trial:
-    """A case with its hypotheses, the proposed one first, and the examples retrieved for each."""
-
-    case: Case
-    retrieved: dict[Hypothesis, list[Neighbour]]
+    """A row for the before date, and one for the after date."""
+    scores: Mapping[str, Mapping[str, float]]
+    """The screen's: for each date, each class's probability."""
+    prior: float
+    crops: Callable[[int], list[Pixels]]
+    """Given a side in pixels: its surroundings before and after, with its outline drawn."""
+    hypotheses: Mapping[Hypothesis, list[Neighbour]] = field(default_factory=dict)
+    """The proposed one first, each with the examples retrieved for it."""
 
 
 @dataclass(frozen=True)
@@ -61,12 +57,41 @@ class Assessment:
 
 
 class Judge(Protocol):
-    name: str
-    examples_wanted: int
-    """How many examples to retrieve for each hypothesis."""
+    """Scores the readings of a region. Any object with these members is one.
 
-    def assess(self, trials: Sequence[Trial]) -> list[list[Assessment]]:
-        """For each trial, an assessment of each hypothesis, in order."""
+    It may also have `name`; `examples_wanted`, the neighbours to retrieve for each hypothesis; `batch`, the cases
+    to score between two saves; and `estimate(cases)`, a sentence on what they will cost.
+    """
+
+    @property
+    def fingerprint(self) -> str:
+        """Covers its weights, settings and code. A region is not judged again until it changes."""
+
+    @property
+    def refits(self) -> bool:
+        """Whether it is cheap enough to be fitted, and asked about every region, again after each verdict."""
+
+    def fit(self, gallery: Gallery) -> None:
+        """`gallery.examples` are the regions whose verdicts may teach."""
+
+    def score(self, cases: Sequence[Case]) -> Sequence[Sequence[Assessment | float | None]]:
+        """For each case, a score from 1 (false) to 5 (true) for each hypothesis, in order. None abstains."""
+
+
+def assess(judge: Judge, cases: Sequence[Case]) -> list[list[Assessment]]:
+    assessed = [
+        [
+            s if isinstance(s, Assessment) else Assessment(s and float(s), "No score." if s is None else "")
+            for s in row
+        ]
+        for row in (judge.score(cases) if cases else [])
+    ]
+    in_range = all(found.score is None or 1 <= found.score <= 5 for row in assessed for found in row)
+    if not in_range or list(map(len, assessed)) != [len(case.hypotheses) for case in cases]:
+        raise ModelError(
+            "A judge must give each hypothesis of each case a score from 1 to 5, or None. Mend it."
+        )
+    return assessed
 
 
 @dataclass(frozen=True)
@@ -116,30 +141,31 @@ def retrieve(
     )
 
 
-def open_trial(
+def with_hypotheses(
     case: Case, gallery: Gallery, target_classes: Sequence[str], settings: JudgeSettings, k: int
-) -> Trial:
+) -> Case:
+    """The case with its N hypotheses, and for each the `k` nearest examples that lie on other ground."""
     without = gallery.overlapping(case.place)
-    return Trial(
-        case,
-        {
-            hypothesis: retrieve(gallery, hypothesis, case.embedding, without, k=k, scope=settings.retrieval)
-            for hypothesis in hypotheses(case, target_classes, settings.n)
-        },
-    )
+    retrieved = {
+        hypothesis: retrieve(gallery, hypothesis, case.embedding, without, k=k, scope=settings.retrieval)
+        for hypothesis in hypotheses(case, target_classes, settings.n)
+    }
+    return replace(case, hypotheses=retrieved)
 
 
-def rule(trial: Trial, assessments: Sequence[Assessment], settings: JudgeSettings) -> Ruling:
+def rule(
+    readings: Sequence[Hypothesis], assessments: Sequence[Assessment], settings: JudgeSettings
+) -> Ruling:
     """Keep the best hypothesis if it reaches the threshold by a clear margin; else a person decides."""
     if failure := next((assessment for assessment in assessments if assessment.failed), None):
         return Ruling("undecided", None, f"No answer: {failure.reason}", 1.0)
     if assessments[0].score is None:
         return Ruling("undecided", None, assessments[0].reason, 1.0)
-    scored = [(a.score, h) for h, a in zip(trial.retrieved, assessments, strict=True) if a.score is not None]
+    scored = [(a.score, h) for h, a in zip(readings, assessments, strict=True) if a.score is not None]
     scored.sort(key=lambda entry: -entry[0])
     best, winner = scored[0]
     uncertainty = 1 - abs(best - 3) / 2
-    if len(trial.retrieved) == 1 and best <= 6 - settings.threshold:
+    if len(readings) == 1 and best <= 6 - settings.threshold:
         return Ruling("rejected", None, f"The only hypothesis scored {best:.1f}.", uncertainty)
     if best < settings.threshold:
         return Ruling("undecided", winner, f"The best score is under {settings.threshold:g}.", uncertainty)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from changeboard.types.geometry import Floats, Footprint
+from changeboard.types.geometry import Floats, Footprint, Pixels
 from changeboard.types.pairs import Imagery
 from changeboard.types.regions import Direction, Source
 
@@ -35,6 +35,8 @@ class Example:
     scene: str
     read_footprint: Callable[[], Footprint]
     """Few footprints of a large gallery are ever needed."""
+    crops: Callable[[int], list[Pixels]] = lambda side: []
+    """As a Case's."""
 
     @cached_property
     def place(self) -> Place:

@@ -15,7 +15,7 @@ _FAMILIARITY_SAMPLE = 300
 _MOST_GAPS, _ADDED_AT_ONCE = 100, 8000
 
 
-class _Shelf:
+class _Group:
     """The accepted, or the rejected, examples of one class. Its index follows when it is next searched."""
 
     def __init__(self) -> None:
@@ -66,7 +66,7 @@ class Gallery:
 
     def __init__(self, members: Iterable[Example] = ()) -> None:
         self._lock = threading.RLock()
-        self._shelves: dict[tuple[str, bool], _Shelf] = defaultdict(_Shelf)
+        self._groups: dict[tuple[str, bool], _Group] = defaultdict(_Group)
         self._by_scene: dict[str, list[Example]] = defaultdict(list)
         self._counts: Counter[tuple[str, bool, bool]] = Counter()
         self._samples: dict[str, tuple[int, Floats]] = {}
@@ -75,21 +75,21 @@ class Gallery:
     def replace(self, old: Iterable[Example], new: Iterable[Example]) -> None:
         with self._lock:
             for example in old:
-                del self._shelves[example.class_name, example.accepted].members[example.region_id]
+                del self._groups[example.class_name, example.accepted].members[example.region_id]
                 self._by_scene[example.scene].remove(example)
                 self._counts[_kind(example)] -= 1
                 self._samples.pop(example.class_name, None)
             for example in new:
-                self._shelves[example.class_name, example.accepted].add(example)
+                self._groups[example.class_name, example.accepted].add(example)
                 self._by_scene[example.scene].append(example)
                 self._counts[_kind(example)] += 1
 
     def prepare(self) -> None:
         """Build the indexes that the first searches would otherwise wait for."""
-        for shelf in self._of(None, None):
+        for group in self._of(None, None):
             with self._lock:
-                if shelf.members:
-                    shelf.indexed()
+                if group.members:
+                    group.indexed()
 
     @property
     def examples(self) -> list[Example]:
@@ -98,7 +98,7 @@ class Gallery:
     def select(self, class_name: str | None = None, accepted: bool | None = None) -> list[Example]:
         """In the order of their regions. None for the class or verdict means any."""
         with self._lock:
-            found = [e for shelf in self._of(class_name, accepted) for e in shelf.members.values()]
+            found = [e for group in self._of(class_name, accepted) for e in group.members.values()]
         return sorted(found, key=lambda example: (example.region_id, not example.accepted))
 
     def of_kind(self, class_name: str, *, modified: bool) -> list[Example]:
@@ -110,7 +110,7 @@ class Gallery:
         return sum(self._counts[class_name, accepted, kind] for kind in kinds)
 
     def source_of(self, region_id: int) -> Source | None:
-        held = (shelf.members.get(region_id) for shelf in self._of(None, None))
+        held = (group.members.get(region_id) for group in self._of(None, None))
         return next((example.source for example in held if example), None)
 
     def overlapping(self, place: Place) -> frozenset[int]:
@@ -131,27 +131,27 @@ class Gallery:
         """The k examples nearest to an oriented vector; None for the class or verdict means any."""
         with self._lock:
             found = [
-                hit for shelf in self._of(class_name, accepted) for hit in shelf.nearest(query, k, without)
+                hit for group in self._of(class_name, accepted) for hit in group.nearest(query, k, without)
             ]
         return sorted(found, key=lambda hit: (-hit.similarity, hit.example.region_id))[:k]
 
     def familiarity(self, queries: Floats, class_name: str) -> Floats:
         """Each query's similarity to its nearest example; in a large class, to the nearest of an even sample."""
         with self._lock:
-            size = sum(len(shelf.members) for shelf in self._of(class_name, None))
+            size = sum(len(group.members) for group in self._of(class_name, None))
             if not size:
                 return np.zeros(len(queries), dtype=np.float32)
             sampled_at, sample = self._samples.get(class_name, (0, queries))
             if size - sampled_at > sampled_at // _FAMILIARITY_SAMPLE:
-                members = [e for shelf in self._of(class_name, None) for e in shelf.members.values()]
+                members = [e for group in self._of(class_name, None) for e in group.members.values()]
                 sample = vectors_of(thinned(members, _FAMILIARITY_SAMPLE))
                 self._samples[class_name] = (size, sample)
         return np.asarray((queries @ sample.T).max(axis=1))
 
-    def _of(self, class_name: str | None, accepted: bool | None) -> list[_Shelf]:
+    def _of(self, class_name: str | None, accepted: bool | None) -> list[_Group]:
         return [
-            shelf
-            for (name, verdict), shelf in list(self._shelves.items())
+            group
+            for (name, verdict), group in list(self._groups.items())
             if class_name in (None, name) and accepted in (None, verdict)
         ]
 

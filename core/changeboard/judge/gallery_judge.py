@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from changeboard.judge.best_of_n import Assessment, Case, Hypothesis, Trial
+from changeboard.judge.best_of_n import Assessment, Case, Hypothesis
 from changeboard.judge.class_model import ClassModel, fit_class_model
 from changeboard.judge.example import Neighbour
 from changeboard.judge.gallery import Gallery
@@ -12,29 +12,32 @@ from changeboard.types.regions import Direction
 
 
 class GalleryJudge:
-    name = "gallery judge"
+    name, fingerprint, refits = "gallery judge", "1", True
 
-    def __init__(self, gallery: Gallery, settings: JudgeSettings) -> None:
-        self.examples_wanted = settings.k
-        self._gallery, self._settings = gallery, settings
+    def __init__(self, settings: JudgeSettings) -> None:
+        self._settings = settings
+
+    def fit(self, gallery: Gallery) -> None:
+        """A class is fitted when it is first asked about."""
+        self._gallery = gallery
         self._models: dict[tuple[str, bool], ClassModel | str] = {}
 
-    def assess(self, trials: Sequence[Trial]) -> list[list[Assessment]]:
-        return [self._assess(trial) for trial in trials]
+    def score(self, cases: Sequence[Case]) -> list[list[Assessment]]:
+        return [self._assess(case) for case in cases]
 
-    def _assess(self, trial: Trial) -> list[Assessment]:
+    def _assess(self, case: Case) -> list[Assessment]:
         changes = {
-            hypothesis: self._assess_change(hypothesis, trial.case, neighbours)
-            for hypothesis, neighbours in trial.retrieved.items()
+            hypothesis: self._assess_change(hypothesis, case, neighbours)
+            for hypothesis, neighbours in case.hypotheses.items()
             if hypothesis.real
         }
-        no_change = changes[trial.case.proposed]
+        no_change = changes[case.proposed]
         if no_change.score is not None:
             best = max(assessment.score or 1 for assessment in changes.values())
             no_change = Assessment(
                 6 - best, f"{(5 - best) / 4:.0%} likely: what the likeliest change leaves."
             )
-        return [changes.get(hypothesis, no_change) for hypothesis in trial.retrieved]
+        return [changes.get(hypothesis, no_change) for hypothesis in case.hypotheses]
 
     def _assess_change(self, hypothesis: Hypothesis, case: Case, neighbours: list[Neighbour]) -> Assessment:
         key = (hypothesis.class_name, hypothesis.direction is Direction.MODIFIED)

@@ -2,21 +2,23 @@
 
 import random
 import statistics
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
 
 from changeboard.errors import ImageryError
 from changeboard.files import digest
-from changeboard.imagery.crops import both_dates, outlined_crop
-from changeboard.judge.best_of_n import Assessment, Case, Hypothesis, Sample, Trial
+from changeboard.judge.best_of_n import Assessment, Case, Hypothesis, Sample
 from changeboard.judge.example import Example, Neighbour
+from changeboard.judge.gallery import Gallery
 from changeboard.language.claims import claim
 from changeboard.models.language import Prompt, Reply, ScoringModel
-from changeboard.project.workspace import Workspace
-from changeboard.resources import DATA
-from changeboard.store import pairs, regions, replies
-from changeboard.textfiles import read_text
+from changeboard.settings import JudgeSettings
+from changeboard.taxonomy import Taxonomy
 from changeboard.types.geometry import Pixels
 from changeboard.types.pairs import DATES
 
@@ -32,6 +34,20 @@ class Usage:
     output_tokens: int = 0
     last_failure: str = ""
 
+    @property
+    def summary(self) -> str:
+        failed = f" {self.unanswered} got no answer ({self.last_failure}); the next run asks again."
+        return (
+            f"Judge: {self.requests} requests, {self.cached} from the cache, "
+            f"{self.input_tokens:,} tokens in and {self.output_tokens:,} out.{failed * bool(self.unanswered)}"
+        )
+
+
+class ReplyCache(Protocol):
+    def get(self, key: str, /) -> dict[str, Any] | None: ...
+
+    def __setitem__(self, key: str, reply: dict[str, Any], /) -> None: ...
+
 
 @dataclass(frozen=True, eq=False)
 class _Request:
@@ -42,24 +58,46 @@ class _Request:
 
 
 class LanguageJudge:
-    def __init__(self, workspace: Workspace, model: ScoringModel) -> None:
-        self._workspace, self._model, self._settings = workspace, model, workspace.settings.judge
-        own = workspace.root / "prompts" / "judge.txt"
-        self.instructions = read_text(own if own.exists() else DATA / "prompts" / "judge.txt").strip()
-        self.name = model.name
+    refits = False
+
+    def __init__(
+        self,
+        load: Callable[[], ScoringModel],
+        instructions: str,
+        settings: JudgeSettings,
+        taxonomy: Taxonomy,
+        replies: ReplyCache,
+    ) -> None:
+        self._load, self.fingerprint, self._settings = load, instructions, settings
+        self._taxonomy, self._replies, self.usage = taxonomy, replies, Usage()
         # Further samples draw their examples from twice as many neighbours.
-        self.examples_wanted = self._settings.k * (2 if self._settings.samples > 1 else 1)
-        self.usage = Usage()
+        self.examples_wanted = settings.k * (2 if settings.samples > 1 else 1)
 
-    def estimate(self, trials: Sequence[Trial]) -> tuple[int, int]:
-        """The requests that are not cached, and the images in them."""
-        requests = [request for trial in trials for samples in self._requests(trial) for request in samples]
-        unpaid = [request for request in requests if not replies.find(self._workspace.db, request.key)]
-        return len(unpaid), sum(len(DATES) + len(request.examples) for request in unpaid)
+    @cached_property
+    def _model(self) -> ScoringModel:
+        return self._load()
 
-    def assess(self, trials: Sequence[Trial]) -> list[list[Assessment]]:
-        planned = [self._requests(trial) for trial in trials]
-        requests = [request for trial in planned for samples in trial for request in samples]
+    @property
+    def name(self) -> str:
+        return self._model.name
+
+    @property
+    def batch(self) -> int:
+        return self._model.concurrency
+
+    def fit(self, gallery: Gallery) -> None:
+        """It learns only from the examples that come with each case."""
+
+    def estimate(self, cases: Sequence[Case]) -> str:
+        requests = [request for case in cases for samples in self._requests(case) for request in samples]
+        unpaid = [request for request in requests if not self._replies.get(request.key)]
+        images = sum(len(DATES) + len(request.examples) for request in unpaid)
+        cost = f" {self._model.cost(len(unpaid), images)}" if unpaid and hasattr(self._model, "cost") else ""
+        return f"The judge has {len(unpaid):,} requests to make, with {images:,} images.{cost}"
+
+    def score(self, cases: Sequence[Case]) -> list[list[Assessment]]:
+        planned = [self._requests(case) for case in cases]
+        requests = [request for readings in planned for samples in readings for request in samples]
         pool = ThreadPoolExecutor(self._model.concurrency)
         try:
             answers = dict(zip(requests, pool.map(self._ask, requests), strict=True))
@@ -68,12 +106,12 @@ class LanguageJudge:
         for reply, cached in answers.values():
             self._count(reply, cached)
         return [
-            [_assessment([(request, answers[request][0]) for request in samples]) for samples in trial]
-            for trial in planned
+            [_assessment([(request, answers[request][0]) for request in samples]) for samples in readings]
+            for readings in planned
         ]
 
-    def _requests(self, trial: Trial) -> list[list[_Request]]:
-        return [self._samples(trial.case, hypothesis, found) for hypothesis, found in trial.retrieved.items()]
+    def _requests(self, case: Case) -> list[list[_Request]]:
+        return [self._samples(case, hypothesis, found) for hypothesis, found in case.hypotheses.items()]
 
     def _samples(self, case: Case, hypothesis: Hypothesis, neighbours: list[Neighbour]) -> list[_Request]:
         """The k nearest examples first, then seeded draws that differ in their examples or their order."""
@@ -89,19 +127,19 @@ class LanguageJudge:
         requests = []
         for shown in list(dict.fromkeys(draws))[: self._settings.samples]:
             described = [(example.region_id, self._caption(example, hypothesis)) for example in shown]
-            key = digest(self.name, self.instructions, subject, self._claim(hypothesis), described)
+            key = digest(self.name, self.fingerprint, subject, self._claim(hypothesis), described)
             requests.append(_Request(key, case, hypothesis, shown))
         return requests
 
     def _ask(self, request: _Request) -> tuple[Reply, bool]:
-        if kept := replies.find(self._workspace.db, request.key):
+        if kept := self._replies.get(request.key):
             return Reply(**kept), True
         try:
             reply = self._model.score(self._prompt(request))
         except ImageryError as error:
             return Reply(None, str(error), self.name), False
         if reply.score is not None:
-            replies.keep(self._workspace.db, request.key, asdict(reply))
+            self._replies[request.key] = asdict(reply)
         return reply, False
 
     def _count(self, reply: Reply, cached: bool) -> None:
@@ -116,19 +154,14 @@ class LanguageJudge:
             self.usage.last_failure = reply.reason
 
     def _prompt(self, request: _Request) -> Prompt:
-        workspace, case = self._workspace, request.case
-        parts: list[str | Pixels] = [self.instructions]
+        parts: list[str | Pixels] = [self.fingerprint]
         for example in request.examples:
-            region = regions.get(workspace.db, example.region_id)
-            images = [workspace.image(pairs.imagery_of(workspace.db, region.pair_id), date) for date in DATES]
-            picture = both_dates(images, region.footprint, _EXAMPLE_CROP)
             parts += [
                 "\nAn example, before on the left and after on the right:",
-                picture,
+                np.hstack(example.crops(_EXAMPLE_CROP)),
                 self._caption(example, request.hypothesis),
             ]
-        for date in DATES:
-            crop = outlined_crop(workspace.image(case.pair, date), case.place.footprint, _CROP)
+        for date, crop in zip(DATES, request.case.crops(_CROP), strict=True):
             parts += [f"\nThe place to check, {date}:", crop]
         return [*parts, f"Claim: {self._claim(request.hypothesis)} Score this claim from 1 to 5."]
 
@@ -139,7 +172,7 @@ class LanguageJudge:
     def _claim(self, hypothesis: Hypothesis) -> str:
         if not hypothesis.real:
             return "Nothing really changed inside the line."
-        return f"{claim(self._workspace.taxonomy.get(hypothesis.class_name), hypothesis.direction)} inside the line."
+        return f"{claim(self._taxonomy.get(hypothesis.class_name), hypothesis.direction)} inside the line."
 
 
 def _assessment(answered: Sequence[tuple[_Request, Reply]]) -> Assessment:

@@ -10,8 +10,8 @@ import torch
 from torch.nn import functional
 from transformers import AutoModel
 
-from changeboard.imagery.raster import RasterFile
-from changeboard.imagery.tiles import blend, coarsened, tile_grid
+from changeboard.imagery.raster import Raster
+from changeboard.imagery.tiles import blend, coarsened, tile_grid, upsampled
 from changeboard.models.cache import FeatureCache
 from changeboard.models.kernels import ATTENTION
 from changeboard.models.runtime import IMAGENET, Runtime, as_array
@@ -33,22 +33,22 @@ class Backbone:
         self._weights, self._runtime, self._cache = weights, runtime, cache
         self._recent: OrderedDict[tuple[str, Box], Floats] = OrderedDict()
 
-    def tiles(self, image: RasterFile) -> list[Box]:
+    def tiles(self, image: Raster) -> list[Box]:
         return tile_grid(image.bounds, size=TILE, overlap=OVERLAP, align=STRIDE)
 
-    def unit_patches(self, image: RasterFile, tiles: Sequence[Box]) -> Iterator[torch.Tensor]:
+    def unit_patches(self, image: Raster, tiles: Sequence[Box]) -> Iterator[torch.Tensor]:
         """For each of these `tiles`, its patches as unit vectors: (row, column, channel)."""
         for patches in self._patches(image, tiles):
             yield functional.normalize(torch.from_numpy(patches), dim=-1)
 
-    def features(self, image: RasterFile, window: Box) -> Floats:
+    def features(self, image: Raster, window: Box) -> Floats:
         """Seamless features of the cells that a window touches; only the tiles under it are encoded."""
         cells = coarsened(window, STRIDE)
         tiles = [tile for tile in self.tiles(image) if tile.intersection(window)]
         encoded = ((coarsened(tile, STRIDE), self._cells(image, tile)) for tile in tiles)
         return blend(encoded, cells, fade=OVERLAP // STRIDE)
 
-    def pooled(self, image: RasterFile, footprint: Footprint) -> Floats:
+    def pooled(self, image: Raster, footprint: Footprint) -> Floats:
         """The mean feature over a footprint."""
         cells = coarsened(footprint.box, STRIDE)
         window = cells.scaled(STRIDE)
@@ -58,7 +58,14 @@ class Backbone:
         total = np.tensordot(weights, self.features(image, footprint.box), axes=2)
         return np.asarray(total / weights.sum(), dtype=np.float32)
 
-    def _cells(self, image: RasterFile, tile: Box) -> Floats:
+    def likeness(self, before: Raster, after: Raster) -> Floats:
+        """For every pixel, the cosine between the two dates' features."""
+        tiles = self.tiles(before)
+        dates = zip(tiles, self.unit_patches(before, tiles), self.unit_patches(after, tiles), strict=True)
+        cosines = ((tile, (old * new).sum(dim=-1, keepdim=True)) for tile, old, new in dates)
+        return upsampled(seamless(before, cosines)[..., 0], STRIDE, before.bounds)
+
+    def _cells(self, image: Raster, tile: Box) -> Floats:
         if (key := (image.digest, tile)) not in self._recent:
             self._recent[key] = as_array(
                 regridded(torch.from_numpy(next(self._patches(image, [tile]))), CELLS)
@@ -67,7 +74,7 @@ class Backbone:
                 self._recent.popitem(last=False)
         return self._recent[key]
 
-    def _patches(self, image: RasterFile, tiles: Sequence[Box]) -> Iterator[Floats]:
+    def _patches(self, image: Raster, tiles: Sequence[Box]) -> Iterator[Floats]:
         return self._cache.by_tile(("backbone", self.name), image, tiles, self._encode)
 
     @cached_property
@@ -100,7 +107,7 @@ def regridded(values: torch.Tensor, side: int) -> torch.Tensor:
     )
 
 
-def seamless(image: RasterFile, tiles: Iterable[tuple[Box, torch.Tensor]]) -> Floats:
+def seamless(image: Raster, tiles: Iterable[tuple[Box, torch.Tensor]]) -> Floats:
     """Values on the patches of every tile, as one seamless map of cells."""
     cells = ((coarsened(tile, STRIDE), as_array(regridded(values, CELLS))) for tile, values in tiles)
     return blend(cells, coarsened(image.bounds, STRIDE), fade=OVERLAP // STRIDE)

@@ -9,15 +9,15 @@ from transformers import AutoModel
 from changeboard.models.memory import within_memory
 from changeboard.models.pretrained import load_tokenizer
 from changeboard.models.runtime import Runtime
-from changeboard.weights import identify
+from changeboard.weights import Weights
 
 # The layers that the authors found best, by a model's type and depth. Other models use two thirds of their depth.
 _LAYERS = {("roberta", 24): 17, ("roberta", 12): 10, ("bert", 12): 9, ("bert", 24): 18, ("distilbert", 6): 5}
 
 
 class BertScore:
-    def __init__(self, source: str, runtime: Runtime) -> None:
-        self._weights, self._runtime = identify(source), Runtime(runtime.device, torch.float32)
+    def __init__(self, weights: Weights, runtime: Runtime) -> None:
+        self._weights, self._runtime = weights, Runtime(runtime.device, torch.float32)
         self._vectors = lru_cache(256)(self._encode)
 
     @within_memory()

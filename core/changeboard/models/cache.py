@@ -1,6 +1,7 @@
 """Model outputs on disk, by content. Anything here may be deleted: it is computed again."""
 
 import io
+import math
 import os
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -15,17 +16,18 @@ from numpy.typing import NDArray
 
 from changeboard.errors import ModelError
 from changeboard.files import digest, replacing
-from changeboard.imagery.raster import RasterFile
+from changeboard.imagery.raster import Raster
 from changeboard.imagery.tiles import read_tile
 from changeboard.types.geometry import Box, Floats, Pixels
 
 _LARGEST = float(np.finfo(np.float16).max)
-_TILES_AT_ONCE = 16
+_TILES_AT_ONCE, _TRIMS_FOR_EACH_FILLING = 16, 20
 
 
 class FeatureCache:
-    def __init__(self, folder: Path, precision: str = "auto") -> None:
-        self.folder, self._precision = folder, precision
+    def __init__(self, folder: Path, precision: str = "auto", limit_bytes: float = math.inf) -> None:
+        self.folder, self._precision, self._limit = folder, precision, limit_bytes
+        self._bytes_until_trim = 0.0
 
     def get(self, key: tuple[object, ...], compute: Callable[[], Floats]) -> Floats:
         """The array under `key`, rounded to half precision whether it was cached or not."""
@@ -50,6 +52,10 @@ class FeatureCache:
                     )
                 with replacing(paths[position]) as partial:
                     _save(partial, found[position])
+                self._bytes_until_trim -= found[position].nbytes
+        if self._bytes_until_trim < 0:
+            self._bytes_until_trim = self._limit / _TRIMS_FOR_EACH_FILLING
+            self._trim()
         return [_converted(found[position], torch.float32) for position in range(len(keys))]
 
     def has(self, key: tuple[object, ...]) -> bool:
@@ -58,7 +64,7 @@ class FeatureCache:
     def by_tile(
         self,
         key: tuple[object, ...],
-        image: RasterFile,
+        image: Raster,
         tiles: Sequence[Box],
         encode: Callable[[Sequence[Pixels]], Iterable[Floats]],
     ) -> Iterator[Floats]:
@@ -71,7 +77,7 @@ class FeatureCache:
         for start in range(0, len(tiles), _TILES_AT_ONCE):
             yield from of(tiles[start : start + _TILES_AT_ONCE])
 
-    def trim(self, limit_bytes: int) -> None:
+    def _trim(self) -> None:
         """Delete the least recently used entries until the rest fit."""
         entries = []
         for path in self.folder.glob("*/*.npy"):
@@ -80,7 +86,7 @@ class FeatureCache:
         total = 0
         for stat, path in sorted(entries, key=lambda entry: -entry[0].st_mtime):
             total += stat.st_size
-            if total > limit_bytes:
+            if total > self._limit:
                 path.unlink(missing_ok=True)
 
     def _path(self, key: tuple[object, ...]) -> Path:

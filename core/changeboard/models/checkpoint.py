@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -17,8 +16,9 @@ from transformers import (
 from transformers.models.auto.modeling_auto import MODEL_FOR_UNIVERSAL_SEGMENTATION_MAPPING_NAMES
 
 from changeboard.errors import SettingsError
-from changeboard.imagery.raster import RasterFile
+from changeboard.imagery.raster import Raster
 from changeboard.imagery.tiles import blend, coarsened, read_tile, tile_grid
+from changeboard.imagery.window import ClassMap
 from changeboard.models.cache import FeatureCache
 from changeboard.models.pretrained import load_part
 from changeboard.models.runtime import Runtime, as_array
@@ -52,8 +52,6 @@ def map_labels(labels: Mapping[int, str], taxonomy: Taxonomy) -> dict[int, int]:
 
 
 class CheckpointSegmenter:
-    loose = False
-
     def __init__(self, weights: Weights, taxonomy: Taxonomy, runtime: Runtime, cache: FeatureCache) -> None:
         self.name = weights.key
         self._weights, self._cache = weights, cache
@@ -68,7 +66,7 @@ class CheckpointSegmenter:
                 f"No label of {weights.name} ({labels}) matches a class. List them under `labels` in the taxonomy."
             )
 
-    def segment(self, image: RasterFile, class_map: Path | None) -> SoftSegmentation:
+    def segment(self, image: Raster, class_map: ClassMap | None) -> SoftSegmentation:
         def compute() -> Floats:
             tiles = tile_grid(image.bounds, size=_TILE, overlap=_OVERLAP, align=_STRIDE)
             scored = ((coarsened(tile, _STRIDE), self._score(image, tile)) for tile in tiles)
@@ -86,7 +84,7 @@ class CheckpointSegmenter:
         return model, load_part(AutoImageProcessor, self._weights)
 
     @torch.inference_mode()
-    def _score(self, image: RasterFile, tile: Box) -> Floats:
+    def _score(self, image: Raster, tile: Box) -> Floats:
         model, processor = self._loaded
         pixels = processor(images=read_tile(image, tile), return_tensors="pt")["pixel_values"]
         output = model(pixel_values=pixels.to(self._runtime.device, self._runtime.dtype))

@@ -18,7 +18,6 @@ from changeboard.taxonomy import Taxonomy
 from changeboard.types.geometry import Floats, Pixels
 from changeboard.weights import Weights
 
-LOGIT_SCALE = 100.0
 _TEXT_BATCH = 32
 
 

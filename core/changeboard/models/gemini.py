@@ -21,7 +21,7 @@ from changeboard.imagery.crops import png_bytes
 from changeboard.models.language import Prompt, Reply, Written
 from changeboard.settings import GeminiSettings
 
-TOKENS_AN_IMAGE = (258, 1120)
+_TEXT_TOKENS, _TOKENS_AN_IMAGE = 250, (258, 1120)
 """What a small image costs, from the older models to the newer."""
 _KEY_VARIABLES = ("GEMINI_API_KEY", "GOOGLE_API_KEY")
 _TRANSIENT = {408, 429, 500, 502, 503, 504}
@@ -64,6 +64,10 @@ class Gemini:
         self._sent = 0
         self._fatal: ModelError | None = None
         self._stopped = threading.Event()
+
+    def cost(self, requests: int, images: int) -> str:
+        least, most = (images * tokens + requests * _TEXT_TOKENS for tokens in _TOKENS_AN_IMAGE)
+        return f"That is about {least:,} to {most:,} input tokens; the cap is {self._settings.max_requests:,} requests."
 
     def score(self, prompt: Prompt) -> Reply:
         response = self._ask(prompt, _Scored)

@@ -14,8 +14,7 @@ from torch import nn
 from torch.nn import functional
 
 from changeboard.errors import ModelError
-from changeboard.files import replacing
-from changeboard.imagery.raster import RasterFile
+from changeboard.imagery.raster import Raster
 from changeboard.imagery.tiles import blend, coarsened, read_tile, tile_grid, upsampled
 from changeboard.models.backbone import STRIDE, Backbone
 from changeboard.models.memory import within_memory
@@ -43,7 +42,7 @@ def blocks(bounds: Box) -> list[Box]:
     return [tile.clipped(whole) for tile in tile_grid(bounds, size=_BLOCK, overlap=_OVERLAP, align=STRIDE)]
 
 
-def view_of(backbone: Backbone, image: RasterFile, probability: Floats, block: Box) -> DateView:
+def view_of(backbone: Backbone, image: Raster, probability: Floats, block: Box) -> DateView:
     features = torch.from_numpy(backbone.features(image, block))
     inside = torch.from_numpy(np.ascontiguousarray(probability[block.slices]))
     prior = functional.avg_pool2d(inside[None], STRIDE, ceil_mode=True)[0, ..., None]
@@ -83,9 +82,7 @@ class ChangeHead(nn.Module):
 
     @within_memory()
     @torch.inference_mode()
-    def predict(
-        self, backbone: Backbone, images: list[RasterFile], probabilities: list[Floats]
-    ) -> list[Floats]:
+    def predict(self, backbone: Backbone, images: list[Raster], probabilities: list[Floats]) -> list[Floats]:
         """For each of the two dates, every pixel's probability of holding the class on that date alone."""
         bounds, scored = images[0].bounds, []
         for block in blocks(bounds):
@@ -100,8 +97,7 @@ class ChangeHead(nn.Module):
 
 
 def save_head(head: ChangeHead, path: Path) -> None:
-    with replacing(path) as partial:
-        save_file({name: tensor.contiguous() for name, tensor in head.state_dict().items()}, partial)
+    save_file({name: tensor.contiguous() for name, tensor in head.state_dict().items()}, path)
 
 
 def load_head(path: Path) -> ChangeHead:

@@ -14,7 +14,7 @@ from changeboard.models.language import Prompt, Reply, Written
 from changeboard.models.memory import within_memory
 from changeboard.models.pretrained import read, with_vocabulary
 from changeboard.models.runtime import Runtime
-from changeboard.weights import identify
+from changeboard.weights import Weights
 
 _DIGITS = "12345"
 
@@ -22,8 +22,8 @@ _DIGITS = "12345"
 class LocalModel:
     concurrency = 1
 
-    def __init__(self, name: str, source: str, runtime: Runtime) -> None:
-        self._weights, self._runtime = identify(name, source), runtime
+    def __init__(self, weights: Weights, runtime: Runtime) -> None:
+        self._weights, self._runtime = weights, runtime
         self.name = self._weights.label
 
     @within_memory()

@@ -3,18 +3,18 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import torch
 from torch.nn import functional
 
-from changeboard.imagery.raster import RasterFile
+from changeboard.imagery.raster import Raster
+from changeboard.imagery.window import ClassMap
 from changeboard.models.backbone import STRIDE, TILE, Backbone, regridded, seamless
 from changeboard.models.cache import FeatureCache
-from changeboard.models.encoders import LOGIT_SCALE, TransformersEncoder
+from changeboard.models.encoders import TransformersEncoder
 from changeboard.models.runtime import as_array
-from changeboard.models.segmentation import SoftSegmentation
+from changeboard.models.segmentation import LOGIT_SCALE, SoftSegmentation
 from changeboard.types.geometry import Box, Floats, Footprint
 
 _INPUT_SIZE = 320
@@ -30,8 +30,6 @@ class OpenVocabularySegmenter:
     read only every other tile, if `fast`.
     """
 
-    loose = True
-
     def __init__(
         self,
         encoder: TransformersEncoder,
@@ -45,13 +43,13 @@ class OpenVocabularySegmenter:
         self._encoder, self._backbone, self._classes = encoder, backbone, classes
         self._cache, self._fast = cache, fast
 
-    def segment(self, image: RasterFile, class_map: Path | None) -> SoftSegmentation:
+    def segment(self, image: Raster, class_map: ClassMap | None) -> SoftSegmentation:
         classes = self._classes()
         key = ("open vocabulary", self.name, image.digest, classes.tobytes().hex())
         cells = self._cache.get(key, lambda: self._probabilities(image, torch.from_numpy(classes)))
         return SoftSegmentation(cells, STRIDE, image.bounds)
 
-    def embed_footprints(self, image: RasterFile, footprints: Sequence[Footprint]) -> Floats:
+    def embed_footprints(self, image: Raster, footprints: Sequence[Footprint]) -> Floats:
         """For each footprint, the unit mean of the patches under it, from the pass that segmented the image."""
         sums: dict[int, list[Floats]] = {at: [] for at in range(len(footprints))}
         for tile in self._backbone.tiles(image):
@@ -65,7 +63,7 @@ class OpenVocabularySegmenter:
         totals = np.stack([np.sum(parts, axis=0) for parts in sums.values()])
         return np.asarray(totals / np.linalg.norm(totals, axis=1, keepdims=True), dtype=np.float32)
 
-    def _probabilities(self, image: RasterFile, classes: torch.Tensor) -> Floats:
+    def _probabilities(self, image: Raster, classes: torch.Tensor) -> Floats:
         weights = _ridge(
             (_inside(image, tile, features), _inside(image, tile, _opinion(features, patches, classes)))
             for tile, features, patches in self._read(image)
@@ -76,7 +74,7 @@ class OpenVocabularySegmenter:
         )
         return np.clip(seamless(image, zip(tiles, fitted, strict=True)), 0, 1)
 
-    def _patches_or_estimate(self, image: RasterFile, tile: Box) -> Floats:
+    def _patches_or_estimate(self, image: Raster, tile: Box) -> Floats:
         if tile in self._tiles_read(image):
             return next(self._patches(image, [tile]))
 
@@ -88,23 +86,23 @@ class OpenVocabularySegmenter:
                 _ridge((features.flatten(0, 1), patches.flatten(0, 1)) for features, patches in rows)
             )
 
-        weights = torch.from_numpy(self._cache.get(("patches from looks", self.name, image.digest), fit))
+        weights = torch.from_numpy(self._cache.get(("patches from features", self.name, image.digest), fit))
         features = regridded(next(self._backbone.unit_patches(image, [tile])), _ESTIMATED_SIDE)
         return as_array(_with_intercept(features) @ weights)
 
-    def _tiles_read(self, image: RasterFile) -> list[Box]:
+    def _tiles_read(self, image: Raster) -> list[Box]:
         tiles = self._backbone.tiles(image)
         if not self._fast or len(tiles) <= _ALWAYS_READ:
             return tiles
         across = sum(tile.y == tiles[0].y for tile in tiles)
         return [tile for at, tile in enumerate(tiles) if sum(divmod(at, across)) % 2 == 0]
 
-    def _read(self, image: RasterFile) -> Iterator[tuple[Box, torch.Tensor, torch.Tensor]]:
+    def _read(self, image: Raster) -> Iterator[tuple[Box, torch.Tensor, torch.Tensor]]:
         tiles = self._tiles_read(image)
         patches = map(torch.from_numpy, self._patches(image, tiles))
         return zip(tiles, self._backbone.unit_patches(image, tiles), patches, strict=True)
 
-    def _patches(self, image: RasterFile, tiles: Sequence[Box]) -> Iterator[Floats]:
+    def _patches(self, image: Raster, tiles: Sequence[Box]) -> Iterator[Floats]:
         encode = partial(self._encoder.embed_patches, size=_INPUT_SIZE)
         return self._cache.by_tile(("patches", self._encoder.name), image, tiles, encode)
 
@@ -116,7 +114,7 @@ def _opinion(features: torch.Tensor, patches: torch.Tensor, classes: torch.Tenso
     return (LOGIT_SCALE * smoothed).softmax(dim=-1).reshape(len(features), len(features), -1)
 
 
-def _inside(image: RasterFile, tile: Box, values: torch.Tensor) -> torch.Tensor:
+def _inside(image: Raster, tile: Box, values: torch.Tensor) -> torch.Tensor:
     """A row for each patch that is not mirrored padding."""
     seen = tile.clipped(image.bounds)
     height, width = (math.ceil(length * len(values) / TILE) for length in (seen.height, seen.width))
@@ -128,7 +126,7 @@ def _with_intercept(features: torch.Tensor) -> torch.Tensor:
 
 
 def _ridge(parts: Iterable[tuple[torch.Tensor, torch.Tensor]]) -> torch.Tensor:
-    """The weights that take looks, with an intercept, to their targets."""
+    """The weights that take features, with an intercept, to their targets."""
     grams, moments = torch.zeros(()), torch.zeros(())
     for features, targets in parts:
         rows = _with_intercept(features)

@@ -14,7 +14,7 @@ from torch.nn import functional
 from transformers import Sam2Model
 
 from changeboard.imagery.components import components
-from changeboard.imagery.raster import RasterFile
+from changeboard.imagery.raster import Raster
 from changeboard.imagery.tiles import coarsened, read_tile, tile_grid
 from changeboard.models.cache import FeatureCache
 from changeboard.models.hiera import ImageEncoder
@@ -48,7 +48,7 @@ class Outliner:
         self._weights, self._runtime, self._cache = weights, runtime, cache
         self._recent: OrderedDict[tuple[str, Box], list[torch.Tensor]] = OrderedDict()
 
-    def at_points(self, image: RasterFile, points: Sequence[Point]) -> list[Outline]:
+    def at_points(self, image: Raster, points: Sequence[Point]) -> list[Outline]:
         """Up to three nested outlines for each (x, y). Objects that outgrow the window are left out."""
         outlines: list[Outline] = []
         for tile, prompts in self._by_tile(image, points).items():
@@ -57,14 +57,14 @@ class Outliner:
             outlines += self._runtime.each(decode, prompts, together=_BATCH)
         return outlines
 
-    def prepare(self, asked: Sequence[tuple[RasterFile, Sequence[Point]]]) -> None:
+    def prepare(self, asked: Sequence[tuple[Raster, Sequence[Point]]]) -> None:
         """Encode, side by side, the tiles that these calls of `at_points` would encode one by one."""
         places = [(image, tile) for image, points in asked for tile in self._by_tile(image, points)]
         if missing := [place for place in places if not all(map(self._cache.has, self._keys(*place)))]:
             _ = self._encoder
             self._runtime.each(lambda some: [len(self._stored(*place)) for place in some], missing)
 
-    def in_box(self, image: RasterFile, box: Box) -> list[Outline]:
+    def in_box(self, image: Raster, box: Box) -> list[Outline]:
         tile = _most_central(self._tiles(image), box)
         if box.intersection(tile) != box:
             return []
@@ -83,17 +83,17 @@ class Outliner:
     def _positions(self) -> torch.Tensor:
         return torch.as_tensor(self._model.get_image_wide_positional_embeddings())
 
-    def _tiles(self, image: RasterFile) -> list[Box]:
+    def _tiles(self, image: Raster) -> list[Box]:
         # Small images are mirrored to a whole tile: at any other input size SAM's outlines turn to blobs.
         return tile_grid(image.bounds, size=_TILE, overlap=_OVERLAP, align=_CELL)
 
-    def _by_tile(self, image: RasterFile, points: Sequence[Point]) -> dict[Box, list[Box]]:
+    def _by_tile(self, image: Raster, points: Sequence[Point]) -> dict[Box, list[Box]]:
         tiles, by_tile = self._tiles(image), defaultdict(list)
         for x, y in points:
             by_tile[_most_central(tiles, Box(x, y, 1, 1))].append(Box(x, y, 1, 1))
         return by_tile
 
-    def _levels(self, image: RasterFile, tile: Box) -> list[torch.Tensor]:
+    def _levels(self, image: Raster, tile: Box) -> list[torch.Tensor]:
         if (key := (image.digest, tile)) not in self._recent:
             levels = (torch.from_numpy(level).permute(2, 0, 1)[None] for level in self._stored(image, tile))
             self._recent[key] = [level.to(self._runtime.device, self._runtime.dtype) for level in levels]
@@ -101,10 +101,10 @@ class Outliner:
                 self._recent.popitem(last=False)
         return self._recent[key]
 
-    def _keys(self, image: RasterFile, tile: Box) -> list[tuple[object, ...]]:
+    def _keys(self, image: Raster, tile: Box) -> list[tuple[object, ...]]:
         return [("outliner", self.name, image.digest, astuple(tile), stride) for stride in _STRIDES]
 
-    def _stored(self, image: RasterFile, tile: Box) -> list[Floats]:
+    def _stored(self, image: Raster, tile: Box) -> list[Floats]:
         def encode(missing: list[int]) -> list[Floats]:
             levels = self._encode(image, tile)
             return [levels[index] for index in missing]
@@ -112,13 +112,13 @@ class Outliner:
         return self._cache.get_many(self._keys(image, tile), encode)
 
     @torch.inference_mode()
-    def _encode(self, image: RasterFile, tile: Box) -> list[Floats]:
+    def _encode(self, image: Raster, tile: Box) -> list[Floats]:
         pixels = self._runtime.batch([read_tile(image, tile)], tile.width, IMAGENET)
         return list(map(as_array, self._encoder(pixels)))
 
     @torch.inference_mode()
     def _decode(
-        self, image: RasterFile, tile: Box, levels: list[torch.Tensor], prompts: Sequence[Box], side: int
+        self, image: Raster, tile: Box, levels: list[torch.Tensor], prompts: Sequence[Box], side: int
     ) -> Iterator[Outline]:
         """Prompts are all points, given as boxes of one pixel, or all boxes."""
         local = [prompt.relative_to(tile) for prompt in prompts]

@@ -1,34 +1,33 @@
 """The segmenter protocol, and what segmenters return."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from changeboard.imagery.raster import RasterFile
+from changeboard.imagery.raster import Raster
 from changeboard.imagery.tiles import upsampled
+from changeboard.imagery.window import ClassMap
 from changeboard.types.geometry import Box, Floats
 
 NO_CLASS = 255
-Labels = NDArray[np.uint8]
+LOGIT_SCALE = 100.0
+ClassLabels = NDArray[np.uint8]
 
 
 class Segmentation(Protocol):
     def probability(self, class_index: int) -> Floats:
         """For every pixel, from 0 to 1."""
 
-    def labels(self) -> Labels:
+    def labels(self) -> ClassLabels:
         """For every pixel, the index of its class in the taxonomy, or NO_CLASS."""
 
 
 class Segmenter(Protocol):
     name: str
-    loose: bool
-    """Its outlines follow a grid of patches rather than objects, and gain from being fitted."""
 
-    def segment(self, image: RasterFile, class_map: Path | None) -> Segmentation: ...
+    def segment(self, image: Raster, class_map: ClassMap | None) -> Segmentation: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +41,7 @@ class SoftSegmentation:
     def probability(self, class_index: int) -> Floats:
         return upsampled(self.cells[..., class_index], self.stride, self.bounds)
 
-    def labels(self) -> Labels:
+    def labels(self) -> ClassLabels:
         best = upsampled(1 - self.cells.sum(axis=-1), self.stride, self.bounds)
         labels = np.full(best.shape, NO_CLASS, dtype=np.uint8)
         # A class that leads in no cell could lead only along the odd seam between two others.
@@ -55,10 +54,10 @@ class SoftSegmentation:
 
 @dataclass(frozen=True, eq=False)
 class HardSegmentation:
-    classes: Labels
+    classes: ClassLabels
 
     def probability(self, class_index: int) -> Floats:
         return np.asarray(self.classes == class_index, dtype=np.float32)
 
-    def labels(self) -> Labels:
+    def labels(self) -> ClassLabels:
         return self.classes

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from changeboard.project.gallery.loading import LiveGallery
+from changeboard.project.runs.models import Models
 from changeboard.project.workspace import Workspace
 from changeboard.settings import Settings
 from changeboard.taxonomy import Taxonomy
@@ -15,6 +16,7 @@ from changeboard.types.actors import SCRIPT, Actor
 class Project:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._gallery, self.actor = workspace, LiveGallery(workspace), SCRIPT
+        self._models = Models(workspace)
 
     @classmethod
     def open(cls, path: str | os.PathLike[str], *, create: bool = False) -> Self:

@@ -5,6 +5,7 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
@@ -12,14 +13,17 @@ from filelock import FileLock, Timeout
 
 from changeboard.errors import ImageryError, SettingsError, WorkspaceError
 from changeboard.files import digest, file_digest, replacing, stamp_of
+from changeboard.imagery.crops import outlined_crop
 from changeboard.imagery.raster import RasterFile
+from changeboard.imagery.window import ClassMap, Window
 from changeboard.resources import DATA, DATABASE_FILE, GUIDELINES_FILE, SETTINGS_FILE, TAXONOMY_FILE
 from changeboard.settings import Settings, load_settings, settings_template
-from changeboard.store import classes, pairs
+from changeboard.store import classes, pairs, regions
 from changeboard.store.database import Database, kept_copies
 from changeboard.taxonomy import Taxonomy, load_taxonomy, renamed
 from changeboard.textfiles import read_text
-from changeboard.types.pairs import Imagery, Pair
+from changeboard.types.geometry import Box, Pixels
+from changeboard.types.pairs import DATES, Imagery, Pair
 
 IMPORT_LOCK = "import.lock"
 _KEPT_BYTES = 300_000_000
@@ -59,6 +63,10 @@ def changed_error(pair: Pair) -> ImageryError:
             else f"Put it back, or run `changeboard remove` on {pair.name} and import it again."
         )
     )
+
+
+def _read_class_maps(readers: Sequence[object]) -> bool:
+    return any(getattr(reader, "reads_class_maps", False) for reader in readers)
 
 
 class Workspace:
@@ -148,6 +156,40 @@ class Workspace:
                     self._images.popitem(last=False)
             self._images.move_to_end(key)
             return self._images[key]
+
+    def metres_of(self, imagery: Imagery) -> float:
+        return imagery.metres or self.settings.regions.assumed_metres
+
+    def window(self, imagery: Imagery, box: Box, *readers: object) -> Window:
+        """With the supplied class maps, if one of the `readers` asks for them."""
+        window = Window(
+            self.image(imagery, "before").read(box),
+            self.image(imagery, "after").read(box),
+            self.metres_of(imagery),
+        )
+        if not self.serves(imagery, *readers):
+            raise ImageryError(
+                f"{imagery.name} has no class map. Put the maps in A_map/ and B_map/, and import the folder again."
+            )
+        if not isinstance(imagery, Pair):
+            return window
+        paths = (
+            {"before": imagery.before_map, "after": imagery.after_map} if _read_class_maps(readers) else {}
+        )
+        maps = {date: ClassMap.read(path, box) for date, path in paths.items() if path}
+        return replace(window, site=imagery.site, dates=imagery.dates, class_maps=maps)
+
+    def serves(self, imagery: Imagery, *readers: object) -> bool:
+        """Whether it has the class maps that any of these detectors or trainers read."""
+        return not _read_class_maps(readers) or (
+            isinstance(imagery, Pair) and bool(imagery.before_map and imagery.after_map)
+        )
+
+    def crops(self, region_id: int, side: int) -> list[Pixels]:
+        """A region's surroundings on each date, with its outline drawn."""
+        region = regions.get(self.db, region_id)
+        imagery = pairs.imagery_of(self.db, region.pair_id)
+        return [outlined_crop(self.image(imagery, date), region.footprint, side) for date in DATES]
 
     @property
     def guidelines(self) -> str:

@@ -48,7 +48,7 @@ def latest(db: Database, region_id: int, stage_name: str) -> Evidence | None:
 
 
 def record_screening(
-    db: Database, region_id: int, stage: Stage, outcome: State, payload: dict[str, Any]
+    db: Database, region_id: int, stage: Stage, outcome: State, payload: dict[str, Any], key: str = ""
 ) -> None:
     """Store the screen's word, which voids the judge's: that rested on the earlier one."""
     with db.transaction():
@@ -57,7 +57,7 @@ def record_screening(
             """UPDATE standings SET screen = ?, screen_key = ?, judged = NULL, judge_key = NULL,
                    judged_class = NULL, judged_direction = NULL, uncertainty = 1
                WHERE region_id = ?""",
-            (outcome, key_of(stage), region_id),
+            (outcome, key or key_of(stage), region_id),
         )
 
 

@@ -18,7 +18,6 @@ _OWN_VERDICT = """verdict IN ('accepted', 'rejected') AND verdict_of = id AND NO
         SELECT 1 FROM supersessions LEFT JOIN verdicts ON region_id = new_id
         WHERE old_id = id AND by_person GROUP BY old_id HAVING count(outcome) = count(*)))"""
 _DECIDED = f"id IN (SELECT region_id FROM verdicts) AND {_OWN_VERDICT}"
-_UNEMBEDDED = "NOT EXISTS (SELECT 1 FROM embeddings WHERE region_id = id AND model = ?)"
 
 
 def revision(db: Database) -> int:
@@ -91,11 +90,11 @@ def embedding(db: Database, region_id: int, model: str) -> Floats | None:
     return unpacked(row["vector"]).astype(np.float32) if row else None
 
 
-def set_embedding(db: Database, region: Region, model: str, vector: Floats) -> None:
+def set_embedding(db: Database, region: Region, model: str, vector: Floats, scale: float = 1) -> None:
     with db.transaction():
         db.execute(
-            "INSERT OR REPLACE INTO embeddings VALUES (?, ?, ?, 1)",
-            (region.id, model, vector.astype("<f2").tobytes()),
+            "INSERT OR REPLACE INTO embeddings VALUES (?, ?, ?, ?)",
+            (region.id, model, vector.astype("<f2").tobytes(), scale),
         )
         if db.row("SELECT 1 FROM verdicts WHERE region_id = ?", (region.id,)):
             mark_changed(db, region.pair_id)
@@ -109,10 +108,15 @@ def rename_backbone(db: Database, old: str, new: str) -> None:
             db.execute("UPDATE heads SET backbone = ? WHERE backbone = ?", (new + detail, old + detail))
 
 
-def lacking_embedding(db: Database, model: str, pair_id: int) -> list[Region]:
-    return regions.select(
-        db, f"pair_id = ? AND (is_current OR verdict_of IS NOT NULL) AND {_UNEMBEDDED}", (pair_id, model)
-    )
+def embedding_width(db: Database, model: str) -> int | None:
+    row = db.row("SELECT vector FROM embeddings WHERE model = ? LIMIT 1", (model,))
+    return unpacked(row[0]).shape[1] if row else None
+
+
+def lacking_embedding(db: Database, model: str, pair_id: int, scale: float) -> list[Region]:
+    lacking = "NOT EXISTS (SELECT 1 FROM embeddings WHERE region_id = id AND model = ? AND scale = ?)"
+    where = f"pair_id = ? AND (is_current OR verdict_of IS NOT NULL) AND {lacking}"
+    return regions.select(db, where, (pair_id, model, scale))
 
 
 def decided_without_embedding(db: Database, model: str) -> list[Region]:

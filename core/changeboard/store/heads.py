@@ -23,6 +23,11 @@ class HeadRecord:
     report: dict[str, Any]
 
     @property
+    def trainer(self) -> str:
+        """Its fingerprint. The built-in trainer's is the backbone's key."""
+        return str(self.report.get("trainer", self.backbone))
+
+    @property
     def prior(self) -> float:
         """The log-odds of its mark on the held-back data, bounded because that data is small."""
         mark = min(max(float(self.report["after"]), 0.5), _BEST_MARK)

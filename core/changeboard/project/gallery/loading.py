@@ -3,6 +3,7 @@
 import sqlite3
 import threading
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -11,7 +12,7 @@ from changeboard.judge.gallery import Gallery
 from changeboard.project.gallery.teaching import Teaching, teaching
 from changeboard.project.workspace import Workspace
 from changeboard.store import examples
-from changeboard.types.geometry import Box, Footprint
+from changeboard.types.geometry import Box, Footprint, Pixels
 from changeboard.types.regions import Direction, Source, State
 
 # A long read would keep votes from being committed.
@@ -66,10 +67,10 @@ class LiveGallery:
         found: dict[int, list[Example]] = defaultdict(list)
         for row in examples.teaching_rows(self._workspace.db, self._model, set(pair_ids) - taught.held_out):
             if taught.teaches(row["pair_id"], Box(row["x"], row["y"], row["width"], row["height"])):
-                found[row["pair_id"]] += _examples_of(row)
+                found[row["pair_id"]] += _examples_of(row, partial(self._workspace.crops, row["id"]))
         for pair_id in pair_ids:
-            old = {_standing(example): example for example in self._by_pair.pop(pair_id, [])}
-            new = {_standing(example): example for example in found[pair_id]}
+            old = {_mutable_parts(example): example for example in self._by_pair.pop(pair_id, [])}
+            new = {_mutable_parts(example): example for example in found[pair_id]}
             self._gallery.replace(
                 [example for key, example in old.items() if key not in new],
                 [example for key, example in new.items() if key not in old],
@@ -77,7 +78,7 @@ class LiveGallery:
             self._by_pair[pair_id] = [old.get(key, example) for key, example in new.items()]
 
 
-def _standing(example: Example) -> tuple[object, ...]:
+def _mutable_parts(example: Example) -> tuple[object, ...]:
     """Whatever of an example can change."""
     return (
         example.region_id,
@@ -90,7 +91,7 @@ def _standing(example: Example) -> tuple[object, ...]:
     )
 
 
-def _examples_of(row: sqlite3.Row) -> list[Example]:
+def _examples_of(row: sqlite3.Row, crops: Callable[[int], list[Pixels]]) -> list[Example]:
     """An accepted region that was corrected to another class is also a rejected example of its first."""
     example = Example(
         region_id=row["id"],
@@ -101,6 +102,7 @@ def _examples_of(row: sqlite3.Row) -> list[Example]:
         embedding=examples.unpacked(row["vector"]),
         prior=row["prior"],
         scene=row["scene"],
+        crops=crops,
         read_footprint=partial(
             Footprint.unpack, Box(row["x"], row["y"], row["width"], row["height"]), row["mask"]
         ),

@@ -5,14 +5,8 @@ from changeboard.imagery.masks import read_reference_mask
 from changeboard.ingest.pairing import standard_split
 from changeboard.project.workspace import Workspace
 from changeboard.store import pairs
-from changeboard.types.geometry import Footprint, Mask
+from changeboard.types.geometry import Mask
 from changeboard.types.pairs import Pair
-
-TRUE_SHARE = 0.3
-
-
-def is_true(footprint: Footprint, reference: Mask) -> bool:
-    return bool(reference[footprint.box.slices][footprint.mask].mean() >= TRUE_SHARE)
 
 
 def reference_of(pair: Pair) -> Mask:

@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Callable
 from functools import lru_cache
 
+from changeboard.datasets.scoring import is_true
 from changeboard.progress import Progress, silent
 from changeboard.project.gallery.loading import load_gallery
-from changeboard.project.pairs.references import is_true, pairs_with_masks, reference_of
+from changeboard.project.pairs.references import pairs_with_masks, reference_of
 from changeboard.project.review.queue import UNREVIEWED, next_regions
 from changeboard.project.review.voting import cast, new_event_id
 from changeboard.project.workspace import Workspace

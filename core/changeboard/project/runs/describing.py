@@ -1,144 +1,113 @@
-"""Run the encoders over stored regions: screening scores, and the embedding that retrieval uses."""
+"""Embed and screen stored regions."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import astuple, dataclass
-from functools import partial
+from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
-from scipy.special import softmax
 
-from changeboard.detect.screening import Scores, screen
+from changeboard.detect.detector import scale_for
+from changeboard.detect.encoding import Description, Encoder, describe
+from changeboard.detect.screening import screen
 from changeboard.detect.sections import home_of, sections_of
+from changeboard.errors import ModelError
 from changeboard.files import digest
-from changeboard.imagery.crops import context_window
-from changeboard.imagery.raster import RasterFile
-from changeboard.models.encoders import LOGIT_SCALE
-from changeboard.models.memory import within_memory
-from changeboard.models.open_vocabulary import OpenVocabularySegmenter
-from changeboard.project.runs.models import Models
+from changeboard.plugins import description_of, name_of
 from changeboard.project.workspace import Workspace
 from changeboard.store import evidence, examples, regions
-from changeboard.types.geometry import Box, Floats, Footprint
-from changeboard.types.pairs import DATES, Pair
-from changeboard.types.regions import Stage
-
-_BATCH = 4
+from changeboard.types.geometry import Box
+from changeboard.types.pairs import DATES, Imagery
+from changeboard.types.regions import Region, Stage
 
 
-@dataclass(frozen=True, eq=False)
-class Description:
-    embedding: Floats
-    scores: Scores
-
-
-@within_memory()
-def describe(
-    workspace: Workspace, toolkit: Models, pair: Pair, known: Mapping[int, Description] | None = None
-) -> bool:
-    """Embed and screen whichever of a pair's regions lack it; whether there were any. `known` is by region."""
-    db, backbone, known = workspace.db, workspace.settings.models.features, known or {}
-    # Those that need the encoders come first.
-    unembedded = sorted(
-        examples.lacking_embedding(db, backbone, pair.id), key=lambda region: region.id in known
-    )
-    vectors = embeddings(workspace, toolkit, pair, [r.footprint for r in unembedded if r.id not in known])
-    vectors += [known[region.id].embedding for region in unembedded if region.id in known]
-    settings = workspace.settings.effective_screening
-    described = {
-        **settings.model_dump(),
-        "detail": workspace.settings.models.detail,
-        "prompts": digest(workspace.taxonomy.names, workspace.taxonomy.sentences()),
-        evidence.FINGERPRINTS: [weights.label for weights in toolkit.screening_weights],
-    }
-    stage = Stage("screen", settings.model, described)
-    key = evidence.key_of(stage)
-    unscreened = [region for region in regions.current(db, pair_id=pair.id) if region.screen_key != key]
-    unscreened.sort(key=lambda region: region.id in known)
-    scores = class_scores(workspace, toolkit, pair, [r.footprint for r in unscreened if r.id not in known])
-    scores += [known[region.id].scores for region in unscreened if region.id in known]
-    with db.transaction():
-        for region, vector in zip(unembedded, vectors, strict=True):
-            examples.set_embedding(db, region, backbone, vector)
-        for region, scored in zip(unscreened, scores, strict=True):
-            result = screen(scored, region.class_name, region.direction, settings, vouched=region.prior > 0)
-            payload = {"outcome": result.outcome, "reason": result.reason, "scores": scored}
-            evidence.record_screening(db, region.id, stage, result.outcome, payload)
-    return bool(unembedded or unscreened)
-
-
-def embeddings(
-    workspace: Workspace, toolkit: Models, pair: Pair, footprints: Sequence[Footprint]
-) -> list[Floats]:
-    """For each footprint, the backbone's features pooled over it: a row for each date."""
-
-    def pooled(image: RasterFile, inside: Sequence[Footprint]) -> Floats:
-        return np.stack([toolkit.backbone.pooled(image, footprint) for footprint in inside])
-
-    if not footprints:
-        return []
-    return list(
-        np.stack([_by_section(workspace.image(pair, date), footprints, pooled) for date in DATES], axis=1)
-    )
-
-
-def class_scores(
-    workspace: Workspace, toolkit: Models, pair: Pair, footprints: Sequence[Footprint]
-) -> list[Scores]:
-    if not footprints:
-        return []
-    classes = toolkit.classes(toolkit.screener)
-    probabilities = {
-        date: softmax(
-            LOGIT_SCALE
-            * _by_section(workspace.image(pair, date), footprints, partial(_seen, workspace, toolkit))
-            @ classes.T,
-            axis=1,
+class Describer:
+    def __init__(self, workspace: Workspace, encoder: Encoder) -> None:
+        self._workspace, self.encoder, self._settings = (
+            workspace,
+            encoder,
+            workspace.settings.effective_screening,
         )
-        for date in DATES
-    }
-    names = workspace.taxonomy.names
-    return [
-        {
-            date: {name: float(f"{p:.4g}") for name, p in zip(names, rows[index], strict=True)}
-            for date, rows in probabilities.items()
+        described = {
+            **self._settings.model_dump(),
+            "detail": workspace.settings.models.detail,
+            "prompts": digest(workspace.taxonomy.names, workspace.taxonomy.sentences()),
         }
-        for index in range(len(footprints))
-    ]
+        self._stage = Stage("screen", name_of(encoder), described | description_of(encoder))
 
+    def describe(self, imagery: Imagery, known: Mapping[int, Description]) -> bool:
+        """Embed and screen the regions that lack it; whether there were any. `known` is by region."""
+        db, features = self._workspace.db, self._workspace.settings.models.features
+        scale = scale_for(self.encoder, self._workspace.metres_of(imagery))
+        key = evidence.key_of(self._stage) if scale == 1 else digest(evidence.key_of(self._stage), scale)
+        unembedded = {
+            region.id: region for region in examples.lacking_embedding(db, features, imagery.id, scale)
+        }
+        unscreened = {r.id: r for r in regions.current(db, pair_id=imagery.id) if r.screen_key != key}
+        due = {
+            region: known.get(region.id)
+            or self._stored(
+                region, embedded=region.id not in unembedded, screened=region.id not in unscreened
+            )
+            for region in (unembedded | unscreened).values()
+        }
+        found = self._completed(imagery, due, scale)
+        with db.transaction():
+            for region, description in found.items():
+                if region.id in unembedded:
+                    self._store_embedding(region, description, features, scale)
+                if region.id in unscreened:
+                    self._screen(region, description, key)
+        return bool(due)
 
-def _by_section(
-    image: RasterFile,
-    footprints: Sequence[Footprint],
-    encode: Callable[[RasterFile, Sequence[Footprint]], Floats],
-) -> Floats:
-    """A row for each footprint, from the section that proposed it, whose features are in the cache."""
-    sections, members = sections_of(image.bounds), defaultdict(list)
-    for at, footprint in enumerate(footprints):
-        members[home_of(footprint, sections).window].append(at)
-    rows: dict[int, Floats] = {}
-    for window, positions in members.items():
-        inside = [footprints[at].cut_to(window).shifted(-window.x, -window.y) for at in positions]
-        rows.update(zip(positions, encode(image.part(window), inside), strict=True))
-    return np.stack([rows[at] for at in range(len(footprints))])
+    def _stored(self, region: Region, *, embedded: bool, screened: bool) -> Description:
+        """What need not be computed again. A detector's own scores cannot be, so they are screened anew."""
+        db = self._workspace.db
+        vector = (
+            examples.embedding(db, region.id, self._workspace.settings.models.features) if embedded else None
+        )
+        last = evidence.latest(db, region.id, "screen")
+        if last and (screened or last.payload.get("by_detector")):
+            return Description(vector, last.payload["scores"], last.model)
+        return Description(vector)
 
+    def _completed(
+        self, imagery: Imagery, due: Mapping[Region, Description], scale: float
+    ) -> dict[Region, Description]:
+        """Each region is seen in the section that proposed it, whose features are in the cache."""
+        sections, found = sections_of(imagery.bounds, scale), dict(due)
+        members: dict[Box, list[Region]] = defaultdict(list)
+        for region, description in due.items():
+            if description.embedding is None or description.scores is None:
+                members[home_of(region.footprint, sections).window].append(region)
+        for box, inside in members.items():
+            cut = {region.footprint.cut_to(box).shifted(-box.x, -box.y): due[region] for region in inside}
+            described = describe(
+                self.encoder, self._workspace.window(imagery, box), self._workspace.taxonomy.classes, cut
+            )
+            found.update(zip(inside, described.values(), strict=True))
+        return found
 
-def _seen(
-    workspace: Workspace, toolkit: Models, image: RasterFile, footprints: Sequence[Footprint]
-) -> Floats:
-    segmenter = toolkit.segmenter
-    if workspace.settings.effective_screening.reuse_patches and isinstance(
-        segmenter, OpenVocabularySegmenter
-    ):
-        return segmenter.embed_footprints(image, footprints)
-    return _crops(toolkit, image, [context_window(found.box, image.bounds) for found in footprints])
+    def _store_embedding(self, region: Region, description: Description, features: str, scale: float) -> None:
+        vector, width = (
+            np.asarray(description.embedding),
+            examples.embedding_width(self._workspace.db, features),
+        )
+        if (
+            vector.shape != (len(DATES), width or vector.shape[-1])
+            or not np.abs(vector).max() < np.finfo(np.float16).max
+        ):
+            raise ModelError(
+                f"An embedding of shape {vector.shape} is not finite, or does not fit the gallery's {(len(DATES), width)}. "
+                "Name the encoder that makes such embeddings as plugins.encoder."
+            )
+        examples.set_embedding(self._workspace.db, region, features, vector, scale)
 
-
-def _crops(toolkit: Models, image: RasterFile, windows: Sequence[Box]) -> Floats:
-    def encode(missing: list[int]) -> list[Floats]:
-        batches = (missing[start : start + _BATCH] for start in range(0, len(missing), _BATCH))
-        crops = ([image.read(windows[index]).pixels for index in batch] for batch in batches)
-        return [row for batch in crops for row in toolkit.screener.embed_images(batch)]
-
-    keys = [("crop", toolkit.screener.name, image.digest, astuple(window)) for window in windows]
-    return np.stack(toolkit.cache.get_many(keys, encode))
+    def _screen(self, region: Region, description: Description, key: str) -> None:
+        given, names = description.scores or {}, self._workspace.taxonomy.names
+        scores = {date: {name: float(f"{given[date].get(name, 0):.4g}") for name in names} for date in DATES}
+        result = screen(scores, region.class_name, region.direction, self._settings, learned=region.prior > 0)
+        payload, stage = {"outcome": result.outcome, "reason": result.reason, "scores": scores}, self._stage
+        if description.scored_by:
+            payload["by_detector"] = True
+            stage = replace(stage, model=description.scored_by, settings=self._settings.model_dump())
+        evidence.record_screening(self._workspace.db, region.id, stage, result.outcome, payload, key)

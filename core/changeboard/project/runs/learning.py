@@ -1,32 +1,31 @@
-"""Fit a head for a class, examine it against the one in use, and keep it if it is no worse."""
+"""Train a detector for a class, examine it against the one in use, and keep it if it is no worse."""
 
 import uuid
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from changeboard.detect.learned_regions import HEAD_THRESHOLD
-from changeboard.detect.proposing import Proposer
-from changeboard.detect.regions import BOTH_WAYS
-from changeboard.errors import ChangeboardError
-from changeboard.models.head import ChangeHead, save_head
+from changeboard.detect.detector import Detector, changed_pixels, scale_for
+from changeboard.errors import ChangeboardError, ModelError, RefusedError
+from changeboard.files import replacing
+from changeboard.models.memory import within_memory
 from changeboard.progress import Progress, silent
 from changeboard.project.pairs.splits import fix_splits
-from changeboard.project.runs.models import Models
 from changeboard.project.runs.training_sets import MaskTrainingSet, TrainingSet, VerdictTrainingSet
-from changeboard.project.workspace import Workspace
+from changeboard.project.service import Service, needs
 from changeboard.store import heads
-from changeboard.taxonomy import LandClass
-from changeboard.train.head_training import TrainingBlock, train_head
-from changeboard.train.labels import exercises_of
-from changeboard.types.pairs import Pair
-
-# The features of this many pixels, about 1 GB, are held in memory while a head is fitted.
-_PIXEL_BUDGET = 36 * 1024 * 1024
+from changeboard.store.heads import HeadRecord
+from changeboard.train.labels import LabelledWindow
+from changeboard.train.trainer import CombinedDetector, Learned, Trainer, TrainingTask
+from changeboard.types.actors import Role
+from changeboard.types.pairs import Imagery
 
 
 @dataclass(frozen=True)
 class LearningReport:
+    """`before` and `after` are the marks, by `measure`, of what proposed until now and of the new head."""
+
     class_name: str
     source: str
     measure: str
@@ -37,131 +36,159 @@ class LearningReport:
 
     @property
     def summary(self) -> str:
-        fate = "kept" if self.kept else "not kept"
         marks = f"{self.measure} is {self.after:.2f} with it, {self.before:.2f} without"
-        return f"{self.class_name}: the new head is {fate}; {marks}."
+        return f"{self.class_name}: the new head is {'kept' if self.kept else 'not kept'}; {marks}."
 
 
-def learn(
-    workspace: Workspace,
-    toolkit: Models,
-    progress: Progress = silent,
-    *,
-    class_name: str | None = None,
-    from_masks: bool = False,
-    seed: int = 0,
-) -> list[LearningReport]:
-    """A kept head proposes from the next run on."""
-    if class_name is not None:
-        workspace.taxonomy.require(class_name)
-    with workspace.pipeline_lock(lambda: progress("Waiting for another run to finish", 0, 0)):
-        fix_splits(workspace, progress)
-        curricula: dict[str, TrainingSet]
-        if from_masks:
-            curricula = {
-                workspace.taxonomy.require(class_name or "building").name: MaskTrainingSet(workspace)
+class Learning(Service):
+    @needs(Role.ADMIN)
+    def learn(
+        self,
+        *,
+        class_name: str | None = None,
+        from_masks: bool = False,
+        seed: int = 0,
+        detector: Detector | None = None,
+        trainer: Trainer | None = None,
+        progress: Progress = silent,
+    ) -> list[LearningReport]:
+        """A kept head proposes from the next run on."""
+        workspace, models = self._workspace, self._project._models
+        names = [class_name or "building"] if class_name or from_masks else workspace.taxonomy.target_names
+        classes = list(map(workspace.taxonomy.require, names))
+        with (
+            workspace.pipeline_lock(lambda: progress("Waiting for another run to finish", 0, 0)),
+            within_memory(),
+        ):
+            fix_splits(workspace, progress)
+            models.encoder()  # settles the key of the embeddings
+            base, gallery = models.detector(detector), self._project._gallery.get()
+            sets: dict[str, TrainingSet] = {
+                name: MaskTrainingSet(workspace)
+                if from_masks
+                else VerdictTrainingSet(workspace, gallery, name)
+                for name in names
             }
-        else:
-            names = [class_name] if class_name else workspace.taxonomy.target_names
-            curricula = {name: VerdictTrainingSet(workspace, name) for name in names}
-        ready = {name: curriculum for name, curriculum in curricula.items() if not curriculum.lacks()}
-        if not ready:
-            name = max(curricula, key=lambda name: curricula[name].verdicts)
-            remedy = "Import train pairs with masks." if from_masks else "Review more regions first."
-            raise ChangeboardError(
-                f"Nothing can be learned yet for {name}: {curricula[name].lacks()}. {remedy}"
-            )
-        return [
-            _teach(workspace, toolkit, workspace.taxonomy.get(name), found, seed, progress)
-            for name, found in ready.items()
-        ]
+            if all(found.lacks() for found in sets.values()):
+                name = max(sets, key=lambda name: sets[name].verdicts)
+                remedy = "Import train pairs with masks." if from_masks else "Review more regions first."
+                raise ChangeboardError(
+                    f"Nothing can be learned yet for {name}: {sets[name].lacks()}. {remedy}"
+                )
+            tasks = [
+                TrainingTask(found, base, from_masks, seed)
+                for found in classes
+                if not sets[found.name].lacks()
+            ]
+            return [
+                self._train(models.trainer(trainer), task, sets[task.land_class.name], progress)
+                for task in tasks
+            ]
 
+    def detector(self, own: Detector | None = None, trainer: Trainer | None = None) -> CombinedDetector:
+        """The base detector, with the heads in use in its place for their classes."""
+        models, learned = self._project._models, {}
+        base = models.detector(own)
+        for name, record in self._in_use().items():
+            if (found := self._loaded(record, models.trainer(trainer), base)) is None:
+                raise ModelError(
+                    f"The head of {name} was learned by the trainer {record.trainer}. Use that trainer, "
+                    "learn again, or run `changeboard learn --rollback`."
+                )
+            learned[name] = Learned(found, record.file, record.prior)
+        return CombinedDetector(base, learned)
 
-def roll_back(workspace: Workspace, class_name: str | None, progress: Progress = silent) -> str:
-    """Drop the newest head in use, or that of one class, and return its class."""
-    with workspace.pipeline_lock(lambda: progress("Waiting for another run to finish", 0, 0)):
-        in_use = heads.in_use(workspace.db, workspace.settings.models.features).values()
-        candidates = [head for head in in_use if class_name in (None, head.class_name)]
-        if not candidates:
-            raise ChangeboardError("No learned head is in use, so there is nothing to roll back.")
-        newest = max(candidates, key=lambda head: head.id)
-        heads.roll_back(workspace.db, newest)
-    return newest.class_name
+    def newest_head(self, class_name: str | None = None) -> HeadRecord | None:
+        in_use = [head for head in self._in_use().values() if class_name in (None, head.class_name)]
+        return max(in_use, key=lambda head: head.id, default=None)
 
+    @needs(Role.ADMIN)
+    def roll_back(
+        self,
+        class_name: str | None = None,
+        *,
+        head_id: int | None = None,
+        wait: bool = True,
+        progress: Progress = silent,
+    ) -> str:
+        """Drop the newest head in use, or that of one class, and return its class. `head_id` is the one meant."""
 
-def _teach(
-    workspace: Workspace,
-    toolkit: Models,
-    land_class: LandClass,
-    curriculum: TrainingSet,
-    seed: int,
-    progress: Progress,
-) -> LearningReport:
-    exercises: list[TrainingBlock] = []
-    used: list[Pair] = []
-    budget = _PIXEL_BUDGET
-    for done, pair in enumerate(curriculum.pairs):
-        if budget <= 0:
-            break
-        progress(f"Gathering what is known of {land_class.name}", done, len(curriculum.pairs))
-        proposer = Proposer(workspace, toolkit, pair)
-        change = proposer.change(land_class)
-        exercises += exercises_of(
-            proposer, toolkit.backbone, change, curriculum.labels(pair, change), limit=budget // 1024**2 + 1
+        def on_wait() -> None:
+            if not wait:
+                raise RefusedError("A run is using that head. Roll back when it has finished.")
+            progress("Waiting for another run to finish", 0, 0)
+
+        with self._workspace.pipeline_lock(on_wait):
+            if (newest := self.newest_head(class_name)) is None or head_id not in (None, newest.id):
+                raise ChangeboardError("No such learned head is in use, so there is nothing to roll back.")
+            heads.roll_back(self._db, newest)
+        return newest.class_name
+
+    def _in_use(self) -> dict[str, HeadRecord]:
+        return heads.in_use(self._db, self._workspace.settings.models.features)
+
+    def _loaded(self, record: HeadRecord, trainer: Trainer, base: Detector) -> Detector | None:
+        """None if another trainer made it."""
+        task = TrainingTask(
+            self._workspace.taxonomy.get(record.class_name), base, record.taught_by == heads.MASKS
         )
-        budget -= pair.bounds.width * pair.bounds.height
-        used.append(pair)
-    if not any(exercise.target.any() for exercise in exercises):
-        raise ChangeboardError(
-            f"No usable outline of {land_class.name} is known. Accept or redraw some, in images of 96 px or more."
+        return (
+            trainer.load(self._workspace.root / record.file, task)
+            if record.trainer == trainer.fingerprint
+            else None
         )
-    head = train_head(exercises, seed=seed, progress=progress)
-    del exercises
 
-    before, after = _examine(workspace, toolkit, land_class, curriculum, used, head, progress)
-    lesson = LearningReport(
-        land_class.name,
-        curriculum.source,
-        curriculum.measure,
-        before,
-        after,
-        after >= before,
-        curriculum.verdicts,
-    )
-    file = f"heads/{uuid.uuid4().hex}.safetensors"
-    if lesson.kept:
-        save_head(head, workspace.root / file)
-    heads.add(
-        workspace.db,
-        class_name=land_class.name,
-        file=file,
-        backbone=workspace.settings.models.features,
-        taught_by=curriculum.source,
-        kept=lesson.kept,
-        report={**vars(lesson), "pairs": [pair.name for pair in used], "seed": seed},
-    )
-    return lesson
+    def _train(
+        self, trainer: Trainer, task: TrainingTask, taught: TrainingSet, progress: Progress
+    ) -> LearningReport:
+        workspace, name, used = self._workspace, task.land_class.name, list[Imagery]()
+        readers = (trainer, task.base)
+        usable = [pair for pair in taught.imagery if workspace.serves(pair, *readers)]
 
+        def windows() -> Iterator[LabelledWindow]:
+            for pair in usable:
+                progress(f"Gathering what is known of {name}", len(used), len(usable))
+                used.append(pair)
+                window = workspace.window(pair, pair.bounds, *readers)
+                yield LabelledWindow(window, taught.labels(pair)).scaled(scale_for(trainer, window.metres))
 
-def _examine(
-    workspace: Workspace,
-    toolkit: Models,
-    land_class: LandClass,
-    curriculum: TrainingSet,
-    used: list[Pair],
-    head: ChangeHead,
-    progress: Progress,
-) -> tuple[float, float]:
-    """The marks of whatever proposes now, and of the new head."""
-    incumbent = toolkit.head(land_class.name)
-    points = np.zeros((2, 2))
-    for done, pair in enumerate(used):
-        progress("Examining the new head", done, len(used))
-        proposer = Proposer(workspace, toolkit, pair)
-        change = proposer.change(land_class)
-        for row, candidate in enumerate((incumbent, head)):
-            seen = proposer.learned(change, candidate) if candidate else change
-            threshold = HEAD_THRESHOLD if candidate else workspace.settings.regions.threshold
-            points[row] += curriculum.examine(pair, {way: seen.gain(way) > threshold for way in BOTH_WAYS})
-    before, after = points[:, 0] / np.maximum(points[:, 1], 1)
-    return float(before), float(after)
+        trained, record = trainer.fit(windows(), task, progress), self._in_use().get(name)
+        present = (record and self._loaded(record, trainer, task.base)) or task.base
+        before, after = self._examine([present, trained], task, taught, used, progress)
+        report = LearningReport(
+            name, taught.source, taught.measure, before, after, after >= before, taught.verdicts
+        )
+        file = f"heads/{uuid.uuid4().hex}.safetensors"
+        if report.kept:
+            with replacing(workspace.root / file) as partial:
+                trainer.save(trained, partial)
+        about = {"pairs": [pair.name for pair in used], "seed": task.seed, "trainer": trainer.fingerprint}
+        heads.add(
+            self._db,
+            class_name=name,
+            file=file,
+            backbone=workspace.settings.models.features,
+            taught_by=taught.source,
+            kept=report.kept,
+            report=vars(report) | about,
+        )
+        return report
+
+    def _examine(
+        self,
+        detectors: Sequence[Detector],
+        task: TrainingTask,
+        taught: TrainingSet,
+        used: Sequence[Imagery],
+        progress: Progress,
+    ) -> list[float]:
+        """Each one's mark on the held-back part."""
+        points, classes = np.zeros((len(detectors), 2)), self._workspace.taxonomy.classes
+        for done, pair in enumerate(used):
+            progress("Examining the new head", done, len(used))
+            window = self._workspace.window(pair, pair.bounds, *detectors)
+            points += [
+                taught.examine(pair, changed_pixels(each, window, classes, task.land_class))
+                for each in detectors
+            ]
+        return list(map(float, points[:, 0] / np.maximum(points[:, 1], 1)))

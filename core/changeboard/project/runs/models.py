@@ -1,138 +1,128 @@
-"""The models that a workspace's settings ask for, loaded on first use and then kept."""
+"""The detector, encoder, judge and trainer that a project's settings ask for. What they load is kept."""
 
-from collections.abc import Mapping
-from functools import cached_property, partial
-from pathlib import Path
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
-from changeboard.hub import cache_folder
-from changeboard.models.backbone import Backbone
-from changeboard.models.cache import FeatureCache
-from changeboard.models.checkpoint import CheckpointSegmenter
-from changeboard.models.encoders import ImageTextEncoder, TransformersEncoder, class_vectors
-from changeboard.models.head import ChangeHead, load_head
-from changeboard.models.local_language import LocalModel
-from changeboard.models.open_clip_encoder import OpenClipEncoder, OpenClipModel, find_model
-from changeboard.models.open_vocabulary import OpenVocabularySegmenter
-from changeboard.models.outliner import Outliner
-from changeboard.models.runtime import choose_runtime
-from changeboard.models.segmentation import Segmenter
-from changeboard.models.supplied_maps import SuppliedMaps
+from changeboard.files import digest
+from changeboard.plugins import checked_plugin, description_of, load_plugin
 from changeboard.project.workspace import Workspace
-from changeboard.store import examples, heads
-from changeboard.types.geometry import Floats
-from changeboard.weights import PINNED, Weights, identify, read_lock, write_lock
+from changeboard.resources import DATA
+from changeboard.store import examples
+from changeboard.store.replies import Replies
+from changeboard.textfiles import read_text
+from changeboard.weights import PINNED, identify_locked, read_lock, write_lock
+
+if TYPE_CHECKING:
+    from changeboard.detect.detector import Detector
+    from changeboard.detect.encoding import Encoder
+    from changeboard.detect.segmenting import SegmentationDetector
+    from changeboard.judge.best_of_n import Judge
+    from changeboard.models.gemini import Gemini
+    from changeboard.models.local_language import LocalModel
+    from changeboard.models.networks import Networks
+    from changeboard.project.runs.judging import Judging
+    from changeboard.train.trainer import Trainer
 
 
 class Models:
-    def __init__(self, workspace: Workspace, identified: Mapping[str, Weights] | None = None) -> None:
-        """`identified` is what another toolkit took the models' names for."""
-        self._workspace, self.identified = workspace, dict(identified or {})
-        # First, since the keys of the embeddings and of the heads depend on it.
-        self._weights(workspace.settings.models.backbone)
-        self._settings, self._taxonomy = workspace.settings, workspace.taxonomy
-        models = self._settings.models
-        self._fast = models.detail == "fast"
-        self.runtime = choose_runtime(models.device, models.precision, fast=self._fast)
-        self.cache = FeatureCache(workspace.cache / "features", f"{models.precision} {models.detail}")
-        self._encoders: dict[str, TransformersEncoder] = {}
+    """Each method takes the caller's own object first, then the one that the settings name, then the built-in one."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace, self._load = workspace, cache(load_plugin)
+        self._networks: Networks | None = None
+        self.judging: Judging | None = None
+        """Kept between refreshes, with its fitted judge."""
 
     @property
-    def outdated(self) -> bool:
-        same = (self._settings, self._taxonomy) == (self._workspace.settings, self._workspace.taxonomy)
-        return not same or any(weights.changed for weights in self.identified.values())
+    def networks(self) -> "Networks":
+        from changeboard.models.networks import Networks
 
-    @property
-    def proposing_weights(self) -> list[Weights]:
-        """Those of a head are not among them: each head has a file name of its own."""
-        models, segmenter = self._settings.models, self._settings.segmenter
-        names = [] if segmenter.kind == "class_maps" else [segmenter.model]
-        if segmenter.kind == "open_vocabulary":
-            names += [models.backbone, *[models.outliner] * self._settings.regions.fit_outlines]
-        return list(map(self._weights, names))
+        workspace, kept = self._workspace, self._networks
+        same = kept and (kept.settings, kept.taxonomy) == (workspace.settings, workspace.taxonomy)
+        if kept and same and not any(weights.changed for weights in kept.identified.values()):
+            return kept
+        # The backbone comes first, since the keys of the embeddings and of the heads depend on it.
+        name = workspace.settings.models.backbone
+        unrecorded = name not in read_lock(workspace.root) and name not in PINNED
+        backbone = identify_locked(name, workspace.root)
+        if unrecorded:  # release 1 stored under the bare name
+            examples.rename_backbone(workspace.db, name, backbone.key)
+        workspace.settings = workspace.settings.with_lock(read_lock(workspace.root))
+        features = workspace.cache / "features"
+        self._networks = Networks(
+            workspace.settings, workspace.taxonomy, workspace.root, features, {name: backbone}
+        )
+        return self._networks
 
-    @property
-    def screening_weights(self) -> list[Weights]:
-        screening = self._settings.effective_screening
-        if screening.library == "open_clip":
-            return self._open_clip.parts
-        names = [screening.model, *[self._settings.models.backbone] * screening.reuse_patches]
-        return list(map(self._weights, names))
+    def detector(self, own: "Detector | None" = None) -> "Detector":
+        return self._plugin("detector", own) or self._segmenting()
 
-    @cached_property
-    def backbone(self) -> Backbone:
-        weights = self._weights(self._settings.models.backbone)
-        return Backbone(weights, self.runtime, self.cache, fast=self._fast)
+    def encoder(self) -> "Encoder":
+        from changeboard.detect.encoding import PretrainedEncoder
 
-    @cached_property
-    def outliner(self) -> Outliner:
-        return Outliner(self._weights(self._settings.models.outliner), self.runtime, self.cache)
+        workspace, found = self._workspace, self._plugin("encoder")
+        if found is None:
+            return PretrainedEncoder(self.networks)
+        lock = read_lock(workspace.root)
+        if (wanted := lock | {workspace.settings.plugins.encoder: digest(description_of(found))}) != lock:
+            write_lock(workspace.root, wanted)
+        workspace.settings = workspace.settings.with_lock(wanted)
+        return found  # type: ignore[no-any-return]
 
-    @cached_property
-    def segmenter(self) -> Segmenter:
-        kind, name = self._settings.segmenter.kind, self._settings.segmenter.model
-        if kind == "class_maps":
-            return SuppliedMaps(self._taxonomy)
-        if kind == "checkpoint":
-            return CheckpointSegmenter(self._weights(name), self._taxonomy, self.runtime, self.cache)
-        encoder = self._encoder(name)
-        classes = partial(self.classes, encoder)
-        return OpenVocabularySegmenter(encoder, self.backbone, classes, self.cache, fast=self._fast)
+    def judge(self, own: "Judge | None" = None) -> "Judge":
+        from changeboard.judge.gallery_judge import GalleryJudge
+        from changeboard.judge.language_judge import LanguageJudge
 
-    @cached_property
-    def screener(self) -> ImageTextEncoder:
-        screening = self._settings.screening
-        if screening.library == "open_clip":
-            return OpenClipEncoder(self._open_clip, self.runtime)
-        return self._encoder(screening.model)
-
-    @cached_property
-    def local_model(self) -> LocalModel:
-        weights = self._weights(self._settings.judge.local_model)
-        return LocalModel(weights.name, weights.source, self.runtime)
-
-    def head(self, class_name: str) -> ChangeHead | None:
-        """The learned head that is in use for a class."""
-        record = heads.in_use(self._workspace.db, self._settings.models.features).get(class_name)
-        return load_head(self._workspace.root / record.file) if record else None
-
-    def classes(self, encoder: ImageTextEncoder) -> Floats:
-        """The prompts of a model from the Hub are cached beside it, for all workspaces."""
-        cache, from_hub = self.cache, isinstance(encoder, TransformersEncoder) and not encoder.weights.path
-        if from_hub and (folder := cache_folder("prompts")):
-            cache = FeatureCache(folder, str(self.runtime.dtype))
-        return class_vectors(encoder, self._taxonomy, cache)
-
-    def trim_cache(self) -> None:
-        self.cache.trim(int(self._settings.models.cache_gb * 1e9))
-
-    def _encoder(self, name: str) -> TransformersEncoder:
-        if name not in self._encoders:
-            self._encoders[name] = TransformersEncoder(self._weights(name), self.runtime)
-        return self._encoders[name]
-
-    @cached_property
-    def _open_clip(self) -> OpenClipModel:
-        screening = self._settings.screening
-        return find_model(
-            screening.model,
-            screening.weights,
-            self._weights,
-            lambda name: name in self.identified or Path(self._workspace.model_name(name)).exists(),
+        workspace, settings = self._workspace, self._workspace.settings
+        if (found := self._plugin("judge", own)) or settings.judge.kind == "gallery":
+            return found or GalleryJudge(settings.judge)
+        edited = workspace.root / "prompts" / "judge.txt"
+        instructions = read_text(edited if edited.exists() else DATA / "prompts" / "judge.txt").strip()
+        return LanguageJudge(
+            lambda: self.writer(settings.judge.kind),
+            instructions,
+            settings.judge,
+            workspace.taxonomy,
+            Replies(workspace.db),
         )
 
-    def _weights(self, name: str) -> Weights:
-        """A name on the Hub keeps the commit that this workspace first used; a folder is what it holds now."""
-        if name not in self.identified:
-            workspace = self._workspace
-            lock = read_lock(workspace.root)
-            weights = identify(name, workspace.model_name(name), lock.get(name))
-            is_backbone = name == workspace.settings.models.backbone
-            if weights.fingerprint != lock.get(name, PINNED.get(name)):
-                if is_backbone and name not in lock and name not in PINNED:
-                    # What is stored under the bare name is from before weights had fingerprints.
-                    examples.rename_backbone(workspace.db, name, weights.key)
-                write_lock(workspace.root, lock := {**lock, name: weights.fingerprint})
-            if is_backbone:
-                workspace.settings = workspace.settings.with_backbone(lock.get(name))
-            self.identified[name] = weights
-        return self.identified[name]
+    def trainer(self, own: "Trainer | None" = None) -> "Trainer":
+        if found := self._plugin("trainer", own):
+            return found  # type: ignore[no-any-return]
+        from changeboard.train.head_trainer import HeadTrainer
+
+        return HeadTrainer(self._segmenting())
+
+    def writer(self, name: str) -> "Gemini | LocalModel":
+        """`gemini`, `local` for the judge's local model, or any vision-language model by name or folder."""
+        settings = self._workspace.settings
+        if name == "gemini":
+            from changeboard.models.gemini import Gemini
+
+            return Gemini(settings.gemini)
+        from changeboard.models.local_language import LocalModel
+
+        networks = self.networks
+        return LocalModel(
+            networks.weights(settings.judge.local_model if name == "local" else name), networks.runtime
+        )
+
+    def bertscore(self) -> Callable[[str, list[str]], float]:
+        from changeboard.models.bertscore import BertScore
+
+        return BertScore(
+            self.networks.weights(self._workspace.settings.dataset.bertscore_model), self.networks.runtime
+        )
+
+    def _segmenting(self) -> "SegmentationDetector":
+        from changeboard.detect.segmenting import OpenVocabularyDetector, SegmentationDetector
+
+        by_prompts = self._workspace.settings.segmenter.kind == "open_vocabulary"
+        return (OpenVocabularyDetector if by_prompts else SegmentationDetector)(self.networks)
+
+    def _plugin(self, kind: str, own: object = None) -> Any:
+        if own is not None:
+            return checked_plugin(kind, own)
+        name = getattr(self._workspace.settings.plugins, kind)
+        return self._load(kind, name) if name else None

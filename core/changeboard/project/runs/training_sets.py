@@ -3,24 +3,25 @@
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Protocol
 
 import numpy as np
 
-from changeboard.detect.regions import BOTH_WAYS, ClassChange, mean_within
+from changeboard.datasets.scoring import TRUE_SHARE
+from changeboard.detect.regions import BOTH_WAYS, mean_within
 from changeboard.imagery.tiles import tile_grid
-from changeboard.judge.best_of_n import Case, Hypothesis, open_trial
-from changeboard.judge.example import Place
+from changeboard.judge.best_of_n import Hypothesis, with_hypotheses
 from changeboard.judge.gallery import Gallery
 from changeboard.judge.gallery_judge import GalleryJudge
-from changeboard.project.gallery.loading import load_gallery
 from changeboard.project.gallery.teaching import teaching
-from changeboard.project.pairs.references import TRUE_SHARE, pairs_with_masks, reference_of
+from changeboard.project.pairs.references import pairs_with_masks, reference_of
+from changeboard.project.runs.judging import case_of
 from changeboard.project.workspace import Workspace
 from changeboard.store import examples, heads, lineage, pairs, regions
-from changeboard.train.labels import Labels, Mark, labels_from_marks, labels_from_mask
+from changeboard.train.labels import Labels, Mark, labels_from_marks
 from changeboard.types.geometry import Mask, paint
-from changeboard.types.pairs import Pair
+from changeboard.types.pairs import Imagery, Pair
 from changeboard.types.regions import SAME_CHANGE, Direction, Origin, Region, State
 
 MIN_ACCEPTED = 10
@@ -31,15 +32,15 @@ class TrainingSet(Protocol):
     source: str
     measure: str
     verdicts: int
-    pairs: list[Pair]
+    imagery: Sequence[Imagery]
     """The most instructive first."""
 
     def lacks(self) -> str | None:
         """Why there is too little to learn from, if so."""
 
-    def labels(self, pair: Pair, change: ClassChange) -> Mapping[Direction, Labels]: ...
+    def labels(self, pair: Imagery) -> Mapping[Direction, Labels]: ...
 
-    def examine(self, pair: Pair, claimed: Mapping[Direction, Mask]) -> tuple[int, int]:
+    def examine(self, pair: Imagery, claimed: Mapping[Direction, Mask]) -> tuple[int, int]:
         """Points scored, and points possible, on the pair's held-back part."""
 
 
@@ -49,7 +50,7 @@ class VerdictTrainingSet:
     source = heads.VERDICTS
     measure = "F1 on the held-back verdicts"
 
-    def __init__(self, workspace: Workspace, class_name: str) -> None:
+    def __init__(self, workspace: Workspace, gallery: Gallery, class_name: str) -> None:
         self._workspace, self._class_name = workspace, class_name
         self._ground, self._replaced = teaching(workspace), lineage.replaced_by_people(workspace.db)
         self._voted = [
@@ -65,16 +66,17 @@ class VerdictTrainingSet:
         self._held_back = {
             region.id for region in self._voted if zlib.crc32(str(region.id).encode()) % 5 == 0
         }
-        taught = Gallery([e for e in load_gallery(workspace).examples if e.region_id not in self._held_back])
+        taught = Gallery([e for e in gallery.examples if e.region_id not in self._held_back])
         self._settings = workspace.settings.judge.model_copy(update={"n": 1})
-        self._gallery, self._judge = taught, GalleryJudge(taught, self._settings)
+        self._gallery, self._judge = taught, GalleryJudge(self._settings)
+        self._judge.fit(taught)
         counts = Counter(region.pair_id for region in self._voted)
-        usable = [
-            pair
-            for pair in pairs.every(workspace.db)
-            if pair.id not in self._ground.held_out and _can_teach(pair) and pair.proposal_key
+        processed = [pair for pair in pairs.scenes(workspace.db) if pair.proposal_key and _can_teach(pair)]
+        crops = [
+            crop for crop in pairs.example_crops(workspace.db) if counts[crop.id] and crop.before.is_file()
         ]
-        self.pairs = sorted(usable, key=lambda pair: -counts[pair.id])
+        usable = [found for found in (*processed, *crops) if found.id not in self._ground.held_out]
+        self.imagery: Sequence[Imagery] = sorted(usable, key=lambda found: (-counts[found.id], found.id))
 
     def lacks(self) -> str | None:
         accepted = [region for region in self._voted if self._is_right(region)]
@@ -84,7 +86,7 @@ class VerdictTrainingSet:
             return "it needs a few more accepted regions, so that some can be held back"
         return None
 
-    def labels(self, pair: Pair, change: ClassChange) -> dict[Direction, Labels]:
+    def labels(self, pair: Imagery) -> dict[Direction, Labels]:
         voted = [region for region in self._voted if region.pair_id == pair.id]
         held_back = paint([region.footprint for region in voted if region.id in self._held_back], pair.bounds)
         held_back |= self._ground.held_out_in(pair)
@@ -96,8 +98,7 @@ class VerdictTrainingSet:
                 for r, mark in marked
                 if r.final_direction in (direction, Direction.MODIFIED)
             ]
-            found = labels_from_marks(change, direction, marks)
-            labels[direction] = Labels(found.target & ~held_back, found.known & ~held_back)
+            labels[direction] = labels_from_marks(marks, pair.bounds).without(held_back)
         return labels
 
     def _voted_marks(self, voted: Sequence[Region]) -> Iterator[tuple[Region, Mark]]:
@@ -109,7 +110,7 @@ class VerdictTrainingSet:
             elif region.id not in self._replaced:
                 yield region, Mark.UNKNOWN if region.wrong_outline else Mark.RIGHT
 
-    def _other_marks(self, pair: Pair, voted: Sequence[Region]) -> Iterator[tuple[Region, Mark]]:
+    def _other_marks(self, pair: Imagery, voted: Sequence[Region]) -> Iterator[tuple[Region, Mark]]:
         answered = paint([region.footprint for region in voted], pair.bounds)
         for region in regions.current(self._workspace.db, pair_id=pair.id, class_name=self._class_name):
             if any(region.id == other.id for other in voted):
@@ -121,7 +122,7 @@ class VerdictTrainingSet:
             elif mean_within(answered, region.footprint) < SAME_CHANGE:
                 yield region, self._judged_mark(pair, region)
 
-    def examine(self, pair: Pair, claimed: Mapping[Direction, Mask]) -> tuple[int, int]:
+    def examine(self, pair: Imagery, claimed: Mapping[Direction, Mask]) -> tuple[int, int]:
         asked = [
             region for region in self._voted if region.pair_id == pair.id and region.id in self._held_back
         ]
@@ -133,23 +134,12 @@ class VerdictTrainingSet:
     def _is_right(self, region: Region) -> bool:
         return region.state is State.ACCEPTED and region.final_class == self._class_name
 
-    def _judged_mark(self, pair: Pair, region: Region) -> Mark:
-        embedding = examples.embedding(
-            self._workspace.db, region.id, self._workspace.settings.models.features
-        )
-        if embedding is None or region.verdict_of is not None:
+    def _judged_mark(self, pair: Imagery, region: Region) -> Mark:
+        if region.verdict_of is not None or not (case := case_of(self._workspace, pair, region)):
             return Mark.UNKNOWN
-        proposed = Hypothesis(region.final_class, region.final_direction)
-        case = Case(
-            pair,
-            Place.of(pair, region.footprint),
-            proposed,
-            embedding,
-            {"before": {}, "after": {}},
-            region.prior,
-        )
-        trial = open_trial(case, self._gallery, [], self._settings, self._settings.k)
-        score = self._judge.assess([trial])[0][0].score or 3
+        case = replace(case, proposed=Hypothesis(region.final_class, region.final_direction))
+        case = with_hypotheses(case, self._gallery, [], self._settings, self._settings.k)
+        score = self._judge.score([case])[0][0].score or 3
         return Mark.RIGHT if score > _SURE_SCORE else Mark.WRONG if score < 6 - _SURE_SCORE else Mark.UNKNOWN
 
 
@@ -160,33 +150,36 @@ class MaskTrainingSet:
 
     def __init__(self, workspace: Workspace) -> None:
         self._ground = teaching(workspace)
-        self.pairs = [
-            pair
+        self._pairs = {
+            pair.id: pair
             for pair in pairs_with_masks(workspace, None)
             if pair.id not in self._ground.held_out and _can_teach(pair)
-        ]
+        }
+        self.imagery: Sequence[Imagery] = list(self._pairs.values())
 
     def lacks(self) -> str | None:
-        return None if self.pairs else "only held-out or very large pairs have reference masks"
+        return None if self._pairs else "only held-out or very large pairs have reference masks"
 
-    def labels(self, pair: Pair, change: ClassChange) -> dict[Direction, Labels]:
-        return labels_from_mask(
-            change, reference_of(pair), ~(self._held_back(pair) | self._ground.held_out_in(pair))
+    def labels(self, pair: Imagery) -> dict[Direction, Labels]:
+        reference = reference_of(self._pairs[pair.id])
+        labels = Labels(reference, ~reference, np.zeros_like(reference))
+        return dict.fromkeys(
+            BOTH_WAYS, labels.without(self._held_back(pair) | self._ground.held_out_in(pair))
         )
 
-    def examine(self, pair: Pair, claimed: Mapping[Direction, Mask]) -> tuple[int, int]:
+    def examine(self, pair: Imagery, claimed: Mapping[Direction, Mask]) -> tuple[int, int]:
         squares = self._held_back(pair) & ~self._ground.held_out_in(pair)
         reference, predicted = (
-            reference_of(pair)[squares],
+            reference_of(self._pairs[pair.id])[squares],
             np.logical_or.reduce(list(claimed.values()))[squares],
         )
         return 2 * int((reference & predicted).sum()), int(reference.sum() + predicted.sum())
 
-    def _held_back(self, pair: Pair) -> Mask:
+    def _held_back(self, pair: Imagery) -> Mask:
         """An eighth of the pair's 128 px squares."""
         mask = np.zeros((pair.bounds.height, pair.bounds.width), dtype=bool)
         for number, square in enumerate(tile_grid(pair.bounds, size=128, overlap=0)):
-            mask[square.slices] |= zlib.crc32(f"{pair.fingerprint} {number}".encode()) % 8 == 0
+            mask[square.slices] |= zlib.crc32(f"{pair.scene} {number}".encode()) % 8 == 0
         return mask
 
 

@@ -1,0 +1,74 @@
+"""Regions against reference masks: pixel F1, true regions, and objects found."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+
+import numpy as np
+
+from changeboard.imagery.components import components
+from changeboard.types.geometry import Box, Footprint, Mask, paint
+
+FOUND_SHARE = 0.5
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Counts that add up over pairs."""
+
+    pairs: int = 0
+    shared_pixels: int = 0
+    region_pixels: int = 0
+    reference_pixels: int = 0
+    regions: int = 0
+    true_regions: int = 0
+    objects: int = 0
+    found: int = 0
+    found_alone: int = 0
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(*(mine + theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))
+
+    def figures(self) -> dict[str, float | None]:
+        """A share of nothing is None."""
+
+        def share(part: int, whole: int) -> float | None:
+            return part / whole if whole else None
+
+        return {
+            "pairs": self.pairs,
+            "regions": self.regions,
+            "objects": self.objects,
+            "pixel_f1": share(2 * self.shared_pixels, self.region_pixels + self.reference_pixels),
+            "pixel_precision": share(self.shared_pixels, self.region_pixels),
+            "pixel_recall": share(self.shared_pixels, self.reference_pixels),
+            "true_regions": share(self.true_regions, self.regions),
+            "objects_found": share(self.found, self.objects),
+            "found_alone": share(self.found_alone, self.found),
+        }
+
+
+def tally(footprints: Sequence[Footprint], reference: Mask) -> Tally:
+    """A found object is alone when the region that covers most of it does so for no other found object."""
+    predicted = paint(footprints, Box(0, 0, reference.shape[1], reference.shape[0]))
+    objects = components(reference)
+    found = [item for item in objects if predicted[item.box.slices][item.mask].mean() >= FOUND_SHARE]
+    owners = Counter(int(np.argmax([item.overlap(footprint) for footprint in footprints])) for item in found)
+    return Tally(
+        pairs=1,
+        shared_pixels=int((predicted & reference).sum()),
+        region_pixels=int(predicted.sum()),
+        reference_pixels=int(reference.sum()),
+        regions=len(footprints),
+        true_regions=sum(is_true(footprint, reference) for footprint in footprints),
+        objects=len(objects),
+        found=len(found),
+        found_alone=sum(count == 1 for count in owners.values()),
+    )
+
+
+TRUE_SHARE = 0.3
+
+
+def is_true(footprint: Footprint, reference: Mask) -> bool:
+    return bool(reference[footprint.box.slices][footprint.mask].mean() >= TRUE_SHARE)

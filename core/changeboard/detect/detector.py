@@ -1,0 +1,146 @@
+"""What a detector is, and how any of them is run on a window."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+from changeboard.detect.regions import BOTH_WAYS, ClassChange, by_difference
+from changeboard.detect.screening import Scores
+from changeboard.errors import ModelError
+from changeboard.imagery.window import Window, nearest, regridded
+from changeboard.models.segmentation import NO_CLASS, ClassLabels
+from changeboard.settings import RegionSettings
+from changeboard.taxonomy import LandClass
+from changeboard.types.geometry import Floats, Mask, paint
+from changeboard.types.pairs import DATES
+from changeboard.types.regions import Direction, Proposal
+
+# Resampling by less would only blur.
+_SAME_SIZE = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Detection:
+    """What a detector found, in the pixels of the window that it was given."""
+
+    proposals: Sequence[Proposal]
+    class_maps: Mapping[str, ClassLabels] = field(default_factory=dict)
+    """For `before` and `after`, each pixel's position among the classes, or 255. Scenes shows them."""
+    scores: Mapping[Proposal, Scores] = field(default_factory=dict)
+    """For each date, each class's probability. They are screened in place of the encoder's."""
+    embeddings: Mapping[Proposal, Floats] = field(default_factory=dict)
+    """A row for each date, as the project's encoder would give it, which then need not run."""
+
+    @classmethod
+    def from_probabilities(
+        cls,
+        window: Window,
+        classes: Sequence[LandClass],
+        probabilities: Mapping[str, tuple[Floats | Mask, Floats | Mask]],
+        settings: RegionSettings | None = None,
+    ) -> Self:
+        """Regions where a class's probability rose or fell, by the rule and thresholds of `settings`.
+
+        `probabilities` has, by class name, a (row, column) array for each date, from 0 to 1. A model that
+        gives only the probability of a new object passes zeros for the first.
+        """
+        proposals, shape = [], window.valid.shape
+        maps = {date: np.full(shape, NO_CLASS, dtype=np.uint8) for date in DATES}
+        _require_known(probabilities, classes)
+        for index, land_class in enumerate(classes):
+            if land_class.name in probabilities:
+                dates = [np.asarray(found, dtype=np.float32) for found in probabilities[land_class.name]]
+                if [found.shape for found in dates] != [shape, shape]:
+                    raise ModelError(
+                        f"The probabilities of {land_class.name} must be two arrays of {shape}. Resize them."
+                    )
+                change = ClassChange(
+                    land_class, dates[0] * window.valid, dates[1] * window.valid, window.metres
+                )
+                proposals += (
+                    [] if land_class.background else by_difference(change, settings or RegionSettings())
+                )
+                for date in DATES:
+                    maps[date][change.on(date) > 0.5] = index
+        return cls(proposals, maps)
+
+    def with_proposals(self, changed: Mapping[Proposal, Proposal]) -> Self:
+        """Only these, each in its new form, with what was known of it."""
+        return replace(
+            self,
+            proposals=list(changed.values()),
+            scores={new: self.scores[old] for old, new in changed.items() if old in self.scores},
+            embeddings={new: self.embeddings[old] for old, new in changed.items() if old in self.embeddings},
+        )
+
+
+class Detector(Protocol):
+    """Proposes the changed regions of a window. Any object with these members is one.
+
+    It may also have `name`, for the evidence; `coarsest`, the metres a pixel beyond which imagery is passed
+    as it is, since enlarging adds no detail; and `reads_class_maps`, to be given a pair's supplied maps.
+    """
+
+    @property
+    def fingerprint(self) -> str | Mapping[str, Any]:
+        """Covers its weights, settings and code. A pair is not looked at again until it changes."""
+
+    @property
+    def pixel_size(self) -> float | None:
+        """The metres a pixel to which its windows are resampled; None takes them as they are."""
+
+    def detect(self, window: Window, classes: Sequence[LandClass]) -> Detection:
+        """`classes` are all of the project's. Proposals of one that is `background` are dropped."""
+
+
+def scale_for(model: object, metres: float) -> float:
+    """How many pixels a detector, an encoder or a trainer sees along one pixel of `metres`."""
+    wanted: float | None = getattr(model, "pixel_size", None)
+    if not wanted or metres > getattr(model, "coarsest", metres) or abs(metres / wanted - 1) < _SAME_SIZE:
+        return 1.0
+    return metres / wanted
+
+
+def detect(detector: Detector, window: Window, classes: Sequence[LandClass]) -> Detection:
+    """Run a detector at its own pixel size, and give its result in the window's pixels."""
+    seen = window.scaled(scale_for(detector, window.metres))
+    found = detector.detect(seen, classes)
+    if not isinstance(found, Detection):
+        raise ModelError(f"The detector returned a {type(found).__name__}. Return a changeboard.Detection.")
+    _require_known({proposal.class_name: None for proposal in found.proposals}, classes)
+    wanted, placed = {land_class.name for land_class in classes if not land_class.background}, {}
+    for proposal in found.proposals:
+        if (box := proposal.footprint.box).intersection(seen.bounds) != box:
+            raise ModelError(f"The detector proposed {box}, outside its window. Use the window's own pixels.")
+        if proposal.class_name in wanted:
+            footprint = regridded(proposal.footprint, seen.bounds, window.bounds)
+            placed[proposal] = replace(proposal, footprint=footprint, direction=Direction(proposal.direction))
+    maps = {date: nearest(labels, window.bounds) for date, labels in found.class_maps.items()}
+    return replace(found.with_proposals(placed), class_maps=maps)
+
+
+def changed_pixels(
+    detector: Detector, window: Window, classes: Sequence[LandClass], land_class: LandClass
+) -> dict[Direction, Mask]:
+    """Where a detector sees a class come and go. One that can tell without outlining has a method of this name."""
+    if quick := getattr(detector, "changed_pixels", None):
+        masks = quick(window.scaled(scale_for(detector, window.metres)), land_class)
+        return {way: nearest(masks[way], window.bounds) for way in BOTH_WAYS}
+    found = detect(detector, window, seeking(classes, {land_class.name})).proposals
+    return {
+        way: paint([p.footprint for p in found if p.direction is way], window.bounds) for way in BOTH_WAYS
+    }
+
+
+def seeking(classes: Sequence[LandClass], names: set[str]) -> list[LandClass]:
+    """The same classes, with all but these as background."""
+    return [
+        found if found.name in names else found.model_copy(update={"background": True}) for found in classes
+    ]
+
+
+def _require_known(named: Mapping[str, object], classes: Sequence[LandClass]) -> None:
+    if unknown := named.keys() - {land_class.name for land_class in classes}:
+        raise ModelError(f"The detector found {min(unknown)}, which is no class. Add it to the taxonomy.")
