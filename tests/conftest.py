@@ -8,20 +8,38 @@ from filelock import FileLock
 from hypothesis import settings
 
 from changeboard.cli.main import main
-from changeboard.demo.builder import build_demo
+from changeboard.demo.builder import DEMO_SETTINGS, build_demo
 from changeboard.demo.patches import write_patches
 from changeboard.landcover.chessboard.building import BuildOptions, build
 from changeboard.project.api import Project
 from changeboard.project.datasets.making import make
 from changeboard.project.workspace import Workspace
 from tests.support.building import add_pair, restart_noise
+from tests.support.plugins import use_cheap_models
 from tests.support.towns import build_town
 
 if workers := int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 0)):
     os.environ.setdefault("OMP_NUM_THREADS", str(max(1, (os.cpu_count() or 1) // workers)))
 
+# The servers and workers that tests start must find tests.support.plugins.
+os.environ["PYTHONPATH"] = os.pathsep.join(
+    filter(None, [os.environ.get("PYTHONPATH"), str(Path(__file__).parents[1])])
+)
+
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "real_data: needs the imagery in CHANGEBOARD_DATA")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        for fixture, mark in (("real_data", "real_data"), ("real_demo", "models")):
+            if fixture in item.fixturenames:
+                item.add_marker(mark)
 
 
 @pytest.fixture(autouse=True)
@@ -45,21 +63,38 @@ def pair(workspace):
     return add_pair(workspace, "first")
 
 
-@pytest.fixture(scope="session")
-def built_demo(tmp_path_factory):
-    """Built once for all of xdist's workers."""
+def _built_once(tmp_path_factory, name, build):
+    """For all of xdist's workers."""
     base = tmp_path_factory.getbasetemp()
     shared = base.parent if workers else base
-    with FileLock(shared / "demo.lock"):
-        if not (shared / "demo").exists():
-            shutil.copytree(build_demo(shared / "unfinished demo").root, shared / "demo")
-    return shared / "demo"
+    with FileLock(shared / f"{name}.lock"):
+        if not (shared / name).exists():
+            build(shared / f"unfinished {name}")
+            (shared / f"unfinished {name}").rename(shared / name)
+    return shared / name
+
+
+@pytest.fixture(scope="session")
+def built_demo(tmp_path_factory):
+    def build(root):
+        use_cheap_models(Workspace.create(root, DEMO_SETTINGS))
+        build_demo(root)
+
+    return _built_once(tmp_path_factory, "demo", build)
 
 
 @pytest.fixture
 def demo(built_demo, tmp_path):
-    """A copy of the demo workspace, which is also a test that a workspace can be moved."""
+    """A copy of the demo, made with cheap models. It is also a test that a workspace can be moved."""
     return Workspace(shutil.copytree(built_demo, tmp_path / "demo"))
+
+
+@pytest.fixture
+def real_demo(tmp_path_factory, tmp_path):
+    """The same with the pretrained models."""
+    return Workspace(
+        shutil.copytree(_built_once(tmp_path_factory, "real demo", build_demo), tmp_path / "demo")
+    )
 
 
 @pytest.fixture(scope="session")

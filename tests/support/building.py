@@ -8,9 +8,12 @@ import numpy as np
 import rasterio
 from PIL import Image
 
-from changeboard.ingest.scanning import scan
-from changeboard.project.pairs.importing import import_pairs
+from changeboard.judge.gallery_judge import GalleryJudge
+from changeboard.project.api import Project
+from changeboard.project.gallery.loading import LiveGallery
+from changeboard.project.pairs.service import Pairs
 from changeboard.project.review.voting import cast, new_event_id
+from changeboard.project.runs.judging import Judging
 from changeboard.store import evidence, examples, lineage, pairs, regions
 from changeboard.types.geometry import Box, Footprint
 from changeboard.types.regions import Direction, Origin, Proposal, Stage, State
@@ -50,7 +53,7 @@ def add_pair(workspace, name, split="train", size=256, **layers):
     folder = workspace.root.parent / f"{workspace.root.name} files" / name
     for part, pixels in {"A": noise(size), "B": noise(size), **layers}.items():
         save(folder / part / f"{name}.png", pixels)
-    report = import_pairs(workspace, scan(folder, split))
+    report = Pairs(Project(workspace)).add(folder, split=split)
     assert not report.problems
     return pairs.scenes(workspace.db)[-1]
 
@@ -100,8 +103,20 @@ def teach(workspace, pair, each=12):
 
 
 def configure(workspace, text):
-    (workspace.root / "changeboard.toml").write_text(text, encoding="utf-8")
+    """Replaces every setting but the plugins."""
+    path, plugins = (
+        workspace.root / "changeboard.toml",
+        workspace.settings.plugins.model_dump(exclude_defaults=True),
+    )
+    kept = "".join(f'plugins.{kind} = "{name}"\n' for kind, name in plugins.items()) * (
+        "[plugins]" not in text
+    )
+    path.write_text(kept + text, encoding="utf-8")
     workspace.reload()
+
+
+def judge_by_gallery(workspace):
+    return Judging(workspace, LiveGallery(workspace), GalleryJudge(workspace.settings.judge)).judge_all()
 
 
 def state_of(workspace, region_id):

@@ -28,10 +28,15 @@ def write_pairs(folder, count=3):
 
 def without_encoders(patch):
     """Stands in for the two encoders; `patch` is setattr, or a monkeypatch's."""
-    from changeboard.project.runs import describing
+    from changeboard.detect.encoding import PretrainedEncoder
 
-    scores = {"before": {"building": 0.1, "road": 0.2}, "after": {"building": 0.9, "road": 0.1}}
+    def score(self, image, footprints, classes):
+        bright = [image.pixels[found.box.slices].mean() > 200 for found in footprints]
+        return np.array(
+            [[0.9 if is_new and at == 0 else 0.1 for at in range(len(classes))] for is_new in bright]
+        )
+
     patch(
-        describing, "embeddings", lambda w, t, p, footprints: [np.ones((2, 4), np.float32)] * len(footprints)
+        PretrainedEncoder, "embed", lambda self, image, footprints: np.ones((len(footprints), 4), np.float32)
     )
-    patch(describing, "class_scores", lambda w, t, p, footprints: [scores] * len(footprints))
+    patch(PretrainedEncoder, "score", score)

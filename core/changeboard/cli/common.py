@@ -1,7 +1,6 @@
 """Options and output that the commands share. Heavy modules are imported inside commands, so --help is quick."""
 
 import json
-import re
 import sqlite3
 import sys
 import zlib
@@ -11,12 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from rich import progress as bars
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from changeboard.progress import Progress
+from changeboard.progress import printable
+from changeboard.progress import showing_progress as showing_progress
 
 if TYPE_CHECKING:
     from changeboard.project.api import Project
@@ -53,10 +52,14 @@ def workspace_path(context: typer.Context, given: Path | None, default: Path | N
     return given or context.find_root().obj or default or here
 
 
-def open_project(context: typer.Context, given: Path | None, *, create: bool = False) -> "Project":
+def open_project(
+    context: typer.Context, given: Path | None, *, create: bool = False, announce: bool = True
+) -> "Project":
     from changeboard.project.api import Project
 
-    return Project((open_or_start if create else open_workspace)(context, given))
+    return Project(
+        ((open_or_start if announce else open_or_create) if create else open_workspace)(context, given)
+    )
 
 
 def open_workspace(context: typer.Context, given: Path | None) -> "Workspace":
@@ -92,18 +95,18 @@ def _backed_up_afterwards(context: typer.Context, workspace: "Workspace") -> "Wo
             workspace.db.check()  # SQLite hands over a damaged value as it is, and reading that fails
             raise
         with suppress(OSError, sqlite3.OperationalError):  # the command's own work is done
-            keep_automatic(workspace, seconds_apart=0)
+            keep_automatic(workspace.root, seconds_apart=0)
 
     context.with_resource(afterwards())
     return workspace
 
 
 def say(text: str) -> None:
-    print(_printable(text), flush=True)
+    print(printable(text), flush=True)
 
 
 def warn(text: str) -> None:
-    print(_printable(text), file=sys.stderr, flush=True)
+    print(printable(text), file=sys.stderr, flush=True)
 
 
 def print_json(value: object) -> None:
@@ -112,10 +115,10 @@ def print_json(value: object) -> None:
 
 def print_table(headers: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     table = Table(
-        *(Column(Text(_printable(header)), overflow="fold") for header in headers), box=None, pad_edge=False
+        *(Column(Text(printable(header)), overflow="fold") for header in headers), box=None, pad_edge=False
     )
     for row in rows:
-        table.add_row(*(Text(_printable(str(cell))) for cell in row))
+        table.add_row(*(Text(printable(str(cell))) for cell in row))
     Console().print(table)
 
 
@@ -128,35 +131,3 @@ def print_figures(tables: Iterable["figures.Table"]) -> None:
                 [[f"{f.text} ({f.note})" if f.note else f.text for f in row] for row in table.rows],
             )
             say(table.caption)
-
-
-@contextmanager
-def showing_progress() -> Iterator[Progress]:
-    """A bar on a terminal; elsewhere a line for each new step. A step without a total is a notice."""
-    console = Console(stderr=True)
-    columns = (
-        bars.TextColumn("{task.description}", markup=False),
-        bars.BarColumn(),
-        bars.MofNCompleteColumn(),
-        bars.TimeRemainingColumn(),
-    )
-    with bars.Progress(
-        *columns, console=console, transient=True, speed_estimate_period=600, disable=not console.is_terminal
-    ) as bar:
-        task = bar.add_task("Starting", total=None)
-        last = ""
-
-        def report(message: str, done: int, total: int) -> None:
-            nonlocal last
-            if message != last and not (total and console.is_terminal):
-                warn(f"{message} ({done + 1} of {total})" if total else message)
-            if total:
-                bar.update(task, description=_printable(message), completed=done, total=total)
-            last = message
-
-        yield report
-
-
-def _printable(text: str) -> str:
-    """File and class names cannot send escape codes to the terminal."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", "?", text)

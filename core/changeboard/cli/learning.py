@@ -10,14 +10,13 @@ from changeboard.cli.common import (
     JsonOption,
     SplitOption,
     WorkspaceOption,
-    open_workspace,
+    open_project,
     print_json,
     say,
-    showing_progress,
 )
 from changeboard.cli.pipeline import finish_run
 from changeboard.errors import ChangeboardError
-from changeboard.progress import silent
+from changeboard.progress import showing_progress
 
 commands = typer.Typer()
 
@@ -36,33 +35,18 @@ def simulate(
     as_json: JsonOption = False,
 ) -> None:
     """Answer the review queue from reference masks. The votes are marked as simulated."""
-    from changeboard.project.review import simulation
-    from changeboard.project.runs.tasks import Tasks
-    from changeboard.types.votes import Answer
+    from changeboard.project.review.simulation import Simulation
 
-    opened = open_workspace(context, workspace)
+    simulation = Simulation(open_project(context, workspace))
     with showing_progress() as progress:
-        given = simulation.simulate(
-            opened,
-            class_name=class_name,
-            split=split,
-            verdicts=verdicts,
-            rejudge=lambda: Tasks(opened).refresh(silent),
-            error_rate=error_rate,
-            seed=seed,
-            progress=progress,
-        )
-    if verdicts and not given:
-        raise ChangeboardError(
-            f"No {class_name} region of these pairs awaits a verdict. Run `changeboard run` first."
+        accepted, rejected = simulation.answer_queue(
+            class_name, split, verdicts, error_rate=error_rate, seed=seed, progress=progress
         )
     if as_json:
-        print_json(
-            {"verdicts": given.total(), "accepted": given[Answer.ACCEPT], "rejected": given[Answer.REJECT]}
-        )
+        print_json({"verdicts": accepted + rejected, "accepted": accepted, "rejected": rejected})
     else:
-        ran_out = " The queue ran out." if given.total() < verdicts else ""
-        say(f"Simulated verdicts: {given[Answer.ACCEPT]} accepted, {given[Answer.REJECT]} rejected.{ran_out}")
+        ran_out = " The queue ran out." if accepted + rejected < verdicts else ""
+        say(f"Simulated verdicts: {accepted} accepted, {rejected} rejected.{ran_out}")
 
 
 @commands.command()
@@ -82,26 +66,23 @@ def learn(
     as_json: JsonOption = False,
 ) -> None:
     """Fit a light head to the verdicts, keep it if it is no worse on held-back ones, and propose again."""
-    from changeboard.project.runs.learning import learn as fit
-    from changeboard.project.runs.learning import roll_back
-    from changeboard.project.runs.tasks import Tasks
+    from changeboard.project.runs.learning import Learning
+    from changeboard.project.runs.pipeline import Pipeline
 
     if rollback and from_masks:
         raise ChangeboardError("--rollback and --from-masks do not go together. Give one of them.")
-    opened = open_workspace(context, workspace)
-    tasks = Tasks(opened)
+    project, learned = open_project(context, workspace), []
     with showing_progress() as progress:
         if rollback:
-            lessons, notes = (
-                [],
-                [f"Rolled back the newest head of {roll_back(opened, class_name, progress)}."],
-            )
+            notes = [
+                f"Rolled back the newest head of {Learning(project).roll_back(class_name, progress=progress)}."
+            ]
         else:
-            lessons = fit(opened, tasks.toolkit, progress, class_name=class_name, from_masks=from_masks)
-            notes = [lesson.summary for lesson in lessons]
+            learned = Learning(project).learn(class_name=class_name, from_masks=from_masks, progress=progress)
+            notes = [each.summary for each in learned]
         for note in notes if not as_json else []:
             say(note)
-        report = tasks.run(progress)
+        report = Pipeline(project).run(progress)
     if as_json:
-        print_json({"lessons": [asdict(lesson) for lesson in lessons], "run": asdict(report)})
+        print_json({"lessons": list(map(asdict, learned)), "run": asdict(report)})
     finish_run(report, quiet=as_json)

@@ -25,7 +25,7 @@ from changeboard.cli import (
     users,
 )
 from changeboard.cli.common import WorkspaceOption, say, warn
-from changeboard.errors import ChangeboardError, explained_fault
+from changeboard.errors import ChangeboardError, Option, explained_fault
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -76,7 +76,7 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         app(arguments, prog_name="changeboard")
     except ChangeboardError as error:
-        warn(f"Error: {error}")
+        warn(f"Error: {error.worded(Option.as_flag)}")
         sys.exit(1)
     except (OSError, sqlite3.OperationalError) as error:
         warn(f"Error: {explained_fault(error)}")

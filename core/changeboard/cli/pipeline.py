@@ -8,12 +8,12 @@ import typer
 from changeboard.cli.common import (
     JsonOption,
     WorkspaceOption,
-    open_workspace,
+    open_project,
     print_json,
     say,
-    showing_progress,
     warn,
 )
+from changeboard.progress import showing_progress
 
 if TYPE_CHECKING:
     from changeboard.project.runs.pipeline import RunReport
@@ -34,11 +34,11 @@ def run(
     as_json: JsonOption = False,
 ) -> None:
     """Find, screen and judge the changes. It skips what is done, so it also resumes."""
-    from changeboard.project.runs.tasks import Tasks
+    from changeboard.project.runs.pipeline import Pipeline
 
-    tasks = Tasks(open_workspace(context, workspace))
+    pipeline = Pipeline(open_project(context, workspace))
     with showing_progress() as progress:
-        report = tasks.run(progress, estimate_only=estimate, ray_address=ray)
+        report = pipeline.run(progress, estimate_only=estimate, ray=ray)
     if as_json:
         print_json(asdict(report))
     elif estimate:

@@ -18,9 +18,10 @@ from changeboard.ingest.scanning import scan
 from changeboard.landcover.chessboard.building import BuildOptions, build
 from changeboard.landcover.chessboard.dataset import dataset_names
 from changeboard.progress import Progress, silent
+from changeboard.project.api import Project
 from changeboard.project.pairs.importing import import_pairs
 from changeboard.project.review.voting import cast
-from changeboard.project.runs.tasks import Tasks
+from changeboard.project.runs.pipeline import Pipeline
 from changeboard.project.workspace import Workspace
 from changeboard.settings import JudgeSettings, QuestionSettings, Settings
 from changeboard.store import pairs, regions, votes
@@ -30,6 +31,8 @@ from changeboard.types.regions import Direction, Origin, Proposal, Source
 from changeboard.types.votes import Answer, Vote
 
 SEEDS = (5, 3, 8, 11)
+# One scene has only a few changes of each class.
+DEMO_SETTINGS = Settings(judge=JudgeSettings(min_examples=3), questions=QuestionSettings(window=256))
 _ANNOTATOR = "known changes"
 _MIN_EXAMPLE_AREA = 200
 _PIECE = 64
@@ -37,10 +40,7 @@ _PIECE = 64
 
 def build_demo(root: Path, progress: Progress = silent) -> Workspace:
     """Running it again changes nothing that is there, votes included."""
-    # One scene has only a few changes of each class.
-    workspace = Workspace.create(
-        root, Settings(judge=JudgeSettings(min_examples=3), questions=QuestionSettings(window=256))
-    )
+    workspace = Workspace.create(root, DEMO_SETTINGS)
     scenes = pairs.scenes(workspace.db)
     if scenes and not any(pair.synthetic for pair in scenes):
         raise WorkspaceError(f"{root} holds real pairs. Give the demo a folder of its own with -w.")
@@ -58,7 +58,7 @@ def build_demo(root: Path, progress: Progress = silent) -> Workspace:
     if "synthetic" not in dataset_names(workspace.root):
         write_patches(workspace.root / "patches")
         build(workspace, "synthetic", [workspace.root / "patches"], BuildOptions(synthetic=True), progress)
-    Tasks(workspace).run(progress)
+    Pipeline(Project(workspace)).run(progress)
     return workspace
 
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from changeboard.detect.encoding import DescribedDetection, RegionFinder
-from changeboard.errors import ChangeboardError, ImageryError
+from changeboard.errors import ChangeboardError, ImageryError, needing_extra
 from changeboard.imagery.window import Window
 from changeboard.models.memory import OutOfGpuMemoryError, OutOfMemoryError
 
@@ -22,7 +22,7 @@ class _Worker:
 
     def find(self, window: Window | None) -> DescribedDetection | None:
         with suppress(ImageryError, OutOfMemoryError):
-            return window and self._finder.find(window)
+            return self._finder.find(window) if window else None
         return None
 
 
@@ -90,12 +90,8 @@ def spread(
 
 def _connected(address: str) -> Any:
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-    try:
+    with needing_extra("ray", "Running on a cluster"):
         import ray
-    except ImportError:
-        raise ChangeboardError(
-            'Ray is not installed. On every node, run `pip install ".[ray]"` in a clone.'
-        ) from None
     if address == "local":  # Ray would start a cluster of its own
         raise ChangeboardError("--ray needs a running cluster. Give its address, or auto.")
     try:

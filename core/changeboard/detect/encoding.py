@@ -96,7 +96,8 @@ def describe(
     placed = {
         footprint: regridded(footprint, window.bounds, seen.bounds) for footprint in {*unembedded, *unscored}
     }
-    vectors, scores = {}, {}
+    vectors: dict[Footprint, Floats] = {}
+    scores: dict[Footprint, Scores] = {}
     if unembedded:
         dates = [encoder.embed(seen.image(date), [placed[f] for f in unembedded]) for date in DATES]
         vectors = dict(zip(unembedded, np.stack(dates, axis=1), strict=True))

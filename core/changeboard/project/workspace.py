@@ -11,7 +11,7 @@ from typing import Self
 
 from filelock import FileLock, Timeout
 
-from changeboard.errors import ImageryError, SettingsError, WorkspaceError
+from changeboard.errors import ImageryError, Option, SettingsError, WorkspaceError
 from changeboard.files import digest, file_digest, replacing, stamp_of
 from changeboard.imagery.crops import outlined_crop
 from changeboard.imagery.raster import RasterFile
@@ -26,6 +26,7 @@ from changeboard.types.geometry import Box, Pixels
 from changeboard.types.pairs import DATES, Imagery, Pair
 
 IMPORT_LOCK = "import.lock"
+_PATH = Option("path", flag="-w")
 _KEPT_BYTES = 300_000_000
 
 
@@ -37,7 +38,9 @@ def is_workspace(root: Path) -> bool:
 def open_database(root: Path, *, migrate: bool = True) -> Database:
     if not is_workspace(root):
         raise WorkspaceError(
-            f"There is no workspace at {root}. Name one with -w, or make one with `changeboard import`."
+            f"There is no workspace at {root}. Name one with ",
+            _PATH,
+            ", or make one with `changeboard import`.",
         )
     return Database(root / DATABASE_FILE, migrate=migrate)
 
@@ -95,7 +98,7 @@ class Workspace:
     def create(cls, root: Path, settings: Settings | None = None) -> Self:
         """Open the workspace at `root`, making whatever it lacks."""
         if root.is_file():
-            raise WorkspaceError(f"{root} is a file. Name a folder with -w.")
+            raise WorkspaceError(f"{root} is a file. Name a folder with ", _PATH, ".")
         root.mkdir(parents=True, exist_ok=True)
         if is_workspace(root):
             open_database(root.resolve())  # a newer or damaged one is refused before anything is written

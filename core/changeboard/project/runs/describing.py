@@ -1,7 +1,7 @@
 """Embed and screen stored regions."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -13,11 +13,12 @@ from changeboard.detect.sections import home_of, sections_of
 from changeboard.errors import ModelError
 from changeboard.files import digest
 from changeboard.plugins import description_of, name_of
+from changeboard.project.runs.fitting import awaits_outline
 from changeboard.project.workspace import Workspace
 from changeboard.store import evidence, examples, regions
 from changeboard.types.geometry import Box
 from changeboard.types.pairs import DATES, Imagery
-from changeboard.types.regions import Region, Stage
+from changeboard.types.regions import Origin, Region, Stage
 
 
 class Describer:
@@ -34,8 +35,18 @@ class Describer:
         }
         self._stage = Stage("screen", name_of(encoder), described | description_of(encoder))
 
-    def describe(self, imagery: Imagery, known: Mapping[int, Description]) -> bool:
-        """Embed and screen the regions that lack it; whether there were any. `known` is by region."""
+    def describe(
+        self,
+        imagery: Imagery,
+        known: Mapping[int, Description],
+        fitted: Collection[int] = (),
+        *,
+        by_people: bool = False,
+    ) -> bool:
+        """Embed and screen the regions that lack it; whether there were any. `known` is by region.
+
+        A drawn box waits until it is among the `fitted`. `by_people` leaves alone what a run is working on.
+        """
         db, features = self._workspace.db, self._workspace.settings.models.features
         scale = scale_for(self.encoder, self._workspace.metres_of(imagery))
         key = evidence.key_of(self._stage) if scale == 1 else digest(evidence.key_of(self._stage), scale)
@@ -49,6 +60,8 @@ class Describer:
                 region, embedded=region.id not in unembedded, screened=region.id not in unscreened
             )
             for region in (unembedded | unscreened).values()
+            if region.id in fitted or not awaits_outline(region)
+            if not by_people or region.verdict_of or region.origin is not Origin.MACHINE
         }
         found = self._completed(imagery, due, scale)
         with db.transaction():
@@ -106,7 +119,8 @@ class Describer:
         given, names = description.scores or {}, self._workspace.taxonomy.names
         scores = {date: {name: float(f"{given[date].get(name, 0):.4g}") for name in names} for date in DATES}
         result = screen(scores, region.class_name, region.direction, self._settings, learned=region.prior > 0)
-        payload, stage = {"outcome": result.outcome, "reason": result.reason, "scores": scores}, self._stage
+        payload: dict[str, object] = {"outcome": result.outcome, "reason": result.reason, "scores": scores}
+        stage = self._stage
         if description.scored_by:
             payload["by_detector"] = True
             stage = replace(stage, model=description.scored_by, settings=self._settings.model_dump())

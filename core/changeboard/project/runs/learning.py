@@ -11,7 +11,7 @@ from changeboard.errors import ChangeboardError, ModelError, RefusedError
 from changeboard.files import replacing
 from changeboard.models.memory import within_memory
 from changeboard.progress import Progress, silent
-from changeboard.project.pairs.splits import fix_splits
+from changeboard.project.pairs.splits import Splits
 from changeboard.project.runs.training_sets import MaskTrainingSet, TrainingSet, VerdictTrainingSet
 from changeboard.project.service import Service, needs
 from changeboard.store import heads
@@ -60,7 +60,7 @@ class Learning(Service):
             workspace.pipeline_lock(lambda: progress("Waiting for another run to finish", 0, 0)),
             within_memory(),
         ):
-            fix_splits(workspace, progress)
+            Splits(workspace).fix(progress)
             models.encoder()  # settles the key of the embeddings
             base, gallery = models.detector(detector), self._project._gallery.get()
             sets: dict[str, TrainingSet] = {

@@ -1,7 +1,7 @@
 """The whole run: detect, screen and judge every pair, skipping what is done; and catching up with people."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -14,11 +14,12 @@ from changeboard.detect.encoding import DescribedDetection
 from changeboard.detect.sections import Section
 from changeboard.errors import ImageryError
 from changeboard.files import sweep
+from changeboard.imagery.window import Window
 from changeboard.judge.best_of_n import Judge
 from changeboard.judge.language_judge import Usage
 from changeboard.models.memory import OutOfMemoryError, within_memory
 from changeboard.progress import Progress, silent
-from changeboard.project.pairs.splits import fix_splits
+from changeboard.project.pairs.splits import Splits
 from changeboard.project.runs.describing import Describer
 from changeboard.project.runs.fitting import BoxFitter
 from changeboard.project.runs.judging import Judging
@@ -69,7 +70,7 @@ class Pipeline(Service):
         judging = Judging(workspace, self._project._gallery, models.judge(judge))
         with workspace.pipeline_lock(lambda: progress("Waiting for another run to finish", 0, 0)):
             sweep(workspace.root)
-            fix_splits(workspace, progress)
+            Splits(workspace).fix(progress)
             proposer = Proposer(
                 workspace, Learning(self._project).detector(detector, trainer), describer.encoder
             )
@@ -120,8 +121,14 @@ class Pipeline(Service):
     def finish_drawn(self, pair_id: int) -> None:
         """Fit a pair's drawn boxes, and embed and screen what lacks it."""
         imagery = pairs.imagery_of(self._db, pair_id)
-        BoxFitter(self._project).fit(imagery)
-        Describer(self._workspace, self._project._models.encoder()).describe(imagery, {})
+        fitted = BoxFitter(self._project).fit(imagery)
+        Describer(self._workspace, self._project._models.encoder()).describe(
+            imagery, {}, fitted, by_people=True
+        )
+
+    @within_memory()
+    def prepare_outlines(self, pair_id: int) -> None:
+        BoxFitter(self._project).prepare(pair_id)
 
     def _process(
         self,
@@ -144,9 +151,11 @@ class Pipeline(Service):
 
         try:
             with within_memory():
-                BoxFitter(self._project).fit(pair)
+                fitted = BoxFitter(self._project).fit(pair)
                 worked = proposer.is_due(pair)
-                worked |= describer.describe(pair, proposer.store(pair, detections()) if worked else {})
+                worked |= describer.describe(
+                    pair, proposer.store(pair, detections()) if worked else {}, fitted
+                )
         except (ImageryError, OutOfMemoryError) as error:
             too_large = f"{pair.name} needs more memory. Close other programs, or cut it into parts."
             report.problems.append(str(error) if isinstance(error, ImageryError) else too_large)
@@ -160,7 +169,7 @@ class Pipeline(Service):
 
 def _on_cluster(address: str, proposer: Proposer, todo: Sequence[Pair]) -> Iterator[tuple[Pair, _Found]]:
     """Each pair once its sections are back. What cannot be read or done there is tried here, which names the fault."""
-    windows = {}
+    windows: dict[tuple[Pair, Section], Callable[[], Window]] = {}
     for pair in todo:
         sections = []
         with suppress(ImageryError):
