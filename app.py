@@ -4,7 +4,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from changeboard.errors import ChangeboardError
+from changeboard.errors import ChangeboardError, Option
 from changeboard.web.site import PAGE_ROLES, current_site
 from changeboard.web.widgets import account_corner, notice, page_style
 
@@ -22,7 +22,7 @@ try:
     ]
     page = st.navigation(pages, position="top")
     account_corner(site)
-    site.workspace.reload()
+    site.project.reload()
     page.run()
 except ChangeboardError as error:
-    notice(str(error))
+    notice(error.worded(Option.as_label))

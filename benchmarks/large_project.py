@@ -18,11 +18,11 @@ from threadpoolctl import threadpool_limits
 from benchmarks.browser import annotators_page, served
 from benchmarks.generated_project import fill
 from changeboard.judge.example import oriented
-from changeboard.project.gallery.loading import LiveGallery
-from changeboard.project.review.dealing import deal
+from changeboard.project.api import Project
+from changeboard.project.review.queue import ReviewQueue
 from changeboard.project.review.voting import cast, new_event_id
 from changeboard.project.workspace import Workspace
-from changeboard.store import examples, summary
+from changeboard.store import examples, regions, summary
 from changeboard.types.actors import Actor, Role
 from changeboard.types.votes import Answer, Vote
 
@@ -59,14 +59,15 @@ class Stopwatch:
 
 
 def in_process(workspace: Workspace, timed: Stopwatch) -> None:
-    live, actor = LiveGallery(workspace), Actor("benchmark", Role.ADMIN)
+    project = Project(workspace).acting_as(Actor("benchmark", Role.ADMIN))
+    live = project._gallery
     with timed("loading the gallery"):
         live.get().prepare()
     print(f"  a gallery of {len(live.get().examples):,}")
     for _ in range(ROUNDS):
         with timed("next batch, after 12 votes"):
-            hand = deal(workspace, live.get(), actor, count=BATCH)
-        for region in hand.regions:
+            batch = regions.with_ids(workspace.db, ReviewQueue(project).take(BATCH)[0])
+        for region in batch:
             embedding = examples.embedding(workspace.db, region.id, workspace.settings.models.features)
             assert embedding is not None
             with timed("neighbours, after a vote"):

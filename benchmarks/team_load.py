@@ -23,9 +23,9 @@ import numpy as np
 import requests
 from PIL import Image
 
-from changeboard.ingest.scanning import scan
-from changeboard.project.pairs.importing import import_pairs
-from changeboard.project.review import accounts
+from changeboard.project.api import Project
+from changeboard.project.pairs.service import Pairs
+from changeboard.project.review.accounts import Accounts
 from changeboard.project.review.voting import new_event_id
 from changeboard.project.workspace import Workspace
 from changeboard.settings import SegmenterSettings, Settings, TeamSettings
@@ -59,7 +59,7 @@ def prepare(work: Path) -> Workspace:
         for part, pixels in zip(("A", "B", "A_map", "B_map"), (*images, empty, shed), strict=True):
             (work / "pairs" / part).mkdir(parents=True, exist_ok=True)
             Image.fromarray(pixels).save(work / "pairs" / part / f"{number:03}.png")
-    import_pairs(workspace, scan(work / "pairs"))
+    Pairs(Project(workspace)).add(work / "pairs")
     # `run` would replace the regions of a pair that it reached, and it reaches these last.
     voted_on = pairs.scenes(db)[-_RUN_PAIRS // 4 :]
     scores = dict.fromkeys(("before", "after"), {"building": 0.5})  # noqa: RUF024
@@ -73,7 +73,9 @@ def prepare(work: Path) -> Workspace:
             )
             evidence.record_screening(db, made, Stage("screen", "none", {}), State.AMBIGUOUS, screened)
     for number in range(ANNOTATORS):
-        accounts.add(db, f"load {number}", Role.ANNOTATOR if number else Role.ADMIN, _PASSWORD)
+        Accounts(Project(workspace)).add(
+            f"load {number}", Role.ANNOTATOR if number else Role.ADMIN, _PASSWORD
+        )
     return workspace
 
 

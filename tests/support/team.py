@@ -1,10 +1,14 @@
 """Accounts, and a project that the judge has been through."""
 
+from unittest.mock import patch
+
+from argon2 import PasswordHasher, profiles
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
 from starlette.testclient import TestClient
 
-from changeboard.project.review import accounts
+from changeboard.project.api import Project
+from changeboard.project.review.accounts import Accounts
 from changeboard.project.review.voting import new_event_id
 from changeboard.project.runs.judging import judge_by_gallery
 from changeboard.types.actors import Role
@@ -19,8 +23,12 @@ ROLES = {"admin": Role.ADMIN, "reviewer": Role.REVIEWER, "first": Role.ANNOTATOR
 
 
 def add_accounts(workspace):
-    for name, role in ROLES.items():
-        accounts.add(workspace.db, name, role, PASSWORD)
+    """Their hashes are cheap, and name their own cost, so signing in is quick too."""
+    with patch(
+        "changeboard.project.review.accounts._HASHER", PasswordHasher.from_parameters(profiles.CHEAPEST)
+    ):
+        for name, role in ROLES.items():
+            Accounts(Project(workspace)).add(name, role, PASSWORD)
 
 
 def judged_project(workspace, accepted=8):
@@ -41,7 +49,7 @@ class Person:
     """Someone using the routes, as their browser would."""
 
     def __init__(self, workspace, name, site=None):
-        self.name, self.site = name, site or Site(workspace)
+        self.name, self.site = name, site or Site(Project(workspace))
         app = Starlette(routes=api_routes(self.site), middleware=[Middleware(Gate, self.site)])
         self.client = TestClient(app, base_url="http://localhost:8501", follow_redirects=False)
         if name:

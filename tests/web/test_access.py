@@ -9,7 +9,7 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 from changeboard.errors import AccountError, ChangeboardError
-from changeboard.project.review import accounts
+from changeboard.project.review.accounts import Accounts, Sessions
 from changeboard.resources import APP_ROOT
 from changeboard.types.actors import Role
 from changeboard.web.server import api_routes
@@ -22,12 +22,14 @@ from tests.support.team import PASSWORD, Person, add_accounts
 ALLOWED = {
     Role.ANNOTATOR: """/ /overview /review /scenes /gallery /chessboard /_stcore/host-config /media/x.png /favicon.png
         /api/queue /api/queue/release /api/cards/1 /api/votes /api/pairs/1/1.png /api/regions/1/thumbnail.png
-        /api/scenes/1 /api/edits/box /api/gallery /api/assets/deck.js
+        /api/scenes/1 /api/edits/box /api/edits/prepare /api/edits/finish /api/gallery /api/assets/deck.js
         /api/chessboard/questions /api/chessboard/ask /api/chessboard/1.png""",
     Role.REVIEWER: """/agreement /dataset /api/exports/1 /api/edits/redraw /api/edits/split /api/edits/merge
         /api/gallery/retire /api/gallery/gold /api/regions /api/audits/1/report.html""",
     Role.ADMIN: "/project /_stcore/upload_file/1/1",
 }
+# The services check the role, so a request has to get that far.
+WELL_FORMED = {"region_id": 1, "region_ids": [1, 2], "points": [[0, 0]] * 3, "retired": True, "gold": True}
 
 
 def session_of(url, name):
@@ -42,12 +44,12 @@ def socket_of(url, session):
     return connect(f"ws{url[4:]}/_stcore/stream", additional_headers={"Cookie": cookie}, proxy=None)
 
 
-def test_every_route_and_page_lets_only_the_allowed_through(workspace):
+def test_every_route_and_page_lets_only_the_allowed_through(workspace, project):
     add_accounts(workspace)
     needs = {path: role for role, paths in ALLOWED.items() for path in paths.split()}
     methods = {
         re.sub(r"\{\w+\}", "1", found.path): max(found.methods - {"HEAD"})
-        for found in api_routes(Site(workspace))
+        for found in api_routes(Site(project))
         if isinstance(found, Route)
     }
     assert {*methods, *(f"/{page.stem}" for page in (APP_ROOT / "pages").glob("*.py"))} <= needs.keys()
@@ -59,8 +61,9 @@ def test_every_route_and_page_lets_only_the_allowed_through(workspace):
             ("admin", Role.ADMIN),
         ):
             session = session_of(server.url, name)
+            body = {**WELL_FORMED, "workspace": Site(project).identity, "annotator": name}
             for path, needed in needs.items():
-                status = session.request(methods.get(path, "GET"), server.url + path, json={}).status_code
+                status = session.request(methods.get(path, "GET"), server.url + path, json=body).status_code
                 expected = {401} if not role else {200, 400, 404} if role.covers(needed) else {403}
                 assert status in expected, (name, path)
         with pytest.raises(InvalidStatus):
@@ -80,7 +83,7 @@ def test_nobody_votes_as_another_and_annotators_cannot_adjudicate(workspace, pai
     assert "reviewer role" in first.post("queue", pile="contested")["error"]
 
 
-def test_a_session_is_httponly_hashed_and_ends(workspace, monkeypatch):
+def test_a_session_is_httponly_hashed_and_ends(workspace, project, monkeypatch):
     add_accounts(workspace)
     person = Person(workspace, None)
     reply = person.sign_in(" FIRST", PASSWORD, "//elsewhere.example")
@@ -89,12 +92,12 @@ def test_a_session_is_httponly_hashed_and_ends(workspace, monkeypatch):
     )
     token, stored = reply.cookies[person.site.cookie], workspace.db.path.read_bytes()
     assert token.encode() not in stored and PASSWORD.encode() not in stored
-    assert accounts.signed_in(workspace.db, token).name == "first"
+    assert Sessions(project).signed_in(token).name == "first"
     with monkeypatch.context() as patch:
         later = time.time() + 43201
         patch.setattr(time, "time", lambda: later)
-        assert accounts.signed_in(workspace.db, token) is None
-    accounts.set_password(workspace.db, "first", "another long one")
+        assert Sessions(project).signed_in(token) is None
+    Accounts(project).set_password("first", "another long one")
     assert "signed out" in person.get("gallery")["error"]
 
 
@@ -109,10 +112,10 @@ def test_failed_sign_ins_are_throttled_for_a_while(workspace, monkeypatch):
     assert person.sign_in("first", PASSWORD).status_code == 303
 
 
-def test_any_other_address_needs_accounts_and_the_last_admin_stays(workspace, cli, monkeypatch):
+def test_any_other_address_needs_accounts_and_the_last_admin_stays(workspace, project, cli, monkeypatch):
     for options in ({"loopback": False}, {"public_url": "https://example.org"}):
         with pytest.raises(ChangeboardError, match="users add"):
-            Site(workspace, **options)
+            Site(project, **options)
     for role, password, said in (
         ("annotator", PASSWORD, "must be an admin"),
         ("admin", "short", "10 to"),
@@ -121,10 +124,10 @@ def test_any_other_address_needs_accounts_and_the_last_admin_stays(workspace, cl
         monkeypatch.setattr("sys.stdin", io.StringIO(f"{password}\n"))
         result = cli("users", "add", "boss", "--role", role, "--password-stdin", "-w", workspace.root)
         assert said in result.out + result.err
-    assert Site(workspace, loopback=False).visitor({}) is None
+    assert Site(project, loopback=False).visitor({}) is None
     for change in (
-        lambda: accounts.remove(workspace.db, "boss"),
-        lambda: accounts.set_role(workspace.db, "boss", Role.REVIEWER),
+        lambda: Accounts(project).remove("boss"),
+        lambda: Accounts(project).set_role("boss", Role.REVIEWER),
     ):
         with pytest.raises(AccountError, match="only admin"):
             change()

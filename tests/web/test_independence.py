@@ -87,7 +87,7 @@ def test_a_verdict_seen_before_the_overlap_was_raised_spoils_the_vote(
     assert independent("reviewer") == ["accept"] * (where == "nothing")
 
 
-def test_looking_everywhere_spoils_no_vote_on_a_veiled_region(workspace, pair, team, independent):
+def test_looking_everywhere_spoils_no_vote_on_a_hidden_region(workspace, pair, team, independent):
     first, _, reviewer = team
     configure(workspace, "[team]\nvotes = 2")
     voted, other = (add_region(workspace, pair, place) for place in range(2))

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from changeboard.errors import AccountError
-from changeboard.project.review import accounts
+from changeboard.project.review.accounts import Accounts
 from changeboard.types.actors import Role
 from tests.support.building import add_region, configure, state_of
 from tests.support.team import PASSWORD, Person, add_accounts
@@ -35,16 +35,16 @@ def namesakes(workspace):
 
 
 @pytest.mark.parametrize(("name", "variant"), [("Émile", "émile"), ("ИВАН", "иван"), ("first", "FIRST")])
-def test_letter_case_makes_no_other_account_in_any_script(workspace, cli, name, variant):
-    accounts.add(workspace.db, name, Role.ADMIN, PASSWORD)
+def test_letter_case_makes_no_other_account_in_any_script(workspace, project, cli, name, variant):
+    Accounts(project).add(name, Role.ADMIN, PASSWORD)
     with pytest.raises(AccountError, match=f"named {name} already"):
-        accounts.add(workspace.db, variant, Role.ANNOTATOR, PASSWORD)
+        Accounts(project).add(variant, Role.ANNOTATOR, PASSWORD)
     assert Person(workspace, None).sign_in(variant, PASSWORD).status_code == 303
     assert cli("users", "exclude", variant, "-w", workspace.root).code == 0
     assert listed(cli, workspace) == {name: True}
 
 
-def test_letter_case_gives_no_second_vote_and_an_account_takes_the_votes_over(workspace, pair, cli):
+def test_letter_case_gives_no_second_vote_and_an_account_takes_the_votes_over(workspace, project, pair, cli):
     made = [add_region(workspace, pair, place) for place in range(2)]
     upper, lower = (without_account(workspace, name) for name in ("Émile", "émile"))
     assert sorted(upper.cards()) == sorted(lower.cards()) == made
@@ -52,7 +52,7 @@ def test_letter_case_gives_no_second_vote_and_an_account_takes_the_votes_over(wo
     second_thought = lower.vote(made[0], "reject")
     assert state_of(workspace, made[0]) == "rejected"
     assert upper.vote(made[0], "undo", undoes=second_thought["event_id"])["stored"]
-    accounts.add(workspace.db, "éMILE", Role.ADMIN, PASSWORD)
+    Accounts(project).add("éMILE", Role.ADMIN, PASSWORD)
     assert listed(cli, workspace) == {"éMILE": False}
     assert Person(workspace, "éMILE").vote(made[1], annotator="Émile")["stored"]
 

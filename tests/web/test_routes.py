@@ -18,8 +18,8 @@ from tests.support.building import GROUND, ROOF, add_region, teach
 
 
 @pytest.fixture
-def site(workspace):
-    return Site(workspace)
+def site(project):
+    return Site(project)
 
 
 @pytest.fixture

@@ -27,8 +27,8 @@ def test_people_who_ask_at_once_never_get_a_region_beyond_its_overlap(workspace,
     configure(workspace, "[team]\nvotes = 2")
     made = regions_in(workspace, pair, 20)
     with ThreadPoolExecutor() as pool:
-        hands = list(pool.map(lambda person: person.cards(count=20), team))
-    assert sorted(region_id for hand in hands for region_id in hand) == sorted(made * 2)
+        batches = list(pool.map(lambda person: person.cards(count=20), team))
+    assert sorted(region_id for batch in batches for region_id in batch) == sorted(made * 2)
 
 
 def test_held_is_not_done_and_a_lease_expires(workspace, pair, team, monkeypatch):
@@ -190,7 +190,7 @@ def test_a_vote_cast_with_the_verdict_in_view_is_no_agreement_and_a_box_overrule
     assert "a region here already" in second.post("edits/box", annotator="second", **box)["error"]
 
 
-def test_a_vote_that_cannot_move_the_verdict_says_so_unless_it_is_a_dealt_test(workspace, pair, team, cli):
+def test_a_vote_that_cannot_move_the_verdict_says_so_unless_it_is_a_gold_test(workspace, pair, team, cli):
     _, reviewer, first, second = team
     gold, settled, plain = regions_in(workspace, pair, 3)
     reviewer.vote(gold), reviewer.post("gallery/gold", region_id=gold, gold=True)

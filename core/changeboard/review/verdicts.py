@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from changeboard.types.regions import Region, Source, State
-from changeboard.types.votes import Answer, Verdict, Vote
+from changeboard.types.votes import Answer, LoggedVote, Verdict, Vote
 
 _OUTCOMES = {
     Answer.ACCEPT: State.ACCEPTED,
@@ -14,8 +14,15 @@ _OUTCOMES = {
 }
 
 
+def counting_votes(log: Sequence[LoggedVote], *, in_open_audit: bool = False) -> list[LoggedVote]:
+    """The votes in a region's log that its verdict rests on: not undone, excluded, on gold or in an open audit."""
+    undone = {vote.undoes for vote in log}
+    live = (vote for vote in log if not vote.undoes and vote.event_id not in undone)
+    return [] if in_open_audit else [vote for vote in live if not vote.excluded and not vote.on_gold]
+
+
 def standing_votes(counting: Sequence[Vote]) -> list[Vote]:
-    """Each annotator's last vote, or that of whoever overruled the rest. People's set simulated ones aside."""
+    """Each annotator's last vote, or that of whoever overruled the rest. Only the best source's stand."""
     votes = _of_best_source(counting)
     if ruling := ruling_of(votes):
         votes = [vote for vote in votes if vote.annotator == ruling.annotator]
@@ -32,10 +39,7 @@ def verdict_of(region: Region, counting: Sequence[Vote]) -> Verdict | None:
     if not votes:
         return None
     decided = [vote for vote in votes if vote.answer is not Answer.UNSURE] or votes
-    readings = Counter(
-        (_OUTCOMES[vote.answer], vote.class_name or region.class_name, vote.direction or region.direction)
-        for vote in decided
-    )
+    readings = Counter((_OUTCOMES[vote.answer], *vote.claim_on(region)) for vote in decided)
     (outcome, class_name, direction), count = readings.most_common(1)[0]
     if 2 * count <= len(decided):
         outcome, class_name, direction = State.UNSURE, region.class_name, region.direction

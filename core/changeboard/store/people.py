@@ -10,11 +10,6 @@ from changeboard.types.votes import Answer, Opinion
 
 # Gold is gold only while it has an answer, which an undo or an exclusion can take away.
 _GOLD = "SELECT region_id FROM gold JOIN verdicts USING (region_id) WHERE outcome IN ('accepted', 'rejected')"
-# Undone and cast anew once a colleague's answer could be seen. Leaving these out would drop disagreements.
-_REVISED = """SELECT old.id FROM votes undo JOIN votes old ON old.event_id = undo.undoes
-    WHERE undo.undoes IS NOT NULL AND undo.informed AND EXISTS (
-        SELECT 1 FROM live_votes anew WHERE anew.region_id = old.region_id AND anew.id > undo.id
-            AND +anew.annotator_id = old.annotator_id AND anew.informed)"""
 
 
 def annotators(db: Database) -> dict[str, bool]:
@@ -23,26 +18,31 @@ def annotators(db: Database) -> dict[str, bool]:
     return {name: bool(excluded) for name, excluded in rows}
 
 
-def set_excluded(db: Database, name: str, excluded: bool) -> list[int]:
-    """Returns the regions that they voted on."""
+def set_excluded(db: Database, name: str, excluded: bool) -> None:
     annotator = votes.annotator_id(db, name, Source.HUMAN)
     db.execute("UPDATE annotators SET excluded = ? WHERE id = ?", (excluded, annotator))
-    rows = db.rows("SELECT DISTINCT region_id FROM live_votes WHERE annotator_id = ?", (annotator,))
+
+
+def voted_on(db: Database, name: str | None, *, excluded: bool) -> list[int]:
+    """The regions that a person has voted on, or none if their exclusion is not as given."""
+    rows = db.rows(
+        """SELECT DISTINCT region_id FROM live_votes WHERE annotator_id IN (
+               SELECT id FROM annotators WHERE name = ? COLLATE NOCASE AND source = 'human' AND excluded = ?)""",
+        (name, excluded),
+    )
     return [row[0] for row in rows]
 
 
 def opinions(db: Database, vote_ids: list[int] | None = None) -> list[Opinion]:
-    """The given votes or, without any, each annotator's latest independent one that is in no open audit."""
-    latest = f"""SELECT max(id) FROM votes WHERE NOT overrules AND NOT informed AND answer != 'undo'
-        AND (NOT EXISTS (SELECT 1 FROM votes u WHERE u.undoes = votes.event_id) OR id IN ({_REVISED}))
-        AND (audit_id IS NULL OR audit_id IN (SELECT id FROM audits WHERE state != 'open'))
-        GROUP BY region_id, annotator_id, audit_id"""
-    given = "SELECT id FROM live_votes WHERE id IN (SELECT value FROM json_each(?))"
+    if vote_ids is None:  # TRANSITION
+        from changeboard.project.review.voting import independent_opinions
+
+        return independent_opinions(db)
     rows = db.rows(
-        f"""SELECT v.*, name, source, excluded, r.pair_id, r.class_name AS own_class, r.direction AS own_direction
-            FROM votes v JOIN annotators a ON a.id = v.annotator_id JOIN regions r ON r.id = v.region_id
-            WHERE v.id IN ({latest if vote_ids is None else given}) ORDER BY v.id""",
-        () if vote_ids is None else (json.dumps(vote_ids),),
+        """SELECT v.*, name, source, excluded, r.pair_id, r.class_name AS own_class, r.direction AS own_direction
+           FROM votes v JOIN annotators a ON a.id = v.annotator_id JOIN regions r ON r.id = v.region_id
+           WHERE v.id IN (SELECT value FROM json_each(?)) ORDER BY v.id""",
+        (json.dumps(vote_ids),),
     )
     return [
         Opinion(

@@ -43,7 +43,7 @@ def state_counts(db: Database, class_name: str | None = None) -> Counter[State]:
 
 
 def accepted_unseen(db: Database) -> int:
-    """Accepted by the judge, by a simulated vote, or by a vote on another outline."""
+    """Accepted by the judge, by a script or a simulation, or by a vote on another outline."""
     counted = sum(b.count for b in buckets(db) if b.state in ACCEPTED and b.source is not Source.HUMAN)
     heirs = """SELECT count(*) FROM standings JOIN live USING (region_id)
         WHERE inherits_from IS NOT NULL AND state = 'accepted' AND source = 'human'"""

@@ -6,13 +6,12 @@ import time
 
 from changeboard.store import examples, regions
 from changeboard.store.database import Database
-from changeboard.store.leases import IN_OPEN_AUDIT
 from changeboard.types.regions import Direction, Source
-from changeboard.types.votes import Answer, Verdict, Vote
+from changeboard.types.votes import Answer, LogEntry, LoggedVote, Verdict, Vote
 
-_SELECT = "SELECT v.*, a.name, a.source FROM votes v JOIN annotators a ON a.id = v.annotator_id"
-_COUNTING = f"""FROM live_votes WHERE region_id = ? AND NOT excluded AND NOT on_gold
-    AND region_id NOT IN ({IN_OPEN_AUDIT})"""
+_SELECT = "SELECT v.*, name, source, excluded FROM votes v JOIN annotators a ON a.id = v.annotator_id"
+_PLAIN = ("event_id", "region_id", "class_name", "undoes", "milliseconds", "audit_id")
+_FLAGS = ("wrong_outline", "overrules", "on_gold", "informed")
 
 
 def annotator_id(db: Database, name: str, source: Source) -> int:
@@ -24,20 +23,9 @@ def annotator_id(db: Database, name: str, source: Source) -> int:
 def append(db: Database, vote: Vote) -> None:
     db.insert(
         "votes",
-        event_id=vote.event_id,
-        region_id=vote.region_id,
+        **{name: getattr(vote, name) for name in (*_PLAIN, *_FLAGS, "answer", "direction")},
         annotator_id=annotator_id(db, vote.annotator, vote.source),
-        answer=vote.answer,
-        class_name=vote.class_name,
-        direction=vote.direction,
-        wrong_outline=vote.wrong_outline,
-        overrules=vote.overrules,
-        undoes=vote.undoes,
         shown=json.dumps(vote.shown),
-        milliseconds=vote.milliseconds,
-        audit_id=vote.audit_id,
-        on_gold=vote.on_gold,
-        informed=vote.informed,
         created_at=time.time(),
     )
 
@@ -52,40 +40,32 @@ def cast_within(db: Database, seconds: float) -> bool:
     return last is not None and time.time() - last[0] < seconds
 
 
-def on_region(db: Database, region_id: int) -> list[Vote]:
+def on_region(db: Database, region_id: int) -> list[LoggedVote]:
     return [from_row(row) for row in db.rows(f"{_SELECT} WHERE region_id = ? ORDER BY v.id", (region_id,))]
 
 
-def counting(db: Database, region_id: int) -> list[Vote]:
-    """The votes that a verdict rests on: not undone, excluded, on gold or in an open audit."""
-    return [from_row(row) for row in db.rows(f"SELECT * {_COUNTING} ORDER BY id", (region_id,))]
+def entries(db: Database) -> list[LogEntry]:
+    return list(map(LogEntry._make, db.rows(f"SELECT {', '.join(LogEntry._fields)} FROM votes ORDER BY id")))
 
 
-def set_verdict(db: Database, region_id: int, verdict: Verdict | None) -> None:
+def set_verdict(db: Database, region_id: int, verdict: Verdict | None, last_vote: int | None = None) -> None:
+    """`last_vote` is the newest that it rests on: by default, the region's newest."""
     db.execute("DELETE FROM verdicts WHERE region_id = ?", (region_id,))
     if verdict:
-        last_vote = db.rows(f"SELECT max(id) {_COUNTING}", (region_id,))[0][0]
+        last_vote = last_vote or on_region(db, region_id)[-1].id
         db.insert("verdicts", region_id=region_id, last_vote=last_vote, **vars(verdict))
     examples.mark_changed(db, regions.pair_of(db, region_id))
 
 
-def from_row(row: sqlite3.Row) -> Vote:
-    return Vote(
-        event_id=row["event_id"],
-        region_id=row["region_id"],
+def from_row(row: sqlite3.Row) -> LoggedVote:
+    values = {name: row[name] for name in (*_PLAIN, "id")}
+    return LoggedVote(
+        **values | {name: bool(row[name]) for name in (*_FLAGS, "excluded")},
         annotator=row["name"],
         answer=Answer(row["answer"]),
         source=Source(row["source"]),
-        class_name=row["class_name"],
         direction=Direction(row["direction"]) if row["direction"] else None,
-        wrong_outline=bool(row["wrong_outline"]),
-        overrules=bool(row["overrules"]),
-        undoes=row["undoes"],
         shown=json.loads(row["shown"]),
-        milliseconds=row["milliseconds"],
-        audit_id=row["audit_id"],
-        on_gold=bool(row["on_gold"]),
-        informed=bool(row["informed"]),
     )
 
 

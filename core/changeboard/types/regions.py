@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 from changeboard.types.geometry import Footprint
 
@@ -48,6 +48,8 @@ class State(StrEnum):
 
 
 WAITING = (State.AMBIGUOUS, State.PASSED)
+MACHINE_DECIDED = (State.MACHINE_ACCEPTED, State.MACHINE_REJECTED)
+UNREVIEWED = (*WAITING, *MACHINE_DECIDED)
 ACCEPTED = (State.ACCEPTED, State.MACHINE_ACCEPTED)
 
 
@@ -56,7 +58,13 @@ class Source(StrEnum):
 
     HUMAN = "human"
     IMPORTED = "imported"
+    SCRIPT = "script"
     SIMULATED = "simulated"
+
+    @property
+    def is_person(self) -> bool:
+        """Whether a person answered, here or in the project that a gallery file came from."""
+        return self in (Source.HUMAN, Source.IMPORTED)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,29 +81,29 @@ class Proposal:
 
 @dataclass(frozen=True, eq=False)
 class Region:
-    """A region, and where it stood when it was read."""
+    """A region, and where it stood when it was read. The defaults are what blinding shows in place of a field."""
 
     id: int
     pair_id: int
     class_name: str
     direction: Direction
-    origin: Origin
     footprint: Footprint
     cells: tuple[str, ...]
-    is_current: bool
-    state: State
-    screen: State | None
-    screen_key: str | None
-    judged: str | None
-    prior: float
-    uncertainty: float
     final_class: str
     final_direction: Direction
-    inherits_from: int | None
-    verdict_of: int | None
-    verdict_source: Source | None
-    wrong_outline: bool
-    retired: bool
+    origin: Origin = Origin.MACHINE
+    is_current: bool = True
+    state: State = State.PROPOSED
+    screen: State | None = None
+    screen_key: str | None = None
+    judged: str | None = None
+    prior: float = 0.0
+    uncertainty: float = 1.0
+    inherits_from: int | None = None
+    verdict_of: int | None = None
+    verdict_source: Source | None = None
+    wrong_outline: bool = False
+    retired: bool = False
 
     @property
     def inherited(self) -> bool:
@@ -105,6 +113,23 @@ class Region:
     def claims(self) -> set[tuple[str, Direction]]:
         """The class and direction as proposed, and as corrected."""
         return {(self.class_name, self.direction), (self.final_class, self.final_direction)}
+
+
+class QueueEntry(NamedTuple):
+    place: float
+    id: int
+    pair_id: int
+
+
+class QueueCandidate(NamedTuple):
+    """What the queue needs of a region to choose among many."""
+
+    id: int
+    pair_id: int
+    class_name: str
+    direction: str
+    screen: str
+    vector: bytes | None
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
-from changeboard.types.regions import Direction, Source, State
+from changeboard.types.regions import Direction, Region, Source, State
 
 
 class Answer(StrEnum):
@@ -32,6 +32,51 @@ class Vote:
     audit_id: int | None = None
     on_gold: bool = False  # a test of the annotator, which leaves the verdict alone
     informed: bool = False  # colleagues' votes could be seen, so it says nothing about agreement
+
+    def claim_on(self, region: Region) -> tuple[str, Direction]:
+        """The class and direction that it speaks of: the region's own, unless it corrects them."""
+        return self.class_name or region.class_name, self.direction or region.direction
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoggedVote(Vote):
+    id: int
+    excluded: bool
+
+
+class LogEntry(NamedTuple):
+    """As much of a vote as tells whether it is independent, since that takes the whole log."""
+
+    id: int
+    event_id: str
+    region_id: int
+    annotator_id: int
+    audit_id: int | None
+    undoes: str | None
+    overrules: bool
+    informed: bool
+
+
+class VoteCount(NamedTuple):
+    """A region's votes and leases, as they concern one person."""
+
+    region_id: int
+    voters: int
+    settled: bool
+    inherited: bool
+    audited_or_gold: bool
+    voted: bool  # by this person
+    leased: int  # to colleagues
+
+
+class VotedRegion(NamedTuple):
+    """A region with the verdict of its own votes."""
+
+    region: Region
+    outcome: State
+    claim: tuple[str, str]
+    source: Source
+    last_vote: int
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,9 @@
 from pydantic import Field
 from starlette.routing import Route
 
-from changeboard.project.review.voting import existing_region
-from changeboard.types.actors import Role
-from changeboard.web.endpoints import Id, Message, route
+from changeboard.project.review.browsing import GalleryBrowser
+from changeboard.web.endpoints import Id, Json, Message, route
 from changeboard.web.site import Site
-from changeboard.web.views import Json, region_view, thumbnail_url, vote_views
 
 MOST_BEHIND = 120
 
@@ -17,21 +15,8 @@ class Behind(Message):
 
 
 def routes(site: Site) -> list[Route]:
-    return [
-        route(site, "POST", "regions", Behind, _behind, Role.REVIEWER),
-    ]
+    return [route(site, "POST", "regions", Behind, _behind)]
 
 
 def _behind(site: Site, request: Behind) -> Json:
-    found = (existing_region(site.workspace, region_id) for region_id in request.region_ids)
-    return {
-        "regions": [
-            {
-                **region_view(site, region),
-                "thumbnail": thumbnail_url(site, region.id),
-                "votes": vote_views(site, region),
-            }
-            for region in found
-            if not site.blinding.hides(region)
-        ]
-    }
+    return {"regions": GalleryBrowser(site.project).with_votes(request.region_ids)}

@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from changeboard.errors import ChangeboardError, ForbiddenError, RefusedError
+from changeboard.errors import ChangeboardError, ForbiddenError, Option, RefusedError
 from changeboard.store import names, pairs
 from changeboard.types.actors import Role
 from changeboard.types.pairs import Imagery, Pair
@@ -17,6 +17,7 @@ from changeboard.web.site import Site
 
 MAX_BODY_BYTES = 2_000_000
 
+Json = dict[str, Any]
 Id = Annotated[int, Field(ge=0, lt=2**63)]
 
 
@@ -51,16 +52,17 @@ def route(
                 message = shape.model_validate_json(await _json_body(request))
             else:
                 message = shape.model_validate({**request.query_params, **request.path_params})
+            if isinstance(message, Addressed):
+                message.check(site)
             result = await run_in_threadpool(handle, seen, message)
         except ValidationError as error:
             return JSONResponse({"error": explained(error)}, 400)
         except ChangeboardError as error:
-            return JSONResponse({"error": str(error)}, 403 if isinstance(error, ForbiddenError) else 400)
-        return (
-            result
-            if isinstance(result, Response)
-            else JSONResponse(result, headers={"Cache-Control": "no-store"})
-        )
+            status = 403 if isinstance(error, ForbiddenError) else 400
+            return JSONResponse({"error": error.worded(Option.as_label)}, status)
+        if isinstance(result, Response):
+            return result
+        return JSONResponse({} if result is None else result, headers={"Cache-Control": "no-store"})
 
     return Route(f"/api/{path}", endpoint, methods=[method])
 

@@ -69,5 +69,5 @@ class Form:
             raise RefusedError(
                 "Nothing is saved, because the connection was lost meanwhile. Check the values, and submit again."
             )
-        self._site.workspace.reload()
+        self._site.project.reload()
         return self._read()

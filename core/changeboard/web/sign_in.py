@@ -12,7 +12,6 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from changeboard.errors import AccountError, RefusedError, ThrottledError
-from changeboard.project.review import accounts
 from changeboard.web.endpoints import body_of
 from changeboard.web.site import Site
 
@@ -28,7 +27,7 @@ def form(site: Site, then: str, error: str = "", status: int = 401) -> Response:
 
 
 async def _sign_in(site: Site, request: Request) -> Response:
-    hours, then = site.workspace.settings.team.session_hours, "/"
+    hours, then = site.project.settings.team.session_hours, "/"
     try:
         fields = dict(parse_qsl((await body_of(request, _MOST_BYTES)).decode(errors="replace")))
         if _OWN_PAGE.fullmatch(asked := fields.get("then", "").rstrip("?")):
@@ -38,7 +37,7 @@ async def _sign_in(site: Site, request: Request) -> Response:
             fields.get("password", ""),
             request.client.host if request.client else "",
         )
-        token = await run_in_threadpool(accounts.sign_in, site.workspace.db, *given, hours)
+        token = await run_in_threadpool(site.sessions.sign_in, *given)
     except (AccountError, RefusedError) as error:
         return form(site, then, str(error), 429 if isinstance(error, ThrottledError) else 401)
     response = RedirectResponse(f"{site.prefix}{then}", 303)
@@ -50,7 +49,7 @@ async def _sign_in(site: Site, request: Request) -> Response:
 
 
 async def _sign_out(site: Site, request: Request) -> Response:
-    await run_in_threadpool(accounts.sign_out, site.workspace.db, request.cookies.get(site.cookie, ""))
+    await run_in_threadpool(site.sessions.sign_out, request.cookies.get(site.cookie, ""))
     response = RedirectResponse(f"{site.prefix}/", 303)
     response.delete_cookie(site.cookie, path=site.prefix or "/")
     return response

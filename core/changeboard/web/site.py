@@ -11,11 +11,7 @@ import streamlit as st
 
 from changeboard.errors import ChangeboardError, WorkspaceError
 from changeboard.project.api import Project
-from changeboard.project.review import accounts
-from changeboard.project.review.blinding import Blinding
-from changeboard.project.workspace import Workspace
-from changeboard.store import accounts as stored_accounts
-from changeboard.store import names, summary
+from changeboard.project.review.accounts import Sessions
 from changeboard.types.actors import Actor, Role
 from changeboard.types.geometry import Box
 
@@ -32,28 +28,25 @@ PAGE_ROLES = {
 
 
 class Site:
-    actor: Actor
-    blinding: Blinding
-
     def __init__(
         self,
-        workspace: Workspace,
+        project: Project,
         public_url: str = "",
         *,
         loopback: bool = True,
         import_roots: Sequence[Path] = (),
     ) -> None:
         """`public_url` is the address that a reverse proxy gives it."""
-        self.workspace = workspace
-        self.project = Project(workspace)
-        self.gallery = self.project._gallery
-        self.identity = summary.identity(workspace.db)
+        project = project if isinstance(project, Project) else Project(project)  # TRANSITION
+        self.workspace, self.gallery = project._workspace, project._gallery  # TRANSITION
+        self.project, self.actor, self.sessions = project, project.actor, Sessions(project)
+        self.identity = self.sessions.workspace_identity()
         # Cookies ignore the port, so each workspace on a host has its own.
         self.cookie = f"changeboard_{self.identity}"
         self.origin, self.prefix = _origin_and_prefix(public_url) if public_url else ("", "")
         self.private = loopback and not public_url
         self.import_roots = [root.resolve() for root in import_roots or [Path.cwd()] * self.private]
-        if not self.private and not stored_accounts.exist(workspace.db):
+        if not self.private and not self.sessions.are_needed():
             raise ChangeboardError(
                 "Without accounts, Changeboard serves on loopback only. "
                 "First run `changeboard users add NAME --role admin`."
@@ -61,15 +54,15 @@ class Site:
 
     def visitor(self, cookies: Mapping[str, str], given_name: str | None = None) -> Actor | None:
         """None for a stranger."""
-        if self.private and not stored_accounts.exist(self.workspace.db):
-            return Actor(given_name and names.spelling(self.workspace.db, given_name), Role.ADMIN)
-        return accounts.signed_in(self.workspace.db, cookies.get(self.cookie, ""))
+        if self.private and not self.sessions.are_needed():
+            return self.sessions.local_actor(given_name)
+        return self.sessions.signed_in(cookies.get(self.cookie, ""))
 
     def seen_by(self, actor: Actor) -> Self:
         """The site for one request."""
         seen = copy.copy(self)
-        seen.actor, seen.blinding = actor, Blinding(self.workspace, actor)
-        seen.project = self.project.acting_as(actor)
+        seen.actor, seen.project = actor, self.project.acting_as(actor)
+        seen.blinding = Sessions(seen.project)._blinding  # TRANSITION
         return seen
 
     def image_url(

@@ -9,10 +9,10 @@ from typing import Any, Literal
 
 import streamlit as st
 
-from changeboard.errors import ChangeboardError, explained_fault
+from changeboard.errors import ChangeboardError, Option, explained_fault
 from changeboard.files import digest
 from changeboard.language.claims import claim
-from changeboard.store import pairs
+from changeboard.project.review.scenes import Scenes
 from changeboard.types.actors import Role
 from changeboard.types.regions import Direction
 from changeboard.web.site import Site
@@ -29,7 +29,7 @@ def attempt(action: Callable[[], object], done: str = "") -> None:
     try:
         action()
     except ChangeboardError as error:
-        notice(str(error))
+        notice(error.worded(Option.as_label))
         return
     except (OSError, sqlite3.OperationalError) as error:
         notice(explained_fault(error))
@@ -66,7 +66,7 @@ def page_style() -> None:
 
 def needs_pairs(site: Site, what: str) -> None:
     """Stop the page, saying what fills it, while the workspace is empty."""
-    if not pairs.exist(site.workspace.db):
+    if not Scenes(site.project).exist():
         st.info(f"{what} An admin imports pairs on the Project page.")
         st.stop()
 
@@ -82,7 +82,7 @@ def mount(site: Site, name: str, key: str = "", **data: Any) -> None:
             "background": found.background,
             "claims": {direction: claim(found, direction) for direction in Direction},
         }
-        for found in site.workspace.taxonomy.classes
+        for found in site.project.taxonomy.classes
     ]
     account = site.actor.name if site.actor.signed_in else None
     person = {"account": account, "reviewer": site.actor.role.covers(Role.REVIEWER)}
@@ -94,9 +94,8 @@ def mount(site: Site, name: str, key: str = "", **data: Any) -> None:
 
 def account_corner(site: Site) -> None:
     if site.actor.signed_in:
-        action, who = (
-            html.escape(f"{site.prefix}/api/sign-out"),
-            html.escape(f"{site.actor.name} ({site.actor.role})"),
+        action, who = map(
+            html.escape, (f"{site.prefix}/api/sign-out", f"{site.actor.name} ({site.actor.role})")
         )
         st.html(
             f'<form class="changeboard-account" method="post" action="{action}">{who} <button>Sign out</button></form>'

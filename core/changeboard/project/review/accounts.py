@@ -6,16 +6,19 @@ import threading
 import time
 import unicodedata
 from functools import cache
+from typing import NamedTuple
 
 from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
 
-from changeboard.errors import AccountError, ThrottledError
+from changeboard.errors import AccountError, RefusedError, ThrottledError
 from changeboard.naming import caseless
-from changeboard.project.review.voting import clean_name
-from changeboard.store import accounts, leases, names
+from changeboard.project.review.voting import clean_name, recount
+from changeboard.project.service import Service, needs
+from changeboard.store import accounts, jobs, leases, names, people, pseudonyms, regions, summary
 from changeboard.store.database import Database
 from changeboard.types.actors import Actor, Role
+from changeboard.types.jobs import RefreshJob
 
 MIN_PASSWORD, MAX_PASSWORD = 10, 1024
 THROTTLE_MINUTES = 15
@@ -26,76 +29,125 @@ _HASHER = PasswordHasher()
 _HASHING = threading.Semaphore(2)
 
 
-def add(db: Database, name: str, role: Role, password: str) -> str:
-    name, password_hash = clean_name(name), _hashed(password)
-    with db.transaction():
-        known_as = names.spelling(db, name)
-        if accounts.credentials(db, known_as):
-            raise AccountError(f"There is an account named {known_as} already. Choose another name.")
-        accounts.add(db, name, role, password_hash, known_as)
-        leases.release_all(db, known_as)
-        _require_an_admin(db, "The first account must be an admin. Give it that role.")
-    return name
+class Member(NamedTuple):
+    name: str
+    role: Role | None  # None without an account
+    excluded: bool | None  # None until they vote
+    pseudonym: str | None
 
 
-def set_role(db: Database, name: str, role: Role) -> None:
-    with db.transaction():
-        accounts.set_role(db, _existing(db, name), role)
-        _require_an_admin(db, f"{name} is the only admin. Make someone else an admin first.")
+class Accounts(Service):
+    @needs(Role.ADMIN)
+    def members(self) -> list[Member]:
+        """Everyone who has an account or has voted."""
+        roles = {account.name or "": account.role for account in accounts.every(self._db)}
+        voters, published = people.annotators(self._db), pseudonyms.of_people(self._db)
+        return [Member(n, roles.get(n), voters.get(n), published.get(n)) for n in sorted({*roles, *voters})]
+
+    @needs(Role.ADMIN)
+    def add(self, name: str, role: Role, password: str) -> str:
+        db, name, password_hash = self._db, clean_name(name), _hashed(password)
+        with db.transaction():
+            if accounts.credentials(db, known_as := names.spelling(db, name)):
+                raise AccountError(f"There is an account named {known_as} already. Choose another name.")
+            accounts.add(db, name, role, password_hash, known_as)
+            leases.release_all(db, known_as)
+            self._keep_an_admin("The first account must be an admin. Give it that role.")
+        return name
+
+    @needs(Role.ADMIN)
+    def set_role(self, name: str, role: Role) -> None:
+        with self._db.transaction():
+            accounts.set_role(self._db, _existing(self._db, name), role)
+            self._keep_an_admin(f"{name} is the only admin. Make someone else an admin first.")
+
+    @needs(Role.ADMIN)
+    def set_password(self, name: str, password: str) -> None:
+        """This also signs them out everywhere, and lifts any throttle on their name."""
+        password_hash = _hashed(password)
+        with self._db.transaction():
+            accounts.set_password(self._db, name := _existing(self._db, name), password_hash)
+            accounts.clear_failures(self._db, _digest(name))
+
+    @needs(Role.ADMIN)
+    def remove(self, name: str) -> None:
+        """Their votes stay. The last admin cannot go, or a served workspace would lie open."""
+        with self._db.transaction():
+            accounts.remove(self._db, name := _existing(self._db, name))
+            leases.release_all(self._db, name)
+            self._keep_an_admin(f"{name} is the only admin. Make someone else an admin first.")
+
+    @needs(Role.ADMIN)
+    def set_excluded(self, name: str, excluded: bool) -> int:
+        """Set a person's votes aside, or restore them; returns how many regions that touches. The log keeps them."""
+        with (db := self._db).transaction():
+            name = names.spelling(db, clean_name(name))
+            if name not in people.annotators(db) and not accounts.credentials(db, name):
+                raise RefusedError(f"Nobody is named {name}. `changeboard users list` shows the names.")
+            people.set_excluded(db, name, excluded)
+            for region_id in (touched := people.voted_on(db, name, excluded=excluded)):
+                recount(self._workspace, regions.get(db, region_id))
+            leases.release_all(db, name)
+            jobs.enqueue(db, RefreshJob())
+        return len(touched)
+
+    def _keep_an_admin(self, otherwise: str) -> None:
+        if not any(account.role is Role.ADMIN for account in accounts.every(self._db)):
+            raise AccountError(otherwise)
 
 
-def set_password(db: Database, name: str, password: str) -> None:
-    """This also signs them out everywhere, and lifts any throttle on their name."""
-    password_hash = _hashed(password)
-    with db.transaction():
-        accounts.set_password(db, name := _existing(db, name), password_hash)
-        accounts.clear_failures(db, _digest(name))
+class Sessions(Service):
+    """Finds out who the actor is, and so needs no role."""
+
+    def workspace_identity(self) -> str:
+        return summary.identity(self._db)
+
+    def are_needed(self) -> bool:
+        return accounts.exist(self._db)
+
+    def local_actor(self, given_name: str | None) -> Actor:
+        return Actor(given_name and names.spelling(self._db, given_name), Role.ADMIN)
+
+    def signed_in(self, token: str) -> Actor | None:
+        return accounts.session(self._db, _digest(token), time.time())
+
+    def sign_in(self, name: str, password: str, address: str) -> str:
+        """A new session's token. Only its hash is stored."""
+        db, name, now = self._db, unicodedata.normalize("NFC", " ".join(name.split())), time.time()
+        account = accounts.credentials(db, names.spelling(db, name))
+        # Hashed, since people type their password into the name field.
+        name_hash = _digest(account[0] if account else f" {caseless(name)}")
+        with db.transaction():
+            failures = accounts.failures_since(db, name_hash, address, now - 60 * THROTTLE_MINUTES)
+            if any(count >= most for count, most in zip(failures, _MOST_FAILURES, strict=True)):
+                raise ThrottledError(
+                    f"Too many failed sign-ins. Wait {THROTTLE_MINUTES} minutes, or ask an admin."
+                )
+            # Counted before the check, so that guesses sent at once cannot pass the limit.
+            accounts.add_failure(db, name_hash, address, now)
+        name, stored = account or ("", _decoy())
+        try:
+            with _HASHING:
+                _HASHER.verify(stored, unicodedata.normalize("NFC", password))
+        except VerificationError:
+            raise AccountError("The name or the password is wrong. Try again.") from None
+        token, seconds = secrets.token_urlsafe(32), 3600 * self._workspace.settings.team.session_hours
+        with db.transaction():
+            accounts.clear_failures(db, name_hash, address)
+            accounts.open_session(db, _digest(token), _existing(db, name), now, now + seconds)
+        return token
+
+    def sign_out(self, token: str) -> None:
+        with self._db.transaction():
+            if (actor := self.signed_in(token)) and actor.name:
+                leases.release_all(self._db, actor.name)
+            accounts.close_session(self._db, _digest(token))
 
 
-def remove(db: Database, name: str) -> None:
-    """Their votes stay. The last admin cannot go, or a served workspace would lie open."""
-    with db.transaction():
-        accounts.remove(db, name := _existing(db, name))
-        leases.release_all(db, name)
-        _require_an_admin(db, f"{name} is the only admin. Make someone else an admin first.")
-
-
-def sign_in(db: Database, name: str, password: str, address: str, hours: float) -> str:
-    """A new session's token. Only its hash is stored."""
-    name, now = unicodedata.normalize("NFC", " ".join(name.split())), time.time()
-    account = accounts.credentials(db, names.spelling(db, name))
-    # Hashed, since people type their password into the name field.
-    name_hash = _digest(account[0] if account else f" {caseless(name)}")
-    with db.transaction():
-        failures = accounts.failures_since(db, name_hash, address, now - 60 * THROTTLE_MINUTES)
-        if any(count >= most for count, most in zip(failures, _MOST_FAILURES, strict=True)):
-            raise ThrottledError(
-                f"Too many failed sign-ins. Wait {THROTTLE_MINUTES} minutes, or ask an admin."
-            )
-        # Counted before the check, so that guesses sent at once cannot pass the limit.
-        accounts.add_failure(db, name_hash, address, now)
-    name, stored = account or ("", _decoy())
-    try:
-        with _HASHING:
-            _HASHER.verify(stored, unicodedata.normalize("NFC", password))
-    except VerificationError:
-        raise AccountError("The name or the password is wrong. Try again.") from None
-    token = secrets.token_urlsafe(32)
-    with db.transaction():
-        accounts.clear_failures(db, name_hash, address)
-        accounts.open_session(db, _digest(token), _existing(db, name), now, now + 3600 * hours)
-    return token
-
-
-def signed_in(db: Database, token: str) -> Actor | None:
-    return accounts.session(db, _digest(token), time.time())
-
-
-def sign_out(db: Database, token: str) -> None:
-    with db.transaction():
-        if (actor := signed_in(db, token)) and actor.name:
-            leases.release_all(db, actor.name)
-        accounts.close_session(db, _digest(token))
+def _existing(db: Database, name: str) -> str:
+    if found := accounts.credentials(db, names.spelling(db, clean_name(name))):
+        return found[0]
+    raise AccountError(f"There is no account named {name}. `changeboard users list` shows them.")
 
 
 def _hashed(password: str) -> str:
@@ -114,12 +166,7 @@ def _digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()
 
 
-def _existing(db: Database, name: str) -> str:
-    if found := accounts.credentials(db, names.spelling(db, clean_name(name))):
-        return found[0]
-    raise AccountError(f"There is no account named {name}. `changeboard users list` shows them.")
+def add(db, name, role, password):  # TRANSITION
+    from changeboard.project.api import Project
 
-
-def _require_an_admin(db: Database, otherwise: str) -> None:
-    if not any(account.role is Role.ADMIN for account in accounts.every(db)):
-        raise AccountError(otherwise)
+    return Accounts(Project.open(db.path.parent)).add(name, role, password)

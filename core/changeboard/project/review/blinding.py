@@ -1,19 +1,16 @@
-"""What one person may not see yet."""
+"""What one actor may not see yet."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import cached_property
 
 from changeboard.project.workspace import Workspace
-from changeboard.store import audits, leases, people, sightings
-from changeboard.store.leases import Overlap
+from changeboard.review.blinding import outline_only, without_verdict
+from changeboard.review.independence import could_sway
+from changeboard.review.overlap import Overlap
+from changeboard.store import audits, leases, people, sightings, snapshots
 from changeboard.types.actors import Actor, Role
 from changeboard.types.audits import Audit
-from changeboard.types.regions import Region, State
-
-
-def overlap_of(workspace: Workspace) -> Overlap:
-    return Overlap(workspace.settings.team.votes, workspace.settings.team.share)
+from changeboard.types.regions import Region
 
 
 class Blinding:
@@ -24,22 +21,32 @@ class Blinding:
     """
 
     def __init__(self, workspace: Workspace, actor: Actor) -> None:
-        self._workspace, self._actor = workspace, actor
+        self._db, self._actor = workspace.db, actor
+        self.overlap = Overlap(workspace.settings.team.votes, workspace.settings.team.share)
+        self._sees_all = not actor.is_person and actor.role is Role.ADMIN
         self._shown: set[int] = set()
+
+    def awaiting(self, name: str | None) -> list[int]:
+        """The regions that others have voted on, and that need this person's vote too."""
+        votes = self.overlap.votes
+        return leases.short_of_votes(self._db, votes, self.overlap.hash_limit, name) if votes > 1 else []
 
     @cached_property
     def hidden(self) -> frozenset[int]:
-        db = self._workspace.db
-        wanting = frozenset(leases.wanting(db, overlap_of(self._workspace), self._actor.name))
-        return wanting if self._actor.role.covers(Role.REVIEWER) else wanting | people.gold(db)
+        awaiting = frozenset(() if self._sees_all else self.awaiting(self._actor.name))
+        return awaiting if self._actor.role.covers(Role.REVIEWER) else awaiting | people.gold(self._db)
 
     @cached_property
     def audit(self) -> Audit | None:
-        return audits.running(self._workspace.db)
+        return audits.running(self._db)
 
     @cached_property
     def blind(self) -> frozenset[int]:
-        return leases.in_open_audit(self._workspace.db)
+        return frozenset() if self._sees_all else leases.in_open_audit(self._db)
+
+    def audit_of(self, region: Region) -> int | None:
+        """The open audit that drew it. A sampled region's successor is blind, but was not drawn."""
+        return self.audit.id if self.audit and audits.has_item(self._db, self.audit.id, region.id) else None
 
     def hides(self, region: Region) -> bool:
         return region.id in self.blind or region.id in self.hidden or region.verdict_of in self.hidden
@@ -50,26 +57,19 @@ class Blinding:
 
     def record_shown(self) -> None:
         """Call this before anything that was let through is sent."""
-        if self._shown:
-            sightings.add(self._workspace.db, self._actor.name, self._shown)
-            self._shown.clear()
+        shown, self._shown, name = self._shown, set(), self._actor.name or ""
+        # Read first, since most requests show nothing new and should not wait for the write lock.
+        unseen = sightings.unseen_votes(self._db, name, shown) if shown and self._actor.is_person else []
+        if seen := {region_id for region_id, vote in unseen if could_sway(vote)}:
+            sightings.add(self._db, name, seen)
 
     def view(self, region: Region) -> Region:
-        if not self.hides(region):
-            self.note_shown([region.id, region.verdict_of] if region.verdict_of else [])
-            return region
-        judged = {"accepted": State.MACHINE_ACCEPTED, "rejected": State.MACHINE_REJECTED}.get(
-            region.judged or ""
-        )
-        return replace(
-            region,
-            state=State.PROPOSED if region.id in self.blind else judged or region.screen or State.PROPOSED,
-            final_class=region.class_name,
-            final_direction=region.direction,
-            is_current=True,
-            inherits_from=None,
-            verdict_of=None,
-            verdict_source=None,
-            wrong_outline=False,
-            retired=False,
-        )
+        if region.id in self.blind:
+            # The snapshot's claim alone: one that differs from the proposal's would show that the judge accepted it.
+            audit_id = self.audit_of(region)
+            claimed = snapshots.decisions(self._db, audit_id, region.id)[0] if audit_id else region
+            return outline_only(region, claimed.class_name, claimed.direction)
+        if self.hides(region):
+            return without_verdict(region)
+        self.note_shown([region.id, region.verdict_of] if region.verdict_of else [])
+        return region

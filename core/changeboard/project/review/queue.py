@@ -1,27 +1,22 @@
-"""What to ask next: regions that the judge is unsure of, each standing for many others."""
+"""Choose one person's next regions: second opinions, new regions and gold, or an audit's sample."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
-from itertools import chain, islice, zip_longest
-
-import numpy as np
+import random
+from collections.abc import Collection, Sequence
+from itertools import islice
 
 from changeboard.judge.example import all_oriented
 from changeboard.judge.gallery import Gallery
 from changeboard.project.gallery.teaching import teaching
+from changeboard.project.service import Service, needs
 from changeboard.project.workspace import Workspace
-from changeboard.store import examples, pools, regions
-from changeboard.store.pools import QueueCandidate
-from changeboard.types.regions import WAITING, Region, State
+from changeboard.review.pools import at_random, least_certain
+from changeboard.review.queue import most_instructive, with_gold, with_spot_checks
+from changeboard.store import audits, examples, leases, people, pools, regions
+from changeboard.types.actors import Role
+from changeboard.types.geometry import Floats
+from changeboard.types.regions import MACHINE_DECIDED, UNREVIEWED, WAITING, QueueCandidate, Region, State
 
-MACHINE_DECIDED = (State.MACHINE_ACCEPTED, State.MACHINE_REJECTED)
-UNREVIEWED = (*WAITING, *MACHINE_DECIDED)
-
-_POOL = 200
-_SAME_SCENE, _SCREEN_AMBIGUOUS = 0.75, 1.25
-_SPOT_CHECK_EVERY = 3
-# Any two crops of aerial imagery are about this alike.
-_UNRELATED = 0.5
+_ATTEMPTS = 3
 
 
 def next_regions(
@@ -32,82 +27,131 @@ def next_regions(
     class_name: str | None = None,
     states: Sequence[State] = UNREVIEWED,
     pair_ids: Collection[int] | None = None,
-    without: Sequence[int] = (),
+    without: Collection[int] = (),
     seed: int = 0,
 ) -> list[Region]:
-    """Regions that nothing has decided come first, but every third card checks a decision drawn at random.
+    """Regions that nothing has decided come first, mixed with spot checks of the judge."""
+    db, held_out = workspace.db, teaching(workspace).held_out
 
-    Taught by its doubts alone, the judge would never see how often it is right, and would accept little.
-    """
+    def similarities(pool: Sequence[QueueCandidate]) -> tuple[Floats, Floats]:
+        rows = all_oriented([examples.unpacked(r.vector or b"") for r in pool], [r.direction for r in pool])
+        return rows @ rows.T, gallery.familiarity(rows, pool[0].class_name)
+
     chosen: list[int] = []
+    skipped = {*without, *leases.in_open_audit(db)}
     for tier in ([s for s in states if s in WAITING], [s for s in states if s not in WAITING]):
         if tier and len(chosen) < count:
-            pool = pools.least_certain(
-                workspace.db,
-                class_name=class_name,
-                states=tier,
-                pair_ids=pair_ids,
-                without=without,
-                size=_POOL,
-                at_least=count,
-                seed=seed,
-                model=workspace.settings.models.features,
+            ids = least_certain(
+                pools.groups(db, class_name, tier, pair_ids, skipped), count, seed, len(skipped)
             )
-            chosen += _most_instructive(workspace, gallery, pool, count - len(chosen))
+            pool = pools.candidates(db, ids, workspace.settings.models.features)
+            chosen += islice(most_instructive(pool, held_out, similarities), count - len(chosen))
     if set(states) >= set(UNREVIEWED):
-        judged = pools.judged_at_random(
-            workspace.db,
-            class_name=class_name,
-            states=MACHINE_DECIDED,
-            pair_ids=pair_ids,
-            without=[*without, *chosen],
-            count=count,
-            seed=seed,
+        skipped.update(chosen)
+        groups = pools.groups(db, class_name, MACHINE_DECIDED, pair_ids, skipped)
+        checks = at_random(groups, count, seed, len(skipped))
+        chosen = with_spot_checks(chosen, (row.id for row in checks if row.pair_id not in held_out), count)
+    return regions.with_ids(db, chosen)
+
+
+class ReviewQueue(Service):
+    """`holding` is what the person's browser has; their other leases are given up."""
+
+    @needs(Role.ANNOTATOR)
+    def take(
+        self,
+        count: int,
+        class_name: str | None = None,
+        states: Sequence[State] = UNREVIEWED,
+        holding: Collection[int] = (),
+    ) -> tuple[list[int], int]:
+        """The regions' ids, and how many more colleagues hold."""
+        db, name, gallery = self._db, self._actor.name, self._project._gallery.get()
+
+        def choose(count: int, without: set[int], seed: int = 0) -> list[Region]:
+            return next_regions(
+                self._workspace,
+                gallery,
+                count=count,
+                class_name=class_name,
+                states=states,
+                without=without,
+                seed=seed,
+            )
+
+        self.release(holding)
+        if not set(states) <= set(UNREVIEWED):  # looking through decided regions takes no lease
+            found = choose(count, {*holding, *self._blinding.hidden})
+            return [region.id for region in found if not self._blinding.hides(region)], 0
+
+        taken: list[int] = []
+        # The regions that an excluded person has voted on still wait, but for others.
+        tried = {*holding, *people.voted_on(db, name, excluded=True)}
+        # Colleagues who ask at the same moment should not all want the same regions.
+        seed = random.Random(name).randrange(10_000) if self._actor.signed_in else 0
+        for attempt in range(1, _ATTEMPTS + 1):
+            without, wanted, offered = tried | self._full(), count - len(taken), []
+            # Everyone competes for the same second opinions, so the last attempt settles for new regions.
+            if set(WAITING) <= set(states) and attempt < _ATTEMPTS:
+                again = (regions.get(db, i) for i in self._blinding.awaiting(name) if i not in without)
+                offered += islice((r.id for r in again if class_name in (None, r.class_name)), wanted)
+            offered += [region.id for region in choose(wanted - len(offered), without, seed)]
+            taken += (won := self._lease(offered))
+            tried.update(offered)
+            if len(won) == len(offered):
+                break
+        if name and not self._actor.role.covers(Role.REVIEWER):
+            gold = [found for found in people.unanswered_gold(db, name, class_name) if found not in holding]
+            taken = list(with_gold(taken, gold, self._workspace.settings.team.gold_share))
+        return taken, len(self._askable(self._full() - set(holding)))
+
+    @needs(Role.ANNOTATOR)
+    def take_from_audit(self, count: int, holding: Collection[int] = ()) -> tuple[list[int], int]:
+        db, name, audit = self._db, self._actor.name, self._blinding.audit
+        if audit is None:
+            return [], 0
+        with db.transaction():
+            voters, leased = audits.voters(db, audit), audits.leased_to_others(db, audit.id, name)
+            done = audits.voted_by(db, audit.id, name) | set(holding)
+            places = {
+                item.region_id: free
+                for item in audits.items(db, audit.id)
+                if item.region_id not in done and (free := audit.votes_each - len(voters[item.region_id]))
+            }
+            available = [region_id for region_id, free in places.items() if free > leased.get(region_id, 0)]
+            self.release(holding)
+            self._hold(audit.id, available[:count])
+        return available[:count], len(places) - len(available)
+
+    @needs(Role.REVIEWER)
+    def contested(self, class_name: str | None = None) -> list[int]:
+        """The regions that have all their votes, and await a reviewer."""
+        counts = leases.vote_counts(self._db, leases.contested(self._db, class_name), None)
+        return [count.region_id for count in counts if not self._blinding.overlap.lacks_votes(count)]
+
+    def release(self, holding: Collection[int] = ()) -> None:
+        if self._actor.name:
+            leases.release_all(self._db, self._actor.name, keeping=holding)
+
+    def _full(self) -> set[int]:
+        counts = leases.vote_counts(self._db, leases.leased(self._db), self._actor.name)
+        return {count.region_id for count in counts if self._blinding.overlap.is_full(count)}
+
+    def _askable(self, region_ids: Collection[int]) -> set[int]:
+        counts = leases.vote_counts(self._db, region_ids, self._actor.name)
+        return {c.region_id for c in counts if self._blinding.overlap.may_ask(c)} - leases.in_open_audit(
+            self._db
         )
-        held_out = teaching(workspace).held_out
-        checks = (region_id for region_id, pair_id in judged if pair_id not in held_out)
-        for place, region_id in zip(
-            range(_SPOT_CHECK_EVERY - 1, count, _SPOT_CHECK_EVERY), checks, strict=False
-        ):
-            chosen.insert(place, region_id)
-    return regions.with_ids(workspace.db, chosen[:count])
 
+    def _lease(self, offered: list[int]) -> list[int]:
+        """Choosing is slow and holds no lock, so each choice is checked again under one."""
+        if not self._actor.name or not offered:
+            return offered
+        with self._db.transaction():
+            self._hold(leases.QUEUE, free := self._askable(offered) - self._full())
+        return [region_id for region_id in offered if region_id in free]
 
-def _most_instructive(
-    workspace: Workspace, gallery: Gallery, pool: list[QueueCandidate], count: int
-) -> list[int]:
-    """Classes take turns, and regions that would teach nothing come last."""
-    held_out, groups = teaching(workspace).held_out, defaultdict(list)
-    for region in pool:
-        groups[region.pair_id in held_out, region.class_name].append(region)
-
-    def in_turns(teach_nothing: bool) -> Iterator[int]:
-        classes = sorted(
-            (found for key, found in groups.items() if key[0] == teach_nothing), key=len, reverse=True
-        )
-        rounds = zip_longest(*(_covering(gallery, found) for found in classes))
-        return filter(None, chain.from_iterable(rounds))
-
-    return list(islice(chain(in_turns(False), in_turns(True)), count))
-
-
-def _covering(gallery: Gallery, pool: list[QueueCandidate]) -> Iterator[int]:
-    """Each time, the region that brings the others closest to an example (greedy facility location).
-
-    Asking only about the very hardest or oddest regions would leave the judge unsure of the ordinary ones.
-    """
-    if members := [region for region in pool if region.vector]:
-        embeddings = [examples.unpacked(region.vector or b"") for region in members]
-        rows = all_oriented(embeddings, [region.direction for region in members])
-        alike, covered = rows @ rows.T, np.maximum(gallery.familiarity(rows, pool[0].class_name), _UNRELATED)
-        scenes = np.array([region.pair_id for region in members])
-        favour = np.array(
-            [_SCREEN_AMBIGUOUS if region.screen == State.AMBIGUOUS else 1.0 for region in members]
-        )
-        for _ in members:
-            best = int(np.argmax((np.maximum(alike - covered, 0).sum(axis=1) + 1e-6) * favour))
-            yield members[best].id
-            covered = np.maximum(covered, alike[best])
-            favour[scenes == scenes[best]] *= _SAME_SCENE
-            favour[best] = 0
-    yield from (region.id for region in pool if not region.vector)
+    def _hold(self, audit_id: int, region_ids: Collection[int]) -> None:
+        if self._actor.name:
+            seconds = 60 * self._workspace.settings.team.lease_minutes
+            leases.take(self._db, self._actor.name, audit_id, region_ids, seconds)

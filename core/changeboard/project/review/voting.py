@@ -1,19 +1,110 @@
 """Take a vote: check it, log it once, and bring the verdict up to date."""
 
+import json
 import unicodedata
 import uuid
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
-from changeboard.errors import RefusedError
-from changeboard.project.review.independence import is_informed
+from changeboard.errors import ForbiddenError, RefusedError
+from changeboard.naming import caseless
+from changeboard.project.review.lineage import follow_vote
+from changeboard.project.service import Service, needs
 from changeboard.project.workspace import Workspace
-from changeboard.review.verdicts import ruling_of, verdict_of
-from changeboard.store import accounts, audits, jobs, leases, lineage, names, people, regions, votes
+from changeboard.review.independence import independent_votes, was_in_view
+from changeboard.review.overlap import Overlap
+from changeboard.review.verdicts import counting_votes, ruling_of, verdict_of
+from changeboard.review.vote_tables import answers_in
+from changeboard.store import accounts, audits, jobs, leases, names, people, regions, sightings, votes
+from changeboard.store.database import Database
+from changeboard.types.actors import Role
 from changeboard.types.jobs import RefreshJob
 from changeboard.types.regions import Region, Source
-from changeboard.types.votes import Answer, Vote
+from changeboard.types.votes import Answer, LoggedVote, Opinion, Vote
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 MAX_NAME_LENGTH = 60
+_MAX_SHOWN_BYTES = 10_000
+
+
+class Voting(Service):
+    @needs(Role.ANNOTATOR)
+    def cast(self, vote: Vote) -> None:
+        """People vote under their own name if they are signed in, and a script's vote is never a person's."""
+        if len(json.dumps(vote.shown)) > _MAX_SHOWN_BYTES:
+            raise RefusedError("The vote describes too much of the screen. Reload the page and vote again.")
+        if self._is_anothers(vote):
+            raise ForbiddenError(f"You are signed in as {self._actor.name}. Reload the page.")
+        if vote.overrules:
+            self._require(Role.REVIEWER)
+        if vote.source.is_person and not self._actor.is_person:
+            vote = replace(vote, source=Source.SCRIPT)
+        cast(self._workspace, vote)
+
+    def cast_each(self, sent: Sequence[Vote]) -> list[dict[str, Any]]:
+        """The outbox's receipt for each vote, once all are committed. A refusal does not stop those behind it."""
+        with self._db.transaction():
+            jobs.enqueue(self._db, RefreshJob())
+            return list(map(self._receipt, sent))
+
+    @needs(Role.ANNOTATOR)
+    def cast_table(self, table: "DataFrame | Iterable[Mapping[str, Any]]", name: str = "script") -> int:
+        """Store every row as a vote of the script `name`, or none, and return how many were new.
+
+        `answers_in` describes the table. A row that repeats the script's last vote on its region is not new.
+        """
+        name, rows, new = clean_name(name), answers_in(table), 0
+        with self._db.transaction():
+            for number, row in enumerate(rows, 1):
+                vote = Vote(
+                    new_event_id(), row.region, name, row.answer, Source.SCRIPT, row.class_name, row.direction
+                )
+                try:
+                    if not self._repeats(vote):
+                        cast(self._workspace, vote)
+                        new += 1
+                except RefusedError as error:
+                    raise RefusedError(f"Row {number} of the table: ", *error.args) from None
+            if new:
+                jobs.enqueue(self._db, RefreshJob())
+        return new
+
+    def _repeats(self, vote: Vote) -> bool:
+        region = existing_region(self._workspace, vote.region_id, "Take the ids from its regions.")
+        said = [
+            (found.answer, found.claim_on(region))
+            for found in votes.on_region(self._db, region.id)
+            if found.source is vote.source and caseless(found.annotator) == caseless(vote.annotator)
+        ]
+        return said[-1:] == [(vote.answer, vote.claim_on(region))]
+
+    def _is_anothers(self, vote: Vote) -> bool:
+        return self._actor.signed_in and names.spelling(self._db, vote.annotator) != self._actor.name
+
+    def _receipt(self, vote: Vote) -> dict[str, Any]:
+        try:
+            self.cast(vote)
+        except RefusedError as error:
+            return {"stored": False, "error": str(error), "for_another": self._is_anothers(vote)}
+        why = self._why_uncounted(votes.find(self._db, vote.event_id) or vote)
+        return {"stored": True, **({"in_vain": why} if why else {})}
+
+    def _why_uncounted(self, vote: Vote) -> str | None:
+        if vote.answer is Answer.UNDO:
+            return None
+        if people.annotators(self._db).get(vote.annotator):
+            return "An admin has set your votes aside. Ask them to restore them."
+        if vote.on_gold:
+            # Gold that the queue gave to an annotator is a test, and must pass for any other card.
+            told = self._actor.role.covers(Role.REVIEWER) or vote.shown.get("linked")
+            return "This region is gold, and keeps its verdict. A reviewer can change it." if told else None
+        ruling = ruling_of(counting(self._db, vote.region_id))
+        if ruling and ruling.annotator != vote.annotator:
+            return "This region is settled by a ruling, which stands. A reviewer can change it."
+        return None
 
 
 def new_event_id() -> str:
@@ -28,102 +119,98 @@ def clean_name(name: str) -> str:
 
 
 def cast(workspace: Workspace, vote: Vote) -> None:
-    """Store a vote. One whose event id is known is a resend, and changes nothing."""
-    db = workspace.db
+    """Store a vote, whoever asks. One whose event id is known is a resend, and changes nothing."""
+    db, team = workspace.db, workspace.settings.team
     name, by_person = clean_name(vote.annotator), vote.source is Source.HUMAN
     with db.transaction():
         if votes.find(db, vote.event_id):
             return
-        vote = replace(vote, annotator=names.spelling(db, name) if by_person else name)
+        vote = replace(vote, annotator=(name := names.spelling(db, name) if by_person else name))
         region = existing_region(workspace, vote.region_id)
-        _check(workspace, region, vote)
-        _check_audit(workspace, vote)
+        if vote.answer is not Answer.ACCEPT and (vote.class_name or vote.direction or vote.wrong_outline):
+            raise RefusedError(
+                "Only an accepting vote can correct a class, direction or outline. Vote again."
+            )
+        if vote.class_name and vote.class_name not in (region.class_name, region.final_class):
+            workspace.taxonomy.require(vote.class_name)
+        _check_audit(db, vote, (_undone_by(db, vote) or vote).audit_id)
         on_gold = not vote.overrules and not vote.audit_id and people.is_gold(db, region.id)
-        informed = by_person and not on_gold and is_informed(workspace, region, vote.annotator)
+        informed = (
+            by_person and not on_gold and _is_informed(db, Overlap(team.votes, team.share), region, name)
+        )
         votes.append(db, replace(vote, on_gold=on_gold, informed=informed))
-        leases.release(db, vote.annotator, region.id)
-        leases.renew(db, vote.annotator, 60 * workspace.settings.team.lease_minutes)
+        if by_person:
+            leases.release(db, name, region.id)
+            leases.renew(db, name, 60 * team.lease_minutes)
         if not vote.audit_id:
             recount(workspace, region)
 
 
-def why_in_vain(workspace: Workspace, event_id: str, *, tell_gold: bool) -> str | None:
-    """For the person whose stored vote cannot move the verdict."""
-    db = workspace.db
-    vote = votes.find(db, event_id)
-    if vote is None or vote.answer is Answer.UNDO:
-        return None
-    if people.annotators(db).get(vote.annotator):
-        return "An admin has set your votes aside. Ask them to restore them."
-    if vote.on_gold:
-        return "This region is gold, and keeps its verdict. A reviewer can change it." if tell_gold else None
-    ruling = ruling_of(votes.counting(db, vote.region_id))
-    if ruling and ruling.annotator != vote.annotator:
-        return "This region is settled by a ruling, which stands. A reviewer can change it."
-    return None
+def counting(db: Database, region_id: int) -> list[LoggedVote]:
+    return counting_votes(votes.on_region(db, region_id), in_open_audit=region_id in leases.in_open_audit(db))
 
 
 def recount(workspace: Workspace, region: Region) -> None:
-    db = workspace.db
-    votes.set_verdict(db, region.id, verdict_of(region, votes.counting(db, region.id)))
-    lineage.follow_vote(db, region)
+    found = counting(workspace.db, region.id)
+    votes.set_verdict(workspace.db, region.id, verdict_of(region, found), found[-1].id if found else None)
+    follow_vote(workspace.db, region)
 
 
-def set_excluded(workspace: Workspace, name: str, excluded: bool) -> int:
-    """Set a person's votes aside, or restore them; returns how many regions that touches. The log keeps them."""
-    db = workspace.db
-    with db.transaction():
-        name = names.spelling(db, clean_name(name))
-        if name not in people.annotators(db) and not accounts.credentials(db, name):
-            raise RefusedError(f"Nobody is named {name}. `changeboard users list` shows the names.")
-        touched = people.set_excluded(db, name, excluded)
-        for region_id in touched:
-            recount(workspace, regions.get(db, region_id))
-        leases.release_all(db, name)
-        jobs.enqueue(db, RefreshJob())
-    return len(touched)
+def independent_opinions(db: Database) -> list[Opinion]:
+    """The votes from which agreement may be measured."""
+    audit = audits.running(db)
+    return people.opinions(db, independent_votes(votes.entries(db), audit.id if audit else None))
 
 
-def existing_region(workspace: Workspace, region_id: int) -> Region:
+def existing_region(workspace: Workspace, region_id: int, remedy: str = "Reload the page.") -> Region:
     try:
         return regions.get(workspace.db, region_id)
     except KeyError:
-        raise RefusedError(f"There is no region {region_id} in this workspace. Reload the page.") from None
+        raise RefusedError(f"There is no region {region_id} in this workspace. {remedy}") from None
 
 
-def _same_person(workspace: Workspace, one: Vote, other: Vote) -> bool:
-    return names.spelling(workspace.db, one.annotator) == names.spelling(workspace.db, other.annotator)
+def _is_informed(db: Database, overlap: Overlap, region: Region, name: str) -> bool:
+    # Without accounts, what was shown under no name was shown to whoever sits at this machine.
+    for viewer in [name] if accounts.exist(db) else [name, ""]:
+        if any(sightings.exists(db, viewer, shown) for shown in {region.id, region.verdict_of or region.id}):
+            return True
+    log = votes.on_region(db, region.id)
+    if not log or region.id in leases.in_open_audit(db):
+        return False
+    own_names = {vote.annotator for vote in log if names.spelling(db, vote.annotator) == name}
+    [count] = leases.vote_counts(db, [region.id], name)
+    return was_in_view(log, own_names, lacks_votes=overlap.lacks_votes(count))
 
 
-def _check(workspace: Workspace, region: Region, vote: Vote) -> None:
-    if vote.answer is not Answer.ACCEPT and (vote.class_name or vote.direction or vote.wrong_outline):
-        raise RefusedError("Only an accepting vote can correct a class, direction or outline. Vote again.")
-    if vote.class_name and vote.class_name not in (region.class_name, region.final_class):
-        workspace.taxonomy.require(vote.class_name)
+def _undone_by(db: Database, vote: Vote) -> Vote | None:
     if (vote.answer is Answer.UNDO) != (vote.undoes is not None):
         raise RefusedError("An undo, and only an undo, names an earlier vote. Vote again.")
-    if vote.undoes is not None:
-        earlier = votes.find(workspace.db, vote.undoes)
-        mine = earlier and earlier.source is vote.source and _same_person(workspace, earlier, vote)
-        if not earlier or not mine or earlier.region_id != region.id or earlier.answer is Answer.UNDO:
-            raise RefusedError(
-                "You can undo only a vote of your own on this region. Vote on it again instead."
-            )
+    if vote.undoes is None:
+        return None
+    earlier = votes.find(db, vote.undoes)
+    if (
+        not earlier
+        or (earlier.source, earlier.region_id, earlier.undoes) != (vote.source, vote.region_id, None)
+        or names.spelling(db, earlier.annotator) != names.spelling(db, vote.annotator)
+    ):
+        raise RefusedError("You can undo only a vote of your own on this region. Vote on it again instead.")
+    return earlier
 
 
-def _check_audit(workspace: Workspace, vote: Vote) -> None:
-    undone = votes.find(workspace.db, vote.undoes) if vote.undoes else None
-    audit_id = undone.audit_id if undone else vote.audit_id
+def _check_audit(db: Database, vote: Vote, audit_id: int | None) -> None:
     if audit_id is None:
         return
-    audit = audits.running(workspace.db)
+    audit = audits.running(db)
     if audit is None or audit.id != audit_id:
         raise RefusedError(
             "That audit has ended, and its votes are final. Vote on the region in the queue instead."
         )
-    if (
-        vote.overrules
-        or vote.source is not audit.source
-        or not audits.has_item(workspace.db, audit_id, vote.region_id)
-    ):
+    if vote.overrules or vote.source is not audit.source or not audits.has_item(db, audit_id, vote.region_id):
         raise RefusedError("This vote does not belong to the audit. Reload the page.")
+
+
+def set_excluded(workspace, name, excluded):  # TRANSITION
+    from changeboard.project.api import Project
+    from changeboard.project.review.accounts import Accounts
+
+    return Accounts(Project(workspace)).set_excluded(name, excluded)

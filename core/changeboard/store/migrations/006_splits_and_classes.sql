@@ -45,3 +45,19 @@ CREATE VIEW example_crops AS SELECT * FROM imagery WHERE cut_from IS NOT NULL;
 
 -- The encoder's pixels along one of the imagery's, when it made the vector.
 ALTER TABLE embeddings ADD COLUMN scale REAL NOT NULL DEFAULT 1;
+
+-- Scripts vote too. SQLite cannot alter a CHECK, so the table is made anew, and its votes wait for it.
+PRAGMA defer_foreign_keys = ON;
+CREATE TEMP TABLE old_annotators AS SELECT * FROM annotators;
+DROP TABLE annotators;
+CREATE TABLE annotators (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL,
+    source TEXT NOT NULL CHECK (source IN ('human', 'imported', 'script', 'simulated')),
+    excluded INTEGER NOT NULL DEFAULT 0,
+    UNIQUE (name, source)
+);
+INSERT INTO annotators SELECT * FROM old_annotators;
+DROP TABLE old_annotators;
+
+DELETE FROM jobs WHERE kind = 'predict';

@@ -24,6 +24,9 @@ export async function post(path, body, keepalive = false) {
   return (await request(`api/${path}`, options)).json();
 }
 
+/** The address names the workspace, so that a browser may keep the picture for ever. */
+export const thumbnail = (root, regionId) => `api/regions/${regionId}/thumbnail.png?v=${root.dataset.workspace}`;
+
 export async function bitmap(url) {
   return createImageBitmap(await (await request(url)).blob(), { colorSpaceConversion: "none" });
 }

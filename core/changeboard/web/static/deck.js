@@ -130,7 +130,7 @@ class Deck {
     this.nameButton.textContent = before ?? "Give your name";
     if (again) post("queue/release", {}).catch(() => {});
     this.nameButton.textContent = (await requireName(this.root, again)) ?? "Give your name";
-    // Cards are dealt to a person, so another name gets its own.
+    // Cards are leased to a person, so another name gets its own.
     if (again || annotator() !== before) this.#restart(before ? 0 : this.#linked);
   }
 
@@ -183,7 +183,7 @@ class Deck {
       el("h1", { title: card.claim }, card.claim),
       (!card.vote || card.fixed || DECIDED.includes(this.stateFilter.value)) && stateChip(card),
       card.fixed ? el("span.chip.waiting", {}, FIXED[card.fixed]) : card.vote && voteChip(card.vote),
-      !card.is_current && el("span.chip.discarded", {}, "Superseded"),
+      card.is_current === false && el("span.chip.discarded", {}, "Superseded"),
     ];
   }
 

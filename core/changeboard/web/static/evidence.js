@@ -1,4 +1,5 @@
 // The panel beside the images: the encoder's scores, the judge's hypotheses, the neighbours and the map.
+import { thumbnail } from "./api.js";
 import { button, el, openDialog } from "./dom.js";
 import { ANSWERS, STATES } from "./words.js";
 
@@ -37,25 +38,25 @@ function judge(card, root) {
     el("p.quiet.reason", {}, ruling.reason));
 }
 
-function example(found) {
+function example(found, root) {
   const verdict = found.accepted ? "accepted" : "rejected";
   const source = found.source && found.source !== "human" ? found.source : "";
   return el(`figure.example.${verdict}`, { title: `${found.claim ?? "Example"}: ${verdict} ${source}`, "data-region": found.id },
-    el("img", { src: found.thumbnail, alt: "Before and after" }),
+    el("img", { src: thumbnail(root, found.id), alt: "Before and after" }),
     el("figcaption", {}, el("b", {}, `${found.accepted ? "✓" : "✗"} ${found.similarity.toFixed(2)}`), el("span.quiet", {}, source || verdict)));
 }
 
-function neighbours(found) {
+function neighbours(found, root) {
   return section("Neighbours", el("span.quiet", {}, "verdict, similarity"),
-    found.length ? el("div.examples", {}, found.map(example)) : el("p.quiet", {}, "None of this class yet. Your verdicts appear here."));
+    found.length ? el("div.examples", {}, found.map((one) => example(one, root))) : el("p.quiet", {}, "None of this class yet. Your verdicts appear here."));
 }
 
-function place({ pair, box, cells, area, held_out, held_out_lifted, pair_id, id }) {
+function place({ pair, map, box, cells, area, held_out, held_out_lifted, pair_id, id }) {
   const percent = (value, whole) => `${(100 * value) / whole}%`;
   const { width, height } = pair.bounds;
   const marker = { left: percent(box.x + box.width / 2, width), top: percent(box.y + box.height / 2, height), width: percent(box.width, width), height: percent(box.height, height) };
   return el("section.place", {},
-    el("a.map", { href: `scenes?pair=${pair_id}&region=${id}`, title: "Open in Scenes" }, el("img", { src: pair.map, alt: "The whole scene" }), el("i", { style: marker })),
+    el("a.map", pair.example ? { title: "An imported example" } : { href: `scenes?pair=${pair_id}&region=${id}`, title: "Open in Scenes" }, el("img", { src: map, alt: "The whole scene" }), el("i", { style: marker })),
     el("div", {},
       el("div.name", { title: pair.name }, el("b", {}, pair.name)),
       el("div.quiet", {}, `${cells.length > 4 ? `${cells.length} cells` : `Cell ${cells.join(", ")}`} · ${area.toLocaleString("en")} px`),
@@ -75,7 +76,7 @@ export function evidencePanel(card, root) {
     return [section("Blind", null, el("p.quiet", {}, why)), place(card)];
   }
   const votes = card.votes && section("Votes", el("span.quiet", {}, "yours settles it"), voteList(card.votes));
-  return [votes, encoder(card.evidence.screen), judge(card, root), neighbours(card.evidence.neighbours), place(card)];
+  return [votes, encoder(card.evidence.screen), judge(card, root), neighbours(card.evidence.neighbours, root), place(card)];
 }
 
 export function showReasons(card, root) {
@@ -89,7 +90,7 @@ export function showReasons(card, root) {
       hypothesis.samples.length
         ? hypothesis.samples.map((sample) => el("p", {}, `${sample.score?.toFixed(1) ?? "No answer"}: ${sample.reason} `, el("span.quiet", {}, `(${sample.model}, ${sample.examples.length} examples)`)))
         : el("p", {}, hypothesis.reason),
-      el("div.examples", {}, hypothesis.examples.map(example)))),
+      el("div.examples", {}, hypothesis.examples.map((one) => example(one, root))))),
     button("Close", "Esc", () => dialog.close()));
   dialog.scrollTop = 0;
 }

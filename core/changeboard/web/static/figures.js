@@ -1,5 +1,5 @@
 // Tables of figures. A click on one opens the regions behind it.
-import { explain, post } from "./api.js";
+import { explain, post, thumbnail } from "./api.js";
 import { button, el, fill, notify, openDialog } from "./dom.js";
 import { voteList } from "./evidence.js";
 import { stateChip } from "./words.js";
@@ -7,7 +7,7 @@ import { stateChip } from "./words.js";
 async function openBehind(root, title, { text, behind, count }) {
   const { regions } = await post("regions", { region_ids: behind });
   const tile = (region) => el("a.tile", { href: `review?region=${region.id}`, target: "_blank", "data-region": region.id },
-    el("img", { src: region.thumbnail, alt: "Before and after", loading: "lazy" }),
+    el("img", { src: thumbnail(root, region.id), alt: "Before and after", loading: "lazy" }),
     el("b.name", {}, region.claim), el("span", {}, stateChip(region)), voteList(region.votes));
   const dialog = openDialog(root,
     el("div.row", {}, el("h2.grow", {}, `${title}: ${text}`), button("Close", "Esc", () => dialog.close())),

@@ -1,13 +1,13 @@
 // The Gallery page: browse the examples that teach the judge, find similar ones, correct or retire them.
 import { requireName } from "./annotator.js";
-import { bitmap, explain, get, post } from "./api.js";
+import { bitmap, explain, get, post, thumbnail } from "./api.js";
 import { askCorrection } from "./correction.js";
 import { bindKeys, button, el, fill, notify, select } from "./dom.js";
 import { Outbox } from "./outbox.js";
 import { pathOf, stroke, Viewer, viewOf } from "./viewer.js";
 import { classOptions, stateChip } from "./words.js";
 
-const SHELVES = { teaching: "Teaching", held_out: "Held out", retired: "Retired" };
+const GROUPS = { teaching: "Teaching", held_out: "Held out", retired: "Retired" };
 const EMPTY = {
   teaching: "No example here. Every region that you accept or reject in Review joins the gallery.",
   held_out: "Verdicts on val and test pairs appear here. They count, but teach nothing.",
@@ -23,13 +23,13 @@ class Gallery {
     const restart = () => this.#browse(null);
     this.className = select("Class", [["", "All classes"], ...classOptions(data.classes)], "", restart);
     this.verdict = select("Verdict", [["", "Both verdicts"], ["accepted", "Accepted"], ["rejected", "Rejected"]], "", () => this.#browse(this.#similarTo));
-    this.shelf = select("Shelf", Object.entries(SHELVES), "", restart);
+    this.group = select("Group", Object.entries(GROUPS), "", restart);
     this.paging = el("div.row.grow");
     this.grid = el("div.grid");
     this.details = el("section");
     this.panel = el("aside", { hidden: true }, this.viewer.element, this.details);
     fill(root, el("div.layout.wide", {},
-      el("main", {}, el("div.row", {}, this.className, this.verdict, this.shelf, this.paging, this.outbox.badge), this.grid),
+      el("main", {}, el("div.row", {}, this.className, this.verdict, this.group, this.paging, this.outbox.badge), this.grid),
       this.panel));
     bindKeys(root, signal, {});
     this.#load();
@@ -45,7 +45,7 @@ class Gallery {
 
   async #load() {
     const request = ++this.#requests;
-    const query = { class_name: this.className.value, verdict: this.verdict.value, shelf: this.shelf.value, similar_to: this.#similarTo, page: this.#page };
+    const query = { class_name: this.className.value, verdict: this.verdict.value, group: this.group.value, similar_to: this.#similarTo, page: this.#page };
     try {
       const found = await get("gallery", query);
       if (request !== this.#requests) return;
@@ -56,8 +56,8 @@ class Gallery {
     }
   }
 
-  #showList({ total, page_size, shelves, examples }) {
-    for (const option of this.shelf.options) option.text = `${SHELVES[option.value]} (${shelves[option.value]})`;
+  #showList({ total, page_size, groups, examples }) {
+    for (const option of this.group.options) option.text = `${GROUPS[option.value]} (${groups[option.value]})`;
     for (const { id, gold } of examples) this.#gold[gold ? "add" : "delete"](id);
     const first = this.#page * page_size;
     fill(this.paging,
@@ -66,13 +66,13 @@ class Gallery {
       total > 0 && el("span.quiet", {}, `${first + 1}–${first + examples.length} of ${total}`),
       this.#page > 0 && button("Previous", "", () => this.#browse(this.#similarTo, this.#page - 1), "repeats"),
       first + page_size < total && button("Next", "", () => this.#browse(this.#similarTo, this.#page + 1), "repeats"));
-    fill(this.grid, examples.length ? examples.map((example) => this.#tile(example)) : el("p.quiet.empty", {}, EMPTY[this.shelf.value]));
+    fill(this.grid, examples.length ? examples.map((example) => this.#tile(example)) : el("p.quiet.empty", {}, EMPTY[this.group.value]));
   }
 
   #tile(example) {
     const onclick = () => this.#choose(example.id).catch((error) => notify(this.root, explain(error)));
     return el(`button.tile.${example.state}`, { onclick, "data-region": example.id },
-      el("img", { src: example.thumbnail, alt: "Before and after", loading: "lazy" }),
+      el("img", { src: thumbnail(this.root, example.id), alt: "Before and after", loading: "lazy" }),
       el("span.name", {}, example.claim),
       el("span.row", {}, stateChip(example), example.gold && el("span.chip.waiting", {}, "gold"), example.similarity !== null && el("b", {}, example.similarity.toFixed(2))));
   }

@@ -5,6 +5,7 @@ export default function ({ data, parentElement }) {
   if (!mounted.has(parentElement)) {
     const root = parentElement.appendChild(document.createElement("div"));
     root.className = "root";
+    root.dataset.workspace = data.workspace;
     const life = new AbortController();
     mounted.set(parentElement, { root, life });
     const load = (name) => import(new URL(`api/assets/${name}.js`, location.href));

@@ -54,7 +54,7 @@ def test_simulation_answers_its_class_and_split_from_the_masks(workspace):
     assert {region.footprint.box.y for region in regions.current(workspace.db, states=[State.ACCEPTED])} == {
         0
     }
-    assert summary.vote_counts(workspace.db) == {"human": 0, "imported": 0, "simulated": 20}
+    assert summary.vote_counts(workspace.db) == {"human": 0, "imported": 0, "script": 0, "simulated": 20}
 
     wrong = simulate(
         workspace, class_name="building", split="test", verdicts=1, rejudge=lambda: None, error_rate=1

@@ -1,0 +1,76 @@
+"""Put new regions in the place of old ones, and pass the verdicts on."""
+
+from collections.abc import Sequence
+
+from changeboard.review.inheritance import SAME_OUTLINE, verdict_givers
+from changeboard.review.supersession import admitted, displaced_by, is_duplicate, succeeds
+from changeboard.store import examples, lineage, regions
+from changeboard.store.database import Database
+from changeboard.types.geometry import Box
+from changeboard.types.pairs import Pair
+from changeboard.types.regions import Origin, Proposal, Region
+
+_REACH = 1024
+
+
+def replace_proposals(db: Database, pair: Pair, proposals: Sequence[Proposal]) -> list[tuple[int, Proposal]]:
+    """Make these the machine's current regions of a pair, and return those taken, with their ids."""
+    with db.transaction():
+        present = regions.current(db, pair_id=pair.id)
+        proposals = admitted(proposals, present, lineage.replaced_proposals(db, pair.id))
+        taken = [(regions.add(db, pair, proposal, Origin.MACHINE), proposal) for proposal in proposals]
+        taken_ids = {region_id for region_id, _ in taken}
+        outgoing = [r for r in present if r.origin is Origin.MACHINE and r.id not in taken_ids]
+        regions.set_current(db, [region.id for region in outgoing], False)
+        _inherit(db, pair.id)
+        successors = [r for r in regions.current(db, pair_id=pair.id) if r.id in taken_ids]
+        duplicates = [region.id for region in successors if is_duplicate(region, successors)]
+        regions.set_current(db, duplicates, False)
+        successors = [region for region in successors if region.id not in duplicates]
+        for old in outgoing:
+            if not _restore(db, old, successors):
+                lineage.link(
+                    db, old.id, [new.id for new in successors if succeeds(new, old)], by_person=False
+                )
+    return taken
+
+
+def supersede(
+    db: Database, pair: Pair, old: Sequence[Region], new: Sequence[Proposal], origin: Origin
+) -> list[int]:
+    """Put outlines that a person drew or asked for in the place of `old`."""
+    with db.transaction():
+        regions.set_current(db, [region.id for region in old], False)
+        new_ids = [regions.add(db, pair, proposal, origin) for proposal in new]
+        for region in old:
+            lineage.link(db, region.id, [new_id for new_id in new_ids if new_id != region.id], by_person=True)
+        _inherit(db, pair.id)
+        examples.mark_changed(db, pair.id)
+    return new_ids
+
+
+def follow_vote(db: Database, region: Region) -> None:
+    """Pass a new verdict on. A card can be accepted after a run has dropped it, which brings it back."""
+    box, dropped = region.footprint.box, not region.is_current and region.origin is Origin.MACHINE
+    _inherit(db, region.pair_id, near=box.padded(max(box.width, box.height)))
+    if dropped and region.id not in lineage.replaced_by_people(db):
+        _restore(db, regions.get(db, region.id), regions.current(db, pair_id=region.pair_id))
+
+
+def _inherit(db: Database, pair_id: int, near: Box | None = None) -> None:
+    if not lineage.has_superseded(db, pair_id):
+        return
+    near = near or Box(0, 0, 2**31, 2**31)
+    around, voted = lineage.current_or_voted(db, pair_id, near.padded(_REACH))
+    affected = [region for region in around if near.intersection(region.footprint.box)]
+    for region, giver in zip(affected, verdict_givers(affected, voted), strict=True):
+        if (giver_id := giver.id if giver else None) != region.inherits_from:
+            same_outline = giver is not None and region.footprint.iou(giver.footprint) >= SAME_OUTLINE
+            lineage.set_inheritance(db, region, giver_id, same_outline)
+
+
+def _restore(db: Database, old: Region, successors: Sequence[Region]) -> bool:
+    if (displaced := displaced_by(old, successors)) is not None:
+        regions.set_current(db, [region.id for region in displaced], False)
+        regions.set_current(db, [old.id], True)
+    return displaced is not None

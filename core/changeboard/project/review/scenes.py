@@ -1,0 +1,87 @@
+"""Whole pairs with their regions, and lossless pictures of pairs, class maps and regions."""
+
+from contextlib import suppress
+from dataclasses import asdict
+
+import numpy as np
+from PIL import Image, ImageColor
+
+from changeboard.errors import ImageryError, RefusedError
+from changeboard.files import replacing
+from changeboard.imagery.crops import both_dates, is_whole_png, png_bytes
+from changeboard.project.review.views import Json, RegionViews, outline
+from changeboard.project.review.voting import existing_region
+from changeboard.project.service import Service, needs
+from changeboard.store import pairs, regions, summary
+from changeboard.store.database import Database
+from changeboard.types.actors import Role
+from changeboard.types.geometry import Box, Pixels
+from changeboard.types.pairs import DATES, Imagery, Pair
+
+_THUMBNAIL = 112
+
+
+class Scenes(RegionViews):
+    def exist(self) -> bool:
+        return pairs.exist(self._db)
+
+    def listing(self) -> list[Json]:
+        return list(map(dict, pairs.listing(self._db)))
+
+    @needs(Role.ANNOTATOR)
+    def scene(self, pair_id: int) -> Json:
+        db, pair = self._db, existing_pair(self._db, pair_id)
+        current, wrong = regions.current(db, pair_id=pair.id), summary.with_wrong_outline(db)
+        return {
+            "bounds": asdict(pair.bounds),
+            "synthetic": pair.synthetic,
+            "processed": bool(pair.proposal_key),
+            "error": pair.error,
+            "regions": [{**self._view(region), "outline": outline(region.footprint)} for region in current],
+            "fitting": any(region.pair_id == pair.id for region in summary.drawn_and_unscreened(db)),
+            "wrong_outlines": [self._view(region) for region in wrong if not self._blinding.hides(region)],
+        }
+
+
+class Pictures(Service):
+    def window(self, imagery_id: int, date: str, window: Box, size: int) -> Pixels:
+        """At most `size` pixels a side."""
+        imagery = _existing_imagery(self._db, imagery_id)
+        if (inside := window.intersection(imagery.bounds)) is None:
+            raise RefusedError("The window lies outside the image. Ask for one inside it.")
+        return self._workspace.image(imagery, date).picture(inside, size)
+
+    def class_map(self, pair_id: int, date: str) -> Pixels:
+        pair, palette = existing_pair(self._db, pair_id), np.zeros((256, 3), dtype=np.uint8)
+        for index, land_class in enumerate(self._workspace.taxonomy.classes):
+            palette[index] = ImageColor.getrgb(land_class.colour)
+        try:
+            with Image.open(self._workspace.class_map_path(pair, date)) as labels:
+                return np.asarray(palette[np.asarray(labels)])
+        except (OSError, SyntaxError) as error:
+            raise ImageryError(f"{pair.name} has no class maps yet. Run `changeboard run`.") from error
+
+    def thumbnail(self, region_id: int) -> bytes:
+        """Both dates side by side, as a PNG."""
+        path = self._workspace.cache / "thumbnails" / f"{region_id}.png"
+        if is_whole_png(path):
+            return path.read_bytes()
+        region = existing_region(self._workspace, region_id)
+        images = [self._workspace.image(pairs.imagery_of(self._db, region.pair_id), date) for date in DATES]
+        content = png_bytes(both_dates(images, region.footprint, _THUMBNAIL))
+        with suppress(OSError), replacing(path) as partial:
+            partial.write_bytes(content)
+        return content
+
+
+def existing_pair(db: Database, pair_id: int) -> Pair:
+    if isinstance(found := _existing_imagery(db, pair_id), Pair):
+        return found
+    raise RefusedError("An imported example is no pair, and cannot be drawn on. Choose a pair.")
+
+
+def _existing_imagery(db: Database, imagery_id: int) -> Imagery:
+    try:
+        return pairs.imagery_of(db, imagery_id)
+    except KeyError:
+        raise RefusedError(f"There is no pair {imagery_id} in this workspace. Reload the page.") from None

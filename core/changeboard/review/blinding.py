@@ -1,0 +1,31 @@
+"""What may be seen of a region. Both views name what they show, so a new field of Region is hidden."""
+
+from dataclasses import replace
+
+from changeboard.types.regions import Direction, Region, State
+
+_JUDGED = {"accepted": State.MACHINE_ACCEPTED, "rejected": State.MACHINE_REJECTED}
+
+
+def outline_only(region: Region, class_name: str, direction: Direction) -> Region:
+    """The region with this claim, and nothing of who made it or what the machine and people said of it."""
+    return Region(
+        region.id,
+        region.pair_id,
+        class_name,
+        direction,
+        region.footprint,
+        region.cells,
+        class_name,
+        direction,
+    )
+
+
+def without_verdict(region: Region) -> Region:
+    """The region as it would be if nobody had voted."""
+    return replace(
+        outline_only(region, region.class_name, region.direction),
+        state=_JUDGED.get(region.judged or "") or region.screen or State.PROPOSED,
+        screen=region.screen,
+        judged=region.judged,
+    )

@@ -1,0 +1,49 @@
+"""Whether a colleague's answer could have swayed a vote, which then says nothing about agreement."""
+
+from collections.abc import Collection, Sequence
+
+from changeboard.review.verdicts import counting_votes
+from changeboard.types.regions import Source
+from changeboard.types.votes import LogEntry, LoggedVote
+
+
+def could_sway(vote: LoggedVote) -> bool:
+    """Whether to see a verdict is to see this vote of a colleague's."""
+    return vote.source is Source.HUMAN and not vote.excluded and not vote.on_gold
+
+
+def was_in_view(log: Sequence[LoggedVote], own_names: Collection[str], *, lacks_votes: bool) -> bool:
+    """Whether blinding has ever let a person see a colleague's vote in a region's `log`, oldest first.
+
+    It hides them only while the region `lacks_votes`, and the person has none standing on it.
+    """
+    is_own: dict[str, bool] = {}
+    for vote in log:
+        if vote.undoes:
+            is_own.pop(vote.undoes, None)
+        elif vote.source is Source.HUMAN and not vote.on_gold:
+            is_own[vote.event_id] = vote.annotator in own_names
+        # Their own vote lifted the blinding, and a mere count could then give the colleague's away.
+        if len(set(is_own.values())) == 2:
+            return True
+    return not lacks_votes and any(is_own.get(vote.event_id) is False for vote in counting_votes(log))
+
+
+def independent_votes(log: Sequence[LogEntry], open_audit_id: int | None) -> list[int]:
+    """The ids of each annotator's latest uninformed vote on each region, in the queue and in each ended audit.
+
+    A vote still stands here if it was undone and cast anew once a colleague's answer could be seen.
+    Leaving those out would drop disagreements.
+    """
+    undos = [entry for entry in log if entry.undoes]
+    undone = {undo.undoes for undo in undos}
+    cast = [entry for entry in log if not entry.undoes]
+    anew = {(e.region_id, e.annotator_id): e.id for e in cast if e.informed and e.event_id not in undone}
+    undone -= {u.undoes for u in undos if u.informed and anew.get((u.region_id, u.annotator_id), 0) > u.id}
+    latest = {
+        (entry.region_id, entry.annotator_id, entry.audit_id): entry.id
+        for entry in cast
+        if not (entry.overrules or entry.informed or entry.event_id in undone)
+        and (entry.audit_id is None or entry.audit_id != open_audit_id)
+    }
+    return list(latest.values())

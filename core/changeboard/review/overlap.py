@@ -1,0 +1,34 @@
+"""How many people are asked about a region."""
+
+from dataclasses import dataclass
+
+from changeboard.types.votes import VoteCount
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """A `share` of the regions needs `votes` votes, and the rest one."""
+
+    votes: int = 1
+    share: float = 1.0
+
+    @property
+    def hash_limit(self) -> int:
+        """A fixed hash of the id, which the store indexes, picks the share. So raising it only adds regions."""
+        return int(self.share * 2**32)
+
+    def needed(self, count: VoteCount) -> int:
+        """Audited and gold regions are exempt."""
+        in_share = count.region_id * 2654435761 % 2**32 < self.hash_limit
+        return self.votes if in_share and not count.audited_or_gold else 1
+
+    def lacks_votes(self, count: VoteCount) -> bool:
+        return not count.settled and count.voters < self.needed(count)
+
+    def may_ask(self, count: VoteCount) -> bool:
+        """Whether it still needs the vote of the person for whom it was counted, leases aside."""
+        return self.lacks_votes(count) and not count.voted and not count.inherited
+
+    def is_full(self, count: VoteCount) -> bool:
+        """Whether each of its free places is leased to a colleague."""
+        return count.leased > 0 and count.leased + count.voters >= self.needed(count)

@@ -1,0 +1,72 @@
+"""What to ask next: regions that the judge is unsure of, each standing for many others."""
+
+import random
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from itertools import chain, zip_longest
+
+import numpy as np
+
+from changeboard.types.geometry import Floats
+from changeboard.types.regions import QueueCandidate, State
+
+Similarities = Callable[[Sequence[QueueCandidate]], tuple[Floats, Floats]]
+"""For n embedded regions of a class: their cosines with each other (n, n), and with the nearest example (n,)."""
+
+_SAME_SCENE, _SCREEN_AMBIGUOUS = 0.75, 1.25
+_SPOT_CHECK_EVERY = 3
+# Any two crops of aerial imagery are about this alike.
+_UNRELATED = 0.5
+
+
+def most_instructive(
+    pool: Sequence[QueueCandidate], held_out: Collection[int], similarities: Similarities
+) -> Iterator[int]:
+    """The pool's ids, best first. Classes take turns; regions of `held_out` pairs teach nothing, and come last."""
+    for teach_nothing in (False, True):
+        by_class = defaultdict(list)
+        for region in pool:
+            if (region.pair_id in held_out) == teach_nothing:
+                by_class[region.class_name].append(region)
+        classes = sorted(by_class.values(), key=len, reverse=True)
+        yield from filter(
+            None, chain.from_iterable(zip_longest(*(_covering(c, similarities) for c in classes)))
+        )
+
+
+def with_spot_checks(chosen: Sequence[int], checks: Iterable[int], count: int) -> list[int]:
+    """`count` ids, of which every third checks a decision of the judge's.
+
+    Taught by its doubts alone, the judge would never see how often it is right, and would accept little.
+    """
+    mixed = list(chosen)
+    for place, region_id in zip(range(_SPOT_CHECK_EVERY - 1, count, _SPOT_CHECK_EVERY), checks, strict=False):
+        mixed.insert(place, region_id)
+    return mixed[:count]
+
+
+def with_gold(chosen: Sequence[int], gold: Sequence[int], share: float) -> Iterator[int]:
+    """The chosen ids, with gold ones at random places, so that those make up about `share` of all."""
+    left = random.sample(gold, len(gold))
+    for region_id in chosen:
+        if left and random.random() < share / (1 - share):
+            yield left.pop()
+        yield region_id
+
+
+def _covering(pool: list[QueueCandidate], similarities: Similarities) -> Iterator[int]:
+    """Each time, the region that brings the others closest to an example (greedy facility location).
+
+    Asking only about the very hardest or oddest regions would leave the judge unsure of the ordinary ones.
+    """
+    if members := [region for region in pool if region.vector]:
+        alike, to_examples = similarities(members)
+        covered, scenes = np.maximum(to_examples, _UNRELATED), np.array([r.pair_id for r in members])
+        favour = np.array([_SCREEN_AMBIGUOUS if r.screen == State.AMBIGUOUS else 1.0 for r in members])
+        for _ in members:
+            best = int(np.argmax((np.maximum(alike - covered, 0).sum(axis=1) + 1e-6) * favour))
+            yield members[best].id
+            covered = np.maximum(covered, alike[best])
+            favour[scenes == scenes[best]] *= _SAME_SCENE
+            favour[best] = 0
+    yield from (region.id for region in pool if not region.vector)
