@@ -17,6 +17,7 @@ from changeboard.types.geometry import Box, Mask
 
 Values = tuple[NDArray[Any], Mask]
 """One or three bands as (band, row, column), and where they are valid."""
+Reader = Callable[[Box], Values]
 
 _RGB = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
 _TRUE_COLOUR = (("red", "green", "blue"), ("b4", "b3", "b2"))

@@ -1,7 +1,6 @@
 """Bring two dates, and what comes with them, onto one grid."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,15 +10,13 @@ from affine import Affine
 from numpy.typing import NDArray
 from rasterio import warp
 from rasterio._err import CPLE_BaseError
-from rasterio.enums import Resampling
 from rasterio.errors import CRSError
 
 from changeboard.errors import ImageryError
-from changeboard.imagery.bands import Values
-from changeboard.imagery.opening import Georeference, blocks_of
+from changeboard.imagery.opening import Georeference
 from changeboard.types.geometry import Box
 
-_LEAST_OVERLAP, _SAME_PLACE, _LARGEST_READ = 32, 0.1, 4096**2
+_LEAST_OVERLAP, _SAME_PLACE = 32, 0.1
 
 
 @dataclass(frozen=True)
@@ -33,6 +30,15 @@ class Grid:
     def size(self) -> str:
         return f"{self.bounds.width} x {self.bounds.height} px"
 
+    @property
+    def profile(self) -> dict[str, Any]:
+        """As rasterio takes it."""
+        size, placed = {"width": self.bounds.width, "height": self.bounds.height}, self.georeference
+        return {**size, "crs": placed.crs, "transform": placed.affine} if placed else size
+
+    def at(self, window: Box) -> "Grid":
+        return Grid(self.path, window.relative_to(window), self.georeference and self.georeference.at(window))
+
 
 def common_grid(before: Grid, after: Grid) -> Grid:
     """The overlap, in the before image's CRS, at the coarser resolution: finer detail on one date would be a change."""
@@ -45,7 +51,7 @@ def common_grid(before: Grid, after: Grid) -> Grid:
         return Grid(before.path, before.bounds, before.georeference or after.georeference)
     if same_grid(before, after):
         return before
-    low, high = _extent_in(after, after.bounds, before)
+    low, high = _extent_in(after, before)
     size = np.array([before.bounds.width, before.bounds.height])
     start, end = np.ceil(np.maximum(low, 0) - _SAME_PLACE), np.floor(np.minimum(high, size) + _SAME_PLACE)
     if (end - start).min() > 0:
@@ -65,58 +71,17 @@ def common_grid(before: Grid, after: Grid) -> Grid:
 
 
 def same_grid(one: Grid, other: Grid) -> bool:
-    return one.bounds == other.bounds and _offset(one, other) == (0, 0)
+    return one.bounds == other.bounds and whole_offset(one, other) == (0, 0)
 
 
-class Placed:
-    """Reads a raster as if it lay on another grid. Where it has no pixel, the result is invalid."""
-
-    def __init__(self, read: Callable[[Box], Values], own: Grid, target: Grid, *, smooth: bool) -> None:
-        self._read, self._own, self._target = read, own, target
-        self._offset, self._resampling = (
-            _offset(target, own),
-            Resampling.bilinear if smooth else Resampling.nearest,
-        )
-        self._blank = read(Box(0, 0, 1, 1))[0]
-
-    def read(self, box: Box) -> Values:
-        values = np.zeros((len(self._blank), box.height, box.width), dtype=self._blank.dtype)
-        valid = np.zeros((box.height, box.width), dtype=bool)
-        if self._offset is None:
-            self._warp(box, values, valid)
-        elif inside := (wanted := box.shifted(*self._offset)).intersection(self._own.bounds):
-            rows, columns = inside.relative_to(wanted).slices
-            values[:, rows, columns], valid[rows, columns] = self._read(inside)
-        return values, valid
-
-    def _warp(self, box: Box, values: NDArray[Any], valid: NDArray[np.bool_]) -> None:
-        low, high = _extent_in(self._target, box, self._own)
-        margin = 2 + math.ceil((high - low).max() / max(box.width, box.height))
-        needed = (
-            Box(*map(int, low), *map(math.ceil, high - low)).padded(margin).intersection(self._own.bounds)
-        )
-        own, target = self._own.georeference, self._target.georeference
-        if not (needed and own and target):
-            return
-        if needed.width * needed.height > _LARGEST_READ and max(box.width, box.height) > 1:
-            for part in blocks_of(box, math.ceil(max(box.width, box.height) / 2)):
-                rows, columns = part.relative_to(box).slices
-                values[:, rows, columns], valid[rows, columns] = self.read(part)
-            return
-        source, known = self._read(needed)
-        grids = {
-            "src_crs": own.crs,
-            "src_transform": own.at(needed).affine,
-            "dst_crs": target.crs,
-            "dst_transform": target.at(box).affine,
-        }
-        shares = np.zeros(valid.shape, dtype=np.uint8)
-        warp.reproject(source, values, resampling=self._resampling, **grids)
-        warp.reproject(known.astype(np.uint8) * 255, shares, resampling=self._resampling, **grids)
-        valid[:] = shares == 255
+def source_window(target: Grid, source: Grid) -> Box:
+    """The part of the source from which the target's pixels are interpolated."""
+    low, high = _extent_in(target, source)
+    margin = 2 + math.ceil((high - low).max() / max(target.bounds.width, target.bounds.height))
+    return Box(*map(int, low), *map(math.ceil, high - low)).padded(margin).clipped(source.bounds)
 
 
-def _offset(origin: Grid, other: Grid) -> tuple[int, int] | None:
+def whole_offset(origin: Grid, other: Grid) -> tuple[int, int] | None:
     """Where one grid's first pixel is in the other, if they differ by whole pixels alone."""
     if not (origin.georeference and other.georeference):
         return 0, 0
@@ -126,8 +91,8 @@ def _offset(origin: Grid, other: Grid) -> tuple[int, int] | None:
     return (int(whole[0]), int(whole[1])) if np.abs(moves - whole).max() < _SAME_PLACE else None
 
 
-def _extent_in(origin: Grid, box: Box, other: Grid) -> tuple[NDArray[Any], NDArray[Any]]:
-    xs, ys = np.meshgrid(np.linspace(box.x, box.right, 9), np.linspace(box.y, box.bottom, 9))
+def _extent_in(origin: Grid, other: Grid) -> tuple[NDArray[Any], NDArray[Any]]:
+    xs, ys = np.meshgrid(np.linspace(0, origin.bounds.width, 9), np.linspace(0, origin.bounds.height, 9))
     points = _moved(origin, np.column_stack([xs.ravel(), ys.ravel()]), other)
     return points.min(axis=0), points.max(axis=0)
 

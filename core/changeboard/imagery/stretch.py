@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from changeboard.imagery.bands import BandReader, Values
+from changeboard.imagery.bands import BandReader, Reader, Values
 from changeboard.imagery.opening import blocks_of
 from changeboard.types.geometry import Box, Mask, Pixels
 
@@ -100,7 +100,7 @@ def stretches(whole: Sequence[NDArray[Any]], shared: Sequence[NDArray[Any]]) -> 
     return [narrowest] * len(own) if alike else own
 
 
-def sample_places(readers: Sequence[Callable[[Box], Values]], bounds: Box) -> list[NDArray[Any]]:
+def sample_places(readers: Sequence[Reader], bounds: Box) -> list[NDArray[Any]]:
     """Each reader's values at the same pixels, spread over a grid, and valid in all."""
     blocks = blocks_of(bounds, _SAMPLE_BLOCK)
     chosen = sorted(random.Random(0).sample(range(len(blocks)), min(len(blocks), _SAMPLE_BLOCKS)))

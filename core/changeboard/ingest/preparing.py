@@ -7,16 +7,18 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
+from rasterio.enums import Resampling
 
 from changeboard.errors import ImageryError, Option
-from changeboard.imagery.bands import BandReader, Values, chosen_files
-from changeboard.imagery.grids import Grid, Placed, common_grid, same_grid
+from changeboard.imagery.bands import BandReader, Reader, Values, chosen_files
+from changeboard.imagery.grids import Grid, common_grid, same_grid
 from changeboard.imagery.ground import pixel_side
 from changeboard.imagery.masks import mask_reading, palette_codes, read_codes
 from changeboard.imagery.opening import blocks_of, georeference_of, open_raster
 from changeboard.imagery.raster import KEPT_PIXELS
 from changeboard.imagery.stretch import Stretch, Survey, collar, sample_places, stretches, survey
 from changeboard.ingest.registration import measure_shift
+from changeboard.ingest.warping import reading_on
 from changeboard.ingest.writing import write_tiff
 from changeboard.progress import Progress
 from changeboard.types.geometry import Box
@@ -102,19 +104,19 @@ def prepare(files: PairFiles, options: ImportOptions, folder: Path, progress: Pr
         if total > len(_LAYERS) + 2:
             progress(f"Converting {files.name}", next(steps), total)
 
-    scales = _stretches(sources, surveys, grid)
     with ExitStack() as stack:
-        before, after = (
-            Placed(
-                _in_colour(stack.enter_context(source.reading()), scale, found.has_collar),
-                _grid(source),
-                grid,
-                smooth=True,
+        readers = []
+        for source, found in zip(sources, surveys, strict=True):
+            read = _without_collar(stack.enter_context(source.reading()), found)
+            readers.append(
+                stack.enter_context(reading_on(grid, read, _grid(source), folder, Resampling.bilinear))
             )
-            for source, scale, found in zip(sources, scales, surveys, strict=True)
-        )
+        scales = [Stretch()] * 2
+        if not all(source.eight_bit for source in sources):
+            scales = stretches([found.sample for found in surveys], sample_places(readers, grid.bounds))
+        before, after = map(_in_colour, readers, scales)
         dx, dy = _correction(
-            measure_shift(before.read, after.read, grid.bounds) if options.align is not False else None,
+            measure_shift(before, after, grid.bounds) if options.align is not False else None,
             LEAST_SHIFT if options.align else HARMFUL_SHIFT,
             prepared,
         )
@@ -133,9 +135,9 @@ def prepare(files: PairFiles, options: ImportOptions, folder: Path, progress: Pr
             prepared.files = replace(
                 files,
                 before=write_tiff(
-                    folder / "before.tif", grid, lambda box: before.read(box.shifted(-dx, -dy)), on_block
+                    folder / "before.tif", grid, lambda box: before(box.shifted(-dx, -dy)), on_block
                 ),
-                after=write_tiff(folder / "after.tif", grid, after.read, on_block),
+                after=write_tiff(folder / "after.tif", grid, after, on_block),
             )
     for role in _LAYERS:
         if path := getattr(files, role):
@@ -150,21 +152,18 @@ def prepare(files: PairFiles, options: ImportOptions, folder: Path, progress: Pr
     return prepared
 
 
-def _stretches(sources: Sequence[BandReader], surveys: Sequence[Survey], grid: Grid) -> list[Stretch]:
-    if all(source.eight_bit for source in sources):
-        return [Stretch()] * len(sources)
-    with ExitStack() as stack:
-        placed = [
-            Placed(stack.enter_context(s.reading()), _grid(s), grid, smooth=False).read for s in sources
-        ]
-        return stretches([found.sample for found in surveys], sample_places(placed, grid.bounds))
+def _without_collar(read: Reader, found: Survey) -> Reader:
+    def trimmed(box: Box) -> Values:
+        bands, valid = values = read(box)
+        return bands, valid & ~collar(values)
+
+    return trimmed if found.has_collar else read
 
 
-def _in_colour(read: Callable[[Box], Values], stretch: Stretch, has_collar: bool) -> Callable[[Box], Values]:
+def _in_colour(read: Reader, stretch: Stretch) -> Reader:
     def coloured(box: Box) -> Values:
-        bands, valid = read(box)
-        valid = valid & ~collar((bands, valid)) if has_collar else valid
-        return np.ascontiguousarray(np.moveaxis(stretch.colours((bands, valid)), -1, 0)), valid
+        values = read(box)
+        return np.ascontiguousarray(np.moveaxis(stretch.colours(values), -1, 0)), values[1]
 
     return coloured
 
@@ -223,15 +222,11 @@ def _layer(
             found = reading.read(dataset, box).astype(np.uint8) * 255 if reading else read_codes(dataset, box)
             return found[None], np.ones(found.shape, dtype=bool)
 
-        placed = Placed(read, own, grid, smooth=False)
-        write_tiff(
-            target,
-            grid,
-            lambda box: placed.read(box.shifted(-shift[0], -shift[1])),
-            on_block,
-            {} if reading else palette_codes(dataset),
-        )
-        return target
+        palette = {} if reading else palette_codes(dataset)
+        with reading_on(grid, read, own, target.parent, Resampling.nearest) as placed:
+            return write_tiff(
+                target, grid, lambda box: placed(box.shifted(-shift[0], -shift[1])), on_block, palette
+            )
 
 
 def _grid(source: BandReader) -> Grid:

@@ -1,20 +1,16 @@
 """Measure how far one date is shifted against the other, by phase correlation of their edges."""
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy import fft, ndimage
 
-from changeboard.imagery.bands import Values
+from changeboard.imagery.bands import Reader, Values
 from changeboard.types.geometry import Box, Floats
 
 _WINDOW, _SMALLEST, _MOST_ACROSS = 512, 96, 3
 _CLEAR_PEAK, _RIVAL, _AGREEING_PIXELS, _QUORUM = 8.0, 0.4, 2, 0.75
 
 
-def measure_shift(
-    before: Callable[[Box], Values], after: Callable[[Box], Values], bounds: Box
-) -> tuple[int, int] | None:
+def measure_shift(before: Reader, after: Reader, bounds: Box) -> tuple[int, int] | None:
     """How far right and down things lie in the after image; None unless most windows clearly agree.
 
     Leaning roofs and long shadows move too, but not by the same amount everywhere.

@@ -13,7 +13,7 @@ from rasterio.errors import RasterioError
 
 from changeboard.errors import ImageryError
 from changeboard.files import replacing
-from changeboard.imagery.bands import Values
+from changeboard.imagery.bands import Reader
 from changeboard.imagery.grids import Grid
 from changeboard.imagery.masks import PALETTE_TAG
 from changeboard.imagery.opening import blocks_of, open_raster, read_window
@@ -33,19 +33,19 @@ _SMALLEST_OVERVIEW = 512
 def write_tiff(
     path: Path,
     grid: Grid,
-    read: Callable[[Box], Values],
+    read: Reader,
     on_block: Callable[[], None],
     palette: dict[int, int] | None = None,
 ) -> Path:
-    """Three bands are an image, and get a validity mask and overviews. One band is written as it is."""
-    first, placed, size = read(Box(0, 0, 1, 1))[0], grid.georeference, (grid.bounds.width, grid.bounds.height)
-    is_image, sums = len(first) == 3, []
-    form = {**_FORM, "crs": placed.crs, "transform": placed.affine} if placed else _FORM
+    """Three bands are an image, and get a validity mask and overviews. Others are written as they are."""
+    first, sums = read(Box(0, 0, 1, 1))[0], []
+    is_image, longest = len(first) == 3, max(grid.bounds.width, grid.bounds.height)
+    form = {**_FORM, **grid.profile, "count": len(first), "dtype": first.dtype, "predictor": 2}
+    if not is_image:
+        form["photometric"] = "minisblack"  # or a fourth band would be taken for alpha
     with replacing(path) as partial, rasterio.Env(GDAL_TIFF_INTERNAL_MASK=True, GDAL_CACHEMAX=400_000_000):
         try:
-            with rasterio.open(
-                partial, "w", "GTiff", *size, len(first), dtype=first.dtype, predictor=2, **form
-            ) as file:
+            with rasterio.open(partial, "w", "GTiff", **form) as file:
                 if palette:
                     file.update_tags(**{PALETTE_TAG: json.dumps(palette)})
                 for block in blocks_of(grid.bounds):
@@ -57,7 +57,7 @@ def write_tiff(
                     if is_image:
                         file.write_mask(valid, window=window)
                     sums.append((zlib.crc32(values.data), int(valid.sum()) if is_image else valid.size))
-                factors = [2**level for level in range(2, 9) if max(size) >> level >= _SMALLEST_OVERVIEW]
+                factors = [2**level for level in range(2, 9) if longest >> level >= _SMALLEST_OVERVIEW]
                 if is_image and factors:
                     file.build_overviews(factors, Resampling.average)
         except (RasterioError, CPLE_BaseError) as error:
