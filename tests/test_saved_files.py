@@ -10,6 +10,9 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
+from changeboard.tables import read_table
+from changeboard.textfiles import read_text
+
 HEADER = "item,annotator,label\n"
 
 
@@ -38,28 +41,47 @@ def rate(cli, tmp_path):
         ("gbk", ("是", "否")),
         ("gbk", ("建筑", "道路")),
         ("shift_jis", ("はい", "いいえ")),
-        ("shift_jis", ("承認", "却下")),
+        ("shift_jis", ("田中", "none")),
+        ("cp1250", ("Dvořák", "none")),
     ],
 )
-def test_another_encoding_is_refused_and_utf_8_is_the_remedy(rate, encoding, labels):
-    result = rate(agreeing(labels).encode(encoding))
-    assert result.code == 1 and "votes.csv" in result.err and "as UTF-8" in result.err
+def test_another_encoding_is_never_garbled_in_silence(rate, caplog, encoding, labels):
     assert set(json.loads(rate(agreeing(labels)).out)["prevalence"]) == set(labels)
+    assert not caplog.text
+    said = rate(agreeing(labels).encode(encoding)).err + caplog.text
+    assert "votes.csv is not" in said and "as UTF-8" in said
 
 
 @pytest.mark.parametrize("filler", [0, 20_000], ids=["at once", "far down"])
-def test_mixed_encodings_are_refused(rate, filler):
+def test_a_mix_of_encodings_shows_in_the_warning(tmp_path, caplog, filler):
     labels = ("validé", "rejeté")
     start = HEADER + votes(labels, "first") + votes("ab", "third", filler)
-    result = rate(start.encode() + votes(labels, "second").encode("cp1252"))
-    assert result.code == 1 and "mixes encodings" in result.err
+    (tmp_path / "votes.csv").write_bytes(start.encode() + votes(labels, "second").encode("cp1252"))
+    read_text(tmp_path / "votes.csv")
+    assert "Read as cp1252, it holds © Ã é." in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("separator", "note"), [(",", "note; if any"), (";", "who, when, why"), ("|", "a, b")]
+)
+def test_another_separator_in_the_title_or_the_header_is_text(rate, separator, note):
+    table = agreeing("ab").replace(",", separator).replace("label", f"label{separator}{note}")
+    assert json.loads(rate(f"Round 2, final; by Ann, Bo, Cy\n{table}").out)["ratings"] == 12
+
+
+def test_ditto_marks_swallow_no_row(rate):
+    assert "unclosed quote on line 3" in rate('item,annotator,label,note\n1,a,x,odd\n2,a,y,"\n3,a,y,"\n').err
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
 @pytest.mark.parametrize("label", ["é", "château", "forêt", "à revoir", "Größe", "não", "año", "Île", "5 m²"])
-def test_a_short_table_with_one_accent_is_read(rate, encoding, label):
-    found = json.loads(rate(f"{HEADER}1,first,{label}\n1,second,no\n".encode(encoding)).out)
-    assert set(found["prevalence"]) == {label, "no"}
+def test_a_short_table_with_one_accent_is_read(tmp_path, caplog, encoding, label):
+    (tmp_path / "votes.csv").write_bytes(f"{HEADER}1,first,{label}\n1,second,no\n".encode(encoding))
+    assert [row.cells["label"] for row in read_table(tmp_path / "votes.csv", ["label", "item"])] == [
+        label,
+        "no",
+    ]
+    assert bool(caplog.text) == (encoding == "cp1252")
 
 
 @pytest.mark.parametrize("name", ["Núñez", "Ibáñez", "Conceição", "Þórður", "«\xa0à\xa0»"])

@@ -7,16 +7,16 @@ import unicodedata
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from itertools import chain, islice, product
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from changeboard.errors import NoHeaderError, TableError
 from changeboard.textfiles import read_text
 
-_SEPARATORS = ",;\t|"
+_SEPARATORS = "\t;|,"
 _HEADER_WITHIN = 50
 _MOST_BYTES, _MOST_SHEET_ROWS = 500_000_000, 2**20
 # What people, R, pandas and databases write for no value, and spreadsheets' errors such as #N/A and #REF!.
@@ -128,7 +128,7 @@ def _csv(path: Path, headers: Sequence[Sequence[str]]) -> _Lines:
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     try:
         for cells in reader:
-            # A stray quote swallows the rows after it, up to the next quote or the end.
+            # Two ditto marks are valid CSV to any parser, and make one cell of all the rows between them.
             inner = [part for cell in cells for part in cell.strip().split("\n")[1:]]
             if line and len(cells) > 1 and any(part.count(separator) >= len(cells) - 1 for part in inner):
                 raise csv.Error
@@ -140,12 +140,15 @@ def _csv(path: Path, headers: Sequence[Sequence[str]]) -> _Lines:
 
 
 def _separator(text: str, headers: Sequence[Sequence[str]]) -> str:
-    """The one between the header's names. A title above them misleads csv.Sniffer."""
-    top = "\n".join(found[0] for found in islice(re.finditer(r".*\w.*", text), _HEADER_WITHIN))
-    for required, separator in product(headers, _SEPARATORS):
-        if _is_header(map(_text, re.split(f'[{separator}"\n]', top)), required) and separator in top:
-            return separator
-    return _SEPARATORS[0]
+    """A title, or prose in the cells, would mislead the sniffer, so it is shown the header alone."""
+    for line in islice(filter(re.compile(r"\w").search, io.StringIO(text)), _HEADER_WITHIN):
+        names = list(map(_text, re.split(f'[{_SEPARATORS}"]', line)))
+        if any(_is_header(names, required) for required in headers):
+            sniffer = csv.Sniffer()
+            sniffer.preferred = sorted(_SEPARATORS, key=line.count, reverse=True)
+            with suppress(csv.Error):
+                return sniffer.sniff(line, _SEPARATORS).delimiter
+    return ","
 
 
 def _workbook(path: Path) -> list[_Lines]:

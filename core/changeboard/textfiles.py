@@ -2,7 +2,7 @@
 
 import difflib
 import json
-import re
+import logging
 import tomllib
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,16 +10,14 @@ from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 import chardet
-from ftfy.badness import is_bad
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from changeboard.errors import SettingsError
 
 MOST_LEVELS = 32
-_READ = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
-# Nearly any bytes pass for cp1252. Another script then shows as accented letters with no plain one beside them.
-_ACCENTED = "[^\0-\x7f\xa0«»“”\u2018\u2019\u2013—…€°©®™]"
-_OTHER_SCRIPT = re.compile(f"(?<![A-Za-z]){_ACCENTED}{{2}}(?![A-Za-z])|{_ACCENTED}{{4}}|ƒ[@-~]ƒ")
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_SAVE_AS_UTF_8 = "Save it all as UTF-8 (in Excel: CSV UTF-8)."
+_logger = logging.getLogger(__name__)
 
 
 class TomlTable(BaseModel):
@@ -32,23 +30,21 @@ SectionType = TypeVar("SectionType", bound=TomlTable)
 
 
 def read_text(path: Path) -> str:
+    """Nearly any bytes pass for cp1252, so what they came out as is always said."""
     try:
         raw = path.read_bytes()
+        encoding = chardet.detect(raw, max_bytes=len(raw) + 1, include_encodings=_ENCODINGS)["encoding"]
+        text = raw.decode(encoding or "utf-8")
     except OSError as error:
         raise SettingsError(f"{path} cannot be read ({error.strerror}). Put the file back.") from error
-    sample = raw.translate(None, b"\x1a\x1b")  # an end-of-file mark or a terminal's colours would look binary
-    encoding = chardet.detect(sample, max_bytes=len(raw) + 1, include_encodings=_READ, compat_names=False)[
-        "encoding"
-    ]
-    with suppress(UnicodeError):
-        if encoding in _READ:
-            text = raw.decode(encoding)
-            if encoding != "cp1252" or not (is_bad(text) or _OTHER_SCRIPT.search(text)):
-                return text.replace("\r\n", "\n").replace("\r", "\n")
-    raise SettingsError(
-        f"{path} is not plainly in UTF-8, UTF-16 or cp1252, or mixes encodings. "
-        "Save it all as UTF-8 (in Excel: CSV UTF-8)."
-    )
+    except UnicodeError as error:
+        raise SettingsError(f"{path} is not in UTF-8, UTF-16 or cp1252. {_SAVE_AS_UTF_8}") from error
+    if encoding == "Windows-1252" and not text.isascii():
+        letters = " ".join(sorted(c for c in set(text) if c.isprintable() and not c.isascii()))
+        _logger.warning(
+            "%s is not Unicode. Read as cp1252, it holds %s. Not so? %s", path, letters, _SAVE_AS_UTF_8
+        )
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_toml(path: Path) -> dict[str, Any]:

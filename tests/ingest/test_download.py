@@ -1,4 +1,5 @@
 import hashlib
+import sys
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -39,6 +40,12 @@ def test_a_missing_file_gives_the_remedy_after_the_licence(tmp_path, mirror, cli
     assert result.code == 1
     assert "academic use only" in result.out
     assert "run this again to resume" in result.err
+
+
+def test_without_its_libraries_it_names_the_extra(tmp_path, mirror, cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pooch", None)
+    result = cli("download", "levir-sample", "--to", tmp_path / "out", "--from", mirror(tmp_path))
+    assert result.code == 1 and 'pip install ".[downloads]"' in result.err
 
 
 def test_the_real_sample_downloads_and_imports(tmp_path, mirror, cli, real_data):

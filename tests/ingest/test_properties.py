@@ -12,7 +12,6 @@ from changeboard.tables import read_table
 from tests.support.building import save_tiff
 
 NAMES = st.from_regex(r"[xyzé0-9]([xyzé0-9 _.-]{0,6}[xyzé0-9])?", fullmatch=True)
-# In cp1252, "é€" with nothing between is what a mix of encodings looks like.
 CELLS = st.lists(st.sampled_from([*"abé ,;'\"=", " € "]), min_size=1, max_size=8).map(
     lambda parts: f"x{''.join(parts)}x"
 )

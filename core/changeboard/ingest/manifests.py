@@ -104,7 +104,7 @@ def _entries(path: Path) -> tuple[list[_Entry], list[str]]:
             name, split = next(filter(None, map(row.cells.get, _NAME_COLUMNS)), ""), given.pop("split", "")
             files = {"before": row.cells[before], "after": row.cells[after], **given}
             dates = {at: text for at in _EXACT_COLUMNS[-2:] if not is_missing(text := row.cells.get(at, ""))}
-            site = None if is_missing(row.cells.get("site", "")) else row.cells["site"]
+            site = None if is_missing(row.cells.get("site", "")) else " ".join(row.cells["site"].split())
             entries.append(
                 _Entry(row.line, name, standard_split(plain(split)) or split or None, files, site, dates)
             )
@@ -138,7 +138,7 @@ def _column_for(role: str, filled: Mapping[str, list[str]], path: Path) -> str |
 
 def _date(column: str, text: str) -> date:
     try:
-        return datetime.fromisoformat(text).date()
+        return datetime.fromisoformat(text.replace("/", "-")).date()
     except ValueError:
         raise ImageryError(
             f"the {column} {text} is no ISO date, and is left out. Write it as YYYY-MM-DD."
