@@ -10,7 +10,8 @@ import zipfile
 import pytest
 from rasterio.crs import CRS
 
-from changeboard.project.runs.learning import roll_back
+from changeboard.project.api import Project
+from changeboard.project.runs.learning import Learning
 from changeboard.project.workspace import Workspace
 from changeboard.store import heads, pairs
 from tests.support.building import add_pair, add_region, configure, noise, save, teach, vote
@@ -149,8 +150,9 @@ def test_a_rollback_waits_for_a_run(voted):
         report={},
     )
     waiting = []
+    learning = Learning(Project.open(voted.root))
     rollback = threading.Thread(
-        target=roll_back, args=(Workspace(voted.root), None, lambda *step: waiting.append(step))
+        target=lambda: learning.roll_back(progress=lambda *step: waiting.append(step))
     )
     with voted.pipeline_lock(lambda: None):
         rollback.start()

@@ -9,7 +9,7 @@ import typer
 from changeboard.cli.common import (
     JsonOption,
     WorkspaceOption,
-    open_or_create,
+    open_project,
     print_json,
     print_table,
     say,
@@ -46,7 +46,6 @@ def import_(
 ) -> None:
     """Add image pairs, making the workspace if need be. Files that cannot come in are named."""
     from changeboard.ingest.scanning import foreseen_problems, is_zip, scan
-    from changeboard.project.api import Project
     from changeboard.project.pairs.service import Pairs
     from changeboard.types.pairs import ImportOptions
 
@@ -58,7 +57,7 @@ def import_(
         _list([files.described() for files in pairing.pairs], problems, as_json)
         return
     source = path if is_zip(path) else scan(path, split, after=after)  # so that a typo makes no workspace
-    pairs = Pairs(Project(open_or_create(context, workspace)))
+    pairs = Pairs(open_project(context, workspace, create=True, announce=False))
     with showing_progress() as progress:
         report = pairs.add(
             source, split=split, bands=bands, pixel_size=pixel_size, align=align, progress=progress

@@ -10,7 +10,6 @@ from changeboard.cli.common import (
     SplitOption,
     WorkspaceOption,
     open_project,
-    open_workspace,
     print_json,
     print_table,
     say,
@@ -45,7 +44,8 @@ def status(context: typer.Context, workspace: WorkspaceOption = None, as_json: J
         f"Pairs: {found.pairs} ({found.processed_pairs} processed, "
         f"{found.held_out_pairs} held out, {found.synthetic_pairs} synthetic)"
     )
-    say(f"Votes: {', '.join(f'{count} {source}' for source, count in found.votes.items())}")
+    votes = (f"{count} {source}" for source, count in found.votes.items() if count or source != "script")
+    say(f"Votes: {', '.join(votes)}")
     rows = [
         (
             each.name,
@@ -75,11 +75,11 @@ def score(
     as_json: JsonOption = False,
 ) -> None:
     """Hold the proposed and the accepted regions against the reference masks."""
-    from changeboard.project.runs import scoring
+    from changeboard.project.runs.scoring import Scoring
 
-    opened = open_workspace(context, workspace)
-    tallies = scoring.score(opened, class_name, split)
-    if taught := scoring.pairs_that_taught(opened, class_name, split):
+    scoring = Scoring(open_project(context, workspace))
+    tallies = scoring.score(class_name, split)
+    if taught := scoring.pairs_that_taught(class_name, split):
         warn(f"{taught} of these pairs taught the head in use, which flatters the figures.")
     figures = {stage: tally.figures() for stage, tally in tallies.items()}
     if as_json:

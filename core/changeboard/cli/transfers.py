@@ -11,7 +11,6 @@ from changeboard.cli.common import (
     JsonOption,
     OverwriteOption,
     WorkspaceOption,
-    open_or_create,
     open_project,
     print_json,
     say,
@@ -61,15 +60,14 @@ def import_gallery(
     context: typer.Context, file: Path, workspace: WorkspaceOption = None, as_json: JsonOption = False
 ) -> None:
     """Add a file's examples, and embed them with this workspace's backbone."""
-    from changeboard.project.api import Project
     from changeboard.project.gallery.exchange import GalleryFile, read_gallery
-    from changeboard.project.runs.tasks import Tasks
+    from changeboard.project.runs.pipeline import Pipeline
 
     rows = read_gallery(file)
-    opened = open_or_create(context, workspace)
-    report = GalleryFile(Project(opened)).import_rows(rows)
+    project = open_project(context, workspace, create=True, announce=False)
+    report = GalleryFile(project).import_rows(rows)
     with showing_progress() as progress:
-        Tasks(opened).refresh(progress)
+        Pipeline(project).refresh(progress)
     if as_json:
         print_json(asdict(report))
         return

@@ -186,16 +186,8 @@ def _place(
 
 
 def _only_set_in(folder: Path) -> bool:
-    return (
-        len(
-            {
-                band[0]
-                for path in folder.glob("[!.]*")
-                if path.suffix.lower() in SUFFIXES and (band := band_of_file(path.stem))
-            }
-        )
-        == 1
-    )
+    bands = (band_of_file(path.stem) for path in folder.glob("[!.]*") if path.suffix.lower() in SUFFIXES)
+    return len({band[0] for band in bands if band}) == 1
 
 
 def _with_oscd_masks(groups: Sequence[_Group]) -> list[_Group]:

@@ -128,14 +128,15 @@ class Status(Service):
         return {pair.name: str(lost[0]) for pair in pairs.scenes(self._db) if (lost := pair.missing)}
 
     def _class_status(self, gallery: Gallery, name: str) -> ClassStatus:
-        states, judge = summary.state_counts(self._db, name), self._project.settings.judge
-        head = heads.in_use(self._db, self._project.settings.models.features).get(name)
+        states, settings = summary.state_counts(self._db, name), self._project.settings
+        head = heads.in_use(self._db, settings.models.features).get(name)
+        by_gallery = settings.judge.kind == "gallery" and not settings.plugins.judge
         return ClassStatus(
             name=name,
             states={state.value: states[state] for state in State},
             accepted_examples=gallery.count(name, accepted=True),
             rejected_examples=gallery.count(name, accepted=False),
-            judge_needs=shortfall(gallery, name, judge.min_examples) if judge.kind == "gallery" else None,
+            judge_needs=shortfall(gallery, name, settings.judge.min_examples) if by_gallery else None,
             learned_from=head.taught_by if head else None,
         )
 

@@ -7,11 +7,9 @@ from typing import Literal
 import plotly.graph_objects as go
 import streamlit as st
 
-from changeboard.errors import RefusedError
 from changeboard.project.job_queue import JobQueue
+from changeboard.project.runs.learning import Learning
 from changeboard.project.status import ADVICE, StatusReport
-from changeboard.project.workspace import Workspace
-from changeboard.store import heads, jobs
 from changeboard.types.actors import Role
 from changeboard.types.jobs import LearnJob, RunJob
 from changeboard.types.regions import State
@@ -84,7 +82,7 @@ def class_table(status: StatusReport) -> list[dict[str, object]]:
 
 
 def next_step(site: Site, status: StatusReport, review_page: str) -> None:
-    workspace, queue, admin = site.workspace, JobQueue(site.project), site.actor.role is Role.ADMIN
+    queue, admin = JobQueue(site.project), site.actor.role is Role.ADMIN
     with st.container(border=True):
         st.markdown(f"**Next step.** {ADVICE[status.next_step]}")
         busy = any(job.active for job in queue.latest() if not job.quiet)
@@ -99,19 +97,14 @@ def next_step(site: Site, status: StatusReport, review_page: str) -> None:
             for label, step, possible in startable:
                 if st.button(label, type=kind(step), disabled=busy or not possible):
                     attempt(partial(queue.submit, RunJob() if step == "run" else LearnJob()))
-            if admin and (in_use := heads.in_use(workspace.db, workspace.settings.models.features)):
-                newest = max(in_use.values(), key=lambda head: head.id)
+            if admin and (newest := Learning(site.project).newest_head()):
                 question = f"Drop the newest learned head of {newest.class_name}, and propose as before it?"
                 confirmed(
-                    "Roll back", question, newest.id, partial(_roll_back, workspace, newest), enabled=not busy
+                    "Roll back", question, newest.id, partial(_roll_back, site, newest.id), enabled=not busy
                 )
         job_lines(site, None if admin else ("run", "learn", "refresh"))
 
 
-def _roll_back(workspace: Workspace, head: heads.HeadRecord) -> None:
-    def refuse() -> None:
-        raise RefusedError("A run is using that head. Roll back when it has finished.")
-
-    with workspace.pipeline_lock(refuse):
-        heads.roll_back(workspace.db, head)
-    jobs.enqueue(workspace.db, RunJob())
+def _roll_back(site: Site, head_id: int) -> None:
+    Learning(site.project).roll_back(head_id=head_id, wait=False)
+    JobQueue(site.project).submit(RunJob())

@@ -114,7 +114,7 @@ class GalleryFile(Service):
             direction=region.final_direction,
             accepted=region.state is State.ACCEPTED,
             wrong_outline=region.wrong_outline or region.origin is Origin.BOX,
-            simulated=region.verdict_source is Source.SIMULATED,
+            simulated=not (region.verdict_source and region.verdict_source.is_person),
             synthetic=pair.synthetic,
             pair_name=pair.name,
             scene=pair.scene,

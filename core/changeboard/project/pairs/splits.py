@@ -123,15 +123,3 @@ def _groups(scenes: Sequence[Pair], overlaps: Iterable[tuple[int, int, str]]) ->
     for pair in scenes:
         groups[joined[pair.id]].append(pair)
     return groups.values()
-
-
-def fix_splits(workspace: Workspace, progress: Progress = silent) -> None:
-    Splits(workspace).fix(progress)
-
-
-def leaks(workspace: Workspace, chosen: Sequence[Pair]) -> list[str]:
-    return Splits(workspace).leaks(chosen)
-
-
-def held_out_among(workspace: Workspace, chosen: Sequence[Pair], names: Collection[str]) -> list[Pair]:
-    return Splits(workspace).held_out_among(chosen, names)

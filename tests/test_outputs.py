@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from changeboard.project.audits import findings, sampling
+from changeboard.project.api import Project
+from changeboard.project.audits.audits import Audits
 from changeboard.store import audits, pairs
 from tests.support.building import save, vote
 from tests.support.killing import stopping_at
@@ -15,6 +16,7 @@ from tests.support.killing import stopping_at
 FILES = {
     "coco.json": ("export", "coco"),
     "regions.json": ("export", "geojson", "--pixels"),
+    "regions.gpkg": ("export", "geopackage", "--pixels"),
     "votes.csv": ("export", "votes"),
     "votes.parquet": ("export", "votes"),
     "gallery.parquet": ("gallery", "export"),
@@ -31,10 +33,10 @@ def contents(folder):
 
 def test_overwrite_replaces_an_output_of_the_same_kind_and_nothing_else(town, cli, tmp_path):
     town.db.execute("UPDATE standings SET judged = 'accepted'")
-    audit = sampling.start(town, "v1", sampling.Plan(0.5))
+    audit = Audits(Project(town)).start("v1", target=0.5)
     for item in audits.items(town.db, audit.id):
         vote(town, item.region_id, audit_id=audit.id)
-    findings.end(town, "v1")
+    Audits(Project(town)).close("v1")
     out = tmp_path / "out"
     for name, command in FILES.items():
         assert cli(*command, out / name, "-w", town.root).code == 0
