@@ -2,13 +2,16 @@ import json
 
 import numpy as np
 import openpyxl
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import cohen_kappa_score
 from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 
+from changeboard.errors import TableError
 from changeboard.stats.agreement import Rating, agreement, cohen_kappa
+from changeboard.stats.ratings import agreement_of
 
 KRIPPENDORFF = ["123321412...", "1233224125.3", ".3332342251.", "12332441251."]
 FLEISS = """444444 222555 233335 555555 222444 113333 333355 113334 114444 555555 144444 124444 222333 144444 224445
@@ -162,3 +165,19 @@ def test_an_ambiguous_table_is_refused(tmp_path, cli, text, complaint):
     (tmp_path / "votes.csv").write_text(text)
     result = cli("agreement", tmp_path / "votes.csv")
     assert result.code == 1 and complaint in result.err and "votes.csv" in result.err
+
+
+def test_a_data_frame_gives_what_its_file_gives(tmp_path):
+    table = pd.DataFrame([*ROWS[1:], [3, "coder 9", None]], columns=["Item", "annotator", "label"])
+    table.to_csv(path := tmp_path / "votes.csv", index=False)
+    found = agreement_of(table)
+    pd.testing.assert_frame_equal(found, agreement_of(str(path)))
+    alpha, fleiss = found.loc["alpha"], found.loc["fleiss_kappa"]
+    assert (
+        alpha["low"] < alpha["value"] == pytest.approx(0.743421, abs=1e-6) and "20 clusters" in alpha["note"]
+    )
+    assert np.isnan(fleiss["value"]) and "different numbers of ratings" in fleiss["note"]
+    with pytest.raises(TableError, match="one column each"):
+        agreement_of(table.drop(columns="label"))
+    with pytest.raises(TableError, match="two labels, on rows 0 and 1"):
+        agreement_of(pd.DataFrame({"item": 1, "annotator": "a", "label": [True, False]}))

@@ -5,15 +5,22 @@ import pytest
 from PIL import Image
 
 from changeboard.demo.team import add_simulated_team
-from changeboard.errors import AuditError, RefusedError
+from changeboard.errors import AuditError, ForbiddenError, RefusedError
+from changeboard.project.audits.agreements import Agreements
 from changeboard.project.audits.audits import Audits
 from changeboard.project.audits.results import AuditResults
+from changeboard.project.datasets.checks import NegativeAudits, WindowChecks
+from changeboard.project.datasets.evaluations import Evaluations
+from changeboard.project.datasets.exports import Exports
+from changeboard.project.datasets.question_review import QuestionReview
+from changeboard.project.datasets.questions import Questions
 from changeboard.project.gallery.loading import load_gallery
 from changeboard.project.review.voting import set_excluded
 from changeboard.store import audits, summary
-from changeboard.types.regions import State
+from changeboard.types.actors import Actor, Role
+from changeboard.types.regions import Source, State
 from changeboard.types.votes import Answer
-from tests.support.building import state_of, vote
+from tests.support.building import configure, state_of, vote
 from tests.support.team import judged_project
 
 
@@ -123,3 +130,53 @@ def test_the_report_shows_the_votes_of_an_excluded_annotator(workspace, project,
     Audits(project).close("v1")
     report = AuditResults(project).html("v1")
     assert "16 of annotator 2" in report and report.count("reject (set aside)") == 16
+
+
+def test_the_tables_of_audits_and_of_blind_agreement(workspace, project, judged):
+    assert Audits(project).table().empty
+    audit = Audits(project).start("v1", target=0.5, votes=2)
+    assert Audits(project).table().loc["v1", ["status", "votes"]].tolist() == ["open", 0]
+    for item in audits.items(workspace.db, audit.id):
+        for name in ("one", "two"):
+            agrees = name == "one" or item.region_id != judged[0][0]
+            vote(
+                workspace, item.region_id, Answer.ACCEPT if agrees else Answer.REJECT, name, audit_id=audit.id
+            )
+    assert Agreements(project).frame(blind=True)["value"].isna().all()
+    assert Audits(project).close("v1").result.bound == Audits(project).table().loc["v1", "bound"] == 7 / 8
+    assert Agreements(project).frame(blind=True).loc["raw_agreement", "value"] == 15 / 16
+    assert Agreements(project).frame(blind=True, simulated=True)["value"].isna().all()
+
+
+@pytest.mark.parametrize("plan", [{"target": 95}, {"target": 1}, {"size": 0}, {"votes": 0}, {"seed": 2**70}])
+def test_an_impossible_plan_is_refused(project, plan):
+    with pytest.raises(AuditError, match=r"cannot be|1 to 9"):
+        Audits(project).start("v1", **plan)
+
+
+def test_a_figure_counts_but_does_not_list_what_its_reader_may_still_be_asked(workspace, project, judged):
+    configure(workspace, "[team]\nvotes = 2\nshare = 1.0")
+    reviewer = project.acting_as(Actor("second", Role.REVIEWER))
+    votes = Agreements(reviewer).team(Source.HUMAN, blind=False).tables()[1].rows[0][1]
+    assert (votes.text, votes.behind, votes.withheld) == ("24", (), 24)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda project: Audits(project).start("v1"),
+        lambda project: Audits(project).table(),
+        lambda project: AuditResults(project).html("v1"),
+        lambda project: Agreements(project).frame(),
+        lambda project: Questions(project).frame(),
+        lambda project: QuestionReview(project).refresh(),
+        lambda project: WindowChecks(project).windows(),
+        lambda project: NegativeAudits(project).reply(1, "question", "Yes"),
+        lambda project: Exports(project).download("votes.csv"),
+        lambda project: Exports(project).write("votes", project.path / "votes.csv"),
+        lambda project: Evaluations(project).finished(),
+    ],
+)
+def test_an_annotator_is_refused_by_the_service(project, call):
+    with pytest.raises(ForbiddenError, match="reviewer role"):
+        call(project.acting_as(Actor("first", Role.ANNOTATOR)))

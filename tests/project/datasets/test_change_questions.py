@@ -17,6 +17,7 @@ from changeboard.project.datasets.region_set import RegionSet
 from changeboard.project.workspace import Workspace
 from changeboard.stats import negatives
 from changeboard.store import negative_audits, questions, regions
+from changeboard.types.actors import Actor, Role
 from changeboard.types.regions import State
 from changeboard.types.votes import Answer
 from tests.support.building import configure, vote
@@ -228,3 +229,22 @@ def test_gemini_rewords_once_and_never_changes_an_answer(tmp_path, cli, monkeypa
     assert {(q.text, q.writer) for q, old in zip(after, before, strict=True) if q.text != old.text} == {
         (better, "gemini-test-001")
     }
+
+
+def test_the_frame_leaves_out_stale_questions_and_for_a_person_an_open_audits_sample(town):
+    project, question = Project(town), first(town, answer="Yes")
+    row = Questions(project).frame().loc[question.id]
+    assert (row["question"], row["cells"], row["x"]) == (question.text, question.cells, question.window.x)
+    sample = {asked.id for asked, _ in NegativeAudits(project).start(4).items}
+    everything = set(Questions(project).frame().index)
+    assert (
+        everything - set(Questions(project.acting_as(Actor("first", Role.REVIEWER))).frame().index) == sample
+    )
+    for region_id in question.region_ids:
+        vote(town, region_id, Answer.REJECT)
+    assert question.id not in Questions(project).frame().index
+
+
+def test_no_questions_come_with_the_reason(project):
+    assert "no region is accepted" in Questions(project).make().summary
+    assert Questions(project).frame().empty

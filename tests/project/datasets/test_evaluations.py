@@ -6,9 +6,8 @@ import pytest
 
 from changeboard.datasets.evaluation.items import EvaluationItem, read_items
 from changeboard.datasets.evaluation.replies import answer_in
-from changeboard.models.bertscore import BertScore
-from changeboard.models.runtime import choose_runtime
 from changeboard.project.api import Project
+from changeboard.project.configuration import Configuration
 from changeboard.project.datasets.evaluations import Evaluations
 from changeboard.types.questions import QuestionType
 from tests.support.building import configure, noise, save
@@ -147,9 +146,10 @@ def test_a_gemini_run_resumes_with_what_got_no_reply(workspace, published, cli, 
 
 
 @pytest.mark.models
-def test_bertscore_equals_its_authors_package():
+def test_bertscore_equals_its_authors_package(project):
     """The value is bert-score 0.3.13's, for the same model and layer."""
-    score = BertScore("distilbert/distilbert-base-uncased", choose_runtime("cpu", "float32"))
+    Configuration(project).update(dataset={"bertscore_model": "distilbert/distilbert-base-uncased"})
+    score = project._models.bertscore()
     assert score("Two houses were built.", ["A lake dried up.", "A building appeared."]) == pytest.approx(
         0.8194, abs=1e-3
     )

@@ -1,5 +1,6 @@
 import csv
 import json
+import zipfile
 
 import datasets
 import numpy as np
@@ -10,16 +11,19 @@ from pycocotools.coco import COCO
 from rasterio.transform import from_origin
 
 from changeboard.datasets.questions import layout
+from changeboard.errors import ChangeboardError
 from changeboard.project.api import Project
 from changeboard.project.audits.audits import Audits
 from changeboard.project.datasets import exports
+from changeboard.project.datasets.exports import Exports
 from changeboard.project.datasets.questions import Questions
 from changeboard.project.pairs.service import Pairs
 from changeboard.store import pairs, regions
+from changeboard.types.jobs import ExportJob
 from changeboard.types.regions import ACCEPTED
 from changeboard.types.votes import Answer
 from tests.support.building import configure, noise, save_tiff, vote
-from tests.support.towns import place
+from tests.support.towns import build_town, place
 
 
 def test_datasets_loads_the_export_with_each_question_beside_its_pixels(town, cli, tmp_path):
@@ -120,3 +124,28 @@ def test_votes_keep_formulas_as_text_for_excel_and_unchanged_in_parquet(town, cl
     exact = pq.read_table(tmp_path / "votes.parquet").to_pylist()
     assert (rows[-1]["annotator"], exact[-1]["annotator"], len(rows)) == ("'=1+1 é", "=1+1 é", len(exact))
     assert "exists" in cli("export", "votes", tmp_path / "votes.csv", "-w", town.root).err
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "complaint"),
+    [
+        ("shapefile", {}, "Choose one of masks, rsrcc, geojson, geopackage, coco, votes"),
+        ("coco", {"pixels": True}, "no option pixels. It takes snapshot"),
+        ("votes", {"snapshot": "v1"}, "no option snapshot"),
+        ("masks", {"stage": "final"}, "Choose proposed or accepted"),
+        ("masks", {"unknown": 255}, "from 1 to 254"),
+    ],
+)
+def test_a_wrong_kind_or_option_is_named_with_the_choices(project, tmp_path, kind, options, complaint):
+    with pytest.raises(ChangeboardError, match=complaint):
+        Exports(project).write(kind, tmp_path / "out", **options)
+
+
+def test_each_download_is_one_file(tmp_path, workspace, project):
+    build_town(workspace, 2, "per_window = 2")
+    service = Exports(project)
+    for kind in ("pixels", "votes", "rsrcc"):
+        assert service.for_download(ExportJob(kind=kind, name=kind, snapshot=None)).count
+    service.delete_download("votes.csv")
+    assert {path.name for path in service.downloads()} == {"pixels.geojson", "rsrcc.zip"}
+    assert "rsrcc/README.md" in zipfile.ZipFile(service.download("rsrcc.zip")).namelist()

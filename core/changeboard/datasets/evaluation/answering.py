@@ -11,7 +11,7 @@ from changeboard.datasets.evaluation.items import EvaluationItem
 from changeboard.datasets.evaluation.replies import cell_line_of, cells_in, prompt_text
 from changeboard.datasets.evaluation.runs import EvaluationRun
 from changeboard.errors import TableError
-from changeboard.files import digest
+from changeboard.files import digest, file_digest
 from changeboard.imagery.raster import RasterFile
 from changeboard.models.language import WritingModel, Written
 from changeboard.progress import Progress
@@ -80,7 +80,7 @@ def from_model(
     cells: bool,
 ) -> Answers:
     """Replies are kept as they come, so the same call resumes."""
-    image_digest = cache(lambda name: RasterFile(folder / name).digest)
+    image_digest = cache(lambda name: file_digest(folder / name))
     keys = {
         item.id: digest(model.name, prompt_text(item, cells=cells), *map(image_digest, item.files))
         for item in items

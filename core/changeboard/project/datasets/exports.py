@@ -51,6 +51,7 @@ class Exports(Service):
     @needs(Role.REVIEWER)
     def write(
         self,
+        /,
         kind: str,
         path: str | os.PathLike[str],
         *,

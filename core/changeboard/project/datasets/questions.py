@@ -14,7 +14,6 @@ from changeboard.datasets.questions.windows import is_north_up, windows_of
 from changeboard.datasets.questions.wording import QuestionWriter
 from changeboard.progress import Progress, silent
 from changeboard.project.datasets.region_set import RegionSet
-from changeboard.project.datasets.running import writing_model
 from changeboard.project.pairs.splits import Splits
 from changeboard.project.service import Service, needs
 from changeboard.store import negative_audits, pairs, question_lists, questions, summary
@@ -43,7 +42,7 @@ class Questions(Service):
 
         The model that `reword` names gets each question once, and again next time only if it gave no reply.
         """
-        db, model = self._db, writing_model(self._workspace, reword) if reword else None
+        db, model = self._db, self._project._models.writer(reword) if reword else None
         Splits(self._workspace).fix(progress)
         keys = self._pair_keys()
         questions.replace_all(db, self._compose(RegionSet(self._workspace), progress), keys)
