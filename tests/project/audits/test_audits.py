@@ -144,7 +144,9 @@ def test_the_tables_of_audits_and_of_blind_agreement(workspace, project, judged)
             )
     assert Agreements(project).frame(blind=True)["value"].isna().all()
     assert Audits(project).close("v1").result.bound == Audits(project).table().loc["v1", "bound"] == 7 / 8
-    assert Agreements(project).frame(blind=True).loc["raw_agreement", "value"] == 15 / 16
+    assert Agreements(project).frame(blind=True).loc["raw_agreement", "value"] == pytest.approx(
+        1 - 2 / audit.votes_needed
+    )
     assert Agreements(project).frame(blind=True, simulated=True)["value"].isna().all()
 
 
