@@ -129,7 +129,7 @@ def _csv(path: Path, headers: Sequence[Sequence[str]]) -> _Lines:
     try:
         for cells in reader:
             # Two ditto marks are valid CSV to any parser, and make one cell of all the rows between them.
-            inner = [part for cell in cells for part in cell.strip().split("\n")[1:]]
+            inner = [part for cell in cells for part in cell.split("\n")[1:]]
             if line and len(cells) > 1 and any(part.count(separator) >= len(cells) - 1 for part in inner):
                 raise csv.Error
             line = reader.line_num
