@@ -8,7 +8,7 @@ from changeboard.project.datasets.region_set import RegionSet
 from changeboard.settings import QuestionSettings
 from changeboard.store import regions, snapshots
 from changeboard.types.geometry import Box
-from changeboard.types.regions import Direction
+from changeboard.types.regions import Direction, Source
 from changeboard.types.votes import Answer
 from tests.support.building import proposal, propose, vote
 from tests.support.towns import CHANGES, empty_pair, place
@@ -78,6 +78,12 @@ def test_a_snapshot_does_not_see_later_proposals_as_dropped(workspace, pair):
     snapshots.take(workspace.db, "then", {})
     propose(workspace, pair, proposal(12, 12), proposal(10, 220))
     assert [region.id for region in RegionSet(workspace, "then").with_dropped(pair)] == [frozen, early]
+
+
+@pytest.mark.parametrize(("source", "basis"), [(Source.SCRIPT, "machine"), (Source.SIMULATED, "simulated")])
+def test_only_a_persons_verdict_gives_an_answer_that_rests_on_a_person(workspace, pair, source, basis):
+    vote(workspace, place(workspace, pair, 20, 20, answer=None), source=source)
+    assert facts(workspace, pair).find(*NEW, "whole").basis == basis
 
 
 def test_a_landmark_must_be_the_only_one_of_its_class(workspace, pair):

@@ -12,7 +12,6 @@ from changeboard.project.audits.audits import Audits
 from changeboard.project.audits.results import AuditResults
 from changeboard.stats.findings import AuditSummary, audit_table
 from changeboard.stats.sampling import AuditPlan
-from changeboard.types.actors import Role
 from changeboard.types.audits import OPEN
 from changeboard.web.agreement import show_tables
 from changeboard.web.endpoints import Message, route
@@ -96,7 +95,7 @@ class ReportRequest(Message):
 
 
 def routes(site: Site) -> list[Route]:
-    return [route(site, "GET", "audits/{name}/report.html", ReportRequest, _report, Role.REVIEWER)]
+    return [route(site, "GET", "audits/{name}/report.html", ReportRequest, _report)]
 
 
 def _report(site: Site, request: ReportRequest) -> Response:

@@ -19,12 +19,6 @@ _VISIBLE_PIXELS, _MOSTLY = 150, 0.6
 _TOUCHING, _WITHIN_REACH, _LARGE = 1 / 16, 1 / 4, 1 / 12
 _THROWN_AWAY = (State.DISCARDED, State.MACHINE_REJECTED)
 _WEAKNESS = list(Basis).index
-# A script's verdict is a machine's.
-_BASES: dict[Source | None, Basis] = {
-    Source.HUMAN: Basis.PERSON,
-    Source.IMPORTED: Basis.PERSON,
-    Source.SIMULATED: Basis.SIMULATED,
-}
 
 
 class Fact(NamedTuple):
@@ -173,7 +167,8 @@ def _pixels_in(part: Footprint, place: Mask) -> int:
 
 
 def _basis_of(region: Region) -> Basis:
-    """An inherited verdict was given to another outline, and the machine carried it over."""
-    if region.state is not State.ACCEPTED or region.inherited:
-        return Basis.MACHINE
-    return _BASES.get(region.verdict_source, Basis.MACHINE)
+    """An inherited verdict was given to another outline, and the machine carried it over. A script is a machine."""
+    source = region.verdict_source if region.state is State.ACCEPTED and not region.inherited else None
+    if source is Source.SIMULATED:
+        return Basis.SIMULATED
+    return Basis.PERSON if source and source.is_person else Basis.MACHINE

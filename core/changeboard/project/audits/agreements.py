@@ -3,6 +3,7 @@
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from changeboard.project.review.voting import independent_opinions
 from changeboard.project.service import Service, needs
 from changeboard.stats.between_people import TeamAgreement
 from changeboard.stats.with_machine import MachineAgreement, queue_case
@@ -48,4 +49,4 @@ class Agreements(Service):
 
     @cached_property
     def _opinions(self) -> list[Opinion]:
-        return people.opinions(self._db)
+        return independent_opinions(self._db)

@@ -74,9 +74,8 @@ class Questions(Service):
     @needs(Role.REVIEWER)
     def ids(self, wanted: QuestionFilter) -> list[str]:
         """Without those whose answer would give away an open audit's sample, or votes that the actor may not see."""
-        if not self._actor.is_person:
-            return question_lists.ids(self._db, wanted, ())
-        sampled = {q.id for audit in negative_audits.every(self._db) if audit.is_open for q, _ in audit.items}
+        audits = negative_audits.every(self._db) if self._actor.is_person else []
+        sampled = {question.id for audit in audits if audit.is_open for question, _ in audit.items}
         found = question_lists.ids(self._db, wanted, self._blinding.blind | self._blinding.hidden)
         return [question_id for question_id in found if question_id not in sampled]
 

@@ -13,7 +13,6 @@ from changeboard.project.audits.results import AuditResults
 from changeboard.project.configuration import Configuration
 from changeboard.project.datasets.exports import Exports
 from changeboard.project.job_queue import JobQueue
-from changeboard.types.actors import Role
 from changeboard.types.audits import OPEN
 from changeboard.types.jobs import ExportJob
 from changeboard.web.endpoints import Message, route
@@ -39,7 +38,7 @@ class ExportRequest(Message):
 
 
 def routes(site: Site) -> list[Route]:
-    return [route(site, "GET", "exports/{name}", ExportRequest, _download, Role.REVIEWER)]
+    return [route(site, "GET", "exports/{name}", ExportRequest, _download)]
 
 
 def export_tab(site: Site) -> None:
