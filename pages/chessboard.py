@@ -1,15 +1,15 @@
 import streamlit as st
 
-from changeboard.landcover.chessboard.dataset import Dataset, dataset_names
 from changeboard.landcover.chessboard.patch import SPLITS
 from changeboard.landcover.chessboard.questions import TYPES
+from changeboard.project.landcover import LandCover
 from changeboard.web import chessboard
 from changeboard.web.site import current_site
 from changeboard.web.widgets import mount
 
 site = current_site()
-root = site.workspace.root
-names = dataset_names(root)
+land = LandCover(site.project)
+names = land.dataset_names()
 if not names:
     st.info(
         "Land-cover questions, with the cells that justify their answers, appear here. Build them with "
@@ -22,7 +22,7 @@ if not names:
 @st.fragment
 def bias() -> None:
     with st.container(horizontal=True):
-        card = Dataset(root, st.selectbox("Dataset", names)).card
+        card = land.dataset(st.selectbox("Dataset", names)).card
         split = st.selectbox("Split", [*(name for name in SPLITS[::-1] if card.patches[name]), "all"])
         kind = st.selectbox("Question type", TYPES, TYPES.index("area"), lambda name: name.replace("_", " "))
     chosen = None if split == "all" else split
@@ -33,6 +33,6 @@ def bias() -> None:
 
 explorer, charts = st.tabs(["Explorer", "Bias"])
 with explorer:
-    mount(site, "explorer", datasets=names, **chessboard.explorer_choices(root))
+    mount(site, "explorer", datasets=names, **chessboard.explorer_choices(land))
 with charts:
     bias()

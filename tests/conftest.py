@@ -106,7 +106,7 @@ def synthetic_patches(tmp_path_factory):
 
 @pytest.fixture
 def dataset(workspace, synthetic_patches):
-    return build(workspace, "patches", [synthetic_patches], BuildOptions(synthetic=True))
+    return build(workspace.root, "patches", [synthetic_patches], BuildOptions(synthetic=True))
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,8 @@ import pytest
 
 from changeboard.store import jobs
 from changeboard.types.jobs import QuestionsJob
-from tests.support.serving import eventually, served
+from tests.support.forking import forked_server
+from tests.support.serving import eventually
 
 if sys.platform != "linux":
     pytest.skip("limits the size of another process's files", allow_module_level=True)
@@ -20,7 +21,7 @@ def newest(workspace):
 
 @pytest.mark.parametrize(("killed", "cause"), [(False, "free disk space"), (True, "The worker stopped")])
 def test_a_full_disk_fails_the_job_and_the_health_route_until_there_is_space(town, killed, cause):
-    with served(town.root) as server:
+    with forked_server(town.root, worker=True) as server:
         [worker] = eventually(lambda: workers_of(server))
         assert health(server) == 200
         with full_during_a_job(town, server, lambda: killed and os.kill(worker, signal.SIGKILL)):

@@ -60,5 +60,5 @@ def _serve(arguments, environment, worker, writer):
     # It reads every installed package's metadata in search of components, and the app uses none of theirs.
     patch.setattr(BidiComponentManager, "discover_and_register_components", lambda *_, **__: None)
     if not worker:
-        patch.setattr(server, "worker_running", nullcontext)
+        patch.setattr(server.Supervisor, "running", lambda *_: nullcontext())
     main(arguments)

@@ -1,5 +1,7 @@
 """checkmate train and evaluate, and ask."""
 
+from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,14 +12,14 @@ from changeboard.cli.common import (
     JsonOption,
     OverwriteOption,
     WorkspaceOption,
-    open_workspace,
+    open_project,
     print_json,
     print_table,
     say,
-    showing_progress,
     warn,
 )
-from changeboard.errors import ChangeboardError
+from changeboard.errors import WorkspaceError
+from changeboard.progress import showing_progress
 
 commands = typer.Typer(
     no_args_is_help=True, help="Train and evaluate the models that answer land-cover questions."
@@ -51,30 +53,27 @@ def train(
     as_json: JsonOption = False,
 ) -> None:
     """Train on a dataset's train split. After an interruption, the same command resumes."""
-    from changeboard.landcover.checkmate.reader import EXACT
-    from changeboard.landcover.checkmate.trained import ORACLE, SEGMENTERS, recipe_for
-    from changeboard.landcover.chessboard.dataset import Dataset
+    from changeboard.landcover.checkmate.trained import SEGMENTERS
+    from changeboard.project.landcover import LandCover
 
-    if name in (EXACT, ORACLE):
-        raise ChangeboardError(f"{name} is a built-in name. Choose another --name.")
-    opened = open_workspace(context, workspace)
-    found = Dataset(opened.root, dataset)
-    schedule = {"epochs": epochs, "minutes": minutes, "questions": questions, "learning_rate": learning_rate}
-    recipe = recipe_for(
-        model, preset, found.name, **schedule, text=text_model, from_scratch=from_scratch, seed=seed
-    )
-
-    from changeboard.landcover.checkmate import training
-    from changeboard.landcover.checkmate.evaluation import assess_segmenter
-    from changeboard.landcover.checkmate.loading import CheckmateModels
-
-    figures = None
+    land = LandCover(open_project(context, workspace))
     with showing_progress() as progress:
-        trained = training.train(opened, name or model, recipe, progress, overwrite=overwrite)
-        if model in SEGMENTERS and any(found.imagery("validation").values()):
-            figures, _ = assess_segmenter(
-                CheckmateModels(opened), found, "validation", trained.name, progress
-            )
+        trained = land.train(
+            model,
+            name,
+            dataset=dataset,
+            preset=preset,
+            progress=progress,
+            overwrite=overwrite,
+            epochs=epochs,
+            minutes=minutes,
+            questions=questions,
+            learning_rate=learning_rate,
+            text=text_model,
+            from_scratch=from_scratch,
+            seed=seed,
+        )
+        figures = land.validate(trained, progress)
     if as_json:
         print_json({"name": trained.name, **trained.card.model_dump(), "validation": figures})
         return
@@ -86,7 +85,9 @@ def train(
         f"{trained.name} saw {trained.card.examples_seen:,} examples in {trained.card.seconds / 60:.1f} minutes."
     )
     role = "segmenter" if model in SEGMENTERS else "reader"
-    say(f"Next: changeboard checkmate evaluate --dataset {found.name} --{role} {trained.name}")
+    say(
+        f"Next: changeboard checkmate evaluate --dataset {trained.card.recipe.dataset} --{role} {trained.name}"
+    )
 
 
 @commands.command()
@@ -108,20 +109,16 @@ def evaluate(
 ) -> None:
     """Score answers and cells, and say which stage the errors came from."""
     from changeboard.landcover.checkmate import evaluation
-    from changeboard.landcover.checkmate.loading import CheckmateModels
-    from changeboard.landcover.checkmate.trained import READERS, SEGMENTERS, trained_models
-    from changeboard.landcover.chessboard.dataset import Dataset
+    from changeboard.project.landcover import LandCover
 
-    opened = open_workspace(context, workspace)
-    found = Dataset(opened.root, dataset)
-    for model in trained_models(opened.root, SEGMENTERS + READERS):
-        if model.name in (reader, segmenter, against) and model.card.recipe.dataset_stamp != found.stamp:
-            warn(
-                f"{model.name} learned from another build. If that shared these patches, the figures flatter it."
-            )
+    land = LandCover(open_project(context, workspace))
+    found = land.dataset(dataset)
+    for name in land.trained_elsewhere(found):
+        if name in (reader, segmenter, against):
+            warn(f"{name} learned from another build. If that shared these patches, the figures flatter it.")
     with showing_progress() as progress:
         report = evaluation.evaluate(
-            CheckmateModels(opened),
+            land.models,
             found,
             split,
             reader,
@@ -155,44 +152,24 @@ def ask(
     as_json: JsonOption = False,
 ) -> None:
     """Answer a land-cover question. A map and the exact reader need no workspace."""
-    from changeboard.errors import DatasetError, WorkspaceError
-    from changeboard.landcover.checkmate.exact import ExactReader
-    from changeboard.landcover.checkmate.image_maps import segmented
-    from changeboard.landcover.checkmate.loading import CheckmateModels
-    from changeboard.landcover.checkmate.reader import EXACT, ReaderInput, Reading
-    from changeboard.landcover.chessboard.cell_table import CellTable
-    from changeboard.landcover.chessboard.corine import read_map
     from changeboard.landcover.chessboard.sentinel import is_image
+    from changeboard.project import landcover
 
-    if not file.exists():
-        raise ChangeboardError(f"{file} does not exist. Name a CORINE map or an image.")
-    if is_image(file):
-        try:
-            land = segmented(CheckmateModels(open_workspace(context, workspace)), segmenter, file, pixel_size)
-        except WorkspaceError as error:
-            raise DatasetError(
-                f"{file} is an image, not a one-band map of CORINE codes. Give a map, or name with -w a workspace "
-                "in which `changeboard checkmate train unet` has run."
-            ) from error
-    else:
-        land = read_map(file, pixel_size)
-    chosen = (
-        ExactReader()
-        if reader == EXACT
-        else CheckmateModels(open_workspace(context, workspace)).reader(reader)
+    project = None
+    if reader != "exact":
+        project = open_project(context, workspace)
+    elif file.exists() and is_image(file):
+        with suppress(WorkspaceError):  # it may have been meant as a map, which `ask` explains
+            project = open_project(context, workspace)
+    found = landcover.ask(
+        file, question, pixel_size=pixel_size, reader=reader, segmenter=segmenter, project=project
     )
-    [reading] = chosen.read(
-        [ReaderInput(question, CellTable.of(land.labels, land.pixel_m2), file if file.is_dir() else None)]
-    )
-    if not isinstance(reading, Reading):
-        raise reading
     if as_json:
-        found = {"answer": reading.answer, "cells": reading.cells, "explanation": reading.sentence}
-        print_json({**found, "steps": reading.steps, "notes": land.notes})
+        print_json(asdict(found))
         return
-    for note in land.notes:
+    for note in found.notes:
         warn(note)
-    for line in (reading.sentence, *(f"  {step}" for step in reading.steps)):
+    for line in (found.explanation, *(f"  {step}" for step in found.steps)):
         say(line)
 
 

@@ -1,6 +1,5 @@
 """chessboard build and bias."""
 
-import re
 from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
@@ -12,14 +11,13 @@ from changeboard.cli.common import (
     JsonOption,
     OverwriteOption,
     WorkspaceOption,
-    open_or_create,
-    open_workspace,
+    open_project,
     print_json,
     print_table,
     say,
-    showing_progress,
     warn,
 )
+from changeboard.progress import showing_progress
 
 commands = typer.Typer(no_args_is_help=True, help="Land-cover questions whose answers name grid cells.")
 DatasetOption = Annotated[str | None, typer.Option(metavar="NAME", help="Default: the one built last.")]
@@ -48,18 +46,18 @@ def build(
     as_json: JsonOption = False,
 ) -> None:
     """Make a balanced dataset of questions, making the workspace if need be."""
-    from changeboard.landcover.chessboard import building
+    from changeboard.landcover.chessboard.building import BuildOptions
+    from changeboard.project.landcover import LandCover
 
-    name = name or re.sub(r"[^\w.+-]+", "-", sources[0].resolve().stem).strip(".+-")[:80] or "dataset"
-    opened, recipe = (
-        open_or_create(context, workspace),
-        building.BuildOptions(seed, resplit, cap_presence),
+    land, options = (
+        LandCover(open_project(context, workspace, create=True, announce=False)),
+        BuildOptions(seed, resplit, cap_presence),
     )
     with showing_progress() as progress:
-        built = building.build(opened, name, sources, recipe, progress, overwrite=overwrite)
+        built = land.build(name, sources, options, progress, overwrite=overwrite)
     card, file = built.card, built.folder / "questions.parquet"
     if as_json:
-        print_json({"name": name, "file": str(file), **card.model_dump(exclude={"counts"})})
+        print_json({"name": built.name, "file": str(file), **card.model_dump(exclude={"counts"})})
         return
     for line in (*card.notes, *card.problems[:_SHOWN_PROBLEMS]):
         warn(line)
@@ -71,7 +69,7 @@ def build(
         warn(
             "A split is empty. For reBEN, --resplit divides the patches anew; a raster must span several 12 km blocks."
         )
-    say(f"The dataset {name} is in {file}. Problems: {len(card.problems)}.")
+    say(f"The dataset {built.name} is in {file}. Problems: {len(card.problems)}.")
 
 
 @commands.command()
@@ -86,9 +84,9 @@ def bias(
 ) -> None:
     """Prior, Uniform and L_B of the answers and the cells, before and after balancing."""
     from changeboard.landcover.chessboard.bias import bias_table
-    from changeboard.landcover.chessboard.dataset import Dataset
+    from changeboard.project.landcover import LandCover
 
-    found = Dataset(open_workspace(context, workspace).root, dataset)
+    found = LandCover(open_project(context, workspace)).dataset(dataset)
     split = split or (ChessboardSplit.TEST if found.card.patches["test"] else None)
     tables = {
         stage: {what: bias_table(found.card.counted(stage, split, what)) for what in ("answers", "cells")}

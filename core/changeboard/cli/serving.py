@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from changeboard.cli.common import WorkspaceOption, open_or_start, say, showing_progress, workspace_path
+from changeboard.cli.common import WorkspaceOption, open_project, say, workspace_path
+from changeboard.progress import showing_progress
 
 if TYPE_CHECKING:
     from changeboard.web.site import Site
@@ -26,7 +27,8 @@ def demo(
     """Build synthetic scenes in ./demo-workspace, put them through the real models, and serve them."""
     from changeboard.demo.builder import build_demo
     from changeboard.demo.team import add_simulated_team
-    from changeboard.project.datasets.making import make
+    from changeboard.project.api import Project
+    from changeboard.project.datasets.questions import Questions
     from changeboard.web.server import listen
     from changeboard.web.site import Site
 
@@ -35,11 +37,11 @@ def demo(
     with showing_progress() as progress:
         built = build_demo(workspace_path(context, workspace, Path("demo-workspace")), progress)
         add_simulated_team(built)
-        make(built, progress)
-    say(f"The demo is in {built.root}. Its scenes are synthetic.")
+        Questions(project := Project.open(built.root)).make(progress=progress)
+    say(f"The demo is in {project.path}. Its scenes are synthetic.")
     say("For real imagery: changeboard download levir-sample")
     if listener:
-        _serve(Site(built), listener)
+        _serve(Site(project), listener)
 
 
 @commands.command()
@@ -67,7 +69,7 @@ def serve(
     from changeboard.web.site import Site
 
     site = Site(
-        open_or_start(context, workspace),
+        open_project(context, workspace, create=True),
         public_url,
         loopback=is_loopback(host),
         import_roots=import_root or (),

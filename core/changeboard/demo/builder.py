@@ -57,7 +57,9 @@ def build_demo(root: Path, progress: Progress = silent) -> Workspace:
     _seed_gallery(workspace, suburbs[0])
     if "synthetic" not in dataset_names(workspace.root):
         write_patches(workspace.root / "patches")
-        build(workspace, "synthetic", [workspace.root / "patches"], BuildOptions(synthetic=True), progress)
+        build(
+            workspace.root, "synthetic", [workspace.root / "patches"], BuildOptions(synthetic=True), progress
+        )
     Pipeline(Project(workspace)).run(progress)
     return workspace
 

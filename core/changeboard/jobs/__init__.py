@@ -1,1 +1,1 @@
-"""The worker process that holds the models."""
+"""The two processes that hold models: the worker for batch jobs, and the resident for what a person waits for."""

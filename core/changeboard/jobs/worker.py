@@ -14,15 +14,30 @@ from typing import TypeVar
 
 from filelock import FileLock
 
-from changeboard.errors import ChangeboardError, explained_fault
-from changeboard.jobs.imports import import_job
-from changeboard.landcover.checkmate.predictions import PredictionRequest
+from changeboard.errors import ChangeboardError
+from changeboard.jobs.failures import explain_failure
+from changeboard.progress import Progress
+from changeboard.project.api import Project
 from changeboard.project.backup import keep_automatic
-from changeboard.project.datasets import running
-from changeboard.project.runs.tasks import Tasks
+from changeboard.project.datasets.exports import Exports
+from changeboard.project.datasets.questions import Questions
+from changeboard.project.job_queue import WORKER_LOCK, JobQueue
+from changeboard.project.pairs.service import Pairs
+from changeboard.project.runs.learning import Learning
+from changeboard.project.runs.pipeline import Pipeline
 from changeboard.project.workspace import Workspace
 from changeboard.store import jobs, votes
-from changeboard.types.jobs import Job
+from changeboard.store.database import Database
+from changeboard.types.jobs import (
+    BatchJob,
+    ExportJob,
+    ImportJob,
+    Job,
+    LearnJob,
+    QuestionsJob,
+    RefreshJob,
+    RunJob,
+)
 
 _POLL_SECONDS, _PAUSE_SECONDS, _LONGEST_WAIT, _GRACE_SECONDS = 0.3, 1, 15, 2
 _RETRY_SECONDS, _BACKUP_RETRY_SECONDS = 1, 60
@@ -32,18 +47,25 @@ Tell = Callable[[str], None]
 """Takes what holds the worker up, and an empty text once nothing does."""
 
 
-def work_once(workspace: Workspace, tasks: Tasks, tell: Tell = lambda fault: None) -> bool:
+def work_once(project: Project, tell: Tell = lambda fault: None) -> bool:
     """Do the oldest queued job; whether there was one."""
-    job = _retried(lambda: jobs.claim(workspace.db), tell)
+    db = project._workspace.db
+    job = _retried(lambda: jobs.claim(db), tell)
     if job is None:
         return False
+
+    def progress(message: str, done: int, total: int) -> None:
+        if jobs.is_cancelled(db, job.id):
+            raise ChangeboardError("Cancelled.")
+        jobs.report(db, job.id, message, done, total)
+
     try:
-        workspace.reload()
-        with _stoppable(workspace, job):
-            message, failed = _perform(workspace, tasks, job), False
+        project.reload()
+        with _stoppable(db, job):
+            message, failed = _perform(project, job.parse(), progress), False
     except Exception as error:
-        message, failed = _cause(error), True
-    _retried(lambda: jobs.finish(workspace.db, job, message, failed=failed), tell)
+        message, failed = explain_failure(error), True
+    _retried(lambda: jobs.finish(db, job, message, failed=failed), tell)
     return True
 
 
@@ -53,55 +75,42 @@ def _retried(step: Callable[[], _Result], tell: Tell) -> _Result:
         try:
             result = step()
         except (ChangeboardError, OSError, sqlite3.Error) as error:
-            tell(_cause(error))
+            tell(explain_failure(error))
             time.sleep(_RETRY_SECONDS)
         else:
             tell("")
             return result
 
 
-def _cause(error: Exception) -> str:
-    if isinstance(error, ChangeboardError):
-        return str(error)
-    if isinstance(error, OSError | sqlite3.OperationalError):
-        return explained_fault(error)
-    _logger.error("The worker met an unexpected error", exc_info=error)
-    return f"{type(error).__name__}: {error}. See the server's output."
-
-
-def _perform(workspace: Workspace, tasks: Tasks, job: Job) -> str:
-    def progress(message: str, done: int, total: int) -> None:
-        if jobs.is_cancelled(workspace.db, job.id):
-            raise ChangeboardError("Cancelled.")
-        jobs.report(workspace.db, job.id, message, done, total)
-
-    if job.kind == "refresh":
-        tasks.refresh(progress)
-        return ""
-    if job.kind == "predict":
-        tasks.predict(PredictionRequest(**job.arguments))
-        return ""
-    if job.kind == "import":
-        return import_job(workspace, progress, **job.arguments)
-    if job.kind == "questions":
-        return running.make_questions(workspace, progress, **job.arguments)
-    if job.kind == "export":
-        report = running.export_for_download(workspace, progress, **job.arguments)
-        return " ".join([f"Wrote {report.count:,} {report.unit}.", *report.notes])
-    lessons = tasks.learn(progress) if job.kind == "learn" else []
-    ran = tasks.run(progress)
-    return "\n".join([*(lesson.summary for lesson in lessons), ran.summary, *ran.problems[:5]])
+def _perform(project: Project, job: BatchJob, progress: Progress) -> str:
+    """Returns what the page says of it afterwards."""
+    match job:
+        case RefreshJob():
+            if Pipeline(project).refresh(progress):  # a slice at a time, so that other jobs get their turn
+                JobQueue(project).submit(job)
+            return ""
+        case ImportJob():
+            return Pairs(project).add_upload(job, progress)
+        case QuestionsJob():
+            return Questions(project).make(job.reword, progress).summary
+        case ExportJob():
+            return Exports(project).for_download(job, progress).summary
+        case RunJob() | LearnJob():
+            learned = Learning(project).learn(progress=progress) if isinstance(job, LearnJob) else []
+            ran = Pipeline(project).run(progress)
+            return "\n".join([*(each.summary for each in learned), ran.summary, *ran.problems[:5]])
+    raise TypeError(job)
 
 
 @contextmanager
-def _stoppable(workspace: Workspace, job: Job) -> Iterator[None]:
+def _stoppable(db: Database, job: Job) -> Iterator[None]:
     """A model cannot be interrupted, so a cancelled job that does not stop ends the process; another is started."""
     finished = threading.Event()
 
     def watch() -> None:
         while not finished.wait(_GRACE_SECONDS):
             with suppress(ChangeboardError, sqlite3.Error):
-                if jobs.is_cancelled(workspace.db, job.id) and not finished.wait(_GRACE_SECONDS):
+                if jobs.is_cancelled(db, job.id) and not finished.wait(_GRACE_SECONDS):
                     os._exit(0)
 
     threading.Thread(target=watch, daemon=True).start()
@@ -111,11 +120,11 @@ def _stoppable(workspace: Workspace, job: Job) -> Iterator[None]:
         finished.set()
 
 
-def _wait_for_a_pause(workspace: Workspace) -> None:
+def _wait_for_a_pause(db: Database) -> None:
     """Every vote asks for a refit. While they come thick and fast, the processor is left to the browser."""
     started = time.monotonic()
     time.sleep(_POLL_SECONDS)
-    while votes.cast_within(workspace.db, _PAUSE_SECONDS) and time.monotonic() - started < _LONGEST_WAIT:
+    while votes.cast_within(db, _PAUSE_SECONDS) and time.monotonic() - started < _LONGEST_WAIT:
         time.sleep(_POLL_SECONDS)
 
 
@@ -154,18 +163,18 @@ def main(root: Path) -> None:
     tell = _Heartbeat().tell
     # Each job reads the settings again, and fails by itself if they are invalid.
     workspace = _retried(lambda: Workspace(root, despite_settings=True), tell)
-    with _retried(FileLock(workspace.root / "worker.lock").acquire, tell):
+    with _retried(FileLock(workspace.root / WORKER_LOCK).acquire, tell):
         _retried(lambda: jobs.requeue_interrupted(workspace.db), tell)
-        tasks, back_up_from = Tasks(workspace), 0.0
+        project, back_up_from = Project(workspace), 0.0
         while True:
-            _retried(lambda: _wait_for_a_pause(workspace), tell)
-            work_once(workspace, tasks, tell)
+            _retried(lambda: _wait_for_a_pause(workspace.db), tell)
+            work_once(project, tell)
             try:
                 if time.monotonic() >= back_up_from:
-                    keep_automatic(workspace)
+                    keep_automatic(project.path)
             except Exception as error:
                 back_up_from = time.monotonic() + _BACKUP_RETRY_SECONDS
-                _logger.warning("No automatic backup was made: %s", _cause(error))
+                _logger.warning("No automatic backup was made: %s", explain_failure(error))
 
 
 if __name__ == "__main__":

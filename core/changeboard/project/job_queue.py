@@ -1,8 +1,15 @@
 """Hand batch jobs to the worker, and follow them."""
 
+from contextlib import suppress
+from dataclasses import replace
+
+from filelock import FileLock
+
 from changeboard.project.service import Service
 from changeboard.store import jobs
 from changeboard.types.jobs import BatchJob, Job
+
+WORKER_LOCK = "worker.lock"
 
 
 class JobQueue(Service):
@@ -10,6 +17,15 @@ class JobQueue(Service):
         self._require(job.role)
         jobs.enqueue(self._db, job)
 
+    def cancel(self, job: Job) -> None:
+        self._require(job.role)
+        jobs.cancel(self._db, job.id)
+
     def latest(self) -> list[Job]:
         """The unfinished jobs and the newest of each kind, newest first."""
-        return jobs.latest(self._db)
+        found = jobs.latest(self._db)
+        if any(job.state == "running" for job in found):
+            # If the lock is free, the worker is gone, and the next one begins its job again.
+            with suppress(OSError), FileLock(self._workspace.root / WORKER_LOCK, blocking=False):
+                return [replace(job, state="queued") if job.active else job for job in found]
+        return found

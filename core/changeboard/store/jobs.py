@@ -7,10 +7,7 @@ from dataclasses import fields, replace
 from weakref import WeakKeyDictionary
 
 from changeboard.store.database import Database
-from changeboard.types.jobs import (
-    BatchJob,
-    Job,
-)
+from changeboard.types.jobs import BatchJob, Job
 
 _KEPT_FINISHED = 20
 # In the server's memory, since the usual fault is that the database cannot be written.

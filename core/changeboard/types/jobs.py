@@ -1,16 +1,20 @@
-"""A background job, as the pages see it."""
+"""Batch jobs for the worker, and requests for the resident process."""
 
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
+from changeboard.errors import ChangeboardError
 from changeboard.types.actors import Role
 
 
 @dataclass(frozen=True)
 class Job:
+    """A batch job as it is stored, with its progress."""
+
     id: int
     kind: str
     arguments: dict[str, Any]
@@ -39,7 +43,17 @@ class Job:
     @property
     def quiet(self) -> bool:
         """A page started it by itself, so only its failure is news."""
-        return self.kind in ("refresh", "predict")
+        return self.kind == RefreshJob.label
+
+    @property
+    def role(self) -> Role:
+        """Who may start it, and so cancel it."""
+        return _BY_LABEL.get(self.kind, BatchJob).role
+
+    def parse(self) -> "BatchJob":
+        with suppress(KeyError, ValidationError):
+            return _BY_LABEL[self.kind].model_validate(self.arguments)
+        raise ChangeboardError("Another version of Changeboard queued it. Start it again.")
 
 
 class BatchJob(BaseModel, frozen=True):
@@ -88,5 +102,14 @@ class ExportJob(BatchJob, frozen=True):
     snapshot: str | None
 
 
-class PredictJob(BatchJob, frozen=True, extra="allow"):
-    label, role = "predict", Role.ANNOTATOR
+_BY_LABEL = {kind.label: kind for kind in BatchJob.__subclasses__()}
+
+
+@dataclass(frozen=True)
+class PrepareOutlines:
+    pair_id: int
+
+
+@dataclass(frozen=True)
+class FinishDrawn:
+    pair_id: int

@@ -1,31 +1,31 @@
 """What the Chessboard page shows around its explorer: the choices, and the bias charts."""
 
-from pathlib import Path
 from typing import Any
 
 import plotly.graph_objects as go
 
-from changeboard.landcover.checkmate.trained import READERS, SEGMENTERS, trained_models
+from changeboard.landcover.checkmate.trained import READERS, SEGMENTERS
 from changeboard.landcover.chessboard.answers import ANSWERS
 from changeboard.landcover.chessboard.bias import bias_table
 from changeboard.landcover.chessboard.dataset import Card
 from changeboard.landcover.chessboard.legend import CLASSES, UNLABELLED_COLOUR
 from changeboard.landcover.chessboard.patch import SPLITS
 from changeboard.landcover.chessboard.questions import TYPES
+from changeboard.project.landcover import LandCover
 
 _STAGES = {"before": "#98a0ab", "after": "#1d6fd1"}
 _COMMONEST = 12
 
 
-def explorer_choices(root: Path) -> dict[str, Any]:
+def explorer_choices(land: LandCover) -> dict[str, Any]:
     legend = [{"name": found.name, "colour": found.colour} for found in CLASSES]
     return {
         "legend": [*legend, {"name": "unlabelled", "colour": UNLABELLED_COLOUR}],
         "answers": ANSWERS,
         "types": TYPES,
         "splits": SPLITS,
-        "segmenters": [model.name for model in trained_models(root, SEGMENTERS)],
-        "readers": [model.name for model in trained_models(root, READERS)],
+        "segmenters": land.model_names(SEGMENTERS),
+        "readers": land.model_names(READERS),
     }
 
 

@@ -1,6 +1,7 @@
 """The routes of the Chessboard explorer."""
 
 from dataclasses import asdict
+from functools import partial
 from typing import Annotated, Literal
 
 import numpy as np
@@ -10,27 +11,25 @@ from starlette.routing import Route
 
 from changeboard.errors import RefusedError
 from changeboard.imagery.crops import png_bytes
+from changeboard.jobs.resident import LONGEST_WAIT, Resident
 from changeboard.landcover.checkmate.exact import ExactReader
-from changeboard.landcover.checkmate.predictions import PredictionRequest, Predictions, described
+from changeboard.landcover.checkmate.predictions import PatchPrediction, PredictionRequest, reading_as_json
 from changeboard.landcover.checkmate.reader import EXACT, ReaderInput
 from changeboard.landcover.checkmate.summary import summary
-from changeboard.landcover.checkmate.trained import ORACLE
+from changeboard.landcover.checkmate.trained import ORACLE, READERS
 from changeboard.landcover.chessboard.answers import ANSWERS
 from changeboard.landcover.chessboard.cell_table import CellTable
-from changeboard.landcover.chessboard.dataset import Dataset, Filter
+from changeboard.landcover.chessboard.dataset import Filter
 from changeboard.landcover.chessboard.legend import NAMES, PALETTE
 from changeboard.landcover.chessboard.sentinel import read_patch_image
 from changeboard.language.grid import CELLS
-from changeboard.store import jobs
+from changeboard.project.landcover import LandCover
 from changeboard.types.geometry import Pixels
-from changeboard.types.jobs import (
-    PredictJob,
-)
-from changeboard.web.endpoints import Id, Message, route
+from changeboard.web.endpoints import Json, Message, route
 from changeboard.web.site import Site
-from changeboard.web.views import Json
 
 PAGE_SIZE = 40
+_SHORT_WAIT = 1
 
 
 def _one_of(choices: tuple[str, ...]) -> AfterValidator:
@@ -58,7 +57,8 @@ class AskRequest(Message):
     question: str = Field("", max_length=2000)
     hidden: list[Annotated[str, _one_of(CELLS)]] = Field([], max_length=len(CELLS))
     segmenter: str | None = None
-    polls: Id = 0
+    patient: bool = False
+    """Wait for the trained models even if they have yet to load."""
 
 
 class Picture(Message):
@@ -68,82 +68,86 @@ class Picture(Message):
     segmenter: str | None = None
 
 
-def routes(site: Site) -> list[Route]:
+def routes(site: Site, resident: Resident) -> list[Route]:
     return [
         route(site, "GET", "chessboard/questions", QuestionsRequest, _browse),
-        route(site, "POST", "chessboard/ask", AskRequest, _ask),
-        route(site, "GET", "chessboard/{layer}.png", Picture, _picture),
+        route(site, "POST", "chessboard/ask", AskRequest, partial(_ask, resident)),
+        route(site, "GET", "chessboard/{layer}.png", Picture, partial(_picture, resident)),
     ]
 
 
 def _browse(site: Site, request: QuestionsRequest) -> Json:
-    dataset = Dataset(site.workspace.root, request.dataset)
+    dataset = LandCover(site.project).dataset(request.dataset)
     patch = dataset.patch(request.patch).number if request.patch else None
     wanted = Filter(request.type, request.class_name, request.answer, request.split, patch)
     total, questions = dataset.browse(wanted, limit=PAGE_SIZE, offset=request.page * PAGE_SIZE)
     return {"total": total, "page_size": PAGE_SIZE, "questions": [asdict(question) for question in questions]}
 
 
-def _ask(site: Site, request: AskRequest) -> Json:
-    """Trained models answer in the worker; until they have, `pending` tells the page to ask again."""
-    hidden = tuple(sorted(set(request.hidden)))
-    inquiry = PredictionRequest(
-        request.dataset, request.patch, request.question.strip(), hidden, request.segmenter
+def _ask(resident: Resident, site: Site, request: AskRequest) -> Json:
+    """While the trained models load, the exact reader answers alone, and `pending` tells the page to ask again."""
+    land, question = LandCover(site.project), request.question.strip()
+    dataset = land.dataset(request.dataset)
+    patch = dataset.patch(request.patch)
+    asked = PredictionRequest(
+        dataset.labels(patch.number),
+        patch.imagery,
+        request.segmenter if patch.imagery else None,
+        tuple(land.model_names(READERS) if question else ()),
+        question,
+        tuple(sorted(set(request.hidden))),
     )
-    predictions = Predictions(site.workspace, inquiry)
-    stored = predictions.stored()
-    if stored is None and not request.polls:
-        jobs.enqueue(site.workspace.db, PredictJob(**asdict(inquiry)))
-    elif stored and stored["errors"]:
-        predictions.forget()  # so that asking again tries again
-    maps, patch = predictions.maps(), predictions.patch
-    reference = predictions.dataset.find(patch.number, inquiry.question)
-    learned = stored["readings"] if stored else {}
+    oracle = PatchPrediction({ORACLE: asked.reference})
+    seconds = LONGEST_WAIT if request.patient else _SHORT_WAIT
+    found = resident.predict(asked, seconds) if asked.segmenter or asked.readers else oracle
+    shown, reference = found or oracle, dataset.find(patch.number, question)
     return {
         "patch": {"name": patch.name, "split": patch.split, "has_imagery": patch.imagery is not None},
-        "synthetic": predictions.dataset.card.synthetic,
+        "synthetic": dataset.card.synthetic,
         "reference": reference and asdict(reference),
-        "pending": stored is None,
-        "errors": stored["errors"] if stored else [],
+        "pending": found is None,
+        "errors": shown.errors,
         "maps": [
-            _chain(source, labels, maps[ORACLE], inquiry, learned.get(source, {}))
-            for source, labels in maps.items()
+            _chain(source, labels, asked, shown.readings.get(source, {}))
+            for source, labels in shown.maps.items()
         ],
     }
 
 
-def _chain(source: str, labels: Pixels, reference: Pixels, inquiry: PredictionRequest, learned: Json) -> Json:
+def _chain(source: str, labels: Pixels, asked: PredictionRequest, learned: Json) -> Json:
     """From one map to its summary, and on to each reader's answer."""
     whole = CellTable.of(labels)
-    table = whole.hiding(inquiry.hidden)
+    table = whole.hiding(asked.hidden)
     exact, unhidden = map(
-        described, ExactReader().read([ReaderInput(inquiry.question, seen) for seen in (table, whole)])
+        reading_as_json, ExactReader().read([ReaderInput(asked.question, seen) for seen in (table, whole)])
     )
     return {
         "source": source,
         "pixels": whole.pixels.tolist(),
         "holds": whole.holds.tolist(),
-        "wrong_share": float((labels != reference).mean()),
+        "wrong_share": float((labels != asked.reference).mean()),
         "summary": summary(table),
-        "readings": {EXACT: exact, **learned} if inquiry.question else {},
+        "readings": {EXACT: exact, **learned} if asked.question else {},
         "unhidden": unhidden.get("answer"),
     }
 
 
-def _picture(site: Site, request: Picture) -> Response:
-    predictions = Predictions(
-        site.workspace, PredictionRequest(request.dataset, request.patch, segmenter=request.segmenter)
-    )
-    reference, *predicted = predictions.maps().values()
+def _picture(resident: Resident, site: Site, request: Picture) -> Response:
+    dataset = LandCover(site.project).dataset(request.dataset)
+    patch = dataset.patch(request.patch)
+    reference = dataset.labels(patch.number)
     if request.layer == "image":
-        pixels = read_patch_image(predictions.patch.imagery)
+        pixels = read_patch_image(patch.imagery)
     elif request.layer == "oracle":
         pixels = PALETTE[reference]
-    elif not predicted:
-        raise RefusedError("This patch has no prediction yet. Choose a segmenter, and wait for it.")
-    elif request.layer == "predicted":
-        pixels = PALETTE[predicted[0]]
     else:
-        pixels = np.zeros((*reference.shape, 4), dtype=np.uint8)
-        pixels[..., 3] = 255 * (predicted[0] != reference)
+        asked = PredictionRequest(reference, patch.imagery, request.segmenter)
+        found = resident.predict(asked, LONGEST_WAIT) if asked.segmenter else None
+        if not found or (predicted := found.maps.get(asked.segmenter or "")) is None:
+            raise RefusedError("This patch has no prediction yet. Choose a segmenter, and wait for it.")
+        if request.layer == "predicted":
+            pixels = PALETTE[predicted]
+        else:
+            pixels = np.zeros((*reference.shape, 4), dtype=np.uint8)
+            pixels[..., 3] = 255 * (predicted != reference)
     return Response(png_bytes(pixels), media_type="image/png", headers={"Cache-Control": "no-store"})

@@ -5,18 +5,15 @@ from collections.abc import Collection
 
 import streamlit as st
 
-from changeboard.store import jobs
-from changeboard.types.actors import Role
+from changeboard.project.job_queue import JobQueue
 from changeboard.types.jobs import Job
 from changeboard.web.site import Site
 from changeboard.web.widgets import notice
 
-_REVIEWERS_JOBS = ("questions", "export")
-
 
 def job_lines(site: Site, kinds: Collection[str] | None = None) -> bool:
     """Whether any of them is at work."""
-    shown = [job for job in jobs.latest(site.workspace.db) if kinds is None or job.kind in kinds]
+    shown = [job for job in JobQueue(site.project).latest() if kinds is None or job.kind in kinds]
     for job in shown:
         if job.state == "failed":
             notice(f"The {job.kind} job failed. {job.message}")
@@ -31,7 +28,7 @@ def live_jobs(site: Site, kinds: Collection[str] | None = None) -> None:
     """Follows the jobs, and shows the whole page anew when one ends."""
 
     def active() -> set[int]:
-        return {job.id for job in jobs.latest(site.workspace.db) if job.active and not job.quiet}
+        return {job.id for job in JobQueue(site.project).latest() if job.active and not job.quiet}
 
     at_first = active()
 
@@ -55,10 +52,8 @@ def _at_work(site: Site, job: Job) -> None:
         with st.container(gap=None):
             notice(f"{job.kind.capitalize()}: {doing}", "quiet")
             st.progress(min(job.done / max(job.total, 1), 1.0))
-        if site.actor.role.covers(Role.REVIEWER if job.kind in _REVIEWERS_JOBS else Role.ADMIN):
-            st.button(
-                "Cancel", key=f"cancel {job.id}", on_click=jobs.cancel, args=(site.workspace.db, job.id)
-            )
+        if site.actor.role.covers(job.role):
+            st.button("Cancel", key=f"cancel {job.id}", on_click=JobQueue(site.project).cancel, args=(job,))
 
 
 def _time_left(job: Job) -> str:

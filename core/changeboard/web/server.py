@@ -1,4 +1,4 @@
-"""Serve a workspace: Streamlit's pages and our routes behind one gate, with a worker beside them."""
+"""Serve a workspace: Streamlit's pages and our routes behind one gate, with the worker and the resident beside them."""
 
 import os
 import socket
@@ -23,7 +23,9 @@ from streamlit.web.bootstrap import load_config_options
 from threadpoolctl import threadpool_limits
 
 from changeboard.errors import ChangeboardError, explained_fault
-from changeboard.jobs.supervisor import fault_of, worker_running
+from changeboard.jobs.resident import Resident
+from changeboard.jobs.supervisor import Supervisor
+from changeboard.project.review.browsing import GalleryBrowser
 from changeboard.resources import APP_ROOT
 from changeboard.web import (
     audit_routes,
@@ -71,12 +73,12 @@ class _Health:
     """Fails Streamlit's health route while work cannot be stored."""
 
     def __init__(self, app: ASGIApp, site: Site) -> None:
-        self._app, self._workspace = app, site.workspace
+        self._app, self._supervisor = app, Supervisor(site.project)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         # A page asks too, and connects only after a 200. It must, to show the cause.
         monitor = scope.get("path") == "/_stcore/health" and "referer" not in Headers(scope=scope)
-        failing = monitor and await run_in_threadpool(fault_of, self._workspace)
+        failing = monitor and await run_in_threadpool(self._supervisor.fault)
         # Strangers may ask, so the cause, which can name paths, is left out.
         refusal = PlainTextResponse(
             "Work cannot be stored. Check the free disk space; the pages say more.", 503
@@ -84,20 +86,16 @@ class _Health:
         await (refusal if failing else self._app)(scope, receive, send)
 
 
-def api_routes(site: Site) -> list[BaseRoute]:
-    modules = (
-        review_routes,
-        image_routes,
-        scene_routes,
-        gallery_routes,
-        chessboard_routes,
-        audit_routes,
-        auditing,
-        edit_routes,
-        exporting,
-    )
-    assets = Mount("/api/assets", _Assets(directory=Path(__file__).parent / "static"))
-    return [*(found for module in modules for found in module.routes(site)), assets]
+def api_routes(site: Site, resident: Resident | None = None) -> list[BaseRoute]:
+    """Without a running `resident`, no route uses a model."""
+    resident = resident or Resident(site.project.path)
+    modules = review_routes, image_routes, scene_routes, gallery_routes, audit_routes, auditing, exporting
+    return [
+        *(found for module in modules for found in module.routes(site)),
+        *chessboard_routes.routes(site, resident),
+        *edit_routes.routes(site, resident),
+        Mount("/api/assets", _Assets(directory=Path(__file__).parent / "static")),
+    ]
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -119,20 +117,21 @@ def serve(site: Site, listener: socket.socket, on_ready: Callable[[str], None]) 
     serve_site(site)
     threadpool_limits(1)  # its products are small, and idle BLAS threads spin
     _configure_streamlit(host, port)
+    resident = Resident(site.project.path)
 
     @asynccontextmanager
     async def lifespan(app: object) -> AsyncIterator[None]:
-        warming = threading.Timer(_FIRST_PAGE_SECONDS, lambda: site.gallery.get().prepare())
+        warming = threading.Timer(_FIRST_PAGE_SECONDS, GalleryBrowser(site.project).prepare)
         warming.daemon = True
         warming.start()
-        with worker_running(site.workspace):
+        with Supervisor(site.project).running(resident):
             on_ready(f"http://{f'[{host}]' if ':' in host else host}:{port}")
             yield
 
     # Given a function, Streamlit does not serve pages/ by itself, so every visit goes through app.py.
     app = st.App(
         lambda: _run_app(site),
-        routes=api_routes(site),
+        routes=api_routes(site, resident),
         middleware=[Middleware(Gate, site), Middleware(_Health, site)],
         lifespan=lifespan,
     )
@@ -152,7 +151,7 @@ def _configure_streamlit(host: str, port: int) -> None:
 def _run_app(site: Site) -> None:
     path = APP_ROOT / "app.py"
     with st.empty():  # always there, so that the page below keeps its place
-        if fault := fault_of(site.workspace):
+        if fault := Supervisor(site.project).fault():
             notice(fault)
     try:
         # Not runpy, which swaps entries of sys.modules and sys.argv under the other sessions' threads.

@@ -28,7 +28,7 @@ _NO_ANSWER = Reading((), ())
 
 
 def evaluate(
-    stages: CheckmateModels,
+    models: CheckmateModels,
     dataset: Dataset,
     split: str,
     reader: str,
@@ -40,7 +40,7 @@ def evaluate(
     progress: Progress = silent,
 ) -> dict[str, Any]:
     """Without a segmenter, the reader is given the reference maps: the oracle. A refusal counts as wrong."""
-    readers = [stages.reader(name) for name in (reader, against) if name]
+    readers = [models.reader(name) for name in (reader, against) if name]
     questions = dataset.sample(Filter(split=split), limit, seed)
     report: dict[str, Any] = {
         "dataset": dataset.name,
@@ -50,7 +50,7 @@ def evaluate(
     }
     tables = None
     if segmenter:
-        report["segmentation"], tables = assess_segmenter(stages, dataset, split, segmenter, progress)
+        report["segmentation"], tables = assess_segmenter(models, dataset, split, segmenter, progress)
         questions = [question for question in questions if question.patch in tables]
     if not questions:
         raise DatasetError(f"The dataset {dataset.name} has no {split} questions. Choose another --split.")
@@ -73,10 +73,10 @@ def evaluate(
 
 
 def assess_segmenter(
-    stages: CheckmateModels, dataset: Dataset, split: str, name: str, progress: Progress
+    models: CheckmateModels, dataset: Dataset, split: str, name: str, progress: Progress
 ) -> tuple[dict[str, Any], dict[int, CellTable]]:
     """Its figures beside those of always giving the train split's commonest class, and its cell tables."""
-    segmenter, patches = stages.segmenter(name), dataset.patches_with_imagery(split)
+    segmenter, patches = models.segmenter(name), dataset.patches_with_imagery(split)
     matrix, tables = np.zeros((LABELS, LABELS), dtype=np.int64), {}
     for start in range(0, len(patches), _CHUNK):
         progress("Segmenting", start, len(patches))

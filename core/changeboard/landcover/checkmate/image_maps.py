@@ -15,11 +15,11 @@ from changeboard.language.grid import SIDE
 _MOST_SIDE = 4096
 
 
-def segmented(
-    stages: CheckmateModels, segmenter: str | None, path: Path, pixel_size: float | None
+def segment_file(
+    models: CheckmateModels, segmenter: str | None, path: Path, pixel_size: float | None
 ) -> LandMap:
     """The image is resampled to the 10 m that the segmenter was trained on."""
-    model = stages.segmenter(segmenter)
+    model = models.segmenter(segmenter)
     image, stated = read_image(path)
     size = (pixel_size, pixel_size) if pixel_size else stated
     width, height = (

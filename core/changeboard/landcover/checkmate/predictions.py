@@ -1,95 +1,56 @@
-"""What trained models said of the explorer's patches. The worker writes these files, and the page reads them."""
+"""What the trained models say of one patch of the explorer."""
 
-import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from changeboard.errors import ChangeboardError
-from changeboard.files import digest, replacing
 from changeboard.landcover.checkmate.loading import CheckmateModels
 from changeboard.landcover.checkmate.reader import ReaderInput, Reading
-from changeboard.landcover.checkmate.trained import ORACLE, READERS, SEGMENTERS, trained_model, trained_models
+from changeboard.landcover.checkmate.trained import ORACLE
 from changeboard.landcover.chessboard.cell_table import CellTable
-from changeboard.landcover.chessboard.dataset import Dataset
-from changeboard.project.workspace import Workspace
 from changeboard.types.geometry import Pixels
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class PredictionRequest:
-    dataset: str
-    patch: str
+    reference: Pixels
+    imagery: Path | None
+    segmenter: str | None
+    readers: tuple[str, ...] = ()
     question: str = ""
     hidden: tuple[str, ...] = ()
-    segmenter: str | None = None
 
 
-def described(reading: Reading | ChangeboardError) -> dict[str, Any]:
+@dataclass(frozen=True, eq=False)
+class PatchPrediction:
+    maps: dict[str, Pixels]
+    """The oracle's, and then the segmenter's."""
+    readings: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """By map and reader."""
+    errors: list[str] = field(default_factory=list)
+
+
+def reading_as_json(reading: Reading | ChangeboardError) -> dict[str, Any]:
     if isinstance(reading, Reading):
         return {**asdict(reading), "sentence": reading.sentence}
     return {"refusal": str(reading)}
 
 
-class Predictions:
-    def __init__(self, workspace: Workspace, inquiry: PredictionRequest) -> None:
-        self.inquiry, self.dataset = inquiry, Dataset(workspace.root, inquiry.dataset)
-        self.patch = self.dataset.patch(inquiry.patch)
-        self.readers = trained_models(workspace.root, READERS) if inquiry.question else []
-        usable = inquiry.segmenter and self.patch.imagery
-        self.segmenter = trained_model(workspace.root, SEGMENTERS, inquiry.segmenter) if usable else None
-        self._folder = workspace.cache / "checkmate"
-        self._key = (
-            self.dataset.name,
-            self.dataset.stamp,
-            self.patch.name,
-            self.segmenter and self.segmenter.stamp,
-        )
-
-    def maps(self) -> dict[str, Pixels]:
-        """The oracle's and, once it is made, the segmenter's."""
-        maps = {ORACLE: self.dataset.labels(self.patch.number)}
-        if self.segmenter and self._map_path.exists():
-            maps[self.segmenter.name] = np.load(self._map_path)
-        return maps
-
-    def stored(self) -> dict[str, Any] | None:
-        """`readings` by map and reader, and `errors`; None while the worker has yet to make them."""
-        if not self.readers and not self.segmenter:
-            return {"readings": {}, "errors": []}
-        try:
-            return dict(json.loads(self._readings_path.read_text(encoding="utf-8")))
-        except (OSError, ValueError):
-            return None
-
-    def forget(self) -> None:
-        self._readings_path.unlink(missing_ok=True)
-
-    def make(self, stages: CheckmateModels) -> None:
-        errors, readings = [], dict[str, dict[str, Any]]()
-        try:
-            if self.segmenter and not self._map_path.exists():
-                [labels] = stages.segmenter(self.segmenter.name).segment_patches([self.patch.imagery])
-                with replacing(self._map_path) as partial:
-                    np.save(partial, labels)
-            for source, labels in self.maps().items():
-                table = CellTable.of(labels).hiding(self.inquiry.hidden)
-                asked = [ReaderInput(self.inquiry.question, table, self.patch.imagery)]
-                readings[source] = {
-                    one.name: described(stages.reader(one.name).read(asked)[0]) for one in self.readers
-                }
-        except ChangeboardError as error:
-            errors.append(str(error))
-        with replacing(self._readings_path) as partial:
-            partial.write_text(json.dumps({"readings": readings, "errors": errors}), encoding="utf-8")
-
-    @property
-    def _map_path(self) -> Path:
-        return self._folder / f"{digest(self._key)}.npy"
-
-    @property
-    def _readings_path(self) -> Path:
-        asked = self.inquiry.question, self.inquiry.hidden, [reader.stamp for reader in self.readers]
-        return self._folder / f"{digest(self._key, asked)}.json"
+def predict(models: CheckmateModels, request: PredictionRequest) -> PatchPrediction:
+    """A model that fails is reported beside what the earlier ones gave."""
+    found = PatchPrediction({ORACLE: request.reference})
+    try:
+        if request.segmenter:
+            [found.maps[request.segmenter]] = models.segmenter(request.segmenter).segment_patches(
+                [request.imagery]
+            )
+        for source, labels in found.maps.items():
+            table = CellTable.of(labels).hiding(request.hidden)
+            asked = [ReaderInput(request.question, table, request.imagery)]
+            found.readings[source] = {
+                name: reading_as_json(models.reader(name).read(asked)[0]) for name in request.readers
+            }
+    except ChangeboardError as error:
+        found.errors.append(str(error))
+    return found

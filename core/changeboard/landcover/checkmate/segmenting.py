@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import nn
 from torch.nn import functional
 
-from changeboard.errors import ModelError
+from changeboard.errors import ModelError, needing_extra
 from changeboard.landcover.checkmate.image_encoders import with_timm_weights
 from changeboard.landcover.checkmate.schedule import TrainingTask
 from changeboard.landcover.checkmate.trained import Recipe, Trained
@@ -43,10 +43,8 @@ class _Padded(nn.Module):
 class _Dofa(nn.Module):
     def __init__(self, *, pretrained: bool, frozen: bool) -> None:
         super().__init__()
-        try:
+        with needing_extra("dofa", "DOFA"):
             from torchgeo.models import DOFABase16_Weights, dofa_base_patch16_224
-        except ImportError as error:
-            raise ModelError("DOFA needs torchgeo. Install it with `pip install torchgeo`.") from error
         self.encoder = dofa_base_patch16_224(DOFABase16_Weights.DOFA_MAE if pretrained else None)
         self.pretrained = [DOFABase16_Weights.DOFA_MAE.url] * pretrained
         if frozen:
@@ -71,12 +69,12 @@ class _Dofa(nn.Module):
 
 def _network(recipe: Recipe, *, pretrained: bool) -> tuple[nn.Module, list[str]]:
     """With the weights that it starts from. torchgeo and segmentation_models_pytorch pin their own."""
-    import segmentation_models_pytorch as smp
-
     try:
         if recipe.kind.startswith("dofa"):
             dofa = _Dofa(pretrained=pretrained, frozen=recipe.kind == "dofa-frozen")
             return dofa, dofa.pretrained
+        with needing_extra("checkmate", f"The segmenter {recipe.kind}"):
+            import segmentation_models_pytorch as smp
         create = partial(smp.Unet if recipe.kind == "unet" else smp.Segformer, recipe.vision, classes=LABELS)
         if not pretrained:
             return _Padded(create(encoder_weights=None)), []

@@ -1,4 +1,6 @@
-"""Train any of Checkmate's models, and keep it in the workspace."""
+"""Train any of Checkmate's models, and keep it in its folder."""
+
+from pathlib import Path
 
 import torch
 from filelock import FileLock, Timeout
@@ -23,17 +25,23 @@ from changeboard.landcover.chessboard.dataset import Dataset
 from changeboard.models.memory import within_memory
 from changeboard.models.runtime import choose_runtime
 from changeboard.progress import Progress, silent
-from changeboard.project.workspace import Workspace
+from changeboard.settings import ModelSettings
 
 
 @within_memory()
 def train(
-    workspace: Workspace, name: str, recipe: Recipe, progress: Progress = silent, *, overwrite: bool = False
+    root: Path,
+    settings: ModelSettings,
+    name: str,
+    recipe: Recipe,
+    progress: Progress = silent,
+    *,
+    overwrite: bool = False,
 ) -> Trained:
     """A model of this name stays in place until the new one is whole."""
-    target = named_folder(workspace.root / FOLDER, name)
+    target = named_folder(root / FOLDER, name)
     checkpoint = target.with_name(f".{name}.checkpoint")
-    dataset = Dataset(workspace.root, recipe.dataset)
+    dataset = Dataset(root, recipe.dataset)
     recipe = recipe.model_copy(update={"dataset_stamp": dataset.stamp})
     try:
         with FileLock(target.with_name(f".{name}.lock"), blocking=False):
@@ -41,7 +49,7 @@ def train(
                 raise DatasetError(f"The model {name} exists. Choose another --name, or add --overwrite.")
             torch.manual_seed(recipe.seed)
             make = segmenter_task if recipe.kind in SEGMENTERS else reader_task
-            task = make(dataset, recipe, choose_runtime(workspace.settings.models.device, "float32"))
+            task = make(dataset, recipe, choose_runtime(settings.device, "float32"))
             state = follow_recipe(task, recipe, checkpoint, progress, overwrite=overwrite)
             card = ModelCard(
                 recipe=recipe,

@@ -24,7 +24,6 @@ from changeboard.landcover.chessboard.questions import TYPES, Census, Rows, cand
 from changeboard.landcover.chessboard.wording import SCHEMA, load_grammar, worded
 from changeboard.language.grid import CELLS
 from changeboard.progress import Progress, silent
-from changeboard.project.workspace import Workspace
 
 _MAPS_A_GROUP, _QUESTIONS_A_GROUP = 1024, 65_536
 _MAPS = pa.schema({"patch": pa.int32(), "labels": pa.binary()})
@@ -40,32 +39,32 @@ class BuildOptions:
 
 
 def build(
-    workspace: Workspace,
+    root: Path,
     name: str,
     sources: Sequence[Path],
-    recipe: BuildOptions,
+    options: BuildOptions,
     progress: Progress = silent,
     *,
     overwrite: bool = False,
 ) -> Dataset:
     """The dataset appears whole or not at all."""
-    target = named_folder(workspace.root / FOLDER, name)
+    target = named_folder(root / FOLDER, name)
     if target.exists() and not overwrite:
         raise DatasetError(f"The dataset {name} exists. Choose another --name, or add --overwrite.")
     for source in sources:
         if not source.exists():
             raise DatasetError(f"{source} does not exist. Name a reBEN folder or a CORINE raster.")
     grammar, findings, random = (
-        load_grammar(workspace.root),
+        load_grammar(root),
         SourceNotes(),
-        np.random.default_rng(recipe.seed),
+        np.random.default_rng(options.seed),
     )
     with replacing_folder(target) as folder:
         found = _usable(sources, findings, progress)
-        patches, census = _store_maps(found, folder / "maps.parquet", workspace.root, findings)
-        patches = _with_splits(patches, recipe.resplit, random)
+        patches, census = _store_maps(found, folder / "maps.parquet", root, findings)
+        patches = _with_splits(patches, options.resplit, random)
         parquet.write_table(patches, folder / "patches.parquet", row_group_size=16_384)
-        rows, counts = _ask(patches, census, recipe, random, progress)
+        rows, counts = _ask(patches, census, options, random, progress)
         with parquet.ParquetWriter(folder / "questions.parquet", SCHEMA, compression="zstd") as writer:
             for start in range(0, len(rows), _QUESTIONS_A_GROUP):
                 progress("Wording questions", start, len(rows))
@@ -74,7 +73,7 @@ def build(
         splits = patches["split"].to_numpy()
         card = Card(
             sources=[source.name for source in sources],
-            **vars(recipe),
+            **vars(options),
             patches={split: int((splits == split).sum()) for split in SPLITS},
             questions={split: int((splits == split)[rows["patch"]].sum()) for split in SPLITS},
             with_imagery=len(patches) - patches["imagery"].null_count,
@@ -83,7 +82,7 @@ def build(
             counts=counts,
         )
         (folder / "dataset.json").write_text(card.model_dump_json(), encoding="utf-8")
-    return Dataset(workspace.root, name)
+    return Dataset(root, name)
 
 
 def _usable(
@@ -149,7 +148,7 @@ def _with_splits(patches: pa.Table, resplit: bool, random: np.random.Generator) 
 
 
 def _ask(
-    patches: pa.Table, census: Census, recipe: BuildOptions, random: np.random.Generator, progress: Progress
+    patches: pa.Table, census: Census, options: BuildOptions, random: np.random.Generator, progress: Progress
 ) -> tuple[Rows, dict[str, dict[str, dict[str, Counts]]]]:
     """The balanced questions in patch order, and the counts by stage, split and type."""
     kept, splits = [], patches["split"].to_numpy()
@@ -157,7 +156,7 @@ def _ask(
     for done, (split, kind) in enumerate(itertools.product(SPLITS, TYPES)):
         progress("Asking and balancing", done, len(SPLITS) * len(TYPES))
         rows = candidates(census, np.flatnonzero(splits == split), kind, random)
-        kept.append(balanced(rows, kind, random, cap_presence=recipe.cap_presence))
+        kept.append(balanced(rows, kind, random, cap_presence=options.cap_presence))
         counts["before"][split][kind] = counted(rows, census)
         counts["after"][split][kind] = counted(kept[-1], census)
     rows = np.concatenate(kept)

@@ -13,7 +13,7 @@ from rasterio.enums import MaskFlags
 from rasterio.vrt import WarpedVRT
 from rasterio.windows import Window
 
-from changeboard.errors import ImageryError
+from changeboard.errors import ImageryError, Option
 from changeboard.imagery.ground import pixel_metres
 from changeboard.imagery.opening import open_raster
 from changeboard.landcover.chessboard.answers import PATCH_PIXELS, PIXEL_METRES
@@ -69,7 +69,9 @@ def read_map(path: Path, pixel_size: float | None = None) -> LandMap:
     if labels.size * pixel_m2 < MIN_M2:
         raise ImageryError(
             f"{path} covers {labels.size * pixel_m2:,.0f} m², and a class needs {MIN_M2:,} m² to count. "
-            "Give a larger map, or the right --pixel-size."
+            "Give a larger map, or the right ",
+            Option("pixel_size"),
+            ".",
         )
     return LandMap(labels, pixel_m2, notes)
 

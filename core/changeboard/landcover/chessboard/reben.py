@@ -9,10 +9,9 @@ from pathlib import Path
 
 import duckdb
 import numpy as np
-import zstandard
 from PIL import Image
 
-from changeboard.errors import DatasetError
+from changeboard.errors import DatasetError, needing_extra
 from changeboard.landcover.chessboard.answers import PATCH_PIXELS
 from changeboard.landcover.chessboard.coding import Coding, decode
 from changeboard.landcover.chessboard.patch import SPLITS, Patch, SourceNotes
@@ -89,6 +88,8 @@ def _map_files(folder: Path) -> Iterator[tuple[str, bytes]]:
 
 def _archived(path: Path) -> Iterator[tuple[str, bytes]]:
     """Read as a stream, which spares the disk a million small files and folders."""
+    with needing_extra("reben", "Reading a .tar.zst archive"):
+        import zstandard
     try:
         with zstandard.open(path) as stream, tarfile.open(fileobj=stream, mode="r|") as archive:
             while member := archive.next():

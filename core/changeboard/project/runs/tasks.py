@@ -5,8 +5,6 @@ Modules that need torch are imported on use: judging again after a vote should n
 
 from typing import Any
 
-from changeboard.landcover.checkmate.loading import CheckmateModels
-from changeboard.landcover.checkmate.predictions import PredictionRequest, Predictions
 from changeboard.progress import Progress
 from changeboard.project.api import Project
 from changeboard.project.runs.learning import Learning
@@ -19,7 +17,6 @@ from changeboard.types.jobs import RefreshJob
 class Tasks:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._stages = CheckmateModels(workspace)
         self._project = Project(workspace)
 
     def run(self, progress: Progress) -> Any:
@@ -27,9 +24,6 @@ class Tasks:
 
     def learn(self, progress: Progress) -> Any:
         return Learning(self._project).learn(progress=progress)
-
-    def predict(self, inquiry: PredictionRequest) -> None:
-        Predictions(self._workspace, inquiry).make(self._stages)
 
     def refresh(self, progress: Progress) -> None:
         if Pipeline(self._project).refresh(progress):

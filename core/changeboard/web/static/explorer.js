@@ -5,7 +5,7 @@ import { bindKeys, button, el, fill, notify, select } from "./dom.js";
 import { QuestionList } from "./question_list.js";
 
 const PIXEL_M2 = 100;
-const POLL = 400;
+const RETRY = 400;
 const same = (one, other) => [...one].sort().join("|") === [...other].sort().join("|");
 
 class Explorer {
@@ -51,23 +51,23 @@ class Explorer {
     this.#ask();
   }
 
-  async #ask(polls = 0) {
+  async #ask(patient = false) {
     const request = ++this.#requests;
     const { dataset, patch, question } = this;
     const [hidden, segmenter] = [[...this.hidden].sort(), this.segmenter.value];
     delete this.root.dataset.answered;
     try {
-      const found = await post("chessboard/ask", { dataset, patch, question, hidden, segmenter: segmenter || null, polls });
+      const found = await post("chessboard/ask", { dataset, patch, question, hidden, segmenter: segmenter || null, patient });
       if (request !== this.#requests || this.signal.aborted) return;
       const link = { dataset, patch, q: question, ...(hidden.length && { hide: hidden }), ...(this.data.segmenters.length && { segmenter }) };
       history.replaceState(history.state, "", `?${new URLSearchParams(link)}`);
       this.list.mark(patch, question);
-      if (!polls || !found.pending) this.#show((this.#found = found));
-      if (found.pending) setTimeout(() => request === this.#requests && this.#ask(polls + 1), POLL);
+      if (!patient || !found.pending) this.#show((this.#found = found));
+      if (found.pending) setTimeout(() => request === this.#requests && this.#ask(true), RETRY);
       else this.root.dataset.answered = question;
     } catch (error) {
       notify(this.root, explain(error));
-      if (error instanceof Refusal && !this.#found && polls === 0 && request === 1) this.list.load(0, true);
+      if (error instanceof Refusal && !this.#found && !patient && request === 1) this.list.load(0, true);
     }
   }
 
@@ -136,7 +136,7 @@ class Explorer {
     const untrained = [!this.data.segmenters.length && "unet", !this.data.readers.length && "distilbert"].filter(Boolean);
     return [
       errors.map((error) => el("p.refusal", {}, error)),
-      pending && el("p.quiet", {}, "The trained models are answering. They wait for any job that is running."),
+      pending && el("p.quiet", {}, "The trained models are loading."),
       this.segmenter.value && !patch.has_imagery && el("p.quiet", {}, "This patch has no imagery, so there is nothing to segment."),
       untrained.length > 0 && el("p.quiet", {}, "To see a trained model beside these, run ",
         untrained.map((model, index) => [index > 0 && " or ", el("code", {}, `changeboard checkmate train ${model}`)]), ", and reload."),

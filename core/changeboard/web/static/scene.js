@@ -79,6 +79,7 @@ class Scene {
     history.replaceState(history.state, "", `?pair=${this.pair.value}`);
     [this.#scene, this.#pictures, this.#selected] = [null, {}, regionId ? [regionId] : []];
     this.#say("Loading…");
+    this.#prepare();
     try {
       if (!(await this.#load())) return;
     } catch (error) {
@@ -89,6 +90,11 @@ class Scene {
     await this.#showLayer({ x: width / 2, y: height / 2, span });
     const region = this.#scene?.regions.find(({ id }) => id === regionId);
     if (region) this.viewer.lookAt(viewOf(region.box, 220, span));
+  }
+
+  /** Has the models loaded and this pair encoded before the first box is drawn. */
+  #prepare() {
+    post("edits/prepare", { pair_id: Number(this.pair.value) }).catch(() => {});
   }
 
   /** False if the person has moved to another pair meanwhile. */
@@ -157,6 +163,7 @@ class Scene {
 
   #setTool(tool) {
     this.#tool = tool;
+    if (tool === "box") this.#prepare();
     const drawing = ["box", "redraw", "split"].includes(tool);
     this.viewer.canvas.style.cursor = drawing ? "crosshair" : "pointer";
     this.viewer.tool = drawing && {
@@ -197,8 +204,10 @@ class Scene {
   async #edit(kind, fields) {
     const annotator = await requireName(this.root);
     if (!annotator) return;
+    const pair_id = Number(this.pair.value);
     try {
       this.#selected = (await post(`edits/${kind}`, { ...fields, annotator, workspace: this.data.workspace })).region_ids;
+      await Promise.all([post("edits/finish", { pair_id }), this.#load()]);
       await this.#load();
     } catch (error) {
       notify(this.root, explain(error));

@@ -1,5 +1,6 @@
 import json
 import shutil
+from functools import partial
 
 import numpy as np
 import pytest
@@ -8,15 +9,14 @@ from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file, save_file
 
 from changeboard.errors import DatasetError, ModelError
-from changeboard.landcover.checkmate.loading import CheckmateModels
 from changeboard.landcover.checkmate.reader import ReaderInput, Reading
 from changeboard.landcover.checkmate.segmenting import segmenter_task
 from changeboard.landcover.checkmate.summary import summary
 from changeboard.landcover.checkmate.text_tower import TextTower
 from changeboard.landcover.checkmate.trained import WEIGHTS, recipe_for
-from changeboard.landcover.checkmate.training import train
 from changeboard.landcover.chessboard.cell_table import CellTable
 from changeboard.models.runtime import choose_runtime
+from changeboard.project.landcover import LandCover
 from tests.support.land import landscape, table_of
 from tests.support.tiny_bert import write_tiny_bert
 
@@ -26,41 +26,43 @@ def tiny_bert(tmp_path_factory):
     return write_tiny_bert(tmp_path_factory.mktemp("bert"))
 
 
-def test_a_segmenter_learns_and_its_errors_are_blamed_on_it(workspace, dataset, cli):
+@pytest.fixture
+def land(project, dataset):
+    return LandCover(project)
+
+
+@pytest.fixture
+def train(land, tiny_bert):
+    return partial(land.train, text=tiny_bert, questions=4, epochs=1)
+
+
+def test_a_segmenter_learns_and_its_errors_are_blamed_on_it(workspace, land, dataset, cli):
     options = ("--json", "-w", workspace.root)
-    assert (
-        cli(
-            "checkmate",
-            "train",
-            "segformer",
-            "--from-scratch",
-            "--epochs",
-            8,
-            "--learning-rate",
-            1e-3,
-            *options,
-        ).code
-        == 0
-    )
-    report = json.loads(
-        cli("checkmate", "evaluate", "--segmenter", "segformer", "--split", "train", *options).out
-    )
+    land.train("unet", vision="tu-test_resnet", from_scratch=True, epochs=8, learning_rate=1e-2)
+    report = json.loads(cli("checkmate", "evaluate", "--segmenter", "unet", "--split", "train", *options).out)
     assert report["segmentation"]["model"]["pa"] > report["segmentation"]["majority"]["pa"] + 0.1
     assert report["errors"]["segmentation"] > 0 == report["errors"]["reader"] == report["errors"]["both"]
     patch = dataset.patches_with_imagery("train")[0]
     asked = json.loads(cli("ask", patch.imagery, "What land covers are there?", *options).out)
     assert asked["answer"] and "prediction" in asked["notes"][0]
-    assert CheckmateModels(workspace).segmenter(None).segment(np.zeros((50, 130, 3), np.uint8)).shape == (
-        50,
-        130,
-    )
-    assert "--overwrite" in cli("checkmate", "train", "segformer", *options).err
+    assert land.models.segmenter(None).segment(np.zeros((50, 130, 3), np.uint8)).shape == (50, 130)
+    assert "--overwrite" in cli("checkmate", "train", "unet", *options).err
+
+
+def test_the_command_trains_a_segmenter_and_validates_it(workspace, dataset, cli):
+    options = ("--from-scratch", "--minutes", 0.01, "--epochs", 1, "--json", "-w", workspace.root)
+    card = json.loads(cli("checkmate", "train", "segformer", "--name", "mine", *options).out)
+    assert (card["name"], card["recipe"]["vision"]) == ("mine", "mit_b0") and card["examples_seen"] > 0
+    assert card["validation"]["patches"] == dataset.card.patches["validation"]
 
 
 @pytest.mark.parametrize(("kind", "encoder_learns"), [("unet", True), ("dofa", True), ("dofa-frozen", False)])
-def test_the_real_architectures_give_gradients_where_they_should(dataset, kind, encoder_learns):
+def test_the_real_architectures_give_gradients_where_they_should(dataset, kind, encoder_learns, monkeypatch):
     if kind != "unet":
-        pytest.importorskip("torchgeo")
+        models = pytest.importorskip("torchgeo.models")
+        monkeypatch.setattr(
+            models, "dofa_base_patch16_224", lambda _: models.DOFA(embed_dim=768, depth=1, num_heads=12)
+        )
     recipe = recipe_for(kind, "paper", dataset.name, from_scratch=True)
     task = segmenter_task(dataset, recipe, choose_runtime("cpu", "float32"))
     task.loss(np.arange(1)).backward()
@@ -71,37 +73,29 @@ def test_the_real_architectures_give_gradients_where_they_should(dataset, kind, 
     assert any(name.removeprefix("inner.").startswith("encoder") for name in learning) == encoder_learns
 
 
-def test_an_interrupted_training_resumes_to_the_same_weights(workspace, dataset, tiny_bert):
-    recipe = recipe_for(
-        "distilbert", "laptop", dataset.name, text=tiny_bert, questions=64, epochs=2, minutes=1e9
-    )
-    unbroken = train(workspace, "unbroken", recipe)
+def test_an_interrupted_training_resumes_to_the_same_weights(train):
+    train = partial(train, "distilbert", questions=64, epochs=2, minutes=1e9)
+    unbroken = train("unbroken")
 
     def interrupt(message, done, total):
         if done > 60:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        train(workspace, "broken", recipe, interrupt)
+        train("broken", progress=interrupt)
     with pytest.raises(DatasetError, match="other options"):
-        train(workspace, "broken", recipe.model_copy(update={"seed": 1}))
+        train("broken", seed=1)
     shown = []
-    resumed = train(
-        workspace, "broken", recipe, lambda message, done, total: shown.append(done), overwrite=True
-    )
+    resumed = train("broken", progress=lambda message, done, total: shown.append(done), overwrite=True)
     assert shown[0] > 60 and resumed.card.examples_seen == unbroken.card.examples_seen
     expected, found = (load_file(model.folder / WEIGHTS) for model in (unbroken, resumed))
     assert all(torch.allclose(expected[name], found[name], atol=1e-5) for name in expected)
 
 
-def test_a_long_summary_is_refused_and_never_cut(workspace, dataset, tiny_bert):
-    train(
-        workspace,
-        "plain",
-        recipe_for("distilbert", "paper", dataset.name, text=tiny_bert, questions=4, epochs=1),
-    )
+def test_a_long_summary_is_refused_and_never_cut(land, train):
+    train("distilbert", "plain", preset="paper")
     crowded = CellTable.of(np.random.default_rng(0).integers(20, size=(120, 120), dtype=np.uint8))
-    reader = CheckmateModels(workspace).reader("plain")
+    reader = land.models.reader("plain")
     fitting, long = reader.read(
         [ReaderInput("Is there a lake?", table) for table in (table_of(landscape()), crowded)]
     )
@@ -109,15 +103,14 @@ def test_a_long_summary_is_refused_and_never_cut(workspace, dataset, tiny_bert):
 
 
 def test_a_reader_records_what_it_started_from_and_other_weights_in_its_folder_are_noticed(
-    workspace, dataset, tiny_bert
+    land, train, tiny_bert
 ):
-    recipe = recipe_for("distilbert", "laptop", dataset.name, text=tiny_bert, questions=4, epochs=1)
-    trained, stages = train(workspace, "reader", recipe), CheckmateModels(workspace)
-    first = stages.reader("reader")
-    assert stages.reader("reader") is first
-    other = train(workspace, "other", recipe.model_copy(update={"seed": 1}))
+    trained = train("distilbert", "reader")
+    first = land.models.reader("reader")
+    assert land.models.reader("reader") is first
+    other = train("distilbert", "other", seed=1)
     (other.folder / WEIGHTS).replace(trained.folder / WEIGHTS)
-    assert stages.reader("reader") is not first
+    assert land.models.reader("reader") is not first
     assert trained.card.pretrained[0].startswith(f"{tiny_bert}@")
 
 
@@ -131,9 +124,8 @@ def test_a_text_model_whose_keys_do_not_match_is_refused(tiny_bert, tmp_path):
 
 @pytest.mark.models
 @pytest.mark.parametrize("kind", ["unet", "cell-based"])
-def test_an_image_encoder_starts_from_its_pinned_commit(workspace, dataset, tiny_bert, kind):
-    recipe = recipe_for(kind, "laptop", dataset.name, text=tiny_bert, questions=4, minutes=1e-6)
-    trained = train(workspace, kind, recipe)
+def test_an_image_encoder_starts_from_its_pinned_commit(train, kind):
+    trained = train(kind, minutes=1e-6)
     name, commit = trained.card.pretrained[-1].split("@")
     start = load_file(hf_hub_download(name, "model.safetensors", revision=commit))["conv1.weight"]
     [found] = (v for v in load_file(trained.folder / WEIGHTS).values() if v.shape == start.shape)
@@ -150,17 +142,11 @@ def test_compact_tokens_keep_every_fact(tiny_bert):
 
 
 @pytest.mark.parametrize("kind", ["blind", "end-to-end", "cell-based"])
-def test_baselines_train_through_the_same_loop_and_ignore_the_map(workspace, dataset, tiny_bert, kind):
-    train(
-        workspace,
-        kind,
-        recipe_for(kind, "laptop", dataset.name, text=tiny_bert, from_scratch=True, questions=4, epochs=1),
-    )
+def test_baselines_train_through_the_same_loop_and_ignore_the_map(land, train, dataset, kind):
+    train(kind, vision="test_resnet", from_scratch=True)
     imagery = dataset.patches_with_imagery("test")[0].imagery
     tables = table_of(landscape()), table_of(landscape()).hiding(["d4"])
-    first, second = (
-        CheckmateModels(workspace)
-        .reader(kind)
-        .read([ReaderInput("Any lake?", table, imagery) for table in tables])
+    first, second = land.models.reader(kind).read(
+        [ReaderInput("Any lake?", table, imagery) for table in tables]
     )
     assert first == second and first.answer

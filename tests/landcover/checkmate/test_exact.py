@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -6,7 +8,7 @@ import pytest
 import rasterio
 
 from benchmarks.free_wording import entries_of, outcome
-from changeboard.errors import UnreadableQuestionError
+from changeboard.errors import DatasetError, UnreadableQuestionError
 from changeboard.landcover.checkmate.exact import read_exactly
 from changeboard.landcover.checkmate.summary import summary
 from changeboard.landcover.chessboard.building import BuildOptions, build
@@ -14,6 +16,7 @@ from changeboard.landcover.chessboard.legend import CLASSES
 from changeboard.landcover.chessboard.questions import QuestionForm
 from changeboard.landcover.chessboard.wording import load_grammar
 from changeboard.language.grammar import fill
+from changeboard.project.landcover import ask
 from tests.support.land import landscape, table_of, write_raster
 
 TABLE = table_of(landscape())
@@ -107,7 +110,7 @@ def test_every_kind_of_template_is_read_as_its_plainest():
 @pytest.mark.parametrize("real", [False, True])
 def test_with_the_oracle_it_is_always_right(workspace, dataset, cli, real, request):
     if real:
-        build(workspace, "real", [request.getfixturevalue("real_data") / "reben-120"], BuildOptions())
+        build(workspace.root, "real", [request.getfixturevalue("real_data") / "reben-120"], BuildOptions())
     report = json.loads(cli("checkmate", "evaluate", "--json", "-w", workspace.root).out)
     assert set(report["accuracy"].values()) == {1} and report["cells"]["exact"] == 1
 
@@ -148,6 +151,17 @@ def test_ask_uses_the_files_pixel_size_and_needs_no_workspace(
     assert (found["answer"], found["cells"]) == ([answer], ["d4"])
     assert found["explanation"] == f"Based on d4, the answer is {answer}."
     assert bool(found["notes"]) == (metres is None) and list(tmp_path.iterdir()) == [path]
+
+
+def test_ask_from_python_needs_neither_a_project_nor_torch(tmp_path):
+    path = write_raster(tmp_path / "map.tif", landscape())
+    script = f"""import sys; from changeboard.project.landcover import ask
+found = ask({str(path)!r}, "How much water is there?", pixel_size=20)
+print(found.answer, found.cells, "torch" in sys.modules)"""
+    said = subprocess.check_output([sys.executable, "-X", "utf8", "-c", script], encoding="utf-8")
+    assert said == "('180001-185000m²',) ('d4',) False\n"
+    with pytest.raises(DatasetError, match="project in which it was trained"):
+        ask(path, "Is there a lake?", reader="distilbert")
 
 
 def test_ask_explains_an_image_and_a_refusal(tmp_path, cli, synthetic_patches):

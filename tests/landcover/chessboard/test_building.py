@@ -56,26 +56,26 @@ def test_the_name_of_a_folder_is_no_column(workspace, reben, cli, tmp_path):
 
 
 def test_the_archive_gives_what_its_folder_gives_and_the_seed_decides(workspace, reben):
-    unpacked = everything(build(workspace, "folder", [reben], BuildOptions()))
+    unpacked = everything(build(workspace.root, "folder", [reben], BuildOptions()))
     with (
         zstandard.open(reben / "Reference_Maps.tar.zst", "wb") as stream,
         tarfile.open(fileobj=stream, mode="w|") as tar,
     ):
         tar.add(reben / "Reference_Maps", "Reference_Maps")
     shutil.rmtree(reben / "Reference_Maps")
-    assert everything(build(workspace, "archive", [reben], BuildOptions())) == unpacked
-    assert everything(build(workspace, "other", [reben], BuildOptions(seed=1))) != unpacked
+    assert everything(build(workspace.root, "archive", [reben], BuildOptions())) == unpacked
+    assert everything(build(workspace.root, "other", [reben], BuildOptions(seed=1))) != unpacked
 
 
 def test_a_resplit_keeps_each_tile_whole(workspace, reben):
-    dataset = build(workspace, "anew", [reben], BuildOptions(resplit=True))
+    dataset = build(workspace.root, "anew", [reben], BuildOptions(resplit=True))
     assert all(dataset.card.patches.values())
     assert len({(name.split("_")[2], dataset.patch(name).split) for name in PATCHES}) == 4
 
 
 def test_a_damaged_map_is_named_and_the_rest_come_in(workspace, reben):
     next(reben.rglob(f"{PATCHES[0]}_reference_map.tif")).write_bytes(b"II*\0 cut")
-    card = build(workspace, "most", [reben], BuildOptions()).card
+    card = build(workspace.root, "most", [reben], BuildOptions()).card
     assert sum(card.patches.values()) == 11 and PATCHES[0] in card.problems[0]
 
 
@@ -86,7 +86,7 @@ def test_a_100_m_raster_is_cut_and_resampled(workspace, tmp_path, forest, lake, 
     values = np.full((250, 247), forest, dtype)
     values[0, 13], values[12:24, :12], values[5, 5] = lake, -128, glacier
     dataset = build(
-        workspace, "cut", [write_raster(tmp_path / "clc.tif", values, 100, nodata=-128)], BuildOptions()
+        workspace.root, "cut", [write_raster(tmp_path / "clc.tif", values, 100, nodata=-128)], BuildOptions()
     )
     assert sum(dataset.card.patches.values()) == 20 * 20 - 1 and all(dataset.card.patches.values())
     assert f"{glacier} (1 px)" in dataset.card.notes[-1] and "128" not in dataset.card.notes[-1]
@@ -102,7 +102,7 @@ def test_a_raster_in_degrees_is_cut_in_metres(workspace, tmp_path):
         tmp_path / "clc.tif", np.full((100, 100), 311, np.uint16), 0.001, "EPSG:4326", (10, 60)
     )
     # 5.6 x 11.1 km at this latitude.
-    assert sum(build(workspace, "cut", [path], BuildOptions()).card.patches.values()) == 4 * 9
+    assert sum(build(workspace.root, "cut", [path], BuildOptions()).card.patches.values()) == 4 * 9
 
 
 def test_filters_find_what_a_scan_finds(dataset):
@@ -148,5 +148,5 @@ def test_a_newer_format_is_refused(workspace, dataset):
 
 
 def test_cretes_true_nodata_is_reported(workspace, real_data):
-    card = build(workspace, "crete", [real_data / "corine" / "clc_crete.tif"], BuildOptions()).card
+    card = build(workspace.root, "crete", [real_data / "corine" / "clc_crete.tif"], BuildOptions()).card
     assert "grid codes" in card.notes[0] and "classes: 128 (" in card.notes[-1]

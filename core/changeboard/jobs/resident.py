@@ -1,0 +1,89 @@
+"""The server's end of the resident process, which answers what a person waits for while the worker is busy."""
+
+import pickle
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from changeboard.errors import ModelError
+from changeboard.landcover.checkmate.predictions import PatchPrediction, PredictionRequest
+from changeboard.landcover.checkmate.trained import ORACLE
+from changeboard.types.jobs import FinishDrawn, PrepareOutlines
+
+LONGEST_WAIT = 15
+"""In seconds. The browser gives a request up after 20."""
+
+
+class Resident:
+    """It sends requests down a pipe, one at a time. The first starts the process, as does the next after it dies."""
+
+    def __init__(self, root: Path) -> None:
+        self._command = [sys.executable, "-P", "-m", "changeboard.jobs.resident_process", str(root)]
+        self._sender, self._lock, self._open = ThreadPoolExecutor(1), threading.Lock(), False
+        self._process: subprocess.Popen[bytes] | None = None
+        self._preparing: Future[None] = Future()
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        self._open = True
+        try:
+            yield
+        finally:
+            self._open = False
+            self._stop()
+
+    def prepare_outlines(self, pair_id: int) -> None:
+        """Returns at once. Of the pairs that somebody leafs through meanwhile, only the last is prepared."""
+        self._preparing.cancel()
+        self._preparing = self._sender.submit(self._exchange, PrepareOutlines(pair_id))
+
+    def finish_drawn(self, pair_id: int) -> None:
+        """If the wait runs out, the work goes on."""
+        with suppress(TimeoutError):
+            self._sender.submit(self._exchange, FinishDrawn(pair_id)).result(LONGEST_WAIT)
+
+    def predict(self, request: PredictionRequest, seconds: float) -> PatchPrediction | None:
+        """None if the models need longer."""
+        reply: Future[PatchPrediction] = self._sender.submit(self._exchange, request)
+        try:
+            return reply.result(seconds)
+        except TimeoutError:
+            reply.cancel()
+            return None
+        except ModelError as error:
+            return PatchPrediction({ORACLE: request.reference}, errors=[str(error)])
+
+    def _exchange(self, request: PrepareOutlines | FinishDrawn | PredictionRequest) -> Any:
+        for _ in range(2):  # the first may only find that the process has died since the last request
+            with self._lock:
+                if not self._open:
+                    return None
+                process = self._process = self._process or subprocess.Popen(
+                    self._command, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+                )
+            assert process.stdin and process.stdout
+            try:
+                process.stdin.write(pickle.dumps(request))
+                process.stdin.flush()
+                result, failure = pickle.load(process.stdout)
+            except (OSError, EOFError, ValueError, pickle.UnpicklingError):
+                self._stop()
+                continue
+            if failure:
+                raise ModelError(failure)
+            return result
+        raise ModelError(
+            "The models' process stopped, perhaps out of memory. Close other programs, and try again."
+        )
+
+    def _stop(self) -> None:
+        with self._lock:
+            process, self._process = self._process, None
+        if process:
+            with suppress(OSError), process:
+                process.kill()
