@@ -1,5 +1,5 @@
 from changeboard.project.configuration import Configuration
-from changeboard.project.review.cards import Cards
+from changeboard.project.status import Status
 from changeboard.web.site import current_site
 from changeboard.web.widgets import mount, needs_pairs
 
@@ -9,5 +9,5 @@ mount(
     site,
     "deck",
     guidelines=Configuration(site.project).guidelines(),
-    audit=Cards(site.project).audit_is_open(),
+    audit=Status(site.project).audit_is_open(),
 )

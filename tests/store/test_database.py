@@ -1,10 +1,14 @@
 import sqlite3
+import tarfile
+from pathlib import Path
 
 import pytest
 
 from changeboard.errors import WorkspaceError
 from changeboard.project.workspace import Workspace
 from changeboard.store import regions
+from changeboard.store.database import Database
+from changeboard.types.regions import Source
 from tests.support.building import add_region, vote
 
 
@@ -35,3 +39,19 @@ def test_a_failed_transaction_leaves_nothing(workspace, pair):
         add_region(workspace, pair, 0)
         raise ZeroDivisionError
     assert regions.current(workspace.db) == []
+
+
+def test_release_1s_annotators_keep_their_votes_and_scripts_can_join_them(tmp_path):
+    with tarfile.open(Path(__file__).parents[1] / "releases" / "1" / "stored.tar.xz") as archive:
+        [member] = [found for found in archive if found.name.endswith("workspace/changeboard.db")]
+        (path := tmp_path / "changeboard.db").write_bytes(archive.extractfile(member).read())
+    query = "SELECT * FROM live_votes ORDER BY id"
+    before = list(map(tuple, Database(path, migrate=False).rows(query)))
+    db = Database(path)
+    assert before and list(map(tuple, db.rows(query))) == before
+    assert db.rows("PRAGMA foreign_key_check") == []
+    for source in Source:
+        db.insert("annotators", name="new", source=source)
+    for sql in ("UPDATE annotators SET source = 'unknown' WHERE id = 1", "DELETE FROM annotators"):
+        with pytest.raises(sqlite3.IntegrityError):
+            db.execute(sql)

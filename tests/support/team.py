@@ -10,13 +10,12 @@ from starlette.testclient import TestClient
 from changeboard.project.api import Project
 from changeboard.project.review.accounts import Accounts
 from changeboard.project.review.voting import new_event_id
-from changeboard.project.runs.judging import judge_by_gallery
 from changeboard.types.actors import Role
 from changeboard.types.regions import State
 from changeboard.web.gate import Gate
 from changeboard.web.server import api_routes
 from changeboard.web.site import Site
-from tests.support.building import GROUND, SHADE, add_pair, add_region, teach
+from tests.support.building import GROUND, SHADE, add_pair, add_region, judge_by_gallery, teach
 
 PASSWORD = "correct horse battery"
 ROLES = {"admin": Role.ADMIN, "reviewer": Role.REVIEWER, "first": Role.ANNOTATOR, "second": Role.ANNOTATOR}

@@ -2,8 +2,7 @@ import json
 
 import pytest
 
-from changeboard.project.runs.judging import judge_by_gallery
-from tests.support.building import add_region, configure, proposal, propose, state_of
+from tests.support.building import add_region, configure, judge_by_gallery, proposal, propose, state_of
 from tests.support.team import Person, add_accounts
 
 

@@ -9,12 +9,11 @@ from starlette.routing import WebSocketRoute
 from starlette.testclient import TestClient
 from starlette.websockets import WebSocketDisconnect
 
-from changeboard.project.runs.judging import judge_by_gallery
 from changeboard.store import votes
 from changeboard.web.gate import Gate
 from changeboard.web.server import api_routes
 from changeboard.web.site import Site
-from tests.support.building import GROUND, ROOF, add_region, teach
+from tests.support.building import GROUND, ROOF, add_region, judge_by_gallery, teach
 
 
 @pytest.fixture

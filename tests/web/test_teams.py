@@ -4,11 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from changeboard.project.audits import sampling
+from changeboard.project.audits.audits import Audits
 from changeboard.project.gallery.loading import load_gallery
-from changeboard.project.runs.judging import judge_by_gallery
 from changeboard.types.regions import State
-from tests.support.building import add_region, configure, proposal, propose, state_of, teach
+from tests.support.building import add_region, configure, judge_by_gallery, proposal, propose, state_of, teach
 from tests.support.team import ROLES, Person, add_accounts, judged_project
 
 
@@ -142,10 +141,10 @@ def test_excluding_an_annotator_reopens_their_regions_and_restoring_closes_them(
     assert state_of(workspace, region_id) is State.ACCEPTED
 
 
-def test_an_audits_sample_is_blind_on_every_route(workspace, team):
+def test_an_audits_sample_is_blind_on_every_route(workspace, project, team):
     admin, _, first, second = team
     judged_project(workspace)
-    audit = sampling.start(workspace, "blind", sampling.Plan(target=0.5, size=5, others=1))
+    Audits(project).start("blind", target=0.5, size=5, others=1)
     cards = first.post("queue", pile="audit")["cards"]
     sample = {card["id"] for card in cards}
     assert len(sample) == 7 and second.post("queue", pile="audit")["held_by_colleagues"] == 7
@@ -159,7 +158,7 @@ def test_an_audits_sample_is_blind_on_every_route(workspace, team):
     assert not sample & set(admin.cards(count=50) + admin.cards(count=50, states=["discarded"]))
     assert first.get(f"gallery?similar_to={min(sample)}")["examples"] == []
     assert admin.vote(min(sample))["stored"] and state_of(workspace, min(sample)) is State.MACHINE_ACCEPTED
-    assert all(first.vote(region_id, audit_id=audit.id)["stored"] for region_id in sample)
+    assert all(first.vote(region_id, audit_id=cards[0]["audit_id"])["stored"] for region_id in sample)
     assert second.post("queue", pile="audit")["progress"]["done"] == 7
 
 

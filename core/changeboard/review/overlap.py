@@ -1,21 +1,15 @@
 """How many people are asked about a region."""
 
-from dataclasses import dataclass
-
+from changeboard.settings import TeamSettings
 from changeboard.types.votes import VoteCount
 
 
-@dataclass(frozen=True)
 class Overlap:
     """A `share` of the regions needs `votes` votes, and the rest one."""
 
-    votes: int = 1
-    share: float = 1.0
-
-    @property
-    def hash_limit(self) -> int:
-        """A fixed hash of the id, which the store indexes, picks the share. So raising it only adds regions."""
-        return int(self.share * 2**32)
+    def __init__(self, team: TeamSettings) -> None:
+        # A fixed hash of the id, which the store indexes, picks the share. So raising it only adds regions.
+        self.votes, self.hash_limit = team.votes, int(team.share * 2**32)
 
     def needed(self, count: VoteCount) -> int:
         """Audited and gold regions are exempt."""

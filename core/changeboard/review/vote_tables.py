@@ -16,7 +16,7 @@ _ANSWERS = {answer.value: answer for answer in Answer if answer is not Answer.UN
 
 
 class AnswerRow(BaseModel):
-    region: int = Field(ge=0, lt=2**63)
+    region_id: int = Field(alias="region", ge=0, lt=2**63)
     answer: Answer
     class_name: str | None = Field(None, alias="class")
     direction: Direction | None = None
@@ -50,6 +50,6 @@ def answers_in(table: "DataFrame | Iterable[Mapping[str, Any]]") -> list[AnswerR
             raise RefusedError(
                 f"{where} has the {fault['loc'][0]} {fault['input']}. {fault['msg']}."
             ) from None
-        if rows.setdefault(row.region, row) is not row:
-            raise RefusedError(f"{where} names region {row.region} again. Give each region one row.")
+        if rows.setdefault(row.region_id, row) is not row:
+            raise RefusedError(f"{where} names region {row.region_id} again. Give each region one row.")
     return list(rows.values())

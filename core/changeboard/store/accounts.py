@@ -5,10 +5,8 @@ from changeboard.types.actors import Actor, Role
 
 
 def every(db: Database) -> list[Actor]:
-    return [
-        Actor(name, Role(role), True)
-        for name, role in db.rows("SELECT name, role FROM accounts ORDER BY name")
-    ]
+    rows = db.rows("SELECT name, role FROM accounts ORDER BY name")
+    return [Actor(name, Role(role), True) for name, role in rows]
 
 
 def exist(db: Database) -> bool:

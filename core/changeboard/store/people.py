@@ -1,7 +1,8 @@
-"""Annotators, their exclusion, gold regions, and what each annotator said."""
+"""Annotators, their names and exclusion, gold regions, and what each annotator said."""
 
 import json
 
+from changeboard.naming import caseless
 from changeboard.store import votes
 from changeboard.store.database import Database
 from changeboard.store.leases import VOTED_ON
@@ -10,6 +11,21 @@ from changeboard.types.votes import Answer, Opinion
 
 # Gold is gold only while it has an answer, which an undo or an exclusion can take away.
 _GOLD = "SELECT region_id FROM gold JOIN verdicts USING (region_id) WHERE outcome IN ('accepted', 'rejected')"
+
+
+def spelling(db: Database, name: str) -> str:
+    """The name as this workspace knows it. Letter case does not make another person, in any script."""
+    rows = db.rows(
+        """SELECT name FROM (
+               SELECT name, 1 AS origin FROM accounts
+               UNION SELECT name, 2 FROM annotators WHERE source = 'human'
+               UNION SELECT DISTINCT annotator, 3 FROM leases)
+           ORDER BY origin = 3, name = ? COLLATE NOCASE DESC, origin""",
+        (name,),
+    )
+    # A workspace may hold both Émile and émile, as two people. The order gives each their own name.
+    wanted = caseless(name)
+    return next((known for (known,) in rows if caseless(known) == wanted), name)
 
 
 def annotators(db: Database) -> dict[str, bool]:
@@ -46,9 +62,8 @@ def opinions(db: Database, vote_ids: list[int] | None = None) -> list[Opinion]:
     )
     return [
         Opinion(
+            **{name: row[name] for name in ("region_id", "pair_id", "audit_id", "milliseconds")},
             vote_id=row["id"],
-            region_id=row["region_id"],
-            pair_id=row["pair_id"],
             class_name=row["own_class"],
             direction=row["own_direction"],
             annotator=row["name"],
@@ -58,9 +73,7 @@ def opinions(db: Database, vote_ids: list[int] | None = None) -> list[Opinion]:
             accepted_as=(row["class_name"] or row["own_class"], row["direction"] or row["own_direction"])
             if row["answer"] == Answer.ACCEPT
             else None,
-            audit_id=row["audit_id"],
             on_gold=bool(row["on_gold"]),
-            milliseconds=row["milliseconds"],
             at=row["created_at"],
         )
         for row in rows

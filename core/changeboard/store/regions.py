@@ -77,23 +77,10 @@ def current(
     db: Database, *, pair_id: int | None = None, class_name: str | None = None, states: Sequence[State] = ()
 ) -> list[Region]:
     """Current regions of the imported pairs; `class_name` is the class after any correction."""
-    where, parameters = current_filter(pair_id=pair_id, class_name=class_name, states=states)
-    return select(db, f"{where} ORDER BY id", parameters)
-
-
-def current_filter(
-    *, pair_id: int | None = None, class_name: str | None = None, states: Sequence[State] = ()
-) -> tuple[str, list[object]]:
-    clauses: list[str] = ["is_current", "in_scene"]
-    parameters: list[object] = []
-    for column, value in (("pair_id", pair_id), ("final_class", class_name)):
-        if value is not None:
-            clauses.append(f"{column} = ?")
-            parameters.append(value)
-    if states:
-        clauses.append(f"state IN ({marks(states)})")
-        parameters.extend(states)
-    return " AND ".join(clauses), parameters
+    equal = {k: v for k, v in (("pair_id", pair_id), ("final_class", class_name)) if v is not None}
+    clauses = [f"{column} = ?" for column in equal] + [f"state IN ({marks(states)})"] * bool(states)
+    where = " AND ".join(["is_current AND in_scene", *clauses])
+    return select(db, f"{where} ORDER BY id", [*equal.values(), *states])
 
 
 def in_use(db: Database, pair_id: int) -> list[Region]:

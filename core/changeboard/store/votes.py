@@ -15,7 +15,7 @@ _FLAGS = ("wrong_outline", "overrules", "on_gold", "informed")
 
 
 def annotator_id(db: Database, name: str, source: Source) -> int:
-    """A person's name comes from `names.spelling`."""
+    """A person's name comes from `people.spelling`."""
     row = db.row("SELECT id FROM annotators WHERE name = ? COLLATE NOCASE AND source = ?", (name, source))
     return int(row["id"]) if row else db.insert("annotators", name=name, source=source)
 

@@ -10,7 +10,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from changeboard.errors import ChangeboardError, ForbiddenError, Option, RefusedError
-from changeboard.store import names, pairs
+from changeboard.store import pairs, people
 from changeboard.types.actors import Role
 from changeboard.types.pairs import Imagery, Pair
 from changeboard.web.site import Site
@@ -74,7 +74,7 @@ def require_role(site: Site, role: Role) -> None:
 
 def voter(site: Site, given_name: str) -> str:
     """With accounts, people vote under their own name only."""
-    if site.actor.signed_in and names.spelling(site.workspace.db, given_name) != site.actor.name:
+    if site.actor.signed_in and people.spelling(site.workspace.db, given_name) != site.actor.name:
         raise ForbiddenError(f"You are signed in as {site.actor.name}. Reload the page.")
     return given_name
 

@@ -2,12 +2,10 @@ import numpy as np
 
 from changeboard.project.gallery.loading import load_gallery
 from changeboard.project.review.queue import next_regions
-from changeboard.project.review.simulation import simulate
-from changeboard.project.runs.judging import judge_by_gallery
+from changeboard.project.review.simulation import Simulation
 from changeboard.store import regions, summary
 from changeboard.types.regions import WAITING, State
-from changeboard.types.votes import Answer
-from tests.support.building import GROUND, ROOF, SHADE, add_pair, add_region, teach
+from tests.support.building import GROUND, ROOF, SHADE, add_pair, add_region, judge_by_gallery, teach
 
 
 def queue(workspace, count, **filters):
@@ -35,7 +33,7 @@ def test_a_rare_class_scene_and_look_are_asked_early(workspace, pair):
     assert rare <= {region.id for region in queue(workspace, 6)}
 
 
-def test_simulation_answers_its_class_and_split_from_the_masks(workspace):
+def test_simulation_answers_its_class_and_split_from_the_masks(workspace, project):
     label = np.zeros((256, 256), np.uint8)
     label[:25] = 255
     train, test = (add_pair(workspace, split, split, label=label) for split in ("train", "test"))
@@ -43,23 +41,13 @@ def test_simulation_answers_its_class_and_split_from_the_masks(workspace):
         add_region(workspace, train, place, (GROUND, ROOF if place < 10 else SHADE))
     add_region(workspace, train, 30, class_name="tree")
     add_region(workspace, test, 0)
-    given = simulate(
-        workspace,
-        class_name="building",
-        split="train",
-        verdicts=99,
-        rejudge=lambda: judge_by_gallery(workspace),
-    )
-    assert given == {Answer.ACCEPT: 10, Answer.REJECT: 10}
+    assert Simulation(project).answer_queue("building", "train", 99) == (10, 10)
     assert {region.footprint.box.y for region in regions.current(workspace.db, states=[State.ACCEPTED])} == {
         0
     }
     assert summary.vote_counts(workspace.db) == {"human": 0, "imported": 0, "script": 0, "simulated": 20}
 
-    wrong = simulate(
-        workspace, class_name="building", split="test", verdicts=1, rejudge=lambda: None, error_rate=1
-    )
-    assert wrong == {Answer.REJECT: 1}
+    assert Simulation(project).answer_queue("building", "test", 1, error_rate=1) == (0, 1)
 
 
 def test_every_third_card_checks_the_judge_unless_only_the_undecided_are_asked_for(workspace, pair):

@@ -15,7 +15,7 @@ from changeboard.errors import AccountError, RefusedError, ThrottledError
 from changeboard.naming import caseless
 from changeboard.project.review.voting import clean_name, recount
 from changeboard.project.service import Service, needs
-from changeboard.store import accounts, jobs, leases, names, people, pseudonyms, regions, summary
+from changeboard.store import accounts, jobs, leases, people, pseudonyms, regions, summary
 from changeboard.store.database import Database
 from changeboard.types.actors import Actor, Role
 from changeboard.types.jobs import RefreshJob
@@ -48,7 +48,7 @@ class Accounts(Service):
     def add(self, name: str, role: Role, password: str) -> str:
         db, name, password_hash = self._db, clean_name(name), _hashed(password)
         with db.transaction():
-            if accounts.credentials(db, known_as := names.spelling(db, name)):
+            if accounts.credentials(db, known_as := people.spelling(db, name)):
                 raise AccountError(f"There is an account named {known_as} already. Choose another name.")
             accounts.add(db, name, role, password_hash, known_as)
             leases.release_all(db, known_as)
@@ -81,7 +81,7 @@ class Accounts(Service):
     def set_excluded(self, name: str, excluded: bool) -> int:
         """Set a person's votes aside, or restore them; returns how many regions that touches. The log keeps them."""
         with (db := self._db).transaction():
-            name = names.spelling(db, clean_name(name))
+            name = people.spelling(db, clean_name(name))
             if name not in people.annotators(db) and not accounts.credentials(db, name):
                 raise RefusedError(f"Nobody is named {name}. `changeboard users list` shows the names.")
             people.set_excluded(db, name, excluded)
@@ -106,7 +106,7 @@ class Sessions(Service):
         return accounts.exist(self._db)
 
     def local_actor(self, given_name: str | None) -> Actor:
-        return Actor(given_name and names.spelling(self._db, given_name), Role.ADMIN)
+        return Actor(given_name and people.spelling(self._db, given_name), Role.ADMIN)
 
     def signed_in(self, token: str) -> Actor | None:
         return accounts.session(self._db, _digest(token), time.time())
@@ -114,7 +114,7 @@ class Sessions(Service):
     def sign_in(self, name: str, password: str, address: str) -> str:
         """A new session's token. Only its hash is stored."""
         db, name, now = self._db, unicodedata.normalize("NFC", " ".join(name.split())), time.time()
-        account = accounts.credentials(db, names.spelling(db, name))
+        account = accounts.credentials(db, people.spelling(db, name))
         # Hashed, since people type their password into the name field.
         name_hash = _digest(account[0] if account else f" {caseless(name)}")
         with db.transaction():
@@ -145,7 +145,7 @@ class Sessions(Service):
 
 
 def _existing(db: Database, name: str) -> str:
-    if found := accounts.credentials(db, names.spelling(db, clean_name(name))):
+    if found := accounts.credentials(db, people.spelling(db, clean_name(name))):
         return found[0]
     raise AccountError(f"There is no account named {name}. `changeboard users list` shows them.")
 

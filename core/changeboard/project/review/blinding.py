@@ -22,7 +22,7 @@ class Blinding:
 
     def __init__(self, workspace: Workspace, actor: Actor) -> None:
         self._db, self._actor = workspace.db, actor
-        self.overlap = Overlap(workspace.settings.team.votes, workspace.settings.team.share)
+        self.overlap = Overlap(workspace.settings.team)
         self._sees_all = not actor.is_person and actor.role is Role.ADMIN
         self._shown: set[int] = set()
 

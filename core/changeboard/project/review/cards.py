@@ -11,14 +11,14 @@ from changeboard.project.review.views import Json, RegionViews, outline
 from changeboard.project.review.voting import counting, existing_region
 from changeboard.project.service import needs
 from changeboard.review.verdicts import ruling_of
-from changeboard.store import audits, evidence, names, pairs, people, regions, summary, votes
+from changeboard.store import audits, evidence, pairs, people, regions, summary, votes
 from changeboard.types.actors import Role
 from changeboard.types.pairs import DATES, HELD_OUT_SPLITS, Imagery, Pair
 from changeboard.types.regions import MACHINE_DECIDED, UNREVIEWED, WAITING, Region, Source, State
 from changeboard.types.votes import Answer
 
 Pile = Literal["queue", "contested", "audit"]
-_REVIEWED = (State.ACCEPTED, State.REJECTED, State.UNSURE, State.BAD_IMAGERY)
+_COUNTED = (State.ACCEPTED, State.REJECTED, State.UNSURE, State.BAD_IMAGERY), MACHINE_DECIDED, WAITING
 _MIN_CONTEXT, _SCORES_SHOWN = 384, 4
 
 
@@ -40,31 +40,23 @@ class Cards(RegionViews):
             ids, held = queue.take_from_audit(count, holding)
         else:
             ids, held = queue.take(count, class_name, states, holding)
-        return {
-            "cards": [self._card(r, pile) for r in regions.with_ids(self._db, ids)],
-            "held_by_colleagues": held,
-        }
+        cards = [self._card(region, pile) for region in regions.with_ids(self._db, ids)]
+        return {"cards": cards, "held_by_colleagues": held}
 
     @needs(Role.ANNOTATOR)
     def card(self, region_id: int, pile: Pile = "queue") -> Json:
         return self._card(existing_region(self._workspace, region_id), pile)
 
-    def audit_is_open(self) -> bool:
-        return self._blinding.audit is not None
-
     def progress(self, pile: Pile = "queue", class_name: str | None = None) -> Json:
         db, audit = self._db, self._blinding.audit
         if pile == "audit":
-            given = sum(map(len, audits.voters(db, audit).values())) if audit else 0
-            needed = len(audits.items(db, audit.id)) * audit.votes_each if audit else 0
+            given, needed = audits.progress(db, audit) if audit else (0, 0)
             return {"done": given, "total": needed, "text": f"{given} of the audit's {needed} votes"}
         if pile == "contested" and self._actor.role.covers(Role.REVIEWER):
             left = len(ReviewQueue(self._project).contested())
             return {"done": 0, "total": left, "text": f"{left} to adjudicate"}
         counts = summary.state_counts(db, class_name)
-        reviewed, judged, waiting = (
-            sum(counts[s] for s in of) for of in (_REVIEWED, MACHINE_DECIDED, WAITING)
-        )
+        reviewed, judged, waiting = (sum(counts[state] for state in states) for states in _COUNTED)
         text = f"{reviewed} with a verdict · {judged} judged · {waiting} waiting"
         if lacking := len(self._blinding.awaiting(None)):
             text += f" · {lacking} lack votes"
@@ -80,12 +72,8 @@ class Cards(RegionViews):
         hidden, taught, judged_claim = self._blinding.hides(region), teaching(self._workspace), None
         counted = [] if hidden else counting(self._db, region.id)
         # A plain vote would not move such a verdict, so a reviewer's is a ruling.
-        fixed = (
-            "gold" if not hidden and people.is_gold(self._db, region.id) else ruling_of(counted) and "settled"
-        )
-        adjudicating = (
-            (pile == "contested" or fixed) and self._actor.role.covers(Role.REVIEWER) and not hidden
-        )
+        fixed = "gold" if people.is_gold(self._db, region.id) else ruling_of(counted) and "settled"
+        adjudicating = (pile == "contested" or fixed) and self._actor.role.covers(Role.REVIEWER)
         accepting = [vote for vote in counted if vote.answer is Answer.ACCEPT]
         if region.verdict_of is None and len(region.claims) > 1:
             # A vote answers the region's own claim, which must not change on screen as the judge changes its mind.
@@ -101,20 +89,19 @@ class Cards(RegionViews):
             "held_out": not taught.teaches(pair.id, region.footprint.box),
             "held_out_lifted": taught.lifted and isinstance(pair, Pair) and pair.split in HELD_OUT_SPLITS,
             "evidence": self._evidence(region),
-            "fixed": fixed,
-            "votes": self._votes(region) if adjudicating else None,
+            "fixed": None if hidden else fixed,
+            "votes": self._votes(region) if adjudicating and not hidden else None,
         }
 
     def _picture(self, pair: Imagery, region: Region, audit_id: int | None = None) -> Json:
         """A region with its surroundings, and this person's votes on it: all that a blind card shows."""
         box = region.footprint.box
+        side = max(_MIN_CONTEXT, 2 * box.width, 2 * box.height)
         about = {"name": pair.name, "synthetic": pair.synthetic, "bounds": asdict(pair.bounds)}
         return {
             **self._view(region),
             "outline": outline(region.footprint),
-            "window": asdict(
-                box.square_around(max(_MIN_CONTEXT, 2 * max(box.width, box.height)), pair.bounds)
-            ),
+            "window": asdict(box.square_around(side, pair.bounds)),
             "pair": {**about, "example": not isinstance(pair, Pair)},
             "own_votes": self._own_votes(region, audit_id),
         }
@@ -130,7 +117,7 @@ class Cards(RegionViews):
             for vote in votes.on_region(self._db, region.id)
             if vote.source is Source.HUMAN
             and (vote.undoes or audit_id in (None, vote.audit_id))
-            and names.spelling(self._db, vote.annotator) == self._actor.name
+            and people.spelling(self._db, vote.annotator) == self._actor.name
         ]
 
     def _evidence(self, region: Region) -> Json:
@@ -152,11 +139,8 @@ class Cards(RegionViews):
         before, after = (found.payload["scores"][date] for date in DATES)
         ranked = sorted(before, key=lambda name: (name != region.class_name, -max(before[name], after[name])))
         rows = [{"class_name": n, "before": before[n], "after": after[n]} for n in ranked[:_SCORES_SHOWN]]
-        return {
-            "model": found.model,
-            "rows": rows,
-            **{key: found.payload[key] for key in ("outcome", "reason")},
-        }
+        said = {key: found.payload[key] for key in ("outcome", "reason")}
+        return {"model": found.model, "rows": rows, **said}
 
     def _judgement(self, region: Region) -> Json | None:
         if not region.judged or (found := evidence.latest(self._db, region.id, "judge")) is None:

@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Collection, Sequence
+from functools import partial
 from itertools import islice
 
 from changeboard.judge.example import all_oriented
@@ -67,21 +68,10 @@ class ReviewQueue(Service):
     ) -> tuple[list[int], int]:
         """The regions' ids, and how many more colleagues hold."""
         db, name, gallery = self._db, self._actor.name, self._project._gallery.get()
-
-        def choose(count: int, without: set[int], seed: int = 0) -> list[Region]:
-            return next_regions(
-                self._workspace,
-                gallery,
-                count=count,
-                class_name=class_name,
-                states=states,
-                without=without,
-                seed=seed,
-            )
-
+        choose = partial(next_regions, self._workspace, gallery, class_name=class_name, states=states)
         self.release(holding)
         if not set(states) <= set(UNREVIEWED):  # looking through decided regions takes no lease
-            found = choose(count, {*holding, *self._blinding.hidden})
+            found = choose(count=count, without={*holding, *self._blinding.hidden})
             return [region.id for region in found if not self._blinding.hides(region)], 0
 
         taken: list[int] = []
@@ -95,7 +85,7 @@ class ReviewQueue(Service):
             if set(WAITING) <= set(states) and attempt < _ATTEMPTS:
                 again = (regions.get(db, i) for i in self._blinding.awaiting(name) if i not in without)
                 offered += islice((r.id for r in again if class_name in (None, r.class_name)), wanted)
-            offered += [region.id for region in choose(wanted - len(offered), without, seed)]
+            offered += [r.id for r in choose(count=wanted - len(offered), without=without, seed=seed)]
             taken += (won := self._lease(offered))
             tried.update(offered)
             if len(won) == len(offered):

@@ -16,7 +16,7 @@ from changeboard.review.independence import independent_votes, was_in_view
 from changeboard.review.overlap import Overlap
 from changeboard.review.verdicts import counting_votes, ruling_of, verdict_of
 from changeboard.review.vote_tables import answers_in
-from changeboard.store import accounts, audits, jobs, leases, names, people, regions, sightings, votes
+from changeboard.store import accounts, audits, jobs, leases, people, regions, sightings, votes
 from changeboard.store.database import Database
 from changeboard.types.actors import Role
 from changeboard.types.jobs import RefreshJob
@@ -59,9 +59,7 @@ class Voting(Service):
         name, rows, new = clean_name(name), answers_in(table), 0
         with self._db.transaction():
             for number, row in enumerate(rows, 1):
-                vote = Vote(
-                    new_event_id(), row.region, name, row.answer, Source.SCRIPT, row.class_name, row.direction
-                )
+                vote = Vote(new_event_id(), annotator=name, source=Source.SCRIPT, **dict(row))
                 try:
                     if not self._repeats(vote):
                         cast(self._workspace, vote)
@@ -82,7 +80,7 @@ class Voting(Service):
         return said[-1:] == [(vote.answer, vote.claim_on(region))]
 
     def _is_anothers(self, vote: Vote) -> bool:
-        return self._actor.signed_in and names.spelling(self._db, vote.annotator) != self._actor.name
+        return self._actor.signed_in and people.spelling(self._db, vote.annotator) != self._actor.name
 
     def _receipt(self, vote: Vote) -> dict[str, Any]:
         try:
@@ -125,7 +123,7 @@ def cast(workspace: Workspace, vote: Vote) -> None:
     with db.transaction():
         if votes.find(db, vote.event_id):
             return
-        vote = replace(vote, annotator=(name := names.spelling(db, name) if by_person else name))
+        vote = replace(vote, annotator=(name := people.spelling(db, name) if by_person else name))
         region = existing_region(workspace, vote.region_id)
         if vote.answer is not Answer.ACCEPT and (vote.class_name or vote.direction or vote.wrong_outline):
             raise RefusedError(
@@ -135,9 +133,7 @@ def cast(workspace: Workspace, vote: Vote) -> None:
             workspace.taxonomy.require(vote.class_name)
         _check_audit(db, vote, (_undone_by(db, vote) or vote).audit_id)
         on_gold = not vote.overrules and not vote.audit_id and people.is_gold(db, region.id)
-        informed = (
-            by_person and not on_gold and _is_informed(db, Overlap(team.votes, team.share), region, name)
-        )
+        informed = by_person and not on_gold and _is_informed(db, Overlap(team), region, name)
         votes.append(db, replace(vote, on_gold=on_gold, informed=informed))
         if by_person:
             leases.release(db, name, region.id)
@@ -177,7 +173,7 @@ def _is_informed(db: Database, overlap: Overlap, region: Region, name: str) -> b
     log = votes.on_region(db, region.id)
     if not log or region.id in leases.in_open_audit(db):
         return False
-    own_names = {vote.annotator for vote in log if names.spelling(db, vote.annotator) == name}
+    own_names = {vote.annotator for vote in log if people.spelling(db, vote.annotator) == name}
     [count] = leases.vote_counts(db, [region.id], name)
     return was_in_view(log, own_names, lacks_votes=overlap.lacks_votes(count))
 
@@ -191,7 +187,7 @@ def _undone_by(db: Database, vote: Vote) -> Vote | None:
     if (
         not earlier
         or (earlier.source, earlier.region_id, earlier.undoes) != (vote.source, vote.region_id, None)
-        or names.spelling(db, earlier.annotator) != names.spelling(db, vote.annotator)
+        or people.spelling(db, earlier.annotator) != people.spelling(db, vote.annotator)
     ):
         raise RefusedError("You can undo only a vote of your own on this region. Vote on it again instead.")
     return earlier
