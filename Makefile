@@ -33,7 +33,7 @@ chromium: $(VENV)/.dev-installed
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --editable .
+	$(BIN)/python -m pip install --quiet --editable ".[downloads]"
 	touch $@
 
 $(VENV)/.dev-installed: $(VENV)/.installed

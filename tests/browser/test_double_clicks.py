@@ -1,7 +1,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from changeboard.project.datasets import negatives
+from changeboard.project.api import Project
+from changeboard.project.datasets.checks import NegativeAudits
 from changeboard.store import accounts, negative_audits, pairs, questions, summary
 from tests.support.building import add_pair, add_region, state_of, teach
 from tests.support.driving import double_click, open_review, saved, sign_in, tab
@@ -40,7 +41,7 @@ def test_removing_an_account_asks_first_and_removes_the_one_named(page, workspac
     workspace.db.execute("UPDATE accounts SET role = 'admin'")
     with forked_server(workspace.root) as server:
         tab(sign_in(page, "second", f"{server.url}/project"), "People")
-        expect(page.locator(".figures")).to_contain_text("first")
+        expect(page.locator(".figures", has_text="first").first).to_be_visible()
         double_click(page, button(page, "Remove the account"))
         expect(page.get_by_text("Remove the account of admin?")).to_be_visible()
         assert len(accounts.every(workspace.db)) == 4
@@ -80,7 +81,7 @@ def test_ticked_pairs_are_not_mistaken_for_those_that_took_their_place(page, wor
 
 
 def test_the_dataset_page_acts_once_on_what_it_shows(page, town):
-    negatives.start(town, 4)
+    NegativeAudits(Project(town)).start(4)
     town.exports.mkdir(exist_ok=True)
     for name in ("a.csv", "b.csv", "c.csv"):
         (town.exports / name).write_text("")

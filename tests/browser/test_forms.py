@@ -1,7 +1,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from changeboard.project.datasets import making
+from changeboard.project.api import Project
+from changeboard.project.datasets.questions import Questions
 from changeboard.store import audits, question_lists
 from tests.support.building import configure
 from tests.support.driving import tab
@@ -93,14 +94,14 @@ def test_overlap_guidelines_credit_and_classes_keep_what_was_changed_meanwhile(p
 
 
 def test_a_question_that_was_reworded_meanwhile_is_not_approved_unseen(page, town):
-    question = making.stored(town)[0]
+    question = Questions(Project(town)).stored()[0]
     with forked_server(town.root) as server:
         page.goto(f"{server.url}/dataset")
         page.get_by_role("button", name="Edit").click()
         page.get_by_role("textbox", name="Question").fill("What is new here?")
         save(page, "Edited.")
         assert question_lists.get(town.db, question.id).text == "What is new here?"
-        following = making.stored(town)[1]
+        following = Questions(Project(town)).stored()[1]
         expect(page.locator(".changeboard-question h4")).to_have_text(following.text)
         town.db.execute("INSERT INTO rewordings VALUES (?, 'a model', 'Is it other?')", (following.id,))
         page.get_by_role("button", name="Approve").click()

@@ -7,6 +7,7 @@ from changeboard.types.regions import State
 from tests.support.building import add_region, proposal, propose, state_of, teach, vote
 from tests.support.driving import give_name, on_screen, saved
 from tests.support.forking import forked_server
+from tests.support.plugins import use_cheap_models
 from tests.support.serving import eventually
 
 pytestmark = pytest.mark.browser
@@ -67,9 +68,8 @@ def test_the_overview_shows_the_funnel_and_errors_as_plain_text(page, workspace,
         expect(alert.locator("*")).to_have_count(0)
 
 
-@pytest.mark.models
 def test_scenes_draws_splits_merges_redraws_and_opens_review(page, workspace, pair):
-    propose(workspace, pair, proposal(20, 20, 100, 40))
+    propose(use_cheap_models(workspace), pair, proposal(20, 20, 100, 40))
 
     def areas():
         return sorted(region.footprint.area for region in regions.current(workspace.db))

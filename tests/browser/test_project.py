@@ -5,29 +5,26 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
-from changeboard.project.datasets import making
+from changeboard.project.api import Project
+from changeboard.project.datasets.questions import Questions
 from changeboard.project.workspace import Workspace
-from changeboard.store import pairs, questions
+from changeboard.store import questions
 from tests.support.building import add_pair, configure, save
 from tests.support.driving import open_review, press, saved, tab
 from tests.support.forking import forked_server
+from tests.support.houses import write_houses
 from tests.support.mapped import write_pairs
+from tests.support.plugins import use_cheap_models
 from tests.support.scenery import BEFORE
 from tests.support.serving import eventually
 
 pytestmark = pytest.mark.browser
 
 
-@pytest.mark.models
-def test_from_nothing_and_a_zip_to_a_downloaded_dataset(page, demo, tmp_path):
-    scene = pairs.scenes(demo.db)[1]
-    for part, path in (("A", scene.before), ("B", scene.after)):
-        (tmp_path / "in" / part).mkdir(parents=True)
-        shutil.copy(path, tmp_path / "in" / part / "town.png")
-    save(tmp_path / "in" / "A" / "lonely.png", BEFORE)
-    # The same images have the same features, which spares the test a minute.
-    shutil.copytree(demo.cache / "features", tmp_path / "new" / "cache" / "features")
+def test_from_nothing_and_a_zip_to_a_downloaded_dataset(page, tmp_path):
+    save(write_houses(tmp_path / "in") / "A" / "lonely.png", BEFORE)
     with forked_server(tmp_path / "new", worker=True) as server:
+        use_cheap_models(Workspace(tmp_path / "new"))
         page.goto(server.url)
         page.get_by_role("link", name="Import your first pairs").click()
         tab(page, "Thresholds")
@@ -40,7 +37,7 @@ def test_from_nothing_and_a_zip_to_a_downloaded_dataset(page, demo, tmp_path):
         )
         expect(page.get_by_text("lonely.png has no after image")).to_be_visible()
         page.get_by_role("button", name="Import 1 pair").click()
-        expect(page.get_by_text("Last run: Pairs: 1 processed")).to_be_visible(timeout=600_000)
+        expect(page.get_by_text("Last run: Pairs: 1 processed")).to_be_visible(timeout=120_000)
 
         open_review(page, server.url)
         page.get_by_label("Class", exact=True).select_option("building")
@@ -80,7 +77,7 @@ def test_a_folder_is_picked_under_its_root_and_classes_are_saved(page, workspace
 def test_a_reviewer_reads_a_question_with_its_cells_and_approves_it(page, town):
     with forked_server(town.root) as server:
         page.goto(f"{server.url}/dataset")
-        for question in making.stored(town)[:2]:
+        for question in Questions(Project(town)).stored()[:2]:
             expect(page.locator(".changeboard-question h4")).to_have_text(question.text)
             expect(page.locator("figure").first.locator(".lit")).to_have_text(list(question.cells))
             page.get_by_role("button", name="Approve").click(delay=300)
@@ -94,7 +91,7 @@ def test_after_changes_in_many_pairs_the_page_warns_and_leaves_the_work_to_a_job
     for number in range(9):
         pair = add_pair(town, f"extra {number}")
         town.db.execute("UPDATE imagery SET proposal_key = 'made' WHERE id = ?", (pair.id,))
-    making.make(town)
+    Questions(Project(town)).make()
     configure(town, "[questions]\nwindow = 128\nseed = 1")
     with forked_server(town.root, worker=True) as server:
         page.goto(f"{server.url}/dataset")
@@ -102,4 +99,4 @@ def test_after_changes_in_many_pairs_the_page_warns_and_leaves_the_work_to_a_job
         assert questions.stale_count(town.db) == 0
         expect(warning).to_have_count(0, timeout=120_000)
         expect(page.get_by_role("button", name="Approve")).to_have_count(1)
-    assert making.moved_pairs(town) == {}
+    assert Questions(Project(town)).mark_stale(0) == 0

@@ -3,13 +3,23 @@ import shutil
 import pytest
 from playwright.sync_api import expect
 
-from changeboard.project.runs.judging import judge_by_gallery
 from changeboard.project.workspace import Workspace
 from changeboard.store import regions, summary, votes
 from changeboard.types.regions import State
-from tests.support.building import GROUND, ROOF, SHADE, add_pair, add_region, state_of, teach
+from tests.support.building import (
+    GROUND,
+    ROOF,
+    SHADE,
+    add_pair,
+    add_region,
+    judge_by_gallery,
+    state_of,
+    teach,
+)
 from tests.support.driving import on_screen, open_review, press, saved
 from tests.support.forking import forked_server
+from tests.support.houses import write_houses
+from tests.support.plugins import use_cheap_models
 from tests.support.serving import Link, eventually
 
 pytestmark = pytest.mark.browser
@@ -24,15 +34,26 @@ addEventListener("keydown", (event) => {
 """
 
 
-@pytest.mark.models
-def test_import_run_vote_undo_reload_and_find_the_new_neighbour(page, built_demo, tmp_path, cli):
-    for part in ("A", "B"):
-        (tmp_path / "pairs" / part).mkdir(parents=True)
-        (tmp_path / "pairs" / part / "one.png").write_bytes(
-            (built_demo / "imagery" / part / "synthetic_2.png").read_bytes()
-        )
-    assert cli("import", tmp_path / "pairs", "--no-align", "-w", tmp_path / "w").code == 0
-    shutil.copytree(built_demo / "cache" / "features", tmp_path / "w" / "cache" / "features")
+def cheap_project(folder, request):
+    use_cheap_models(Workspace.create(folder / "w"))
+    return write_houses(folder / "pairs")
+
+
+def pretrained_project(folder, request):
+    demo = request.getfixturevalue("real_demo")
+    for part in "AB":
+        (folder / "pairs" / part).mkdir(parents=True)
+        shutil.copy(demo.root / "imagery" / part / "synthetic_2.png", folder / "pairs" / part / "one.png")
+    # The same images have the same features, which spares the test a minute.
+    shutil.copytree(demo.cache / "features", Workspace.create(folder / "w").cache / "features")
+    return folder / "pairs"
+
+
+@pytest.mark.parametrize(
+    "prepare", [cheap_project, pytest.param(pretrained_project, marks=pytest.mark.models)]
+)
+def test_import_run_vote_undo_reload_and_find_the_new_neighbour(page, prepare, tmp_path, cli, request):
+    assert cli("import", prepare(tmp_path, request), "--no-align", "-w", tmp_path / "w").code == 0
     workspace = Workspace(tmp_path / "w")
     with forked_server(workspace.root, worker=True) as server:
         page.goto(server.url)
@@ -60,7 +81,7 @@ def test_fifty_quick_presses_across_a_cut_link_land_once_on_the_region_on_screen
     with forked_server(workspace.root) as server:
         link = Link(server.url)
         open_review(page, link.url)
-        page.wait_for_timeout(1500)
+        page.wait_for_load_state("networkidle")
         for number in range(50):
             link.deaf, link.cut = 18 <= number < 22, 22 <= number < 28
             if number == 27:
@@ -146,8 +167,7 @@ def test_the_judge_starts_scoring_after_new_verdicts_with_no_command(page, works
         eventually(lambda: regions.current(workspace.db, states=[State.MACHINE_ACCEPTED]))
 
 
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_it_fits_a_small_window_and_names_stay_text(page, workspace, scheme):
+def test_it_fits_a_small_window_and_names_stay_text_in_either_theme(page, workspace):
     markup = "<img src=x onerror=alert(1)> **b**"
     (workspace.root / "taxonomy.toml").write_text(
         f'[[class]]\nname = "{markup}"\n[[class]]\nname = "building"'
@@ -157,13 +177,15 @@ def test_it_fits_a_small_window_and_names_stay_text(page, workspace, scheme):
     teach(workspace, pair)
     add_region(workspace, pair, 50)
     judge_by_gallery(workspace)
-    page.emulate_media(color_scheme=scheme)
     with forked_server(workspace.root) as server:
         open_review(page, server.url, markup)
-        expect(page.locator(".place")).to_contain_text(markup)
-        expect(page.locator("button.person")).to_have_text(markup)
-        expect(page.locator('img[src="x"]')).to_have_count(0)
-        for scrolled in (page.get_by_test_id("stMain"), page.locator(".root aside")):
-            assert scrolled.evaluate(
-                "e => e.scrollHeight <= e.clientHeight && e.scrollWidth <= e.clientWidth"
-            )
+        for scheme in ("light", "dark"):
+            page.emulate_media(color_scheme=scheme)
+            page.reload()
+            expect(page.locator(".place")).to_contain_text(markup)
+            expect(page.locator("button.person")).to_have_text(markup)
+            expect(page.locator('img[src="x"]')).to_have_count(0)
+            for scrolled in (page.get_by_test_id("stMain"), page.locator(".root aside")):
+                assert scrolled.evaluate(
+                    "e => e.scrollHeight <= e.clientHeight && e.scrollWidth <= e.clientWidth"
+                )

@@ -1,7 +1,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from changeboard.project.audits import sampling
+from changeboard.project.api import Project
+from changeboard.project.audits.audits import Audits
 from changeboard.store import regions, votes
 from tests.support.building import add_region, configure, state_of, vote
 from tests.support.driving import give_name, on_screen, open_review, press, saved, sign_in
@@ -33,7 +34,7 @@ def last_vote(workspace, region_id):
 def test_a_correction_is_on_the_card_at_once_also_with_the_server_down(page, workspace, pile):
     judged_project(workspace)
     if pile == "audit":
-        sampling.start(workspace, "blind", sampling.Plan())
+        Audits(Project(workspace)).start("blind")
     with forked_server(workspace.root) as server:
         page.goto(f"{server.url}/review?{pile}")
         give_name(page)
@@ -110,7 +111,9 @@ def test_on_a_settled_or_gold_region_an_annotator_is_told_and_a_reviewer_rules(n
     vote(workspace, settled, annotator="admin", overrules=True), vote(workspace, gold, annotator="admin")
     Person(workspace, "admin").post("gallery/gold", region_id=gold, gold=True)
     with forked_server(workspace.root) as server:
-        annotator, reviewer = (sign_in(new_page(), name, server.url) for name in ("first", "reviewer"))
+        annotator, reviewer = (
+            sign_in(new_page(), name, f"{server.url}/gallery") for name in ("first", "reviewer")
+        )
         for region_id, word in ((settled, "settled"), (gold, "gold")):
             annotator.goto(f"{server.url}/review?region={region_id}")
             press(annotator, "r")

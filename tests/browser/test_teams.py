@@ -63,7 +63,7 @@ def test_three_people_from_disagreement_through_adjudication_to_an_audits_report
             for _ in range(count):
                 press(page, "a" if on_screen(page) in accepted[1:] else "r")
             saved(page)
-            go_to(page, "Overview")
+            go_to(page, "Gallery")
 
         reviewer.reload()
         reviewer.get_by_role("tab", name="Audits").click()
@@ -80,7 +80,6 @@ def test_three_people_from_disagreement_through_adjudication_to_an_audits_report
 def test_the_project_page_makes_the_first_admin_and_sets_the_overlap(page, workspace):
     with forked_server(workspace.root) as server:
         page.goto(f"{server.url}/project")
-        page.get_by_role("tab", name="People").click()
         page.get_by_role("tab", name="Overlap and guidelines").click()
         page.get_by_role("spinbutton", name="Votes a region needs").fill("3")
         page.get_by_label("Labelling guidelines").fill("Sheds count.")
@@ -92,7 +91,7 @@ def test_the_project_page_makes_the_first_admin_and_sets_the_overlap(page, works
         page.get_by_role("button", name="Add", exact=True).click()
         expect(page.get_by_text("You are not signed in")).to_be_visible()
         sign_in(page, "boss", f"{server.url}/project").get_by_role("tab", name="People").click()
-        expect(page.locator(".figures")).to_contain_text("bossadmin")
+        expect(page.locator(".figures", has_text="bossadmin").first).to_be_visible()
     workspace.reload()
     assert (workspace.settings.team.votes, workspace.guidelines) == (3, "Sheds count.")
     assert "## The hypotheses for each region." in (workspace.root / "changeboard.toml").read_text()
