@@ -82,7 +82,7 @@ def evaluate(
     as_json: JsonOption = False,
 ) -> None:
     """Score predictions or a model. After an interruption, the same command resumes."""
-    from changeboard.datasets.evaluation import scoring, tables
+    from changeboard.datasets.evaluation import runs, tables
     from changeboard.project.datasets.evaluations import Evaluations
 
     if (predictions is None) == (model is None):
@@ -90,7 +90,7 @@ def evaluate(
     if not dataset.is_dir():
         raise ChangeboardError(f"{dataset} is not a folder. Name an exported dataset, unpacked.")
     project = open_project(context, workspace, create=True)
-    evaluation = scoring.Evaluation(dataset, split, predictions, model, references, limit, seed, cells, name)
+    evaluation = runs.Evaluation(dataset, split, predictions, model, references, limit, seed, cells, name)
     with showing_progress() as progress:
         report = Evaluations(project).run(evaluation, progress, overwrite=overwrite)
     if as_json:

@@ -51,7 +51,7 @@ def masks(
 ) -> None:
     """One 0/255 PNG for every pair, named after it. It is refused while any pixel is undecided."""
     options = {"class_name": class_name, "stage": stage, "unknown": unknown}
-    _export(context, workspace, "masks", out, False, overwrite=overwrite, snapshot=snapshot, **options)
+    _export(context, workspace, out, False, overwrite=overwrite, snapshot=snapshot, **options)
 
 
 @commands.command()
@@ -64,11 +64,14 @@ def rsrcc(
     as_json: JsonOption = False,
 ) -> None:
     """The questions and their images in RSRCC's layout, with their fields and a dataset card."""
-    _export(context, workspace, "rsrcc", out, as_json, overwrite=overwrite, snapshot=snapshot)
+    _export(context, workspace, out, as_json, overwrite=overwrite, snapshot=snapshot)
 
 
-@commands.command()
-def geojson(
+@commands.command(
+    "geopackage", help="The accepted regions in their pairs' CRS, or in EPSG:4326 if those differ."
+)
+@commands.command("geojson", help="The accepted regions in longitude and latitude, with their areas.")
+def outlines(
     context: typer.Context,
     out: FileArgument,
     pixels: PixelsOption = False,
@@ -77,26 +80,7 @@ def geojson(
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """The accepted regions in longitude and latitude, with their areas."""
-    _export(
-        context, workspace, "geojson", out, as_json, overwrite=overwrite, snapshot=snapshot, pixels=pixels
-    )
-
-
-@commands.command()
-def geopackage(
-    context: typer.Context,
-    out: FileArgument,
-    pixels: PixelsOption = False,
-    snapshot: SnapshotOption = None,
-    overwrite: OverwriteOption = False,
-    workspace: WorkspaceOption = None,
-    as_json: JsonOption = False,
-) -> None:
-    """The accepted regions in their pairs' CRS or, if those differ, in longitude and latitude."""
-    _export(
-        context, workspace, "geopackage", out, as_json, overwrite=overwrite, snapshot=snapshot, pixels=pixels
-    )
+    _export(context, workspace, out, as_json, overwrite=overwrite, snapshot=snapshot, pixels=pixels)
 
 
 @commands.command()
@@ -109,7 +93,7 @@ def coco(
     as_json: JsonOption = False,
 ) -> None:
     """The accepted regions as COCO instances."""
-    _export(context, workspace, "coco", out, as_json, overwrite=overwrite, snapshot=snapshot)
+    _export(context, workspace, out, as_json, overwrite=overwrite, snapshot=snapshot)
 
 
 @commands.command()
@@ -122,14 +106,13 @@ def votes(
     as_json: JsonOption = False,
 ) -> None:
     """The vote log, with pseudonyms."""
-    _export(context, workspace, "votes", out, as_json, overwrite=overwrite, names=names)
+    _export(context, workspace, out, as_json, overwrite=overwrite, names=names)
 
 
-def _export(
-    context: typer.Context, workspace: Path | None, kind: str, out: Path, as_json: bool, **options: Any
-) -> None:
+def _export(context: typer.Context, workspace: Path | None, out: Path, as_json: bool, **options: Any) -> None:
     from changeboard.project.datasets.exports import Exports
 
+    kind = str(context.command.name)
     with showing_progress() as progress:
         report = Exports(open_project(context, workspace)).write(kind, out, progress=progress, **options)
     if as_json:

@@ -3,11 +3,10 @@
 The formulas are those of Krippendorff (2011), Gwet (2008), Fleiss (1971) and Cohen (1960).
 """
 
-import itertools
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -56,6 +55,16 @@ class Agreement:
     """Those that have an item with two ratings."""
     prevalence: dict[str, float]
     intervals_too_narrow: bool
+
+    def as_json(self) -> dict[str, Any]:
+        figures = dict(vars(self))
+        named = figures.pop("statistics").items()
+        return {
+            **{name: one.value for name, one in named},
+            "intervals": {name: one.interval for name, one in named},
+            "undefined": {name: one.why_undefined for name, one in named if one.value is None},
+            **figures,
+        }
 
     def frame(self) -> "pd.DataFrame":
         """A row for each statistic: its value, its 95% interval, the items with overlap, and any caveat."""
@@ -111,14 +120,9 @@ def agreement(ratings: Sequence[Rating]) -> Agreement:
                 else Statistic(None, reasons[name])
             )
     prevalence = {label: count / len(ratings) for label, count in labels.most_common()}
+    too_narrow = clusters < ENOUGH_CLUSTERS
     return Agreement(
-        statistics,
-        counts.shape[0],
-        int(paired.sum()),
-        len(ratings),
-        clusters,
-        prevalence,
-        clusters < ENOUGH_CLUSTERS,
+        statistics, len(sizes), int(paired.sum()), len(ratings), clusters, prevalence, too_narrow
     )
 
 
@@ -130,22 +134,6 @@ def cohen_kappa(pairs: Sequence[tuple[str, str]]) -> Statistic:
     if chance == 1:
         return Statistic(None, _ONE_LABEL)
     return Statistic((sum(one == other for one, other in pairs) / len(pairs) - chance) / (1 - chance))
-
-
-def by_item(ratings: Sequence[Rating]) -> dict[Hashable, dict[str, str]]:
-    found: dict[Hashable, dict[str, str]] = defaultdict(dict)
-    for rating in ratings:
-        found[rating.item][rating.annotator] = rating.label
-    return found
-
-
-def shared_items(ratings: Sequence[Rating]) -> dict[tuple[str, str], dict[Hashable, tuple[str, str]]]:
-    """For any two annotators, in alphabetical order, their labels on each item that both rated."""
-    found: dict[tuple[str, str], dict[Hashable, tuple[str, str]]] = defaultdict(dict)
-    for item, labels in by_item(ratings).items():
-        for one, other in itertools.combinations(sorted(labels), 2):
-            found[one, other][item] = labels[one], labels[other]
-    return found
 
 
 def _number_sorted(values: Sequence[Hashable]) -> NDArray[np.intp]:

@@ -1,9 +1,13 @@
 """Tables of figures that a page, a terminal and a report can all show."""
 
-from collections.abc import Collection, Hashable, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from changeboard.stats.agreement import Statistic
+
+_Member = TypeVar("_Member")
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,13 @@ class Table:
             [Figure(name), *(row[at] for row in self.rows)] for at, name in enumerate(self.headers)
         )
         return Table(self.title, [figure.text for figure in headers], rows, self.caption)
+
+
+def group_by(members: Iterable[_Member], key: Callable[[_Member], str]) -> dict[str, list[_Member]]:
+    groups = defaultdict(list)
+    for member in members:
+        groups[key(member)].append(member)
+    return dict(sorted(groups.items()))
 
 
 def count_of(items: Iterable[Hashable]) -> Figure:

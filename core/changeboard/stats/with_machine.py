@@ -1,7 +1,7 @@
 """How far the machine agrees with people."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from changeboard.stats.bounds import weighted_interval
@@ -56,18 +56,17 @@ def audit_case(item: AuditItem, decision: Decision, opinions: Sequence[Opinion])
     """A drawn region of a closed audit, with the votes that counted."""
     proposed = opinions[0].class_name, opinions[0].direction
     upheld = 2 * sum(opinion.accepted_as == proposed for opinion in opinions) > len(opinions)
-    relabelled = proposed != (decision.class_name, decision.direction)
-    return ReviewedDecision(
-        decision, Finding(item.finding or ""), item.weight, upheld if relabelled else None
-    )
+    as_proposed = None if proposed == (decision.class_name, decision.direction) else upheld
+    return ReviewedDecision(decision, Finding(item.finding or ""), item.weight, as_proposed)
 
 
 def queue_case(decision: Decision, region: Region) -> ReviewedDecision:
     """The machine's last word before a region got its verdict, which it had therefore not learned from."""
     same = (region.final_class, region.final_direction) == (decision.class_name, decision.direction)
-    accepted, real = Finding.RIGHT if same else Finding.MISLABELLED, region.state is State.ACCEPTED
+    if region.state is not State.ACCEPTED:
+        return ReviewedDecision(decision, Finding.WRONG, 1, False)
     return ReviewedDecision(
-        decision, accepted if real else Finding.WRONG, 1, real and len(region.claims) == 1
+        decision, Finding.RIGHT if same else Finding.MISLABELLED, 1, len(region.claims) == 1
     )
 
 
@@ -86,37 +85,25 @@ class MachineAgreement:
             f"{step / _BINS:.0%} to {(step + 1) / _BINS:.0%}": self._score_range(low, high)
             for step, (low, high) in enumerate(zip(edges, [*edges[1:], 6], strict=True))
         }
-        self.confusion = {
-            stratum: {
-                finding: [
-                    c for c in self.cases if STRATA.get(c.decision.state) == stratum and c.finding is finding
-                ]
-                for finding in Finding
-            }
-            for stratum in dict.fromkeys(STRATA.values())
+        self.confusion: dict[str, dict[Finding, list[ReviewedDecision]]] = {
+            stratum: {finding: [] for finding in Finding} for stratum in STRATA.values()
         }
+        for case in self.cases:
+            if case.decision.state in STRATA:
+                self.confusion[STRATA[case.decision.state]][case.finding].append(case)
 
     def as_json(self) -> dict[str, Any]:
-        parts: dict[str, dict[Any, RuleScore]] = {
-            "pipelines": self.pipelines,
-            "thresholds": self.thresholds,
-            "calibration": self.calibration,
-        }
+        def scores(rules: dict[Any, RuleScore]) -> dict[str, Any]:
+            return {str(name): vars(score) | {"regions": len(score.regions)} for name, score in rules.items()}
+
+        def counts(row: dict[Finding, list[ReviewedDecision]]) -> dict[str, Any]:
+            return {key: {"regions": len(cases), "weighted": _weight(cases)} for key, cases in row.items()}
+
         return {
-            **{
-                key: {
-                    str(name): {**asdict(score), "regions": len(score.regions)}
-                    for name, score in found.items()
-                }
-                for key, found in parts.items()
-            },
-            "confusion": {
-                stratum: {
-                    finding: {"regions": len(found), "weighted": _weight(found)}
-                    for finding, found in row.items()
-                }
-                for stratum, row in self.confusion.items()
-            },
+            "pipelines": scores(self.pipelines),
+            "thresholds": scores(self.thresholds),
+            "calibration": scores(self.calibration),
+            "confusion": {stratum: counts(row) for stratum, row in self.confusion.items()},
         }
 
     def tables(self) -> list[Table]:
@@ -173,17 +160,14 @@ class MachineAgreement:
             _weight([c for c in found if c.is_right(as_proposed=as_proposed)]) for found in (kept, self.cases)
         )
         scored = [(case.weight, case.decision.score) for case in kept if case.decision.score is not None]
-        precision = _ratio(right, _weight(kept))
+        precision, weights = _ratio(right, _weight(kept)), [case.weight for case in kept]
+        probabilities = sum(weight * (score - 1) / 4 for weight, score in scored)
         return RuleScore(
             precision=precision,
-            precision_interval=None
-            if precision is None
-            else weighted_interval(precision, [case.weight for case in kept]),
+            precision_interval=None if precision is None else weighted_interval(precision, weights),
             recall=_ratio(right, all_right),
             coverage=_ratio(_weight(kept), _weight(self.cases)),
-            mean_probability=_ratio(
-                sum(w * (score - 1) / 4 for w, score in scored), sum(w for w, _ in scored)
-            ),
+            mean_probability=_ratio(probabilities, sum(weight for weight, _ in scored)),
             regions=tuple(case.decision.region_id for case in kept),
         )
 

@@ -13,14 +13,8 @@ from changeboard.types.regions import Source
 def add(db: Database, snapshot_id: int, items: Sequence[AuditItem], **plan: object) -> None:
     db.insert("audits", id=snapshot_id, state=OPEN, **plan)
     for position, item in enumerate(items):
-        db.insert(
-            "audit_items",
-            audit_id=snapshot_id,
-            position=position,
-            region_id=item.region_id,
-            stratum=item.stratum,
-            weight=item.weight,
-        )
+        drawn = {"region_id": item.region_id, "stratum": item.stratum, "weight": item.weight}
+        db.insert("audit_items", audit_id=snapshot_id, position=position, **drawn)
 
 
 def every(db: Database) -> list[Audit]:
@@ -38,17 +32,11 @@ def running(db: Database) -> Audit | None:
 
 def items(db: Database, audit_id: int) -> list[AuditItem]:
     """In the order in which they are reviewed."""
-    rows = db.rows("SELECT * FROM audit_items WHERE audit_id = ? ORDER BY position", (audit_id,))
-    return [
-        AuditItem(
-            row["region_id"],
-            row["stratum"],
-            row["weight"],
-            row["finding"],
-            tuple(json.loads(row["vote_ids"] or "[]")),
-        )
-        for row in rows
-    ]
+    rows = db.rows(
+        "SELECT region_id, stratum, weight, finding, vote_ids FROM audit_items WHERE audit_id = ? ORDER BY position",
+        (audit_id,),
+    )
+    return [AuditItem(**{**row, "vote_ids": tuple(json.loads(row["vote_ids"] or "[]"))}) for row in rows]
 
 
 def has_item(db: Database, audit_id: int, region_id: int) -> bool:

@@ -22,17 +22,15 @@ def replace_all(db: Database, made: Sequence[Question], keys: Mapping[int, str])
     with db.transaction():
         db.execute("UPDATE questions SET state = 'retired'")
         for question in made:
+            encoded = {name: json.dumps(getattr(question, name)) for name in ("options", "region_ids")}
+            encoded |= {"window": _encode(question.window), "cells": " ".join(question.cells)}
             db.execute(
-                """INSERT INTO questions VALUES (?, 'current', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+                """INSERT INTO questions VALUES (:id, 'current', :pair_id, :window, :split, :type, :class_name,
+                       :direction, :place, :text, :options, :answer, :cells, :region_ids, :basis)
                    ON CONFLICT DO UPDATE SET state = 'current', split = excluded.split, text = excluded.text,
                        options = excluded.options, answer = excluded.answer, cells = excluded.cells,
                        region_ids = excluded.region_ids, basis = excluded.basis""",
-                [
-                    *(question.id, question.pair_id, _encode(question.window), question.split, question.type),
-                    *(question.class_name, question.direction, question.place, question.text),
-                    *(json.dumps(question.options), question.answer, " ".join(question.cells)),
-                    *(json.dumps(question.region_ids), question.basis),
-                ],
+                vars(question) | encoded,
             )
         db.execute(
             """DELETE FROM questions WHERE state = 'retired' AND id NOT IN (SELECT question_id FROM question_reviews
@@ -103,15 +101,8 @@ def review(
     db: Database, question_id: str, reviewer: str | None, outcome: str, text: str, answer: str | None
 ) -> None:
     """The wording is kept with the review, so that no later rewording changes what was approved."""
-    db.insert(
-        "question_reviews",
-        question_id=question_id,
-        reviewer=reviewer,
-        outcome=outcome,
-        text=text,
-        answer=answer,
-        created_at=time.time(),
-    )
+    review = {"reviewer": reviewer, "outcome": outcome, "text": text, "answer": answer}
+    db.insert("question_reviews", question_id=question_id, created_at=time.time(), **review)
 
 
 def review_counts(db: Database) -> dict[str, Counter[str]]:

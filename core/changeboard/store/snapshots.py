@@ -1,6 +1,7 @@
 """Frozen sets of regions and decisions."""
 
 import json
+import sqlite3
 import time
 from dataclasses import replace
 from typing import Any
@@ -53,18 +54,19 @@ def decisions(db: Database, snapshot_id: int, region_id: int | None = None) -> l
             WHERE snapshot_id = :snapshot {"AND region_id = :region" if region_id else ""} ORDER BY region_id""",
         {"snapshot": snapshot_id, "region": region_id},
     )
-    return [_decision(*row) for row in rows]
+    return [_decision(row) for row in rows]
 
 
 def before_their_verdicts(db: Database) -> list[Decision]:
     """The machine's last word on each region that it proposed and that has a verdict of its own."""
     rows = db.rows(
         f"""SELECT r.id, pair_id, coalesce(judged_class, r.class_name), coalesce(judged_direction, r.direction),
-                iif(r.judged IN ('accepted', 'rejected'), 'machine_' || r.judged, r.screen), r.screen, {_SCORE}
+                iif(r.judged IN ('accepted', 'rejected'), 'machine_' || r.judged, r.screen), r.screen, {_SCORE},
+                NULL, 0
             FROM region_view r JOIN standings s ON s.region_id = r.id
             WHERE verdict_of = r.id AND origin = 'machine' AND r.screen IS NOT NULL"""
     )
-    return [_decision(*row) for row in rows]
+    return [_decision(row) for row in rows]
 
 
 def regions_of(db: Database, snapshot_id: int, pair_id: int) -> list[Region]:
@@ -87,25 +89,17 @@ def regions_of(db: Database, snapshot_id: int, pair_id: int) -> list[Region]:
     ]
 
 
-def _decision(
-    region_id: int,
-    pair_id: int,
-    class_name: str,
-    direction: str,
-    state: str,
-    screen: str | None,
-    score: float | None,
-    source: str | None = None,
-    inherited: int = 0,
-) -> Decision:
+def _decision(row: sqlite3.Row) -> Decision:
+    region_id, pair_id, class_name, direction, state, screen, score, source, inherited = row
+    screen, source = screen and State(screen), source and Source(source)
     return Decision(
         region_id,
         pair_id,
         class_name,
         Direction(direction),
         State(state),
-        State(screen) if screen else None,
+        screen,
         score,
-        Source(source) if source else None,
+        source,
         bool(inherited),
     )

@@ -30,13 +30,8 @@ _BLUE, _GREY = "#1d6fd1", "#98a0ab"
 
 def show_tables(site: Site, place: str, tables: Sequence[Table]) -> None:
     def shown(figure: Figure) -> dict[str, Any]:
-        count = len(figure.behind) + figure.withheld
-        return {
-            "text": figure.text,
-            "note": figure.note,
-            "behind": figure.behind[:MOST_BEHIND],
-            "count": count,
-        }
+        behind, count = figure.behind[:MOST_BEHIND], len(figure.behind) + figure.withheld
+        return {"text": figure.text, "note": figure.note, "behind": behind, "count": count}
 
     drawn = [{**vars(table), "rows": [list(map(shown, row)) for row in table.rows]} for table in tables]
     mount(site, "figures", digest(place, drawn), tables=drawn)
@@ -56,7 +51,7 @@ def between_people(site: Site) -> None:
         st.warning(SIMULATED)
     with st.spinner("Resampling for the intervals"):
         tables = (team := agreements.team(source, blind=mode == "blind")).tables()
-    overlaps = bool(team.overall.items)
+    overlaps = bool(team.overlapping)
     if mode == "assisted" and not overlaps:
         st.info(_NO_OVERLAP)
     show_tables(site, "people", tables)
@@ -103,19 +98,14 @@ def _comparison(site: Site, place: str, comparison: MachineAgreement) -> None:
     calibration.add_scatter(
         x=[0, 1], y=[0, 1], mode="lines", line={"color": _GREY, "dash": "dot"}, hoverinfo="skip"
     )
-    charts = (
-        _with_line(calibration, comparison.calibration, "mean_probability"),
-        _with_line(
-            _figure("Precision as the threshold moves", "coverage", "precision"),
-            comparison.thresholds,
-            "coverage",
-        ),
-    )
-    for number, (column, chart) in enumerate(zip(st.columns(2), charts, strict=True)):
+    coverage = _figure("Precision as the threshold moves", "coverage", "precision")
+    _add_line(calibration, comparison.calibration, "mean_probability")
+    _add_line(coverage, comparison.thresholds, "coverage")
+    for number, (column, chart) in enumerate(zip(st.columns(2), (calibration, coverage), strict=True)):
         column.plotly_chart(chart, config={"displayModeBar": False}, key=f"{place} {number}")
 
 
-def _with_line(figure: go.Figure, points: dict[Any, RuleScore], across: str) -> go.Figure:
+def _add_line(figure: go.Figure, points: dict[Any, RuleScore], across: str) -> None:
     known = {name: score for name, score in points.items() if score.regions}
     figure.add_scatter(
         x=[getattr(score, across) for score in known.values()],
@@ -124,7 +114,7 @@ def _with_line(figure: go.Figure, points: dict[Any, RuleScore], across: str) -> 
         mode="lines+markers",
         line_color=_BLUE,
     )
-    return figure.update_xaxes(tickformat=".0%").update_yaxes(tickformat=".0%")
+    figure.update_xaxes(tickformat=".0%").update_yaxes(tickformat=".0%")
 
 
 def _alpha_by_day(team: TeamAgreement) -> go.Figure:

@@ -125,21 +125,15 @@ def _rows(path: Path, column: str) -> list[Row]:
         return read_table(path, ("id", column), ("cells",))
     text = read_text(path).strip()
     try:
+        lines = filter(str.strip, text.split("\n"))
         records = (
-            parse_json(text, path)
-            if text.startswith("[")
-            else [parse_json(line, path) for line in text.split("\n") if line.strip()]
+            parse_json(text, path) if text.startswith("[") else [parse_json(line, path) for line in lines]
         )
-        return [
-            Row(
-                line,
-                {
-                    key: "" if record[key] is None else str(record[key])
-                    for key in ("id", column, *{"cells"} & record.keys())
-                },
-            )
-            for line, record in enumerate(records, 1)
-        ]
+        given = (
+            {key: record[key] for key in ("id", column, *{"cells"} & record.keys())} for record in records
+        )
+        texts = ({key: "" if value is None else str(value) for key, value in one.items()} for one in given)
+        return [Row(line, cells) for line, cells in enumerate(texts, 1)]
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise TableError(
             f'{path} is not JSON objects with "id" and "{column}". Write one such object a line.'

@@ -79,16 +79,9 @@ def _item(
     if ".." in (*before.split("/"), *after.split("/")):
         return None
     named = [(found.start(), name) for name, pattern in classes if (found := pattern.search(said))]
+    class_name = min(named, default=(0, UNKNOWN))[1]
     return EvaluationItem(
-        row_id,
-        row_id,
-        kind,
-        question,
-        options,
-        answer,
-        (before, after),
-        min(named, default=(0, UNKNOWN))[1],
-        before,
+        row_id, row_id, kind, question, options, answer, (before, after), class_name, before
     )
 
 

@@ -1,8 +1,9 @@
 """From replies to figures."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from statistics import fmean
 from typing import Any
 
@@ -10,6 +11,9 @@ import numpy as np
 from scipy.stats import binomtest
 
 from changeboard.datasets.evaluation.items import EvaluationItem
+from changeboard.datasets.evaluation.replies import answer_in
+from changeboard.progress import Progress
+from changeboard.stats.figures import group_by
 from changeboard.stats.resampling import cluster_intervals
 from changeboard.types.questions import QuestionType
 
@@ -33,14 +37,36 @@ class Outcome:
         return RIGHT if self.read_as == self.item.answer else WRONG
 
 
+def outcome_of(item: EvaluationItem, reply: str | None, cells: tuple[str, ...] | None) -> Outcome:
+    return Outcome(item, reply, None if reply is None else answer_in(reply, item), cells)
+
+
+def add_bertscores(
+    outcomes: Sequence[Outcome],
+    references: dict[str, list[str]] | None,
+    load: Callable[[], Callable[[str, list[str]], float]],
+    progress: Progress,
+) -> list[Outcome]:
+    """Open answers are held against `references` or, without any, the dataset's. The model is loaded only for them."""
+    known = references or {outcome.item.id: [outcome.item.answer] for outcome in outcomes}
+    wanted = [at for at, one in enumerate(outcomes) if one.kind == SCORED and one.item.id in known]
+    scored, load = list(outcomes), cache(load)
+    for done, at in enumerate(wanted):
+        progress("Scoring open answers", done, len(wanted))
+        scored[at] = replace(
+            scored[at], bertscore=load()(scored[at].read_as or "", known[scored[at].item.id])
+        )
+    return scored
+
+
 def figures(outcomes: Sequence[Outcome]) -> dict[str, Any]:
     found: dict[str, Any] = {}
-    for kind, chosen in _group_by(outcomes, lambda item: item.type).items():
+    for kind, chosen in group_by(outcomes, lambda one: one.item.type).items():
         if kind == QuestionType.OPEN:
             found[kind] = _open(chosen)
         else:
-            by_class = _group_by(chosen, lambda item: item.class_name)
-            by_answer = _group_by(chosen, lambda item: item.answer)
+            by_class = group_by(chosen, lambda one: one.item.class_name)
+            by_answer = group_by(chosen, lambda one: one.item.answer)
             found[kind] = {
                 **_accuracy(chosen),
                 "by_class": {name: _accuracy(part) for name, part in by_class.items()},
@@ -98,10 +124,3 @@ def _bootstrap(outcomes: Sequence[Outcome], values: Sequence[float]) -> list[flo
     sums = np.column_stack([np.bincount(groups, np.asarray(values, dtype=float)), np.bincount(groups)])
     [interval] = cluster_intervals(sums, lambda totals: [totals[0] / totals[1]])
     return list(interval or ())
-
-
-def _group_by(outcomes: Sequence[Outcome], key: Callable[[EvaluationItem], str]) -> dict[str, list[Outcome]]:
-    groups = defaultdict(list)
-    for outcome in outcomes:
-        groups[key(outcome.item)].append(outcome)
-    return dict(sorted(groups.items()))

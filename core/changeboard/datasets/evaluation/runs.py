@@ -1,8 +1,10 @@
 """An evaluation's folder: what was asked, each reply as it came, and the report."""
 
 import json
+import re
 import threading
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,36 @@ from changeboard.textfiles import parse_json
 
 FORMAT = 1
 _REPORT = "report.json"
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    dataset: Path
+    split: str = "test"
+    predictions: Path | None = None
+    model: str | None = None
+    references: Path | None = None
+    limit: int | None = None
+    seed: int = 0
+    cells: bool = False
+    name: str | None = None
+
+    @property
+    def subject(self) -> dict[str, str | None]:
+        """What a run of this name must go on being about."""
+        return {
+            "source": self.predictions.name if self.predictions else self.model,
+            "file": str(self.predictions.resolve()) if self.predictions else None,
+            "dataset": str(self.dataset.resolve()),
+            "split": self.split,
+        }
+
+    @property
+    def default_name(self) -> str:
+        source = self.predictions.stem if self.predictions else Path(str(self.model)).name
+        return re.sub(r"[^\w.+-]+", "-", f"{source}-{self.dataset.resolve().name}-{self.split}").lstrip(
+            ".+-"
+        )[:80]
 
 
 class EvaluationRun:

@@ -27,15 +27,8 @@ def comparison(reports: Sequence[dict[str, Any]]) -> Table:
         ]
         for report in reports
     ]
-    headers = [
-        "Run",
-        "Questions",
-        *(TYPE_NAMES[kind] for kind in _CLOSED),
-        "BERTScore",
-        "Cell F1",
-        "Unreadable",
-        "Missing",
-    ]
+    headers = ["Run", "Questions", *map(TYPE_NAMES.__getitem__, _CLOSED), "BERTScore", "Cell F1"]
+    headers += map(str.capitalize, _COUNTS[2:])
     return Table("Runs", headers, rows, f"{_METHOD} Compare runs of the same set only.")
 
 
@@ -57,21 +50,17 @@ def breakdowns(report: dict[str, Any]) -> list[Table]:
 
 
 def _accuracy(found: dict[str, Any] | None) -> Figure:
-    return (
-        percent(found["accuracy"], note="{:.0%} to {:.0%}".format(*found["interval"]))
-        if found
-        else Figure("-")
-    )
+    if not found:
+        return Figure("-")
+    return percent(found["accuracy"], note="{:.0%} to {:.0%}".format(*found["interval"]))
 
 
 def _bertscore(report: dict[str, Any]) -> Figure:
-    found = report.get(QuestionType.OPEN, {})
-    note = (
-        "{:.3f} to {:.3f}, ".format(*found["interval"]) + report["bertscore_model"]
-        if found.get("interval")
-        else ""
+    if not (found := report.get(QuestionType.OPEN, {})).get("interval"):
+        return Figure("-")
+    return _number(
+        found["bertscore"], "{:.3f} to {:.3f}, {}".format(*found["interval"], report["bertscore_model"])
     )
-    return _number(found.get("bertscore"), note)
 
 
 def _number(value: float | None, note: str = "") -> Figure:

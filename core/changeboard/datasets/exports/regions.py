@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from shapely.geometry import mapping
 
-from changeboard.datasets.region_frame import properties_of
+from changeboard.datasets.region_frame import WGS84, properties_of
 from changeboard.outputs import Kind, starts_with
 from changeboard.settings import Settings
 from changeboard.textfiles import parse_json
@@ -22,17 +22,7 @@ from changeboard.types.regions import Region
 if TYPE_CHECKING:
     import geopandas as gpd
 
-_PROPERTIES = [
-    "pair",
-    "split",
-    "class",
-    "direction",
-    "decided_by",
-    "inherited",
-    "wrong_outline",
-    "cells",
-    "area_px",
-]
+_NOT_IN_GEOJSON = ["site", "before_date", "after_date", "state", "geometry"]
 _LAYER, _MARK = "regions", {"SOFTWARE": "Changeboard"}
 
 
@@ -52,8 +42,7 @@ def _is_our_geopackage(path: Path) -> bool:
 
 
 _GEOJSON_START, _COCO_START = b'{"type": "FeatureCollection", "features": [', b'{"info": {"description": '
-GEOPACKAGE = Kind("an earlier GeoPackage export", _is_our_geopackage)
-GEOJSON = Kind(
+_GEOJSON = Kind(
     "an earlier GeoJSON export",
     lambda path: _is_ours(path, _GEOJSON_START, "features", lambda one: "decided_by" in one["properties"]),
 )
@@ -64,15 +53,10 @@ COCO = Kind(
 
 
 def write_geojson(frame: "gpd.GeoDataFrame", path: Path) -> None:
-    properties = frame[[*_PROPERTIES, "area_m2"] if frame.crs else _PROPERTIES].to_dict("index")
+    properties = frame.drop(columns=_NOT_IN_GEOJSON + ([] if frame.crs else ["area_m2"])).to_dict("index")
     features = [
-        {
-            "type": "Feature",
-            "id": region_id,
-            "geometry": mapping(outline),
-            "properties": properties[region_id],
-        }
-        for region_id, outline in frame.geometry.items()
+        {"type": "Feature", "id": at, "geometry": mapping(outline), "properties": properties[at]}
+        for at, outline in frame.geometry.items()
     ]
     path.write_text(json.dumps({"type": "FeatureCollection", "features": features}), encoding="utf-8")
 
@@ -84,6 +68,13 @@ def write_geopackage(frame: "gpd.GeoDataFrame", path: Path) -> None:
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # of pixel coordinates' missing CRS
         frame.to_file(content, driver="GPKG", layer=_LAYER, index=True, **options)
     path.write_bytes(content.getbuffer())
+
+
+# What each may replace, its writer, and its CRS if it has but one.
+OUTLINE_FORMATS = {
+    "geojson": (_GEOJSON, write_geojson, WGS84),
+    "geopackage": (Kind("an earlier GeoPackage export", _is_our_geopackage), write_geopackage, None),
+}
 
 
 def write_coco(

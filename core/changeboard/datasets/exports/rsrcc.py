@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from PIL import Image
 
-from changeboard.datasets.questions.layout import FIELDS_FILE, as_text, fields_of
+from changeboard.datasets.questions.layout import FIELDS, FIELDS_FILE, as_text, fields_of
 from changeboard.datasets.questions.windows import window_id
 from changeboard.errors import ChangeboardError
 from changeboard.imagery.raster import RasterFile
@@ -26,17 +26,13 @@ _OWN_FILES = re.compile(
     r"README\.md|questions\.parquet|\w+/(metadata\.csv|images/\d+/\w{16}_(before|after)\.png)"
 )
 _COLUMNS = ("before_file_name", "after_file_name", "text")
-_FIELDS = pa.schema(
-    [
-        *(
-            (name, pa.string())
-            for name in ("id", "split", "type", "question", "answer", "class", "direction", "place")
-        ),
-        *((name, pa.list_(pa.string())) for name in ("options", "cells")),
-        *((name, pa.int64()) for name in ("row", "x", "y", "width", "height")),
-        ("region_ids", pa.list_(pa.int64())),
-        *((name, pa.string()) for name in ("pair", "basis", "writer", "review", *_COLUMNS)),
-    ],
+_TYPES = {
+    **dict.fromkeys(("options", "cells"), pa.list_(pa.string())),
+    **dict.fromkeys(("row", "x", "y", "width", "height"), pa.int64()),
+    "region_ids": pa.list_(pa.int64()),
+}
+_SCHEMA = pa.schema(
+    [(name, _TYPES.get(name, pa.string())) for name in (*FIELDS[:10], "row", *FIELDS[10:], *_COLUMNS)],
     metadata={"changeboard_format": str(FORMAT)},
 )
 
@@ -84,4 +80,4 @@ def write_rsrcc(
             writer.writeheader()
             writer.writerows(found)
     everything = [row for split in SPLITS for row in rows.get(split, ())]
-    pq.write_table(pa.Table.from_pylist(everything, _FIELDS), folder / FIELDS_FILE)
+    pq.write_table(pa.Table.from_pylist(everything, _SCHEMA), folder / FIELDS_FILE)

@@ -7,10 +7,10 @@ from typing import Any
 from changeboard.types.questions import LETTERS, Question
 
 FIELDS_FILE = "questions.parquet"
-FIELDS = [
+FIELDS = (
     *("id", "split", "type", "question", "answer", "class", "direction", "place", "options", "cells"),
     *("x", "y", "width", "height", "region_ids", "pair", "basis", "writer", "review"),
-]
+)
 _PARTS = re.compile(r"\s*\*\*Question:\*\*(.+?)\*\*Answer:\*\*(.+)", re.DOTALL)
 _OPTION = re.compile(r"\*\*([A-D])\)\*\*")
 

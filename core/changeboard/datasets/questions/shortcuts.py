@@ -42,7 +42,7 @@ def text_only_accuracy(asked: Sequence[Question], answers: Sequence[str]) -> flo
     """A logistic regression scores each possible answer from the words alone, cross-validated by pair."""
     from sklearn.feature_extraction.text import CountVectorizer
     from sklearn.linear_model import LogisticRegression
-    from sklearn.model_selection import GroupKFold
+    from sklearn.model_selection import GroupKFold, cross_val_predict
 
     groups = np.array([question.pair_id for question in asked])
     if len(asked) < _FEWEST or len(set(groups)) < _FOLDS:
@@ -50,12 +50,11 @@ def text_only_accuracy(asked: Sequence[Question], answers: Sequence[str]) -> flo
     cues = [_cues(question, at, answer) for question in asked for at, answer in enumerate(answers)]
     features = CountVectorizer(analyzer=list, binary=True).fit_transform(cues)
     right = np.array([[answer == question.answer for answer in answers] for question in asked])
-    rows, hits = np.arange(right.size).reshape(right.shape), 0
-    for train, test in GroupKFold(_FOLDS).split(groups, groups=groups):
-        model = LogisticRegression(max_iter=300).fit(features[rows[train].ravel()], right[train].ravel())
-        guesses = model.decision_function(features[rows[test].ravel()]).reshape(len(test), -1).argmax(axis=1)
-        hits += int(right[test, guesses].sum())
-    return hits / len(asked)
+    folds = GroupKFold(_FOLDS).split(features, groups=groups.repeat(len(answers)))
+    scores = cross_val_predict(
+        LogisticRegression(max_iter=300), features, right.ravel(), cv=folds, method="decision_function"
+    )
+    return float(np.mean(scores.reshape(right.shape).argmax(axis=1) == right.argmax(axis=1)))
 
 
 def _place_blind(asked: Sequence[Question]) -> float | None:

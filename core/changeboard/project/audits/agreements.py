@@ -9,7 +9,7 @@ from changeboard.stats.between_people import TeamAgreement
 from changeboard.stats.with_machine import MachineAgreement, queue_case
 from changeboard.store import examples, people, regions, snapshots
 from changeboard.types.actors import Role
-from changeboard.types.regions import Source
+from changeboard.types.regions import Source, State
 from changeboard.types.votes import Opinion
 
 if TYPE_CHECKING:
@@ -19,9 +19,7 @@ if TYPE_CHECKING:
 class Agreements(Service):
     def frame(self, blind: bool = False, simulated: bool = False) -> "pd.DataFrame":
         """As `agreement_of` gives it, for the queue's votes or the audits', by people or by simulated annotators."""
-        return self.team(
-            Source.SIMULATED if simulated else Source.HUMAN, blind=blind
-        ).overall.agreement.frame()
+        return self.team(Source.SIMULATED if simulated else Source.HUMAN, blind=blind).agreement.frame()
 
     @needs(Role.REVIEWER)
     def sources(self) -> set[Source]:
@@ -29,11 +27,9 @@ class Agreements(Service):
 
     @needs(Role.REVIEWER)
     def team(self, source: Source, *, blind: bool) -> TeamAgreement:
-        gold, mode = (
-            regions.with_ids(self._db, sorted(people.gold(self._db))),
-            "blind" if blind else "assisted",
-        )
-        return TeamAgreement(self._opinions, source, mode, gold, self._blinding.hidden)
+        gold = regions.with_ids(self._db, sorted(people.gold(self._db)))
+        gold = [region for region in gold if region.state in (State.ACCEPTED, State.REJECTED)]
+        return TeamAgreement(self._opinions, source, blind, gold, self._blinding.hidden)
 
     @needs(Role.REVIEWER)
     def machine(self, source: Source) -> MachineAgreement:

@@ -9,7 +9,7 @@ from typing import Any
 from changeboard.datasets.exports import masks, regions, rsrcc
 from changeboard.datasets.exports.card import Provenance, render_card
 from changeboard.datasets.exports.votes import write_votes
-from changeboard.datasets.region_frame import WGS84, region_frame
+from changeboard.datasets.region_frame import region_frame
 from changeboard.errors import ChangeboardError, Option, RefusedError
 from changeboard.files import named_folder, partial_folder, replacing
 from changeboard.outputs import is_of_kind, new_file, new_files, new_folder
@@ -90,9 +90,8 @@ class Exports(Service):
     @needs(Role.REVIEWER)
     def for_download(self, job: ExportJob, progress: Progress = silent) -> ExportReport:
         """As one file in the workspace's exports folder. The kind `pixels` is GeoJSON in pixel coordinates."""
-        kind, options = (
-            ("geojson", {"pixels": True}) if job.kind == "pixels" else (job.kind, dict[str, Any]())
-        )
+        kind = "geojson" if job.kind == "pixels" else job.kind
+        options: dict[str, Any] = {} if kind == job.kind else {"pixels": True}
         snapshot = None if kind == "votes" else job.snapshot
         path = named_folder(self._workspace.exports, job.name + _SUFFIXES[kind])
         if kind != "rsrcc":
@@ -153,12 +152,9 @@ class Exports(Service):
                 writer.write(pair, region_set.regions(pair), images, partial / name)
         if overwrite:
             kept = {path.resolve() for path in imported}
-            for path in (folder / f"{pair.name}.png" for pair in pairs.every(self._db, removed_too=True)):
-                if (
-                    path.name not in named
-                    and path.resolve() not in kept
-                    and is_of_kind(path, writer.own_mask)
-                ):
+            left = {f"{pair.name}.png" for pair in pairs.every(self._db, removed_too=True)} - named.keys()
+            for path in (folder / name for name in left):
+                if path.resolve() not in kept and is_of_kind(path, writer.own_mask):
                     path.unlink()
         notes = [
             f"{pair.name} has no mask, because it could not be processed. `changeboard status` says why."
@@ -169,40 +165,26 @@ class Exports(Service):
     def _outlines(
         self, kind: str, region_set: RegionSet, path: Path, overwrite: bool, pixels: bool = False
     ) -> ExportReport:
-        is_geojson, chosen = kind == "geojson", region_set.with_regions
-        with new_file(
-            path, regions.GEOJSON if is_geojson else regions.GEOPACKAGE, overwrite=overwrite
-        ) as partial:
-            places = {
-                pair: None if pixels else self._workspace.image(pair, "before").georeference
-                for pair in chosen
-            }
-            unplaced = [pair.name for pair in chosen if not (pixels or places[pair])]
-            if unplaced and len(unplaced) == len(chosen):
-                raise ChangeboardError(
-                    "No pair has map coordinates. Import georeferenced images, or export in pixels, with ",
-                    Option("pixels", True),
-                    ".",
-                )
-            found = (
-                (pair, places[pair], region_set.accepted(pair)) for pair in chosen if pixels or places[pair]
-            )
-            crs = WGS84 if is_geojson and not pixels else None
-            frame = region_frame(found, self._project.settings.questions, crs)
-            (regions.write_geojson if is_geojson else regions.write_geopackage)(frame, partial)
-        notes = [
-            f"Without map coordinates, and left out: {len(unplaced)} pairs, such as {name}."
-            for name in unplaced[:1]
-        ]
-        return ExportReport(len(frame), "regions", notes)
+        image, chosen = self._workspace.image, region_set.with_regions
+        places = {pair: None if pixels else image(pair, "before").georeference for pair in chosen}
+        unplaced = [pair.name for pair in chosen if not (pixels or places[pair])]
+        if unplaced and len(unplaced) == len(chosen):
+            remedy = "Import georeferenced images, or export in pixels, with "
+            raise ChangeboardError(f"No pair has map coordinates. {remedy}", Option("pixels", True), ".")
+        found = ((pair, places[pair], region_set.accepted(pair)) for pair in chosen if pixels or places[pair])
+        earlier, write, crs = regions.OUTLINE_FORMATS[kind]
+        with new_file(path, earlier, overwrite=overwrite) as partial:
+            frame = region_frame(found, self._project.settings.questions, None if pixels else crs)
+            write(frame, partial)
+        note = f"Without map coordinates, and left out: {len(unplaced)} pairs, such as "
+        return ExportReport(len(frame), "regions", [f"{note}{unplaced[0]}."] if unplaced else [])
 
     def _coco(self, region_set: RegionSet, path: Path, overwrite: bool) -> ExportReport:
         self._refuse_leaks(region_set)
         accepted = {pair: region_set.accepted(pair) for pair in region_set.with_regions}
+        targets = self._project.taxonomy.target_names
         with new_file(path, regions.COCO, overwrite=overwrite) as partial:
-            root = regions.write_coco(
-                accepted, self._project.taxonomy.target_names, self._project.settings, partial
-            )
+            root = regions.write_coco(accepted, targets, self._project.settings, partial)
         notes = [f"File names are relative to {root}."] if root else []
         return ExportReport(sum(map(len, accepted.values())), "regions", notes)
 
@@ -219,9 +201,8 @@ class Exports(Service):
             if not asked:
                 raise ChangeboardError(questions.why_none())
             rsrcc.write_rsrcc(asked, region_set.pairs, self._workspace.image, partial, progress)
-            (partial / "README.md").write_text(
-                render_card(asked, settings, self._provenance(region_set)), "utf-8"
-            )
+            card = render_card(asked, settings, self._provenance(region_set))
+            (partial / "README.md").write_text(card, encoding="utf-8")
         notes = []
         if empty := [split for split in SPLITS if all(question.split != split for question in asked)]:
             notes.append(
