@@ -5,6 +5,7 @@ import shutil
 import zipfile
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -37,14 +38,7 @@ def unpack(
         raise ChangeboardError(
             f"{name} repeats the name {Path(error.filename).name}. Rename one of the two."
         ) from error
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        NotImplementedError,
-        RuntimeError,
-        UnicodeError,
-    ) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeError) as error:
         raise ChangeboardError(
             f"{name} is damaged, encrypted or not a zip. Pack it again, without a password."
         ) from error
@@ -53,10 +47,8 @@ def unpack(
 def _inner_path(entry: zipfile.ZipInfo, name: str) -> PurePosixPath:
     spelt = entry.filename
     if not entry.flag_bits & _UTF_8_FLAG:
-        try:  # macOS writes UTF-8 without saying so
+        with suppress(UnicodeError):  # macOS writes UTF-8 without saying so
             spelt = spelt.encode("cp437").decode()
-        except UnicodeError:
-            spelt = entry.filename
     path = PurePosixPath(spelt.replace("\\", "/"))
     if path.is_absolute() or ".." in path.parts or any(re.match(r"[A-Za-z]:", part) for part in path.parts):
         raise ChangeboardError(

@@ -13,6 +13,7 @@ import chardet
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from changeboard.errors import SettingsError
+from changeboard.progress import printable
 
 MOST_LEVELS = 32
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
@@ -41,9 +42,8 @@ def read_text(path: Path) -> str:
         raise SettingsError(f"{path} is not in UTF-8, UTF-16 or cp1252. {_SAVE_AS_UTF_8}") from error
     if encoding == "Windows-1252" and not text.isascii():
         letters = " ".join(sorted(c for c in set(text) if c.isprintable() and not c.isascii()))
-        _logger.warning(
-            "%s is not Unicode. Read as cp1252, it holds %s. Not so? %s", path, letters, _SAVE_AS_UTF_8
-        )
+        said = f"{path} is not Unicode. Read as cp1252, it holds {letters}. Is that wrong? {_SAVE_AS_UTF_8}"
+        _logger.warning(printable(said))
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from rasterio.enums import ColorInterp, MaskFlags
 
 from changeboard.errors import ImageryError, Option
+from changeboard.imagery.grids import Grid
 from changeboard.imagery.opening import georeference_of, open_raster, read_window
 from changeboard.types.geometry import Box, Mask
 
@@ -52,6 +53,7 @@ class BandReader:
             datasets = [stack.enter_context(open_raster(path)) for path in paths]
             finest = max(datasets, key=lambda dataset: dataset.width)
             self.bounds, self.georeference = Box(0, 0, finest.width, finest.height), georeference_of(finest)
+            self.grid = Grid(self.path, self.bounds, self.georeference)
             self.world_file = None if self.georeference or finest.transform.is_identity else finest.transform
             """Coordinates without a CRS."""
             if finest.tags().get("EXIF_Orientation", "1").strip() not in ("0", "1"):

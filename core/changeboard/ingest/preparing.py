@@ -52,12 +52,10 @@ def sources_of(files: PairFiles, options: ImportOptions) -> list[BandReader]:
                 ".",
             )
         source = BandReader(chosen, () if band_files else options.bands)
-        if (
-            max(source.bounds.width, source.bounds.height) > MAX_SIDE
-            or source.bounds.width * source.bounds.height > MAX_PIXELS
-        ):
+        width, height = source.bounds.width, source.bounds.height
+        if max(width, height) > MAX_SIDE or width * height > MAX_PIXELS:
             raise ImageryError(
-                f"{path} is {_grid(source).size}, over the limit of 40,000 x 40,000 px. Cut it into parts."
+                f"{path} is {source.grid.size}, over the limit of 40,000 x 40,000 px. Cut it into parts."
             )
         sources.append(source)
     if files.before.resolve() == files.after.resolve():
@@ -72,33 +70,34 @@ def sources_of(files: PairFiles, options: ImportOptions) -> list[BandReader]:
 def fault_of(files: PairFiles, options: ImportOptions) -> ImageryError | None:
     """What the headers alone show to be wrong."""
     try:
-        common_grid(*map(_grid, sources_of(files, options)))
+        common_grid(*(source.grid for source in sources_of(files, options)))
     except ImageryError as error:
         return error
     return None
 
 
 def prepare(files: PairFiles, options: ImportOptions, folder: Path, progress: Progress) -> Prepared:
-    """Anything that is converted goes into `folder`."""
+    """Check a pair's files, and convert into `folder` those that cannot be used as they are.
+
+    The result's images are 8-bit, on one grid with its mask and class maps. A mask or map that does not fit is
+    left out, and named among the problems; an image that does not raises ImageryError.
+    """
     sources = sources_of(files, options)
-    grid = common_grid(*map(_grid, sources))
+    grid = common_grid(*(source.grid for source in sources))
     surveys = [survey(source) for source in sources]
     metres = pixel_side(grid) or options.metres
     prepared = Prepared(files, grid.bounds, metres, [source.note for source in sources if source.note])
+    warped, deep = not all(same_grid(s.grid, grid) for s in sources), not all(s.eight_bit for s in sources)
     causes = {
-        "The dates were warped to a common grid on their overlap.": not all(
-            same_grid(_grid(s), grid) for s in sources
-        ),
-        "The values were stretched to 8 bits.": not all(source.eight_bit for source in sources),
+        "The dates were warped to a common grid on their overlap.": warped,
+        "The values were stretched to 8 bits.": deep,
         "Borders of a solid fill value were taken as nodata.": any(found.has_collar for found in surveys),
     }
     if not all(found.sample.size for found in surveys):
         prepared.notes.append("A date holds nothing but nodata, so no change can be found.")
     prepared.notes += [note for note, holds in causes.items() if holds]
-    steps, total = (
-        itertools.count(),
-        len(blocks_of(grid.bounds)) * (2 + sum(bool(getattr(files, role)) for role in _LAYERS)),
-    )
+    layers = {role: path for role in _LAYERS if (path := getattr(files, role))}
+    steps, total = itertools.count(), len(blocks_of(grid.bounds)) * (2 + len(layers))
 
     def on_block() -> None:
         if total > len(_LAYERS) + 2:
@@ -109,46 +108,31 @@ def prepare(files: PairFiles, options: ImportOptions, folder: Path, progress: Pr
         for source, found in zip(sources, surveys, strict=True):
             read = _without_collar(stack.enter_context(source.reading()), found)
             readers.append(
-                stack.enter_context(reading_on(grid, read, _grid(source), folder, Resampling.bilinear))
+                stack.enter_context(reading_on(grid, read, source.grid, folder, Resampling.bilinear))
             )
-        scales = [Stretch()] * 2
-        if not all(source.eight_bit for source in sources):
-            scales = stretches([found.sample for found in surveys], sample_places(readers, grid.bounds))
+        samples = [found.sample for found in surveys]
+        scales = stretches(samples, sample_places(readers, grid.bounds)) if deep else [Stretch()] * 2
         before, after = map(_in_colour, readers, scales)
-        dx, dy = _correction(
-            measure_shift(before, after, grid.bounds) if options.align is not False else None,
-            LEAST_SHIFT if options.align else HARMFUL_SHIFT,
-            prepared,
-        )
-        special = (
-            options.bands or files.before_bands or files.after_bands or any(source.note for source in sources)
-        )
+        shift = measure_shift(before, after, grid.bounds) if options.align is not False else None
+        dx, dy = _correction(shift, LEAST_SHIFT if options.align else HARMFUL_SHIFT, prepared)
+        chosen = options.bands or files.before_bands or files.after_bands or any(s.note for s in sources)
         large = grid.bounds.width * grid.bounds.height > KEPT_PIXELS
-        if (
-            any(causes.values())
-            or special
-            or large
-            or dx
-            or dy
-            or (grid.georeference and not sources[0].georeference)
-        ):
-            prepared.files = replace(
-                files,
-                before=write_tiff(
-                    folder / "before.tif", grid, lambda box: before(box.shifted(-dx, -dy)), on_block
-                ),
-                after=write_tiff(folder / "after.tif", grid, after, on_block),
+        newly_placed = grid.georeference and not sources[0].georeference
+        if any(causes.values()) or chosen or large or newly_placed or dx or dy:
+            moved = write_tiff(
+                folder / "before.tif", grid, lambda box: before(box.shifted(-dx, -dy)), on_block
             )
-    for role in _LAYERS:
-        if path := getattr(files, role):
-            try:
-                shift = (dx, dy) if role == "before_map" else (0, 0)
-                dates = sources if role == "before_map" else sources[::-1]
-                path = _layer(path, folder / f"{role}.tif", grid, dates, shift, prepared, on_block)
-            except ImageryError as error:
-                path = None
-                prepared.problems.append(f"{error} The pair comes in without this file.")
-            prepared.files = replace(prepared.files, **{role: path})
+            prepared.files = replace(
+                files, before=moved, after=write_tiff(folder / "after.tif", grid, after, on_block)
+            )
+    for role, path in layers.items():
+        shift, dates = ((dx, dy), sources) if role == "before_map" else ((0, 0), sources[::-1])
+        try:
+            path = _layer(path, folder / f"{role}.tif", grid, dates, shift, prepared, on_block)
+        except ImageryError as error:
+            path = None
+            prepared.problems.append(f"{error} The pair comes in without this file.")
+        prepared.files = replace(prepared.files, **{role: path})
     return prepared
 
 
@@ -193,26 +177,23 @@ def _layer(
     on_block: Callable[[], None],
 ) -> Path:
     """A mask or a class map, on the pair's grid. One without coordinates has those of the date of its size."""
+    is_mask = target.stem == "reference"
     with open_raster(path) as dataset:
         own = Grid(path, Box(0, 0, dataset.width, dataset.height), georeference_of(dataset))
         if not (own.georeference and grid.georeference):
             twin = next((date for date in dates if date.bounds == own.bounds), None)
             if twin is None:
                 raise ImageryError(
-                    f"{path} is {own.size} but {dates[0].path} is {_grid(dates[0]).size}. "
+                    f"{path} is {own.size} but {dates[0].path} is {dates[0].grid.size}. "
                     "Resample it to that size."
                 )
-            if (
-                target.stem == "reference"
-                and dates[0].bounds == dates[1].bounds
-                and not same_grid(*map(_grid, dates))
-            ):
+            if is_mask and dates[0].bounds == dates[1].bounds and not same_grid(dates[0].grid, dates[1].grid):
                 raise ImageryError(
                     f"{path} has no coordinates, and could belong to either date. Georeference it."
                 )
             own = replace(own, georeference=twin.georeference)
         common_grid(grid, own)  # they must overlap
-        reading = mask_reading(dataset) if target.stem == "reference" else None
+        reading = mask_reading(dataset) if is_mask else None
         prepared.notes += [f"The mask was read as {reading.words}."] if reading else []
         slow = dataset.driver != "GTiff" and dataset.width * dataset.height > KEPT_PIXELS
         if same_grid(own, grid) and shift == (0, 0) and not slow:
@@ -227,7 +208,3 @@ def _layer(
             return write_tiff(
                 target, grid, lambda box: placed(box.shifted(-shift[0], -shift[1])), on_block, palette
             )
-
-
-def _grid(source: BandReader) -> Grid:
-    return Grid(source.path, source.bounds, source.georeference)

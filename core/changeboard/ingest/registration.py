@@ -13,7 +13,8 @@ _CLEAR_PEAK, _RIVAL, _AGREEING_PIXELS, _QUORUM = 8.0, 0.4, 2, 0.75
 def measure_shift(before: Reader, after: Reader, bounds: Box) -> tuple[int, int] | None:
     """How far right and down things lie in the after image; None unless most windows clearly agree.
 
-    Leaning roofs and long shadows move too, but not by the same amount everywhere.
+    `before` and `after` read windows of one grid, of size `bounds`, as (band, row, column). The result is in
+    whole pixels. Leaning roofs and long shadows move too, but not by the same amount everywhere.
     """
     side = min(_WINDOW, bounds.width, bounds.height)
     if side < _SMALLEST:

@@ -143,12 +143,8 @@ def _of_folder(folder: Path, within: Path | None) -> Pairing:
             listed.append(manifests.read_manifest(table, within))
         except ImageryError as error:
             by_name.problems.append(str(error))
-    if not listed:
-        return by_name
-    return Pairing(
-        [files for found in listed for files in found.pairs],
-        [text for found in listed for text in found.problems],
-    )
+    problems = [text for found in listed for text in found.problems]
+    return Pairing([files for found in listed for files in found.pairs], problems) if listed else by_name
 
 
 def _confined(pairing: Pairing, within: Path) -> Pairing:

@@ -167,15 +167,8 @@ def _lost_files(root: Path, copy: Database) -> dict[tuple[int, str], Path]:
 def _packed_of(file: Path, lost: Mapping[tuple[int, str], Path]) -> list[Path]:
     with _database_in(file) as earlier, zipfile.ZipFile(file) as archive:
         names = set(map(Path, archive.namelist()))
-        held = {
-            (pair.id, role)
-            for pair in (
-                *pairs.every(earlier, removed_too=True, root=Path()),
-                *pairs.example_crops(earlier, Path()),
-            )
-            for role in ROLES
-            if getattr(pair, role, None) in names
-        }
+        stored = *pairs.every(earlier, removed_too=True, root=Path()), *pairs.example_crops(earlier, Path())
+    held = {(pair.id, role) for pair in stored for role in ROLES if getattr(pair, role, None) in names}
     return [path for key, path in lost.items() if key in held]
 
 
@@ -204,11 +197,8 @@ def _settings_files(root: Path, scratch: Path) -> tuple[dict[str, Path], list[st
     ]
     taxonomy = Path(os.path.normpath(root / settings.taxonomy.replace("\\", "/")))
     if taxonomy.is_file():
-        name = (
-            taxonomy.relative_to(root).as_posix()
-            if taxonomy.is_relative_to(root)
-            else f"shared-{taxonomy.name}"
-        )
+        inside = taxonomy.is_relative_to(root)
+        name = taxonomy.relative_to(root).as_posix() if inside else f"shared-{taxonomy.name}"
         files[name] = taxonomy
         if name != settings.taxonomy:
             files[SETTINGS_FILE] = Path(shutil.copyfile(root / SETTINGS_FILE, scratch / SETTINGS_FILE))

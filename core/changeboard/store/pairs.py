@@ -173,7 +173,9 @@ def _columns(db: Database, files: PairFiles) -> dict[str, str | None]:
         return path.relative_to(root).as_posix() if path.is_relative_to(root) else str(path)
 
     paths = {f"{role}_path": stored(getattr(files, role)) for role in ROLES}
-    dates = {f"{name}_date": day and day.isoformat() for name, day in zip(DATES, files.dates, strict=True)}
+    dates = {
+        f"{name}_date": day.isoformat() if day else None for name, day in zip(DATES, files.dates, strict=True)
+    }
     return {**paths, **dates, "split": files.split, "site": files.site}
 
 
