@@ -3,9 +3,8 @@ import pytest
 import rasterio
 from playwright.sync_api import expect
 
-from changeboard.landcover.checkmate.trained import recipe_for
-from changeboard.landcover.checkmate.training import train
-from changeboard.landcover.chessboard.building import BuildOptions, build
+from changeboard.landcover.chessboard.building import BuildOptions
+from changeboard.project.landcover import LandCover
 from tests.support.forking import forked_server
 from tests.support.tiny_bert import write_tiny_bert
 
@@ -23,8 +22,8 @@ def lit(page, source="oracle"):
     return page.locator(f".board[data-source={source}] .cell.lit").all_inner_texts()
 
 
-def test_a_question_on_a_real_patch_lights_its_cells(page, workspace, real_data):
-    build(workspace, "real", [real_data / "reben-120"], BuildOptions())
+def test_a_question_on_a_real_patch_lights_its_cells(page, project, workspace, real_data):
+    LandCover(project).build("real", [real_data / "reben-120"], BuildOptions())
     with rasterio.open(next((real_data / "reben-120").rglob(f"{PATCH}_reference_map.tif"))) as reference:
         lake = (reference.read(1) == 512).reshape(4, 30, 4, 30).sum(axis=(1, 3))
     expected = [f"{'abcd'[column]}{row + 1}" for column, row in np.argwhere(lake.T >= 30)]
@@ -64,17 +63,9 @@ def test_browsing_refusals_and_bias_with_nothing_trained(page, workspace, datase
         expect(page.locator(".js-plotly-plot").first).to_contain_text("after balancing")
 
 
-def test_trained_models_answer_beside_the_oracle(page, workspace, dataset, tmp_path):
-    train(
-        workspace, "segformer", recipe_for("segformer", "laptop", dataset.name, from_scratch=True, epochs=1)
-    )
-    train(
-        workspace,
-        "tiny",
-        recipe_for(
-            "distilbert", "laptop", dataset.name, text=write_tiny_bert(tmp_path / "bert"), questions=4
-        ),
-    )
+def test_trained_models_answer_beside_the_oracle(page, project, workspace, dataset, tmp_path):
+    LandCover(project).train("unet", vision="tu-test_resnet", from_scratch=True, epochs=1)
+    LandCover(project).train("distilbert", "tiny", text=write_tiny_bert(tmp_path / "bert"), questions=4)
     with forked_server(workspace.root, worker=True) as server:
         page.goto(f"{server.url}/chessboard")
         expect(page.locator(".sentence")).to_contain_text("Based on")

@@ -5,33 +5,12 @@ from changeboard.project.gallery.loading import load_gallery
 from changeboard.store import pairs, regions
 from changeboard.types.regions import State
 from tests.support.building import add_region, proposal, propose, state_of, teach, vote
-from tests.support.driving import give_name, on_screen, saved
+from tests.support.driving import at, drag, give_name, on_screen, open_scene, saved
 from tests.support.forking import forked_server
 from tests.support.plugins import use_cheap_models
 from tests.support.serving import eventually
 
 pytestmark = pytest.mark.browser
-
-
-def at(page, x, y):
-    """Where a point of a 256 px scene is in the left pane."""
-    canvas = page.locator("canvas").bounding_box()
-    pane = (canvas["width"] - 6) / 2
-    scale = min(pane, canvas["height"]) / 256
-    return canvas["x"] + pane / 2 + (x - 128) * scale, canvas["y"] + canvas["height"] / 2 + (y - 128) * scale
-
-
-def drag(page, *points):
-    page.mouse.move(*at(page, *points[0]))
-    page.mouse.down()
-    for point in points[1:]:
-        page.mouse.move(*at(page, *point), steps=3)
-    page.mouse.up()
-
-
-def open_scene(page, url):
-    page.goto(f"{url}/scenes")
-    expect(page.locator(".root")).to_have_attribute("data-pair", "1")
 
 
 def test_empty_pages_say_what_fills_them(page, workspace):

@@ -9,10 +9,9 @@ from changeboard.project.job_queue import JobQueue
 from changeboard.store import examples, pairs, regions
 from changeboard.types.geometry import Box, Footprint
 from changeboard.types.regions import Origin, State
-from tests.browser.test_pages import drag, open_scene
 from tests.support import lanes
 from tests.support.building import add_pair
-from tests.support.driving import give_name
+from tests.support.driving import drag, give_name, open_scene
 from tests.support.forking import forked_server
 from tests.support.plugins import use_cheap_models
 from tests.support.serving import eventually

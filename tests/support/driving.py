@@ -56,3 +56,24 @@ def double_click(page, target, pause=350):
         page.mouse.down(click_count=count)
         page.mouse.up(click_count=count)
         page.wait_for_timeout(pause)
+
+
+def at(page, x, y):
+    """Where a point of a 256 px scene is in the left pane."""
+    canvas = page.locator("canvas").bounding_box()
+    pane = (canvas["width"] - 6) / 2
+    scale = min(pane, canvas["height"]) / 256
+    return canvas["x"] + pane / 2 + (x - 128) * scale, canvas["y"] + canvas["height"] / 2 + (y - 128) * scale
+
+
+def drag(page, *points):
+    page.mouse.move(*at(page, *points[0]))
+    page.mouse.down()
+    for point in points[1:]:
+        page.mouse.move(*at(page, *point), steps=3)
+    page.mouse.up()
+
+
+def open_scene(page, url):
+    page.goto(f"{url}/scenes")
+    expect(page.locator(".root")).to_have_attribute("data-pair", "1")
