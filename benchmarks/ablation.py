@@ -3,16 +3,25 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from benchmarks.common import accepted_in_test, adjust, fork, give_verdicts, mean_of, row
+from benchmarks.common import (
+    accepted_in_test,
+    adjust,
+    described,
+    fork,
+    give_verdicts,
+    mean_of,
+    proposed_buildings,
+    rejudge,
+    row,
+    score,
+)
+from changeboard.datasets.scoring import Tally, tally
 from changeboard.detect.regions import BOTH_WAYS
 from changeboard.detect.screening import screen
 from changeboard.imagery.tiles import tile_grid
 from changeboard.project.pairs.references import reference_of
 from changeboard.project.review.voting import cast, new_event_id
-from changeboard.project.runs.describing import class_scores
-from changeboard.project.runs.judging import judge_by_gallery
 from changeboard.project.runs.models import Models
-from changeboard.project.runs.scoring import Tally, regions_at, score, tally
 from changeboard.project.workspace import Workspace
 from changeboard.settings import ScreeningSettings
 from changeboard.store import pairs, regions
@@ -24,7 +33,7 @@ WINDOW = 128
 
 
 def report(base: Workspace, seeds: Sequence[int], verdicts: int) -> None:
-    row("segmentation only", score(base, "building", "test")["proposed"])
+    row("segmentation only", score(base, "test")["proposed"])
     row(f"encoder only, {WINDOW} px grid", _encoder_only(base))
     row("both: not discarded", _screened(base, WAITING))
     row("both: passed", _screened(base, [State.PASSED]))
@@ -34,12 +43,12 @@ def report(base: Workspace, seeds: Sequence[int], verdicts: int) -> None:
         give_verdicts(workspace, verdicts, seed)
         for n in (1, 5):
             adjust(workspace, "judge", n=n)
-            judge_by_gallery(workspace)
+            rejudge(workspace)
             tallies[f"with Best-of-N, N = {n}"].append(accepted_in_test(workspace))
         _add_other_classes(workspace)
         for retrieval in ("class", "all", "none"):
             adjust(workspace, "judge", retrieval=retrieval)
-            judge_by_gallery(workspace)
+            rejudge(workspace)
             tallies[f"mixed gallery, retrieval = {retrieval}"].append(accepted_in_test(workspace))
     for label, found in tallies.items():
         row(label, mean_of(found))
@@ -49,9 +58,7 @@ def compare_segmenters(untrained: Workspace, trained: Workspace) -> None:
     shared = either = 0
     for pair in pairs.scenes(untrained.db, "test"):
         first, second = (
-            paint(
-                [region.footprint for region in regions_at(each, pair, "building", "proposed")], pair.bounds
-            )
+            paint([region.footprint for region in proposed_buildings(each, pair)], pair.bounds)
             for each in (untrained, trained)
         )
         shared, either = shared + int((first & second).sum()), either + int((first | second).sum())
@@ -61,12 +68,12 @@ def compare_segmenters(untrained: Workspace, trained: Workspace) -> None:
 def _encoder_only(base: Workspace) -> Tally:
     base = fork(base, "encoder_only")
     base.settings = base.settings.model_copy(update={"screening": ScreeningSettings(reuse_patches=False)})
-    toolkit, total, settings = Models(base), Tally(), base.settings.effective_screening
+    encoder, total, settings = Models(base).encoder(), Tally(), base.settings.effective_screening
     for pair in pairs.scenes(base.db, "test"):
         windows = tile_grid(pair.bounds, size=WINDOW, overlap=0)
         # A crop doubles a box for context, so the middle of a window makes the encoder see the window itself.
         middles = [Footprint.filling(window.padded(-WINDOW // 4)) for window in windows]
-        scored = class_scores(base, toolkit, pair, middles)
+        scored = [found.scores or {} for found in described(base, encoder, pair, middles)]
         passed = [
             Footprint.filling(window)
             for window, scores in zip(windows, scored, strict=True)
@@ -79,7 +86,7 @@ def _encoder_only(base: Workspace) -> Tally:
 def _screened(base: Workspace, outcomes: Sequence[State]) -> Tally:
     total = Tally()
     for pair in pairs.scenes(base.db, "test"):
-        kept = [r.footprint for r in regions_at(base, pair, "building", "proposed") if r.screen in outcomes]
+        kept = [r.footprint for r in proposed_buildings(base, pair) if r.screen in outcomes]
         total += tally(kept, reference_of(pair))
     return total
 

@@ -6,24 +6,23 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from benchmarks.common import parser, row
+from benchmarks.common import parser, proposed_buildings, row, run
+from changeboard import Project
+from changeboard.datasets.scoring import Tally, tally
 from changeboard.ingest.pairing import Pairing
 from changeboard.ingest.scanning import scan
-from changeboard.progress import silent
-from changeboard.project.pairs.importing import import_pairs
 from changeboard.project.pairs.references import reference_of
-from changeboard.project.runs.scoring import Tally, regions_at, tally
-from changeboard.project.runs.tasks import Tasks
+from changeboard.project.pairs.service import Pairs
 from changeboard.project.workspace import Workspace
 from changeboard.store import pairs
-from changeboard.types.pairs import ImportOptions, PairFiles
+from changeboard.types.pairs import PairFiles
 
 SHIFTS, SHIFTED_PAIRS, SIDE = (4, 8, 16), 8, 640
 
 
 def moved(files: list[PairFiles], root: Path) -> list[PairFiles]:
     workspace = Workspace.create(root)
-    import_pairs(workspace, Pairing(files, []), ImportOptions(align=True))
+    Pairs(Project(workspace)).add(Pairing(files, []), align=True)
     names = {pair.name for pair in pairs.scenes(workspace.db) if "was moved" in " ".join(pair.notes)}
     return [found for found in files if found.name in names]
 
@@ -42,11 +41,11 @@ def shifted(files: PairFiles, by: int, folder: Path) -> PairFiles:
 def compare(workspace: Workspace, label: str, files: list[PairFiles]) -> None:
     for align in (False, True):
         named = [replace(found, name=f"{label} {found.name} {align}") for found in files]
-        import_pairs(workspace, Pairing(named, []), ImportOptions(align=align))
-        Tasks(workspace).run(silent)
+        Pairs(Project(workspace)).add(Pairing(named, []), align=align)
+        run(workspace)
         total, names = Tally(), {found.name for found in named}
         for pair in (pair for pair in pairs.scenes(workspace.db) if pair.name in names):
-            found = regions_at(workspace, pair, "building", "proposed")
+            found = proposed_buildings(workspace, pair)
             total += tally([region.footprint for region in found], reference_of(pair))
         row(f"{label}, {'aligned' if align else 'as it is'}", total)
 

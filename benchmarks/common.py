@@ -7,12 +7,20 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from changeboard.ingest.scanning import scan
-from changeboard.project.pairs.importing import import_pairs
-from changeboard.project.review.simulation import simulate
-from changeboard.project.runs.judging import judge_by_gallery
-from changeboard.project.runs.scoring import Tally, score
+from changeboard import Project
+from changeboard.datasets.scoring import Tally
+from changeboard.detect.encoding import Description, Encoder, describe
+from changeboard.judge.gallery_judge import GalleryJudge
+from changeboard.project.gallery.loading import LiveGallery
+from changeboard.project.review.simulation import Simulation
+from changeboard.project.runs.judging import Judging
+from changeboard.project.runs.pipeline import Pipeline
+from changeboard.project.runs.scoring import Scoring
 from changeboard.project.workspace import Workspace
+from changeboard.store import regions
+from changeboard.types.geometry import Footprint
+from changeboard.types.pairs import Pair
+from changeboard.types.regions import Region
 
 FIGURES = ("regions", "pixel_f1", "true_regions", "objects_found", "found_alone")
 
@@ -27,10 +35,37 @@ def parser(description: str | None) -> argparse.ArgumentParser:
 
 
 def workspace_of(folder: Path, root: Path) -> Workspace:
-    workspace = Workspace.create(root)
-    for problem in import_pairs(workspace, scan(folder)).problems:
+    project = Project.open(root, create=True)
+    for problem in project.add(folder, progress=False).problems:
         print(problem, file=sys.stderr)
-    return workspace
+    return project._workspace
+
+
+def run(workspace: Workspace, only: Sequence[Pair] | None = None) -> None:
+    Pipeline(Project(workspace)).run(only=None if only is None else {pair.id for pair in only})
+
+
+def score(workspace: Workspace, split: str | None) -> dict[str, Tally]:
+    return Scoring(Project(workspace)).score("building", split)
+
+
+def proposed_buildings(workspace: Workspace, pair: Pair) -> list[Region]:
+    return [
+        region for region in regions.current(workspace.db, pair_id=pair.id) if region.class_name == "building"
+    ]
+
+
+def described(
+    workspace: Workspace, encoder: Encoder, pair: Pair, footprints: Sequence[Footprint]
+) -> list[Description]:
+    unknown = dict.fromkeys(footprints, Description())
+    return list(
+        describe(encoder, workspace.window(pair, pair.bounds), workspace.taxonomy.classes, unknown).values()
+    )
+
+
+def rejudge(workspace: Workspace) -> None:
+    Judging(workspace, LiveGallery(workspace), GalleryJudge(workspace.settings.judge)).judge_all()
 
 
 def row(label: str, figures: Mapping[str, float | None] | Tally) -> None:
@@ -68,18 +103,10 @@ def adjust(workspace: Workspace, section: str, **values: object) -> None:
 def give_verdicts(
     workspace: Workspace, count: int, seed: int, *, active: bool = True, error_rate: float = 0
 ) -> None:
-    simulate(
-        workspace,
-        class_name="building",
-        split="train",
-        verdicts=count,
-        rejudge=lambda: active and judge_by_gallery(workspace),  # random questions do not wait for the judge
-        seed=seed,
-        active=active,
-        error_rate=error_rate,
-    )
-    judge_by_gallery(workspace)
+    simulation = Simulation(Project(workspace))
+    simulation.answer_queue("building", "train", count, seed=seed, active=active, error_rate=error_rate)
+    rejudge(workspace)
 
 
 def accepted_in_test(workspace: Workspace) -> Tally:
-    return score(workspace, "building", "test")["accepted"]
+    return score(workspace, "test")["accepted"]

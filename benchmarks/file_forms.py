@@ -9,10 +9,7 @@ import rasterio
 from numpy.typing import NDArray
 from PIL import Image
 
-from benchmarks.common import parser, workspace_of
-from changeboard.project.runs.models import Models
-from changeboard.project.runs.pipeline import run
-from changeboard.project.runs.scoring import regions_at
+from benchmarks.common import parser, proposed_buildings, run, workspace_of
 from changeboard.store import pairs
 from changeboard.types.geometry import Box, paint
 
@@ -44,11 +41,9 @@ def main() -> None:
     given = parser(__doc__).parse_args()
     write_forms(given.data / "test", given.work / "forms")
     workspace = workspace_of(given.work / "forms", given.work / "file_forms")
-    run(workspace, Models(workspace))
+    run(workspace)
     masks = {
-        pair.name: paint(
-            [r.footprint for r in regions_at(workspace, pair, "building", "proposed")], pair.bounds
-        )
+        pair.name: paint([r.footprint for r in proposed_buildings(workspace, pair)], pair.bounds)
         for pair in pairs.scenes(workspace.db)
     }
     for name, mask in masks.items():

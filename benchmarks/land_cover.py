@@ -44,7 +44,7 @@ def main() -> None:
     described.add_argument("--every", type=int, default=1, help="use only every nth image")
     arguments = described.parse_args()
     workspace = Workspace.create(arguments.work)
-    segmenter, names = Models(workspace).segmenter, workspace.taxonomy.names
+    segmenter, names = Models(workspace).networks.segmenter, workspace.taxonomy.names
     counts: dict[str, Counter[str]] = {}
     for source, path, truths, labelled in islice(samples(arguments.data), 0, None, arguments.every):
         labels = segmenter.segment(RasterFile(path), None).labels()

@@ -4,11 +4,20 @@ The data folder holds train/ and test/, each with A/, B/ and label/. A first run
 """
 
 from benchmarks import ablation, robustness
-from benchmarks.common import accepted_in_test, fork, give_verdicts, mean_of, parser, row, workspace_of
-from changeboard.project.runs.learning import learn
-from changeboard.project.runs.models import Models
-from changeboard.project.runs.pipeline import run
-from changeboard.project.runs.scoring import Tally, score
+from benchmarks.common import (
+    accepted_in_test,
+    fork,
+    give_verdicts,
+    mean_of,
+    parser,
+    row,
+    run,
+    score,
+    workspace_of,
+)
+from changeboard import Project
+from changeboard.datasets.scoring import Tally
+from changeboard.project.runs.learning import Learning
 from changeboard.project.workspace import Workspace
 from changeboard.store import pairs
 
@@ -19,10 +28,9 @@ PARTS = ("loop", "masks", "robustness", "ablation", "curve", "segmenters")
 
 
 def teach(workspace: Workspace, seed: int, *, from_masks: bool = False) -> None:
-    toolkit = Models(workspace)
-    [lesson] = learn(workspace, toolkit, class_name="building", from_masks=from_masks, seed=seed)
-    print(f"  {lesson.summary}")
-    run(workspace, toolkit, only=pairs.scenes(workspace.db, "test"))
+    [learned] = Learning(Project(workspace)).learn(class_name="building", from_masks=from_masks, seed=seed)
+    print(f"  {learned.summary}")
+    run(workspace, pairs.scenes(workspace.db, "test"))
 
 
 def loop(base: Workspace) -> None:
@@ -31,7 +39,7 @@ def loop(base: Workspace) -> None:
         workspace = fork(base, f"taught_{seed}")
         give_verdicts(workspace, VERDICTS, seed)
         teach(workspace, seed)
-        tallies.append(score(workspace, "building", "test"))
+        tallies.append(score(workspace, "test"))
         row(f"  accepted, seed {seed}", tallies[-1]["accepted"])
     for stage in ("proposed", "accepted"):
         row(f"{VERDICTS} verdicts and learn: {stage}", mean_of([found[stage] for found in tallies]))
@@ -40,7 +48,7 @@ def loop(base: Workspace) -> None:
 def masks(base: Workspace) -> None:
     workspace = fork(base, "masks")
     teach(workspace, 0, from_masks=True)
-    row("taught from the train masks: proposed", score(workspace, "building", "test")["proposed"])
+    row("taught from the train masks: proposed", score(workspace, "test")["proposed"])
 
 
 def curve(base: Workspace) -> None:
@@ -67,7 +75,7 @@ def main() -> None:
     )
     arguments = described.parse_args()
     base = workspace_of(arguments.data, arguments.work / "base")
-    run(base, Models(base))
+    run(base)
 
     def taught() -> list[Workspace]:
         return [Workspace(arguments.work / f"taught_{seed}") for seed in SEEDS]

@@ -23,7 +23,7 @@ GALLERY, QUERIES, K = 100_000, 200, 5
 
 
 def embeddings(workspace: Workspace, scenes: list[Pair], count: int) -> Floats:
-    backbone, random, found = Models(workspace).backbone, np.random.default_rng(0), []
+    backbone, random, found = Models(workspace).networks.backbone, np.random.default_rng(0), []
     for pair in scenes:
         cells = np.stack([backbone.features(workspace.image(pair, date), pair.bounds) for date in DATES])
         for _ in range(count // len(scenes) + 1):

@@ -8,7 +8,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cache
 
-from benchmarks.common import adjust, fork, parser
+from benchmarks.common import adjust, fork, parser, run
+from changeboard import Project
 from changeboard.datasets.questions.places import PLACES, WHOLE, readings
 from changeboard.datasets.questions.shortcuts import shortcuts
 from changeboard.ingest.pairing import Pairing
@@ -17,8 +18,6 @@ from changeboard.project.api import Project
 from changeboard.project.datasets.questions import Questions
 from changeboard.project.pairs.importing import import_pairs
 from changeboard.project.pairs.references import reference_of
-from changeboard.project.runs.models import Models
-from changeboard.project.runs.pipeline import run
 from changeboard.project.workspace import Workspace
 from changeboard.store import pairs
 from changeboard.types.pairs import PairFiles
@@ -74,7 +73,7 @@ def with_swapped_pairs(workspace: Workspace, split: str) -> list[Question]:
     ]
     import_pairs(workspace, Pairing(files, []))
     swapped = pairs.scenes(workspace.db)[-len(files) :]
-    run(workspace, Models(workspace), only=swapped)
+    run(workspace, swapped)
     return [
         question
         for question in Questions(Project(workspace)).make().questions

@@ -6,19 +6,16 @@ import numpy as np
 from PIL import Image
 from scipy.stats import beta
 
-from benchmarks.common import fork
+from benchmarks.common import described, fork, run
+from changeboard import Project
 from changeboard.detect.regions import BOTH_WAYS
 from changeboard.detect.screening import screen
-from changeboard.ingest.scanning import scan
-from changeboard.judge.best_of_n import Case, Hypothesis, open_trial, rule
+from changeboard.judge.best_of_n import Case, Hypothesis, rule, with_hypotheses
 from changeboard.judge.example import Place
 from changeboard.judge.gallery_judge import GalleryJudge
 from changeboard.project.gallery.loading import load_gallery
-from changeboard.project.pairs.importing import import_pairs
 from changeboard.project.pairs.references import reference_of
-from changeboard.project.runs.describing import class_scores, embeddings
 from changeboard.project.runs.models import Models
-from changeboard.project.runs.pipeline import run
 from changeboard.project.workspace import Workspace
 from changeboard.store import pairs, regions
 from changeboard.types.geometry import Box, Footprint, Pixels
@@ -41,8 +38,9 @@ def report(taught: Sequence[Workspace]) -> None:
 def _accepted_boxes(workspace: Workspace) -> Iterator[bool]:
     """Each box is proposed in both directions, and counts if either is accepted."""
     random, scenes = np.random.default_rng(0), pairs.scenes(workspace.db, "test")
-    toolkit, gallery, settings = Models(workspace), load_gallery(workspace), workspace.settings
-    judge = GalleryJudge(gallery, settings.judge)
+    encoder, gallery, settings = Models(workspace).encoder(), load_gallery(workspace), workspace.settings
+    judge = GalleryJudge(settings.judge)
+    judge.fit(gallery)
 
     def is_accepted(case: Case) -> bool:
         if (
@@ -50,8 +48,10 @@ def _accepted_boxes(workspace: Workspace) -> Iterator[bool]:
             is State.DISCARDED
         ):
             return False
-        trial = open_trial(case, gallery, workspace.taxonomy.target_names, settings.judge, settings.judge.k)
-        ruling = rule(trial, judge.assess([trial])[0], settings.judge)
+        case = with_hypotheses(
+            case, gallery, workspace.taxonomy.target_names, settings.judge, settings.judge.k
+        )
+        ruling = rule(list(case.hypotheses), judge.score([case])[0], settings.judge)
         return (
             ruling.outcome == "accepted"
             and ruling.winner is not None
@@ -65,14 +65,15 @@ def _accepted_boxes(workspace: Workspace) -> Iterator[bool]:
             if not reference[(box := Box(x, y, SIDE, SIDE)).slices].any():
                 boxes.append(box)
         footprints = [Footprint.filling(box) for box in boxes]
-        described = (
-            embeddings(workspace, toolkit, pair, footprints),
-            class_scores(workspace, toolkit, pair, footprints),
-        )
-        for footprint, vector, scores in zip(footprints, *described, strict=True):
+        for footprint, found in zip(footprints, described(workspace, encoder, pair, footprints), strict=True):
+            assert found.embedding is not None and found.scores
             place = Place.of(pair, footprint)
             yield any(
-                is_accepted(Case(pair, place, Hypothesis("building", way), vector, scores))
+                is_accepted(
+                    Case(
+                        place, Hypothesis("building", way), found.embedding, found.scores, 0, lambda side: []
+                    )
+                )
                 for way in BOTH_WAYS
             )
 
@@ -120,7 +121,7 @@ def _add_and_run(workspace: Workspace, name: str, before: Pixels, after: Pixels)
     folder.mkdir()
     for date, pixels in (("before", before), ("after", after)):
         Image.fromarray(pixels).save(folder / f"{name}_{date}.png")
-    import_pairs(workspace, scan(folder, "test"))
+    Project(workspace).add(folder, split="test", progress=False)
     pair = pairs.scenes(workspace.db)[-1]
-    run(workspace, Models(workspace), only=[pair])
+    run(workspace, [pair])
     return pair

@@ -14,8 +14,7 @@ import torch
 import transformers
 from transformers import AutoModel, SiglipVisionModel
 
-from benchmarks.common import parser, row, workspace_of
-from changeboard.project.runs.scoring import score
+from benchmarks.common import parser, row, score, workspace_of
 from changeboard.resources import SETTINGS_FILE
 from changeboard.settings import SIGLIP, ModelSettings, update_settings
 from changeboard.store import pairs
@@ -69,7 +68,7 @@ def main() -> None:
             f"{(before + after) / 2 / each:.2f} times as long"
         )
         for split in sorted({pair.split for pair in pairs.scenes(workspace.db)}, key=str):
-            row(f"  proposed buildings, {split}", score(workspace, "building", split)["proposed"])
+            row(f"  proposed buildings, {split}", score(workspace, split)["proposed"])
 
 
 if __name__ == "__main__":

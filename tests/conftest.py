@@ -8,11 +8,11 @@ from filelock import FileLock
 from hypothesis import settings
 
 from changeboard.cli.main import main
-from changeboard.demo.builder import DEMO_SETTINGS, build_demo
+from changeboard.demo.builder import build_scenes
 from changeboard.demo.patches import write_patches
 from changeboard.landcover.chessboard.building import BuildOptions, build
 from changeboard.project.api import Project
-from changeboard.project.datasets.making import make
+from changeboard.project.datasets.questions import Questions
 from changeboard.project.workspace import Workspace
 from tests.support.building import add_pair, restart_noise
 from tests.support.plugins import use_cheap_models
@@ -77,8 +77,8 @@ def _built_once(tmp_path_factory, name, build):
 @pytest.fixture(scope="session")
 def built_demo(tmp_path_factory):
     def build(root):
-        use_cheap_models(Workspace.create(root, DEMO_SETTINGS))
-        build_demo(root)
+        use_cheap_models(Workspace.create(root))
+        build_scenes(root)
 
     return _built_once(tmp_path_factory, "demo", build)
 
@@ -93,7 +93,7 @@ def demo(built_demo, tmp_path):
 def real_demo(tmp_path_factory, tmp_path):
     """The same with the pretrained models."""
     return Workspace(
-        shutil.copytree(_built_once(tmp_path_factory, "real demo", build_demo), tmp_path / "demo")
+        shutil.copytree(_built_once(tmp_path_factory, "real demo", build_scenes), tmp_path / "demo")
     )
 
 
@@ -139,7 +139,7 @@ def cli(capsys):
 def built_town(tmp_path_factory):
     restart_noise("town")
     workspace = build_town(Workspace.create(tmp_path_factory.mktemp("town") / "workspace"))
-    make(workspace)
+    Questions(Project(workspace)).make()
     return workspace.root
 
 

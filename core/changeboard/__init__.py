@@ -1,11 +1,9 @@
-"""Changeboard builds verified change datasets from before/after images.
-
-The command line is the supported interface. Only the names exported here are public in Python.
-"""
+"""Changeboard builds verified change datasets from before/after images. Only the names here are public."""
 
 from importlib.metadata import version
 
-from changeboard.errors import ChangeboardError
+import lazy_loader
 
 __version__ = version("changeboard")
-__all__ = ["ChangeboardError", "__version__"]
+# __init__.pyi lists the names. They load on first use, so that a command starts at once.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

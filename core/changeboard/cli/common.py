@@ -16,6 +16,7 @@ from rich.text import Text
 
 from changeboard.progress import printable
 from changeboard.progress import showing_progress as showing_progress
+from changeboard.resources import DATABASE_FILE
 
 if TYPE_CHECKING:
     from changeboard.project.api import Project
@@ -48,18 +49,24 @@ NamesOption = Annotated[bool, typer.Option("--names", help="Give annotators' nam
 
 def workspace_path(context: typer.Context, given: Path | None, default: Path | None = None) -> Path:
     """-w may come before the command's name as well as after it."""
-    here = Path() if Path("changeboard.db").is_file() else DEFAULT_WORKSPACE
+    here = Path() if Path(DATABASE_FILE).is_file() else DEFAULT_WORKSPACE
     return given or context.find_root().obj or default or here
 
 
 def open_project(
     context: typer.Context, given: Path | None, *, create: bool = False, announce: bool = True
 ) -> "Project":
+    """It says so if it makes one, since the name may be mistyped."""
     from changeboard.project.api import Project
+    from changeboard.project.safeguard import Safeguard
 
-    return Project(
-        ((open_or_start if announce else open_or_create) if create else open_workspace)(context, given)
-    )
+    root = workspace_path(context, given)
+    is_new = create and not (root / DATABASE_FILE).exists()
+    project = Project.open(root, create=create)
+    if is_new and announce:
+        warn(f"Starting an empty workspace at {project.path}.")
+    context.with_resource(Safeguard(project).around())
+    return project
 
 
 def open_workspace(context: typer.Context, given: Path | None) -> "Workspace":

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -15,53 +16,59 @@ from changeboard.files import replacing
 from changeboard.imagery.components import components
 from changeboard.ingest.pairing import Pairing
 from changeboard.ingest.scanning import scan
-from changeboard.landcover.chessboard.building import BuildOptions, build
-from changeboard.landcover.chessboard.dataset import dataset_names
+from changeboard.landcover.chessboard.building import BuildOptions
 from changeboard.progress import Progress, silent
 from changeboard.project.api import Project
-from changeboard.project.pairs.importing import import_pairs
-from changeboard.project.review.voting import cast
+from changeboard.project.datasets.questions import Questions
+from changeboard.project.landcover import LandCover
+from changeboard.project.pairs.service import Pairs
+from changeboard.project.review.simulation import Simulation
 from changeboard.project.runs.pipeline import Pipeline
-from changeboard.project.workspace import Workspace
-from changeboard.settings import JudgeSettings, QuestionSettings, Settings
-from changeboard.store import pairs, regions, votes
+from changeboard.project.status import Status
 from changeboard.types.geometry import Footprint, Mask
 from changeboard.types.pairs import DATES
-from changeboard.types.regions import Direction, Origin, Proposal, Source
-from changeboard.types.votes import Answer, Vote
+from changeboard.types.regions import Direction, Proposal
+from changeboard.types.votes import Answer
 
-SEEDS = (5, 3, 8, 11)
-# One scene has only a few changes of each class.
-DEMO_SETTINGS = Settings(judge=JudgeSettings(min_examples=3), questions=QuestionSettings(window=256))
-_ANNOTATOR = "known changes"
-_MIN_EXAMPLE_AREA = 200
-_PIECE = 64
+_SEEDS = {"synthetic_1": 5, "synthetic_2": 3, "synthetic_3": 8, "synthetic_4": 11}
+_ERROR_RATES = {"simulated A": 0.02, "simulated B": 0.05, "simulated C": 0.12}
+_MIN_EXAMPLE_AREA, _PIECE = 200, 64
 
 
-def build_demo(root: Path, progress: Progress = silent) -> Workspace:
+def build_demo(root: Path, progress: Progress = silent) -> Project:
     """Running it again changes nothing that is there, votes included."""
-    workspace = Workspace.create(root, DEMO_SETTINGS)
-    scenes = pairs.scenes(workspace.db)
-    if scenes and not any(pair.synthetic for pair in scenes):
-        raise WorkspaceError(f"{root} holds real pairs. Give the demo a folder of its own with -w.")
-    suburbs = [lay_out(seed) for seed in SEEDS]
-    for number, suburb in enumerate(suburbs, start=1):
-        progress("Painting synthetic scenes", number - 1, len(suburbs))
-        write_scene(suburb, workspace.root / "imagery", f"synthetic_{number}")
-    *teaching, held_out = scan(workspace.imagery, "train").pairs
-    import_pairs(
-        workspace,
-        Pairing([*teaching, replace(held_out, split="test")], []),
-        synthetic=True,
-    )
-    _seed_gallery(workspace, suburbs[0])
-    if "synthetic" not in dataset_names(workspace.root):
-        write_patches(workspace.root / "patches")
-        build(
-            workspace.root, "synthetic", [workspace.root / "patches"], BuildOptions(synthetic=True), progress
+    project = build_scenes(root, progress)
+
+    @cache
+    def truth(pair_name: str, class_name: str, direction: Direction) -> Mask:
+        return cover(
+            lay_out(_SEEDS[pair_name]), class_name, BEFORE if direction is Direction.DISAPPEARED else AFTER
         )
-    Pipeline(Project(workspace)).run(progress)
-    return workspace
+
+    Simulation(project).add_team(truth, _ERROR_RATES)
+    Questions(project).make(progress=progress)
+    return project
+
+
+def build_scenes(root: Path, progress: Progress = silent) -> Project:
+    """The demo before its simulated team: processed scenes, a first gallery and a Chessboard dataset."""
+    project = Project.open(root, create=True)
+    status, imagery = Status(project).report(), project.path / "imagery"
+    if status.pairs and not status.synthetic_pairs:
+        raise WorkspaceError(f"{root} holds real pairs. Give the demo a folder of its own with -w.")
+    if not status.pairs:  # one scene has only a few changes of each class
+        project.configure(judge={"min_examples": 3}, questions={"window": 256})
+    for done, (name, seed) in enumerate(_SEEDS.items()):
+        progress("Painting synthetic scenes", done, len(_SEEDS))
+        write_scene(lay_out(seed), imagery, name)
+    *teaching, held_out = (found for found in scan(imagery, "train").pairs if found.name in _SEEDS)
+    Pairs(project).add(Pairing([*teaching, replace(held_out, split="test")], []), synthetic=True)
+    Simulation(project).add_known(teaching[0].name, _known_answers(lay_out(_SEEDS[teaching[0].name])))
+    if "synthetic" not in LandCover(project).dataset_names():
+        write_patches(patches := project.path / "patches")
+        LandCover(project).build("synthetic", [patches], BuildOptions(synthetic=True), progress)
+    Pipeline(project).run(progress)
+    return project
 
 
 def write_scene(suburb: Suburb, folder: Path, name: str) -> None:
@@ -76,22 +83,8 @@ def write_scene(suburb: Suburb, folder: Path, name: str) -> None:
             Image.fromarray(pixels).save(partial)
 
 
-def _seed_gallery(workspace: Workspace, suburb: Suburb) -> None:
-    """The first scene's known changes are accepted, and its unchanged things and driveways are rejected.
-
-    They are stored as superseded, so the pipeline's own regions there inherit their verdicts.
-    """
-    db = workspace.db
-    pair = next(pair for pair in pairs.scenes(db) if pair.synthetic)
-    with db.transaction():
-        for number, (proposal, answer) in enumerate(_known_answers(suburb)):
-            if not votes.find(db, event_id := f"demo-{number}"):
-                region_id = regions.add(db, pair, proposal, Origin.KNOWN)
-                regions.set_current(db, [region_id], False)
-                cast(workspace, Vote(event_id, region_id, _ANNOTATOR, answer, Source.SIMULATED))
-
-
 def _known_answers(suburb: Suburb) -> Iterator[tuple[Proposal, Answer]]:
+    """A scene's changes are accepted, and its unchanged things and driveways are rejected."""
     for kind in ("building", "tree", "swimming pool", "road"):
         for dates, direction in ((AFTER, Direction.APPEARED), (BEFORE, Direction.DISAPPEARED)):
             for footprint in _objects(suburb, kind, dates):

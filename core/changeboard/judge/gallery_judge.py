@@ -1,14 +1,17 @@
 """The keyless judge. It abstains for a class until the gallery has taught it enough."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from changeboard.judge.best_of_n import Assessment, Case, Hypothesis
-from changeboard.judge.class_model import ClassModel, fit_class_model
 from changeboard.judge.example import Neighbour
 from changeboard.judge.gallery import Gallery
 from changeboard.judge.readiness import shortfall
 from changeboard.settings import JudgeSettings
 from changeboard.types.regions import Direction
+
+if TYPE_CHECKING:
+    from changeboard.judge.class_model import ClassModel
 
 
 class GalleryJudge:
@@ -50,10 +53,12 @@ class GalleryJudge:
         vote = f"; {accepted} of {len(neighbours)} neighbours accepted" if neighbours else ""
         return Assessment(1 + 4 * probability, f"{probability:.0%} likely{vote}.")
 
-    def _fit(self, class_name: str, modified: bool) -> ClassModel | str:
+    def _fit(self, class_name: str, modified: bool) -> "ClassModel | str":
         """The class's model, or why the judge abstains."""
         if lacking := shortfall(self._gallery, class_name, self._settings.min_examples, modified=modified):
             return f"The judge abstains: it needs {lacking}."
+        from changeboard.judge.class_model import fit_class_model  # scikit-learn takes a second to import
+
         model = fit_class_model(
             self._gallery, self._gallery.of_kind(class_name, modified=modified), self._settings
         )

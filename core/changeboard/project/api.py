@@ -1,32 +1,85 @@
 """Project, the one way in."""
 
+from __future__ import annotations
+
 import copy
 import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Any, Self
 
+from changeboard.errors import AccountError
+from changeboard.progress import Progress, showing_progress, silent
+from changeboard.project.audits.agreements import Agreements
+from changeboard.project.audits.audits import Audits
+from changeboard.project.configuration import Configuration
+from changeboard.project.datasets.exports import ExportReport, Exports
+from changeboard.project.datasets.questions import Questions
+from changeboard.project.datasets.regions import Regions
 from changeboard.project.gallery.loading import LiveGallery
+from changeboard.project.pairs.importing import ImportReport
+from changeboard.project.pairs.service import Pairs
+from changeboard.project.previews import Preview, Previews
+from changeboard.project.review.voting import Voting
+from changeboard.project.runs.learning import Learning, LearningReport
 from changeboard.project.runs.models import Models
+from changeboard.project.runs.pipeline import Pipeline, RunReport
+from changeboard.project.safeguard import Safeguard
 from changeboard.project.workspace import Workspace
 from changeboard.settings import Settings
+from changeboard.stats.ratings import agreement_of
+from changeboard.store import accounts, names
 from changeboard.taxonomy import Taxonomy
 from changeboard.types.actors import SCRIPT, Actor
 
+if TYPE_CHECKING:
+    from geopandas import GeoDataFrame
+    from pandas import DataFrame
+
+    from changeboard.detect.detector import Detector
+    from changeboard.judge.best_of_n import Judge
+    from changeboard.train.trainer import Trainer
+
+_Path = str | os.PathLike[str]
+agreement = agreement_of
+
 
 class Project:
+    """A workspace folder with its pairs, regions, votes and settings. The app may serve it at the same time.
+
+    A long call shows a bar. Its `progress` may be False, or a function of (message, steps done, steps in all).
+    Whatever a caller can mend raises `ChangeboardError`, whose message ends with the remedy.
+    """
+
     def __init__(self, workspace: Workspace) -> None:
+        """Use `Project.open`."""
         self._workspace, self._gallery, self.actor = workspace, LiveGallery(workspace), SCRIPT
         self._models = Models(workspace)
 
     @classmethod
-    def open(cls, path: str | os.PathLike[str], *, create: bool = False) -> Self:
-        return cls(Workspace.create(Path(path)) if create else Workspace(Path(path)))
+    def open(cls, path: _Path, *, create: bool = False, actor: str | None = None) -> Self:
+        """Open the project in a folder, or with `create` make it if need be.
+
+        With `actor`, an account's name, it has that account's role, and hides what that person may not see yet.
+        """
+        root = Path(path).expanduser()
+        project = cls(Workspace.create(root) if create else Workspace(root))
+        if actor is None:
+            return project
+        db = project._workspace.db
+        if found := next((one for one in accounts.every(db) if one.name == names.spelling(db, actor)), None):
+            return project.acting_as(found)
+        raise AccountError(f"There is no account named {actor}. `changeboard users list` shows them.")
 
     def acting_as(self, actor: Actor) -> Self:
-        """The same project, with an actor's role, and without what that actor may not see yet."""
+        """For the app, which has many actors and one set of loaded models."""
         project = copy.copy(self)
         project.actor = actor
         return project
+
+    def __repr__(self) -> str:
+        return f"Project.open({str(self.path)!r})"
 
     @property
     def path(self) -> Path:
@@ -40,6 +93,160 @@ class Project:
     def taxonomy(self) -> Taxonomy:
         return self._workspace.taxonomy
 
+    @property
+    def audits(self) -> Audits:
+        """Start, close, list and report on blind audits."""
+        return Audits(self)
+
     def reload(self) -> None:
-        """Read changeboard.toml and the taxonomy again."""
+        """Read changeboard.toml and the taxonomy again, as every call that changes the project does."""
         self._workspace.reload()
+
+    def configure(self, **settings: object) -> None:
+        """Save settings to changeboard.toml, as in `configure(judge={"threshold": 4.8}, preset="paper")`."""
+        Configuration(self).update(**settings)
+
+    def add(
+        self,
+        path: _Path,
+        after: _Path | None = None,
+        *,
+        split: str | None = None,
+        bands: str | Sequence[str | int] | None = None,
+        pixel_size: float | None = None,
+        align: bool | None = None,
+        progress: Progress | bool = True,
+    ) -> ImportReport:
+        """Import a folder, a zip, a manifest, or a before and an `after` image. What is there already is skipped.
+
+        `split` replaces the splits that the files give. `bands` names or numbers red, green and blue, as in
+        [3, 2, 1]. `pixel_size`, in metres, is for images without coordinates. `align` corrects a shift between
+        the dates from 3 px if true, none if false, and by default from 12 px. A file that cannot come in is
+        one of the report's `problems`, and the other pairs come in.
+        """
+        with self._working(progress) as report:
+            return Pairs(self).add(
+                path, after, split=split, bands=bands, pixel_size=pixel_size, align=align, progress=report
+            )
+
+    def run(
+        self,
+        *,
+        detector: Detector | None = None,
+        judge: Judge | None = None,
+        trainer: Trainer | None = None,
+        ray: str | None = None,
+        progress: Progress | bool = True,
+    ) -> RunReport:
+        """Detect, screen and judge the changes of every pair. What is done is skipped, so it also resumes.
+
+        `detector` and `judge` replace those of the settings for this call. `trainer` loads what it has learned.
+        `ray` is a cluster's address. A pair that fails is one of the report's `problems`.
+        """
+        with self._working(progress) as report:
+            return Pipeline(self).run(report, detector=detector, judge=judge, trainer=trainer, ray=ray)
+
+    def learn(
+        self,
+        class_name: str | None = None,
+        *,
+        from_masks: bool = False,
+        detector: Detector | None = None,
+        judge: Judge | None = None,
+        trainer: Trainer | None = None,
+        progress: Progress | bool = True,
+    ) -> list[LearningReport]:
+        """Train a detector for one class or each, keep it if it is no worse on held-back data, and run again.
+
+        It learns from the verdicts, or `from_masks`, and never from val or test pairs. Returns a report a class.
+        """
+        with self._working(progress) as report:
+            learned = Learning(self).learn(
+                class_name=class_name,
+                from_masks=from_masks,
+                detector=detector,
+                trainer=trainer,
+                progress=report,
+            )
+            Pipeline(self).run(report, detector=detector, judge=judge, trainer=trainer)
+        return learned
+
+    def pairs(self) -> DataFrame:
+        """A row for each pair, by name: site, dates, split, size in pixels, pixel size in metres, state and notes."""
+        return Pairs(self).frame()
+
+    def regions(
+        self,
+        state: str | None = None,
+        class_name: str | None = None,
+        pair: str | Iterable[str] | None = None,
+        crs: Any = None,
+    ) -> GeoDataFrame:
+        """A row for each current region, by id. `state` may be accepted, rejected, waiting or a finer one.
+
+        Pairs that share a CRS keep it, and pairs with several come in EPSG:4326, unless `crs` is given. Pairs
+        without coordinates come in pixels, x to the right and y down; `crs="pixels"` gives any pair so.
+        A mix of pairs with and without coordinates needs that, or a choice of `pair` names.
+        """
+        return Regions(self).frame(state, class_name, pair, crs)
+
+    def pair(self, name: str) -> Preview:
+        """Both dates with the accepted and the waiting outlines. A notebook draws it."""
+        return Previews(self).pair(name)
+
+    def region(self, region_id: int) -> Preview:
+        """A region's surroundings on both dates. A notebook draws it."""
+        return Previews(self).region(region_id)
+
+    def vote(
+        self,
+        table: DataFrame | Iterable[Mapping[str, Any]],
+        name: str = "script",
+        *,
+        progress: Progress | bool = True,
+    ) -> int:
+        """Cast a vote for each row, all or none, and let the judge learn from them. Returns how many were new.
+
+        A row has `region`, which may be the index, and `answer`: accept, reject, unsure or bad_imagery. With
+        accept, `class` and `direction` may correct the claim. These are a script's votes, whoever the actor is:
+        a person's vote overrules them, and they count in no figure on people.
+        """
+        with self._working(progress) as report:
+            count = Voting(self).cast_table(table, name)
+            while Pipeline(self).refresh(report):
+                pass
+        return count
+
+    def agreement(self, *, blind: bool = False, simulated: bool = False) -> DataFrame:
+        """A row for each statistic of agreement between people, with its 95% interval; `blind` for audits' votes."""
+        return Agreements(self).frame(blind, simulated)
+
+    def questions(self, *, reword: str | None = None, progress: Progress | bool = True) -> DataFrame:
+        """Make a balanced set of questions from the accepted regions, a row for each. `reword` names a model."""
+        with self._working(progress) as report:
+            Questions(self).make(reword, report)
+        return Questions(self).frame()
+
+    def export(
+        self,
+        kind: str,
+        path: _Path,
+        *,
+        overwrite: bool = False,
+        progress: Progress | bool = True,
+        **options: Any,
+    ) -> ExportReport:
+        """Write geopackage, geojson, coco, masks, rsrcc or votes, whole or not at all.
+
+        `overwrite` replaces an earlier export of the same kind, and nothing else. `options` are those of
+        `changeboard export`: snapshot, pixels, class_name, stage, unknown and names.
+        """
+        with self._working(progress) as report:
+            return Exports(self).write(kind, path, overwrite=overwrite, progress=report, **options)
+
+    @contextmanager
+    def _working(self, progress: Progress | bool) -> Iterator[Progress]:
+        self.reload()
+        shown = showing_progress() if progress is True else nullcontext(progress or silent)
+        with Safeguard(self).around(seconds_apart=60), shown as report:
+            yield report

@@ -95,7 +95,7 @@ class Workspace:
             self.taxonomy = load_taxonomy(self.taxonomy_path)
 
     @classmethod
-    def create(cls, root: Path, settings: Settings | None = None) -> Self:
+    def create(cls, root: Path) -> Self:
         """Open the workspace at `root`, making whatever it lacks."""
         if root.is_file():
             raise WorkspaceError(f"{root} is a file. Name a folder with ", _PATH, ".")
@@ -103,7 +103,7 @@ class Workspace:
         if is_workspace(root):
             open_database(root.resolve())  # a newer or damaged one is refused before anything is written
         defaults = {
-            SETTINGS_FILE: settings_template(settings or Settings()),
+            SETTINGS_FILE: settings_template(Settings()),
             TAXONOMY_FILE: read_text(DATA / "taxonomies" / "default.toml"),
         }
         for name, text in defaults.items():
