@@ -47,7 +47,7 @@ def main() -> None:
     segmenter, names = Models(workspace).networks.segmenter, workspace.taxonomy.names
     counts: dict[str, Counter[str]] = {}
     for source, path, truths, labelled in islice(samples(arguments.data), 0, None, arguments.every):
-        labels = segmenter.segment(RasterFile(path), None).labels()
+        labels = segmenter.segment(RasterFile(path).read(), None).labels()
         for name, truth in truths.items():
             ours = np.isin(labels, [names.index(each) for each in OURS[name]]) & labelled
             sums = {

@@ -25,7 +25,9 @@ GALLERY, QUERIES, K = 100_000, 200, 5
 def embeddings(workspace: Workspace, scenes: list[Pair], count: int) -> Floats:
     backbone, random, found = Models(workspace).networks.backbone, np.random.default_rng(0), []
     for pair in scenes:
-        cells = np.stack([backbone.features(workspace.image(pair, date), pair.bounds) for date in DATES])
+        cells = np.stack(
+            [backbone.features(workspace.image(pair, date).read(), pair.bounds) for date in DATES]
+        )
         for _ in range(count // len(scenes) + 1):
             (y, x), (height, width) = (
                 random.integers(0, min(cells.shape[1:3]) - 6, 2),

@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from functools import cache
 
 from benchmarks.common import adjust, fork, parser, run
-from changeboard import Project
 from changeboard.datasets.questions.places import PLACES, WHOLE, readings
 from changeboard.datasets.questions.shortcuts import shortcuts
 from changeboard.ingest.pairing import Pairing

@@ -8,11 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from changeboard.ingest.scanning import scan
+from changeboard import Project
 from changeboard.models.cache import FeatureCache
-from changeboard.progress import silent
-from changeboard.project.pairs.importing import import_pairs
-from changeboard.project.runs.tasks import Tasks
+from changeboard.project.pairs.service import Pairs
+from changeboard.project.runs.pipeline import Pipeline
 from changeboard.project.workspace import Workspace
 from changeboard.store import pairs, regions
 from tests.support.mapped import use_class_maps, without_encoders, write_pairs
@@ -23,7 +22,7 @@ from tests.support.serving import COMMAND
 def mapped(workspace, tmp_path, monkeypatch):
     without_encoders(monkeypatch.setattr)
     use_class_maps(workspace)
-    import_pairs(workspace, scan(write_pairs(tmp_path / "in")))
+    Pairs(Project(workspace)).add(write_pairs(tmp_path / "in"))
     return workspace
 
 
@@ -52,26 +51,26 @@ def test_a_damaged_feature_is_computed_again(tmp_path):
 
 
 def test_a_run_mends_its_class_maps_and_changes_no_region(mapped):
-    Tasks(mapped).run(silent)
+    Pipeline(Project(mapped)).run()
     found, maps = [region.id for region in regions.current(mapped.db)], sorted(mapped.cache.rglob("*.png"))
     whole = [path.read_bytes() for path in maps]
     maps[0].unlink()
     maps[-1].write_bytes(whole[-1][:60])
-    assert Tasks(mapped).run(silent).processed == 2
+    assert Pipeline(Project(mapped)).run().processed == 2
     assert [path.read_bytes() for path in maps] == whole
     assert [region.id for region in regions.current(mapped.db)] == found
 
 
 def test_two_runs_at_once_do_the_work_once(mapped):
     with ThreadPoolExecutor(2) as pool:
-        reports = list(pool.map(lambda _: Tasks(Workspace(mapped.root)).run(silent), range(2)))
+        reports = list(pool.map(lambda _: Pipeline(Project(Workspace(mapped.root))).run(), range(2)))
     assert sorted(report.processed for report in reports) == [0, 3]
     assert len(regions.current(mapped.db)) == 6
 
 
 def test_one_bad_pair_fails_alone(mapped):
     pairs.scenes(mapped.db)[1].after_map.write_text("not a map")
-    report = Tasks(mapped).run(silent)
+    report = Pipeline(Project(mapped)).run()
     assert report.processed == 2
     assert "1.png is damaged" in pairs.scenes(mapped.db)[1].error
 

@@ -9,8 +9,6 @@ import zipfile
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
-import pytest
-
 from tests.support.serving import served
 
 CHECKOUT = Path(__file__).parents[1]
@@ -36,14 +34,19 @@ def test_whatever_is_imported_is_declared():
     assert {name for name in foreign if declared.isdisjoint(map(plain, providers.get(name, [name])))} == set()
 
 
-def test_the_web_process_never_imports_torch():
-    modules = ", ".join(f"changeboard.web.{name}" for name in ("server", "overview", "project.importing"))
-    script = f"import sys, {modules}; print('torch' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
+def test_no_module_of_the_front_ends_or_the_project_loads_torch():
+    """tests/browser/test_pages.py checks the same of a server that has shown every page."""
+    script = """
+import importlib, pkgutil, sys, changeboard
+[getattr(changeboard, name) for name in changeboard.__all__]
+for package in map(importlib.import_module, ("changeboard.web", "changeboard.cli", "changeboard.project")):
+    for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+        importlib.import_module(module.name)
+print("changeboard.web.dataset.reading" in sys.modules, "torch" in sys.modules)"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "True False"
 
 
-@pytest.mark.models
-def test_the_wheel_alone_builds_and_serves_the_demo(demo, tmp_path, monkeypatch):
+def test_the_wheel_alone_builds_and_serves_the_demo(real_demo, tmp_path, monkeypatch):
     subprocess.run(
         [sys.executable, "-m", "build", "--wheel", "-o", tmp_path, CHECKOUT], check=True, capture_output=True
     )
@@ -56,6 +59,8 @@ def test_the_wheel_alone_builds_and_serves_the_demo(demo, tmp_path, monkeypatch)
     root = Path(subprocess.check_output([sys.executable, "-c", script], text=True).strip())
     assert root.is_relative_to(tmp_path / "site")
     assert (root / "app.py").exists() and (root / "pages" / "review.py").exists()
-    subprocess.run([sys.executable, "-m", "changeboard", "demo", "--no-serve", "-w", demo.root], check=True)
-    with served(demo.root) as server:
+    subprocess.run(
+        [sys.executable, "-m", "changeboard", "demo", "--no-serve", "-w", real_demo.root], check=True
+    )
+    with served(real_demo.root) as server:
         assert b"class Deck" in urllib.request.urlopen(f"{server.url}/api/assets/deck.js").read()

@@ -1,10 +1,12 @@
+import itertools
+
 import pytest
 import torch
 
-from changeboard.detect import proposing
+from changeboard.detect.encoding import PretrainedEncoder
+from changeboard.detect.segmenting import SegmentationDetector
 from changeboard.errors import ModelError
 from changeboard.models.runtime import choose_runtime
-from changeboard.project.runs import describing
 from changeboard.store import pairs
 from tests.support.mapped import use_class_maps, without_encoders, write_pairs
 
@@ -18,13 +20,12 @@ def imported(workspace, tmp_path, cli, monkeypatch):
 
 
 def test_a_pair_for_which_torch_has_no_memory_fails_alone(imported, cli, monkeypatch):
-    class Greedy(proposing.Proposer):
-        def propose(self, land_class):
-            if self.pair.name == "0":
-                torch.empty(2**60, dtype=torch.uint8)
-            return super().propose(land_class)
+    detect, calls = SegmentationDetector.detect, itertools.count()
 
-    monkeypatch.setattr(proposing, "Proposer", Greedy)
+    def greedy(*given):
+        return detect(*given) if next(calls) else torch.empty(2**60, dtype=torch.uint8)
+
+    monkeypatch.setattr(SegmentationDetector, "detect", greedy)
     result = cli("run", "-w", imported.root)
     assert "0 needs more memory" in result.err
     assert [bool(pair.proposal_key) for pair in pairs.scenes(imported.db)] == [False, True]
@@ -34,7 +35,7 @@ def test_a_full_gpu_stops_the_run_with_the_remedy(imported, cli, monkeypatch):
     def full(*given):
         raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 20.00 MiB.")
 
-    monkeypatch.setattr(describing, "embeddings", full)
+    monkeypatch.setattr(PretrainedEncoder, "embed", full)
     result = cli("run", "-w", imported.root)
     assert result.code == 1 and "The GPU ran out of memory" in result.err
 

@@ -19,7 +19,7 @@ TEXT = ["a new house"]
 def encoded(workspace, model, weights=""):
     screening = f"library = 'open_clip'\nmodel = '{model}'\nweights = '{weights}'"
     configure(workspace, f'[models]\nprecision = "float32"\n[screening]\n{screening}')
-    return Models(workspace).screener.embed_texts(TEXT)
+    return Models(workspace).networks.screener.embed_texts(TEXT)
 
 
 def expected(model, tokenizer=open_clip.tokenize):

@@ -11,11 +11,11 @@ from PIL import Image
 
 from changeboard.errors import ImageryError, ModelError, SettingsError
 from changeboard.imagery.raster import RasterFile
+from changeboard.imagery.window import ClassMap
 from changeboard.models.cache import FeatureCache
 from changeboard.models.checkpoint import map_labels
 from changeboard.models.segmentation import NO_CLASS
 from changeboard.models.supplied_maps import SuppliedMaps
-from changeboard.project.runs.describing import class_scores
 from changeboard.project.runs.models import Models
 from changeboard.taxonomy import Taxonomy
 from changeboard.types.geometry import Box, Footprint
@@ -56,15 +56,17 @@ def use_checkpoint(workspace, parts):
     for part in parts:
         part.save_pretrained(workspace.root / "model")
     configure(workspace, '[segmenter]\nkind = "checkpoint"\nmodel = "model"')
-    return Models(workspace)
+    return Models(workspace).networks
 
 
 @pytest.mark.parametrize("architecture", [segformer, mask2former])
 @pytest.mark.parametrize(("favourite", "expected"), [(0, NO_CLASS), (2, 1)])
 def test_a_checkpoints_labels_reach_the_taxonomy(workspace, tmp_path, architecture, favourite, expected):
     torch.manual_seed(0)
-    toolkit = use_checkpoint(workspace, architecture(LABELS, favourite))
-    labels = toolkit.segmenter.segment(RasterFile(save(tmp_path / "a.png", noise(601)[:130])), None).labels()
+    networks = use_checkpoint(workspace, architecture(LABELS, favourite))
+    labels = networks.segmenter.segment(
+        RasterFile(save(tmp_path / "a.png", noise(601)[:130])).read(), None
+    ).labels()
     assert labels.shape == (130, 601)
     assert (labels == expected).all()
 
@@ -73,7 +75,9 @@ def test_a_checkpoint_may_lack_the_tensors_that_segmenting_never_uses(workspace,
     model, processor = mask2former(LABELS, 2)
     del model.model.pixel_level_module.encoder.swin.layernorm, model.criterion
     segmenter = use_checkpoint(workspace, (model, processor)).segmenter
-    assert (segmenter.segment(RasterFile(save(tmp_path / "a.png", noise(64))), None).labels() == 1).all()
+    assert (
+        segmenter.segment(RasterFile(save(tmp_path / "a.png", noise(64))).read(), None).labels() == 1
+    ).all()
 
 
 def test_labels_match_names_prompts_and_synonyms(workspace):
@@ -85,7 +89,7 @@ def test_a_checkpoint_without_a_known_label_or_a_missing_one_is_explained(worksp
         _ = use_checkpoint(workspace, segformer({0: "cat", 1: "dog"}, 0)).segmenter
     (workspace.root / "model" / "config.json").unlink()
     with pytest.raises(ModelError, match="cannot be loaded"):
-        _ = Models(workspace).segmenter
+        _ = Models(workspace).networks.segmenter
 
 
 def test_supplied_maps_by_value_or_colour_and_unknown_values_are_named(tmp_path):
@@ -95,7 +99,12 @@ def test_supplied_maps_by_value_or_colour_and_unknown_values_are_named(tmp_path)
 
     def labels(pixels):
         file = RasterFile(save(tmp_path / "map.png", np.array([pixels], np.uint8)))
-        return SuppliedMaps(taxonomy).segment(file, file.path).labels()[0].tolist()
+        return (
+            SuppliedMaps(taxonomy)
+            .segment(file.read(), ClassMap.read(file.path, file.bounds))
+            .labels()[0]
+            .tolist()
+        )
 
     assert labels([0, 7]) == [NO_CLASS, 0]
     assert labels([(0x3C, 0x10, 0x98), (0, 0, 0)]) == [1, NO_CLASS]
@@ -104,7 +113,7 @@ def test_supplied_maps_by_value_or_colour_and_unknown_values_are_named(tmp_path)
 
 
 def test_the_cache_computes_once_mends_itself_and_keeps_to_its_limit(tmp_path):
-    cache, calls = FeatureCache(tmp_path), []
+    cache, calls = FeatureCache(tmp_path, limit_bytes=3000), []
 
     def get(key):
         return cache.get((key,), lambda: calls.append(key) or np.full(1000, 0.1, np.float32))
@@ -113,7 +122,6 @@ def test_the_cache_computes_once_mends_itself_and_keeps_to_its_limit(tmp_path):
     next(tmp_path.glob("*/*.npy")).write_bytes(b"damaged")
     assert get("a")[0] == pytest.approx(0.1, abs=1e-3)
     get("b")
-    cache.trim(3000)
     assert len(list(tmp_path.glob("*/*.npy"))) == 1
 
 
@@ -134,11 +142,10 @@ def test_an_open_clip_architecture_with_a_weights_file_screens_as_open_clip_itse
         workspace,
         '[models]\nprecision = "float32"\n[screening]\nlibrary = "open_clip"\nmodel = "Tiny"\nweights = "tiny.pt"',
     )
-    [scores] = class_scores(workspace, Models(workspace), pair, [Footprint.filling(Box(25, 25, 50, 50))])
+    image, middle = workspace.image(pair, "after").read(), Footprint.filling(Box(25, 25, 50, 50))
+    [[pool, grass]] = Models(workspace).encoder().score(image, [middle], workspace.taxonomy.classes)
 
     texts = open_clip.tokenize(["an aerial image of pool.", "an aerial image of grass."])
     crop = transform(Image.open(pair.after).crop((0, 0, 100, 100)))[None]
     cosines = model.encode_image(crop, normalize=True) @ model.encode_text(texts, normalize=True).T
-    assert np.log(scores["after"]["pool"] / scores["after"]["grass"]) == pytest.approx(
-        100 * (cosines[0, 0] - cosines[0, 1]).item(), abs=0.1
-    )
+    assert np.log(pool / grass) == pytest.approx(100 * (cosines[0, 0] - cosines[0, 1]).item(), abs=0.1)

@@ -12,7 +12,6 @@ from safetensors.torch import load_file, save_file
 
 from changeboard.progress import silent
 from changeboard.project.gallery.loading import load_gallery
-from changeboard.project.runs.tasks import Tasks
 from changeboard.project.workspace import Workspace
 from changeboard.store import evidence, examples, heads, pairs, regions
 from tests.support.building import add_pair, configure, vote

@@ -16,10 +16,10 @@ import zipfile
 from contextlib import closing
 from pathlib import Path
 
+import sklearn.linear_model  # noqa: F401 (imported once, before the forks)
+
 import changeboard.backup
-import changeboard.change.pipeline
-import changeboard.exports.rsrcc
-import changeboard.jobs.tasks  # noqa: F401
+import changeboard.project.api  # noqa: F401
 from changeboard.cli.main import main
 from changeboard.project.workspace import Workspace
 from changeboard.store.database import Database

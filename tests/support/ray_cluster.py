@@ -25,5 +25,6 @@ if __name__ == "__main__":
         print(cluster.address, flush=True)
         for _ in sys.stdin:
             cluster.remove_node(second, allow_graceful=False)
+            print("dropped", flush=True)
     finally:
         cluster.shutdown()

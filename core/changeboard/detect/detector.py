@@ -114,6 +114,10 @@ def detect(detector: Detector, window: Window, classes: Sequence[LandClass]) -> 
     for proposal in found.proposals:
         if (box := proposal.footprint.box).intersection(seen.bounds) != box:
             raise ModelError(f"The detector proposed {box}, outside its window. Use the window's own pixels.")
+        if proposal.direction not in list(Direction):
+            raise ModelError(
+                f"The detector proposed the direction {proposal.direction}. Give one of {', '.join(Direction)}."
+            )
         if proposal.class_name in wanted:
             footprint = regridded(proposal.footprint, seen.bounds, window.bounds)
             placed[proposal] = replace(proposal, footprint=footprint, direction=Direction(proposal.direction))

@@ -40,7 +40,8 @@ class Preview:
         )
 
     def _repr_html_(self) -> str:
-        picture = f'<img alt="before and after" src="data:image/png;base64,{base64.b64encode(self._repr_png_()).decode()}">'
+        encoded = base64.b64encode(self._repr_png_()).decode()
+        picture = f'<img alt="before and after" src="data:image/png;base64,{encoded}">'
         return f"<figure>{picture}<figcaption>{html.escape(self.caption)}</figcaption></figure>"
 
 

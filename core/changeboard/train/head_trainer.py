@@ -82,7 +82,8 @@ class HeadTrainer:
                 break
         if not any(block.target.any() for block in gathered):
             raise ChangeboardError(
-                f"No usable outline of {task.land_class.name} is known. Accept or redraw some, in images of 96 px or more."
+                f"No usable outline of {task.land_class.name} is known. "
+                "Accept or redraw some, in images of 96 px or more."
             )
         return HeadDetector(train_head(gathered, seed=task.seed, progress=progress), self._segmenting, task)
 

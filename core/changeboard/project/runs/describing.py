@@ -110,7 +110,7 @@ class Describer:
             or not np.abs(vector).max() < np.finfo(np.float16).max
         ):
             raise ModelError(
-                f"An embedding of shape {vector.shape} is not finite, or does not fit the gallery's {(len(DATES), width)}. "
+                f"An embedding of shape {vector.shape} is not finite, or not the gallery's (2, {width}). "
                 "Name the encoder that makes such embeddings as plugins.encoder."
             )
         examples.set_embedding(self._workspace.db, region, features, vector, scale)

@@ -4,12 +4,11 @@ import sys
 
 import pytest
 
+from changeboard import Project
 from changeboard.errors import ModelError
-from changeboard.judge.language_judge import LanguageJudge
-from changeboard.models.gemini import Gemini
-from changeboard.progress import silent
-from changeboard.project.gallery.loading import load_gallery
-from changeboard.project.runs.judging import Docket
+from changeboard.project.gallery.loading import LiveGallery
+from changeboard.project.pairs.service import Pairs
+from changeboard.project.runs.judging import Judging
 from changeboard.project.runs.models import Models
 from changeboard.store import evidence
 from changeboard.types.regions import State
@@ -29,11 +28,10 @@ def gemini(monkeypatch):
     server.shutdown()
 
 
-def hear(workspace, judge="", gemini="", model=None):
-    configure(workspace, f'[judge]\nkind = "gemini"\n{judge}\n[gemini]\n{gemini}')
-    asked = LanguageJudge(workspace, model or Gemini(workspace.settings.gemini))
-    docket = Docket(workspace, asked, load_gallery(workspace))
-    docket.hear(docket.awaiting(), silent, batch=4)
+def judge_with(workspace, judge="", gemini="", kind="gemini"):
+    configure(workspace, f'[judge]\nkind = "{kind}"\n{judge}\n[gemini]\n{gemini}')
+    asked = Models(workspace).judge()
+    Judging(workspace, LiveGallery(workspace), asked).judge_all()
     return asked.usage
 
 
@@ -44,7 +42,7 @@ def judgement(workspace, region_id):
 def test_it_sends_examples_and_both_dates_and_stores_everything_but_the_key(workspace, pair, gemini):
     teach(workspace, pair)
     region_id = add_region(workspace, pair, 50)
-    usage = hear(workspace, "n = 2\nk = 3\nsamples = 3")
+    usage = judge_with(workspace, "n = 2\nk = 3\nsamples = 3")
     assert state_of(workspace, region_id) is State.MACHINE_ACCEPTED
     assert (usage.requests, usage.input_tokens, usage.output_tokens) == (6, 4200, 120)
     for request in gemini.requests:
@@ -66,8 +64,8 @@ def test_it_sends_examples_and_both_dates_and_stores_everything_but_the_key(work
 
 def test_a_rerun_with_another_threshold_pays_nothing(workspace, pair, gemini):
     add_region(workspace, pair, 0)
-    hear(workspace)
-    usage = hear(workspace, "threshold = 4.9")
+    judge_with(workspace)
+    usage = judge_with(workspace, "threshold = 4.9")
     assert (len(gemini.requests), usage.requests, usage.cached) == (5, 0, 5)
 
 
@@ -86,11 +84,11 @@ def test_a_rerun_with_another_threshold_pays_nothing(workspace, pair, gemini):
 def test_a_failure_is_no_answer_and_is_asked_again(workspace, pair, gemini, reply, said):
     region_id = add_region(workspace, pair, 0)
     gemini.respond = lambda request: reply
-    assert hear(workspace, "n = 1", "retries = 0").unanswered == 1
+    assert judge_with(workspace, "n = 1", "retries = 0").unanswered == 1
     assert state_of(workspace, region_id) is State.AMBIGUOUS
     assert said in judgement(workspace, region_id)["reason"]
     gemini.respond = lambda request: scored(5)
-    hear(workspace, "n = 1", "retries = 0")
+    judge_with(workspace, "n = 1", "retries = 0")
     assert state_of(workspace, region_id) is State.MACHINE_ACCEPTED
 
 
@@ -102,7 +100,7 @@ def test_it_waits_as_long_as_the_header_or_the_body_says(workspace, pair, gemini
     region_id = add_region(workspace, pair, 0)
     replies = iter([refusal, scored(5)])
     gemini.respond = lambda request: next(replies)
-    hear(workspace, "n = 1")
+    judge_with(workspace, "n = 1")
     assert gemini.times[1] - gemini.times[0] >= 2
     assert state_of(workspace, region_id) is State.MACHINE_ACCEPTED
 
@@ -111,7 +109,8 @@ def test_a_timeout_is_retried_and_then_no_answer(workspace, pair, gemini):
     add_region(workspace, pair, 0)
     gemini.delay = 2
     assert (
-        hear(workspace, "n = 1", "timeout_seconds = 0.3\nretries = 1").last_failure == "the request timed out"
+        judge_with(workspace, "n = 1", "timeout_seconds = 0.3\nretries = 1").last_failure
+        == "the request timed out"
     )
     assert len(gemini.requests) == 2
 
@@ -119,7 +118,7 @@ def test_a_timeout_is_retried_and_then_no_answer(workspace, pair, gemini):
 def test_concurrency_and_requests_are_capped(workspace, pair, gemini):
     ids = [add_region(workspace, pair, place) for place in range(4)]
     gemini.delay = 0.2
-    hear(workspace, gemini="concurrency = 2\nmax_requests = 8")
+    judge_with(workspace, gemini="concurrency = 2\nmax_requests = 8")
     assert (len(gemini.requests), gemini.most_in_flight) == (8, 2)
     assert "cap of 8" in judgement(workspace, ids[-1])["reason"]
 
@@ -145,14 +144,14 @@ def test_a_refusal_that_would_last_stops_the_run_at_once_under_its_own_cause(
         add_region(workspace, pair, place)
     gemini.respond = lambda request: refusal
     with pytest.raises(ModelError, match=said):
-        hear(workspace, "n = 1", "concurrency = 1\nretries = 1")
+        judge_with(workspace, "n = 1", "concurrency = 1\nretries = 1")
     assert len(gemini.requests) == 1
 
 
 @pytest.mark.parametrize("setting", ["timeout_seconds = 5", 'model = "gemini-flash-latest"'])
 def test_a_short_timeout_and_a_latest_name_get_answers(workspace, pair, gemini, setting):
     region_id = add_region(workspace, pair, 0)
-    hear(workspace, gemini=setting)
+    judge_with(workspace, gemini=setting)
     assert state_of(workspace, region_id) is State.MACHINE_ACCEPTED
 
 
@@ -166,9 +165,9 @@ def test_a_proxy_that_cannot_be_used_is_named(workspace, gemini, cli, monkeypatc
     assert result.code == 1 and "proxy in ALL_PROXY" in result.err
 
 
-@pytest.mark.models
 def test_the_estimate_comes_first_and_is_what_is_then_sent(demo, gemini, cli, monkeypatch):
     configure(demo, '[judge]\nkind = "gemini"\nn = 1\nk = 1')
+    Pairs(Project(demo)).remove(["synthetic_3", "synthetic_4"])
     estimate = cli("run", "-w", demo.root, "--estimate").out
     assert gemini.requests == []
     result = cli("run", "-w", demo.root)
@@ -182,8 +181,7 @@ def test_the_estimate_comes_first_and_is_what_is_then_sent(demo, gemini, cli, mo
 def test_a_local_model_scores_from_its_digit_logits(workspace, pair):
     teach(workspace, pair, each=1)
     region_id = add_region(workspace, pair, 50)
-    configure(workspace, '[judge]\nlocal_model = "HuggingFaceTB/SmolVLM-256M-Instruct"')
-    hear(workspace, "n = 2\nk = 1", model=Models(workspace).local_model)
+    judge_with(workspace, 'n = 2\nk = 1\nlocal_model = "HuggingFaceTB/SmolVLM-256M-Instruct"', kind="local")
     first, second = judgement(workspace, region_id)["hypotheses"]
     assert 1 < first["score"] < 5 and first["score"] != second["score"]
     assert first["samples"][0]["model"].startswith("HuggingFaceTB/SmolVLM-256M-Instruct@")

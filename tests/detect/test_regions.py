@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
+from changeboard.datasets.scoring import tally
 from changeboard.detect.learned_regions import by_head, with_prior
 from changeboard.detect.modified import with_modified
 from changeboard.detect.regions import ClassChange, by_difference, by_union
 from changeboard.detect.screening import screen
-from changeboard.project.runs.scoring import tally
 from changeboard.settings import RegionSettings, ScreeningSettings
 from changeboard.taxonomy import LandClass
 from changeboard.types.geometry import Box, paint
@@ -97,7 +97,7 @@ def test_the_figures_of_score():
 def test_the_screen_does_not_discard_what_a_head_proposed():
     scores = {date: {"building": 0.1, "tree": 0.9} for date in ("before", "after")}
     assert (
-        screen(scores, "building", Direction.APPEARED, ScreeningSettings(top_k=1), vouched=True).outcome
+        screen(scores, "building", Direction.APPEARED, ScreeningSettings(top_k=1), learned=True).outcome
         is State.AMBIGUOUS
     )
 

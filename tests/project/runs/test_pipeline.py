@@ -1,4 +1,4 @@
-"""The real models, on the demo's synthetic scenes and on real ones."""
+"""Runs on the demo's synthetic scenes and on real ones. `real_demo` has the pretrained models."""
 
 import json
 import shutil
@@ -8,29 +8,26 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from changeboard import Project
 from changeboard.demo.builder import write_scene
 from changeboard.demo.layout import AFTER, BOTH, lay_out
 from changeboard.demo.painter import Painter
-from changeboard.ingest.scanning import scan
 from changeboard.models.backbone import Backbone
 from changeboard.models.encoders import TransformersEncoder
 from changeboard.models.outliner import Outliner
 from changeboard.models.runtime import Runtime
-from changeboard.progress import silent
 from changeboard.project.gallery.loading import load_gallery
-from changeboard.project.pairs.importing import import_pairs
-from changeboard.project.review import editing
+from changeboard.project.pairs.service import Pairs
+from changeboard.project.review.editing import Editing
 from changeboard.project.review.queue import next_regions
-from changeboard.project.runs.models import Models
-from changeboard.project.runs.pipeline import run
-from changeboard.project.runs.scoring import score
-from changeboard.project.runs.tasks import Tasks
+from changeboard.project.runs.pipeline import Pipeline
+from changeboard.project.runs.scoring import Scoring
 from changeboard.store import evidence, pairs, regions, summary
+from changeboard.types.actors import Actor, Role
 from changeboard.types.geometry import Box, Footprint, paint
 from changeboard.types.regions import ACCEPTED, Origin, State
-from tests.support.building import add_pair, configure, noise, rectangle, vote
-
-pytestmark = pytest.mark.models
+from tests.support.building import add_pair, configure, noise, rectangle, save, vote
+from tests.support.plugins import SETTINGS
 
 
 def pixels_of(workspace, number):
@@ -38,22 +35,22 @@ def pixels_of(workspace, number):
     return [workspace.image(pair, date).read().pixels for date in ("before", "after")]
 
 
-def test_the_demo_finds_its_changes_and_opens_with_the_judge_at_work(demo):
-    figures = score(demo, "building", None)["accepted"].figures()
+def test_the_demo_finds_its_changes_and_opens_with_the_judge_at_work(real_demo):
+    figures = Scoring(Project(real_demo)).score("building")["accepted"].figures()
     assert figures["objects_found"] > 0.8 and figures["true_regions"] > 0.9
-    assert summary.vote_counts(demo.db)["human"] == 0
-    [first] = next_regions(demo, load_gallery(demo), count=1)
-    proposed = evidence.latest(demo.db, first.id, "judge").payload["hypotheses"][0]
+    assert summary.vote_counts(real_demo.db)["human"] == 0
+    [first] = next_regions(real_demo, load_gallery(real_demo), count=1)
+    proposed = evidence.latest(real_demo.db, first.id, "judge").payload["hypotheses"][0]
     assert proposed["score"] is not None and proposed["examples"]
 
 
-def test_a_second_run_does_nothing_and_loads_no_model(demo, monkeypatch):
+def test_a_second_run_does_nothing_and_loads_no_model(real_demo, monkeypatch):
     monkeypatch.delattr(Runtime, "load")
-    report = run(demo, Models(demo))
+    report = Pipeline(Project(real_demo)).run()
     assert (report.processed, report.skipped) == (0, 4)
 
 
-def test_new_thresholds_and_new_verdicts_run_no_encoder(demo, monkeypatch):
+def test_new_thresholds_and_new_verdicts_run_no_encoder(real_demo, monkeypatch):
     for encoder, method in (
         (Backbone, "_encode"),
         (Outliner, "_encode"),
@@ -63,20 +60,22 @@ def test_new_thresholds_and_new_verdicts_run_no_encoder(demo, monkeypatch):
     monkeypatch.setattr(
         TransformersEncoder, "embed_patches", lambda *given, size: pytest.fail("an encoder ran")
     )
-    vote(demo, regions.current(demo.db, pair_id=2)[0].id)
-    configure(demo, "[regions]\nthreshold = 0.4\n[screening]\ntop_k = 3")
-    assert run(demo, Models(demo), only=pairs.scenes(demo.db)[1:2]).processed == 1
+    vote(real_demo, regions.current(real_demo.db, pair_id=2)[0].id)
+    configure(real_demo, "[regions]\nthreshold = 0.4\n[screening]\ntop_k = 3")
+    assert Pipeline(Project(real_demo)).run(only={2}).processed == 1
 
 
-def test_tiles_that_siglip_skips_are_segmented_and_screened_like_those_that_it_reads(demo):
+def test_tiles_that_siglip_skips_are_segmented_and_screened_like_those_that_it_reads(real_demo):
     wide = {
         part: np.hstack([pixels, pixels[:, :256]])
-        for part, pixels in zip("AB", pixels_of(demo, 1), strict=True)
+        for part, pixels in zip("AB", pixels_of(real_demo, 1), strict=True)
     }
-    pair = add_pair(demo, "wide", **wide)
-    run(demo, Models(demo), only=[pair])
-    known = regions.current(demo.db, pair_id=2, class_name="building", states=ACCEPTED)
-    kept = [r.footprint for r in regions.current(demo.db, pair_id=pair.id) if r.screen is not State.DISCARDED]
+    pair = add_pair(real_demo, "wide", **wide)
+    Pipeline(Project(real_demo)).run(only={pair.id})
+    known = regions.current(real_demo.db, pair_id=2, class_name="building", states=ACCEPTED)
+    kept = [
+        r.footprint for r in regions.current(real_demo.db, pair_id=pair.id) if r.screen is not State.DISCARDED
+    ]
     assert np.mean([region.footprint.share_in(kept) > 0.7 for region in known]) > 0.8
 
 
@@ -84,47 +83,55 @@ def test_other_settings_lose_no_vote_and_the_old_ones_bring_back_the_same_region
     before = [region.id for region in regions.current(demo.db)]
     voted = regions.current(demo.db, pair_id=2, class_name="building")[0]
     vote(demo, voted.id)
-    configure(demo, "[regions]\nmin_area = 100000")
-    run(demo, Models(demo))
-    assert [region.id for region in regions.current(demo.db, pair_id=2)] == [voted.id]
-    configure(demo, "")
-    run(demo, Models(demo))
+    taxonomy = (demo.root / "taxonomy.toml").read_text()
+    (demo.root / "taxonomy.toml").write_text(
+        taxonomy.replace('name = "building"', 'name = "building"\nmin_area = 100000')
+    )
+    demo.reload()
+    Pipeline(Project(demo)).run()
+    assert [region.id for region in regions.current(demo.db, pair_id=2, class_name="building")] == [voted.id]
+    (demo.root / "taxonomy.toml").write_text(taxonomy)
+    demo.reload()
+    Pipeline(Project(demo)).run()
     assert [region.id for region in regions.current(demo.db)] == before
 
 
 def test_an_interrupted_run_resumes_and_a_missing_image_fails_alone(demo):
-    configure(demo, "[regions]\nmin_area = 75")
+    configure(demo, "[regions]\nassumed_metres = 0.6")
 
     def interrupt(message, done, total):
         if done == 2:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        run(demo, Models(demo), interrupt)
+        Pipeline(Project(demo)).run(interrupt)
     pairs.scenes(demo.db)[2].after.unlink()
-    report = run(demo, Models(demo))
+    report = Pipeline(Project(demo)).run()
     assert (report.processed, report.skipped) == (1, 2)
     assert "synthetic_3.png is missing" in report.problems[0]
 
 
-def test_swapped_dates_swap_directions_and_a_shifted_recoloured_copy_gives_nothing(demo):
-    before, after = pixels_of(demo, 1)
-    swapped = add_pair(demo, "swapped", A=after, B=before)
+def test_swapped_dates_swap_directions_and_a_shifted_recoloured_copy_gives_nothing(real_demo):
+    before, after = pixels_of(real_demo, 1)
+    swapped = add_pair(real_demo, "swapped", A=after, B=before)
     recoloured = (np.roll(after, 2, axis=1) * (1.1, 1.0, 0.85)).clip(0, 255).astype(np.uint8)
-    same = add_pair(demo, "same", A=after, B=recoloured)
-    run(demo, Models(demo))
+    same = add_pair(real_demo, "same", A=after, B=recoloured)
+    Pipeline(Project(real_demo)).run()
 
     def claims(pair_id, turn):
         return {
             (r.class_name, turn(r.direction), r.footprint.pack())
-            for r in regions.current(demo.db, pair_id=pair_id)
+            for r in regions.current(real_demo.db, pair_id=pair_id)
         }
 
+    assert len(claims(2, str)) > 10
     assert claims(swapped.id, lambda direction: direction.opposite) == claims(2, lambda direction: direction)
-    assert regions.current(demo.db, pair_id=same.id, states=ACCEPTED) == []
-    assert pairs.get(demo.db, same.id).proposal_key
+    # Whatever the judge says: a shift must not even send people a building.
+    assert regions.current(real_demo.db, pair_id=same.id, class_name="building") == []
+    assert pairs.get(real_demo.db, same.id).proposal_key
 
 
+@pytest.mark.models
 def test_houses_that_double_in_size_are_proposed_whole_as_modified(workspace, tmp_path):
     suburb = lay_out(3)
     houses = [
@@ -135,8 +142,8 @@ def test_houses_that_double_in_size_are_proposed_whole_as_modified(workspace, tm
     # The old street runs along y = -115, and the houses grow away from it.
     wings = [replace(t, y=t.y + np.sign(t.y + 115) * 0.9 * t.height, dates=AFTER) for t in houses[::2]]
     write_scene(replace(suburb, things=suburb.things + wings), tmp_path / "scene", "extended")
-    import_pairs(workspace, scan(tmp_path / "scene"))
-    run(workspace, Models(workspace))
+    Pairs(Project(workspace)).add(tmp_path / "scene")
+    Pipeline(Project(workspace)).run()
     added = Painter(suburb, "after").footprint(wings)
     modified = [
         region.footprint for region in regions.current(workspace.db) if region.direction == "modified"
@@ -145,10 +152,11 @@ def test_houses_that_double_in_size_are_proposed_whole_as_modified(workspace, tm
     assert all(0.3 < added[whole.box.slices][whole.mask].mean() < 0.6 for whole in modified)
 
 
+@pytest.mark.models
 def test_transparent_pixels_are_no_change_and_any_size_works(workspace):
     after = np.dstack([noise(97)[:45], np.zeros((45, 97), np.uint8)])
     add_pair(workspace, "odd", A=noise(97)[:45], B=after)
-    assert run(workspace, Models(workspace)).processed == 1
+    assert Pipeline(Project(workspace)).run().processed == 1
     assert regions.current(workspace.db) == []
 
 
@@ -159,8 +167,8 @@ def test_supplied_class_maps_give_their_exact_regions(workspace):
     (workspace.root / "taxonomy.toml").write_text(
         '[[class]]\nname = "shed"\nmap_values = [3]\n[[class]]\nname = "grass"'
     )
-    configure(workspace, '[segmenter]\nkind = "class_maps"')
-    run(workspace, Models(workspace))
+    configure(workspace, f'[segmenter]\nkind = "class_maps"\n[plugins]\nencoder = "{SETTINGS["encoder"]}"')
+    Pipeline(Project(workspace)).run()
     [region] = regions.current(workspace.db)
     assert (region.class_name, region.direction, region.footprint.box, region.cells) == (
         "shed",
@@ -170,15 +178,31 @@ def test_supplied_class_maps_give_their_exact_regions(workspace):
     )
 
 
-def test_a_drawn_box_is_fitted_to_its_house_and_joins_the_gallery(demo):
-    house = regions.current(demo.db, pair_id=2, class_name="building", states=[State.MACHINE_ACCEPTED])[5]
-    pair, box = pairs.get(demo.db, 2), house.footprint.box.padded(5)
-    drawn = editing.draw_box(demo, pair, box, "building", house.direction, "first", fit=True)
-    Tasks(demo).refresh(silent)
-    [fitted] = [region for region in regions.current(demo.db) if region.origin is not Origin.MACHINE]
+def test_a_drawn_box_is_fitted_to_its_house_and_joins_the_gallery(real_demo):
+    house = regions.current(real_demo.db, pair_id=2, class_name="building", states=[State.MACHINE_ACCEPTED])[
+        5
+    ]
+    pair, box = pairs.get(real_demo.db, 2), house.footprint.box.padded(5)
+    project = Project(real_demo)
+    editing = Editing(project.acting_as(Actor("first", Role.ADMIN)))
+    drawn = editing.draw_box(pair.id, box, "building", house.direction, "first", fit=True)
+    Pipeline(project).refresh()
+    [fitted] = [region for region in regions.current(real_demo.db) if region.origin is not Origin.MACHINE]
     assert (fitted.origin, fitted.state) == (Origin.FITTED, State.ACCEPTED)
     assert fitted.footprint.iou(house.footprint) > Footprint.filling(box).iou(house.footprint) + 0.15
-    assert drawn in [example.region_id for example in load_gallery(demo).examples]
+    assert drawn in [example.region_id for example in load_gallery(real_demo).examples]
+
+
+def test_the_same_ground_at_a_quarter_metre_gives_the_same_buildings(real_demo, tmp_path):
+    for part, pixels in zip("AB", pixels_of(real_demo, 1), strict=True):
+        save(tmp_path / "fine" / part / "fine.png", np.asarray(Image.fromarray(pixels).resize((1024, 1024))))
+    project = Project(real_demo)
+    project.add(tmp_path / "fine", pixel_size=0.25)
+    project.run()
+    fine = project.regions(class_name="building", pair="fine").scale(0.5, 0.5, origin=(0, 0))
+    usual = project.regions(class_name="building", pair="synthetic_2").geometry
+    best = [(fine.intersection(house).area / fine.union(house).area).max() for house in usual]
+    assert len(usual) > 10 and abs(len(fine) - len(usual)) <= 2 and np.mean(np.greater(best, 0.7)) > 0.85
 
 
 def test_masks_are_exported_for_every_pair_and_never_overwritten_unasked(demo, tmp_path, cli):
@@ -201,6 +225,7 @@ def test_masks_are_exported_for_every_pair_and_never_overwritten_unasked(demo, t
     assert "--overwrite" in cli(*command).err
 
 
+@pytest.mark.models
 def test_real_pairs_from_import_to_score(real_data, tmp_path, cli):
     folder = shutil.copytree(real_data / "levir-sample", tmp_path / "sample", copy_function=shutil.copyfile)
     assert cli("import", folder, "--no-align", "-w", tmp_path / "w").code == 0

@@ -1,12 +1,22 @@
 import pytest
 
-from changeboard.judge.best_of_n import Assessment, Hypothesis, Trial, rule
-from changeboard.project.runs.judging import judge_by_gallery
+from changeboard.judge.best_of_n import Assessment, Hypothesis, rule
 from changeboard.settings import JudgeSettings
 from changeboard.store import evidence, regions
 from changeboard.types.regions import Direction, State
 from changeboard.types.votes import Answer
-from tests.support.building import GROUND, ROOF, SHADE, add_pair, add_region, configure, state_of, teach, vote
+from tests.support.building import (
+    GROUND,
+    ROOF,
+    SHADE,
+    add_pair,
+    add_region,
+    configure,
+    judge_by_gallery,
+    state_of,
+    teach,
+    vote,
+)
 
 READINGS = [
     Hypothesis("building", Direction.APPEARED),
@@ -33,8 +43,9 @@ def judgement(workspace, region_id):
     ],
 )
 def test_the_best_hypothesis_must_win_clearly(scores, outcome, winner):
-    trial = Trial(None, {reading: [] for reading in READINGS[: len(scores)]})
-    ruling = rule(trial, [Assessment(score, "") for score in scores], JudgeSettings(threshold=4))
+    ruling = rule(
+        READINGS[: len(scores)], [Assessment(score, "") for score in scores], JudgeSettings(threshold=4)
+    )
     assert (ruling.outcome, ruling.winner) == (outcome, None if winner is None else READINGS[winner])
 
 

@@ -2,12 +2,13 @@ import sys
 
 import numpy as np
 
+from changeboard import Project
 from changeboard.judge.example import Example, Place, oriented
 from changeboard.judge.gallery import Gallery
 from changeboard.judge.vectors import VectorIndex
 from changeboard.project.gallery.loading import LiveGallery, load_gallery
 from changeboard.project.gallery.teaching import teaching
-from changeboard.project.pairs.importing import remove
+from changeboard.project.pairs.service import Pairs
 from changeboard.store import examples
 from changeboard.types.regions import Direction, Source
 from changeboard.types.votes import Answer
@@ -86,7 +87,7 @@ def test_a_live_gallery_equals_one_loaded_afresh_as_pairs_are_held_out_and_remov
         lambda: vote(workspace, first, Answer.REJECT),
         lambda: vote(workspace, add_region(workspace, add_pair(workspace, "lesson", "train"), 0)),
         lambda: configure(workspace, "[gallery]\nteach_from_held_out = true"),
-        lambda: remove(workspace, ["exam"]),
+        lambda: Pairs(Project(workspace)).remove(["exam"]),
     ]
     sizes = []
     for step in steps:

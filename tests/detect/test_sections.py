@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from changeboard import Project
 from changeboard.detect import sections
-from changeboard.progress import silent
-from changeboard.project.runs.tasks import Tasks
+from changeboard.project.runs.pipeline import Pipeline
 from changeboard.project.workspace import Workspace
 from changeboard.store import regions
 from tests.support.building import add_pair
@@ -15,7 +15,7 @@ def found_in(root, after, **options):
     use_class_maps(workspace)
     pair = add_pair(workspace, "large", size=len(after), A_map=after * 0, B_map=after)
     workspace.db.execute("UPDATE imagery SET metres = ?", (options.get("metres"),))
-    assert not Tasks(workspace).run(silent).problems
+    assert not Pipeline(Project(workspace)).run().problems
     found = {(r.class_name, r.footprint.box, r.footprint.area) for r in regions.current(workspace.db)}
     return found, workspace.class_map_path(pair, "after").read_bytes()
 
