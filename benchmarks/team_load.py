@@ -28,7 +28,6 @@ from changeboard.project.pairs.service import Pairs
 from changeboard.project.review.accounts import Accounts
 from changeboard.project.review.voting import new_event_id
 from changeboard.project.workspace import Workspace
-from changeboard.settings import SegmenterSettings, Settings, TeamSettings
 from changeboard.store import evidence, pairs, regions, summary
 from changeboard.types.actors import Role
 from changeboard.types.geometry import Box, Footprint
@@ -44,10 +43,9 @@ _RUN_PAIRS, _DEADLINE_SECONDS = 400, 1500
 
 def prepare(work: Path) -> Workspace:
     """Regions to vote on, and apart from them many small pairs with class maps for `run` to work through."""
-    team = TeamSettings(votes=OVERLAP, lease_minutes=60)
-    workspace = Workspace.create(
-        work / "workspace", Settings(team=team, segmenter=SegmenterSettings(kind="class_maps"))
-    )
+    project = Project.open(work / "workspace", create=True)
+    project.configure(team={"votes": OVERLAP, "lease_minutes": 60}, segmenter={"kind": "class_maps"})
+    workspace = project._workspace
     (workspace.root / "taxonomy.toml").write_text(
         '[[class]]\nname = "building"\n[[class]]\nname = "shed"\nmap_values = [1]\n', encoding="utf-8"
     )

@@ -10,8 +10,9 @@ import pytest
 from PIL import Image
 from safetensors.torch import load_file, save_file
 
-from changeboard.progress import silent
+from changeboard import Project
 from changeboard.project.gallery.loading import load_gallery
+from changeboard.project.runs.models import Models
 from changeboard.project.workspace import Workspace
 from changeboard.store import evidence, examples, heads, pairs, regions
 from tests.support.building import add_pair, configure, vote
@@ -67,10 +68,10 @@ def add_head(project, backbone):
 
 def test_a_segmenter_that_was_retrained_in_place_runs_again_also_in_a_waiting_worker(project):
     configure(project, settings(segmenter='kind = "checkpoint"\nmodel = "segmenter"'))
-    tasks, seen = Tasks(project), []
+    kept, seen = Project(project), []
     for sees in ("building", "road"):
         write_segformer(project.root / "segmenter", sees)
-        assert [tasks.run(silent).processed for _ in range(2)] == [1, 0]
+        assert [kept.run(progress=False).processed for _ in range(2)] == [1, 0]
         seen.append(
             np.asarray(Image.open(project.class_map_path(pairs.scenes(project.db)[0], "after")))[0, 0]
         )
@@ -111,7 +112,7 @@ def test_a_copy_of_the_workspace_and_a_models_notes_change_nothing(project, run,
 
 def test_what_was_stored_under_a_backbones_bare_name_stays_in_use(project):
     add_head(project, "backbone, fast")
-    assert Tasks(project).toolkit.backbone
+    assert Models(project).networks.backbone
     assert list(heads.in_use(project.db, Workspace(project.root).settings.models.features)) == ["road"]
 
 

@@ -12,9 +12,10 @@ from changeboard.judge.gallery_judge import GalleryJudge
 from changeboard.project.api import Project
 from changeboard.project.gallery.loading import LiveGallery
 from changeboard.project.pairs.service import Pairs
+from changeboard.project.review import lineage
 from changeboard.project.review.voting import cast, new_event_id
 from changeboard.project.runs.judging import Judging
-from changeboard.store import evidence, examples, lineage, pairs, regions
+from changeboard.store import evidence, examples, pairs, regions
 from changeboard.types.geometry import Box, Footprint
 from changeboard.types.regions import Direction, Origin, Proposal, Stage, State
 from changeboard.types.votes import Answer, Vote

@@ -1,11 +1,8 @@
 """Options and output that the commands share. Heavy modules are imported inside commands, so --help is quick."""
 
 import json
-import sqlite3
 import sys
-import zlib
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,12 +12,10 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from changeboard.progress import printable
-from changeboard.progress import showing_progress as showing_progress
 from changeboard.resources import DATABASE_FILE
 
 if TYPE_CHECKING:
     from changeboard.project.api import Project
-    from changeboard.project.workspace import Workspace
     from changeboard.stats import figures
 
 DEFAULT_WORKSPACE = Path("workspace")
@@ -67,45 +62,6 @@ def open_project(
         warn(f"Starting an empty workspace at {project.path}.")
     context.with_resource(Safeguard(project).around())
     return project
-
-
-def open_workspace(context: typer.Context, given: Path | None) -> "Workspace":
-    from changeboard.project.workspace import Workspace
-
-    return _backed_up_afterwards(context, Workspace(workspace_path(context, given)))
-
-
-def open_or_start(context: typer.Context, given: Path | None) -> "Workspace":
-    """Says so if it makes one, since the name may be mistyped."""
-    from changeboard.project.workspace import is_workspace
-
-    root = workspace_path(context, given)
-    if not is_workspace(root):
-        warn(f"Starting an empty workspace at {root.resolve()}.")
-    return open_or_create(context, given)
-
-
-def open_or_create(context: typer.Context, given: Path | None) -> "Workspace":
-    from changeboard.project.workspace import Workspace
-
-    return _backed_up_afterwards(context, Workspace.create(workspace_path(context, given)))
-
-
-def _backed_up_afterwards(context: typer.Context, workspace: "Workspace") -> "Workspace":
-    from changeboard.project.backup import keep_automatic
-
-    @contextmanager
-    def afterwards() -> Iterator[None]:
-        try:
-            yield
-        except (ValueError, LookupError, TypeError, zlib.error, sqlite3.DatabaseError):
-            workspace.db.check()  # SQLite hands over a damaged value as it is, and reading that fails
-            raise
-        with suppress(OSError, sqlite3.OperationalError):  # the command's own work is done
-            keep_automatic(workspace.root, seconds_apart=0)
-
-    context.with_resource(afterwards())
-    return workspace
 
 
 def say(text: str) -> None:

@@ -26,18 +26,13 @@ def demo(
 ) -> None:
     """Build synthetic scenes in ./demo-workspace, put them through the real models, and serve them."""
     from changeboard.demo.builder import build_demo
-    from changeboard.demo.team import add_simulated_team
-    from changeboard.project.api import Project
-    from changeboard.project.datasets.questions import Questions
     from changeboard.web.server import listen
     from changeboard.web.site import Site
 
     listener = listen("127.0.0.1", port) if serve else None
     say("Building the demo. The first time, this downloads about 1.7 GB of models.")
     with showing_progress() as progress:
-        built = build_demo(workspace_path(context, workspace, Path("demo-workspace")), progress)
-        add_simulated_team(built)
-        Questions(project := Project.open(built.root)).make(progress=progress)
+        project = build_demo(workspace_path(context, workspace, Path("demo-workspace")), progress)
     say(f"The demo is in {project.path}. Its scenes are synthetic.")
     say("For real imagery: changeboard download levir-sample")
     if listener:

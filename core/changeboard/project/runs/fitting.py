@@ -5,8 +5,9 @@ from changeboard.detect.encoding import Description, PretrainedEncoder, describe
 from changeboard.detect.outlines import fitted_to_box
 from changeboard.detect.sections import MARGIN, home_of, sections_of
 from changeboard.imagery.window import regridded
+from changeboard.project.review import lineage
 from changeboard.project.service import Service
-from changeboard.store import lineage, pairs, regions
+from changeboard.store import pairs, regions
 from changeboard.types.geometry import Footprint
 from changeboard.types.pairs import DATES, Imagery, Pair
 from changeboard.types.regions import Origin, Proposal, Region

@@ -13,8 +13,9 @@ from changeboard.files import digest, file_digest, replacing
 from changeboard.imagery.crops import is_whole_png
 from changeboard.imagery.window import Window
 from changeboard.models.segmentation import NO_CLASS
+from changeboard.project.review import lineage
 from changeboard.project.workspace import Workspace
-from changeboard.store import evidence, lineage, pairs
+from changeboard.store import evidence, pairs
 from changeboard.train.trainer import CombinedDetector
 from changeboard.types.pairs import DATES, Pair
 from changeboard.types.regions import Proposal, Stage
