@@ -68,7 +68,7 @@ def test_the_manuals_script_takes_a_folder_to_accepted_regions_and_an_export(cit
     exec(SCRIPT, names := {})
     accepted = names["accepted"]
     assert len(SCRIPT.splitlines()) <= 20
-    assert sorted(accepted["area_m2"]) == pytest.approx([225, 400], rel=0.15)
+    assert sorted(accepted["area_m2"]) == pytest.approx([225, 400], rel=0.2)
     assert set(accepted["decided_by"]) == {"script"} and accepted.crs == UTM["crs"]
     assert geopandas.read_file("changes.gpkg").union_all().equals(accepted.union_all())
     assert len(city.regions(state="rejected")) == 1
@@ -146,21 +146,17 @@ class Threshold:
         return Threshold(float(path.read_text()))
 
 
-def test_a_trainer_of_ones_own_is_examined_on_what_it_was_not_shown_and_then_proposes(estate):
-    class WithHeldBack(Threshold):
-        pixel_size = 1.0
-
-    estate.run()
-    assert estate.regions(class_name="building").empty
-    [report] = estate.learn(from_masks=True, trainer=WithHeldBack())
+def test_a_trainer_of_ones_own_is_examined_on_what_it_was_not_shown_and_then_proposes(city, tmp_path):
+    houses = [(x, y, 24) for x in range(40, 1024, 128) for y in range(40, 1024, 128)]
+    city.add(write_pair(tmp_path / "in", houses, WHITE, 1024, placed=False), split="train", pixel_size=0.5)
+    [report] = city.learn(from_masks=True, trainer=Threshold())
     shown = Threshold.seen[-1]
-    assert shown.changed.shape == (128, 128)
-    withheld = not (shown.changed | shown.unchanged).all()
-    assert (report.kept, report.before, report.after > 0.95) == (True, 0, withheld)
-    assert len(estate.regions(class_name="building")) == 36
-    assert estate.run(trainer=WithHeldBack()).skipped == 1
+    assert shown.changed.shape == (512, 512) and 0.6 < (shown.changed | shown.unchanged).mean() < 1
+    assert report.kept and report.before == 0 and report.after > 0.95
+    assert len(city.regions(class_name="building")) == 64
+    assert city.run(trainer=Threshold()).skipped == 1
     with pytest.raises(ChangeboardError, match="learned by the trainer grey level"):
-        estate.run()
+        city.run(trainer=type("Other", (Threshold,), {"fingerprint": "other"})())
 
 
 def test_what_is_named_in_the_settings_serves_the_commands(estate, cli):

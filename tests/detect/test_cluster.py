@@ -93,6 +93,7 @@ def test_the_pretrained_models_travel_by_name_and_give_the_same_regions(real_dem
     finder = RegionFinder(models.detector(), models.encoder(), real_demo.taxonomy.classes)
     window = real_demo.window(pair, pair.bounds)
     here = finder.find(window)
-    assert len(packed := pickle.dumps(finder)) < 100_000
+    packed = pickle.dumps(finder)
+    assert len(packed) < 100_000
     there = pickle.loads(packed).find(pickle.loads(pickle.dumps(window)))
     assert [p.footprint.box for p in there.proposals] == [p.footprint.box for p in here.proposals] != []

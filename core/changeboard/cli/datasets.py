@@ -15,10 +15,10 @@ from changeboard.cli.common import (
     print_figures,
     print_json,
     say,
-    showing_progress,
     warn,
 )
 from changeboard.errors import ChangeboardError
+from changeboard.progress import showing_progress
 
 commands = typer.Typer()
 _MODELS = "gemini, local (the judge's local model), or a vision-language model's name or folder."

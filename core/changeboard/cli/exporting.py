@@ -15,9 +15,9 @@ from changeboard.cli.common import (
     open_project,
     print_json,
     say,
-    showing_progress,
     warn,
 )
+from changeboard.progress import showing_progress
 
 commands = typer.Typer(no_args_is_help=True, help="Write results to files.")
 SnapshotOption = Annotated[str | None, typer.Option(metavar="NAME", help="The project as an audit froze it.")]

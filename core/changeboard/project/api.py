@@ -29,7 +29,8 @@ from changeboard.project.safeguard import Safeguard
 from changeboard.project.workspace import Workspace
 from changeboard.settings import Settings
 from changeboard.stats.ratings import agreement_of
-from changeboard.store import accounts, names
+from changeboard.store import accounts
+from changeboard.store.people import spelling
 from changeboard.taxonomy import Taxonomy
 from changeboard.types.actors import SCRIPT, Actor
 
@@ -68,7 +69,7 @@ class Project:
         if actor is None:
             return project
         db = project._workspace.db
-        if found := next((one for one in accounts.every(db) if one.name == names.spelling(db, actor)), None):
+        if found := next((one for one in accounts.every(db) if one.name == spelling(db, actor)), None):
             return project.acting_as(found)
         raise AccountError(f"There is no account named {actor}. `changeboard users list` shows them.")
 
