@@ -1,6 +1,7 @@
 """What may be seen of a region. Both views name what they show, so a new field of Region is hidden."""
 
 from dataclasses import replace
+from typing import Any
 
 from changeboard.types.regions import Direction, Region, State
 
@@ -9,16 +10,9 @@ _JUDGED = {"accepted": State.MACHINE_ACCEPTED, "rejected": State.MACHINE_REJECTE
 
 def outline_only(region: Region, class_name: str, direction: Direction) -> Region:
     """The region with this claim, and nothing of who made it or what the machine and people said of it."""
-    return Region(
-        region.id,
-        region.pair_id,
-        class_name,
-        direction,
-        region.footprint,
-        region.cells,
-        class_name,
-        direction,
-    )
+    place = {name: getattr(region, name) for name in ("id", "pair_id", "footprint", "cells")}
+    claim: dict[str, Any] = {"class_name": class_name, "direction": direction}
+    return Region(**place, **claim, final_class=class_name, final_direction=direction)
 
 
 def without_verdict(region: Region) -> Region:

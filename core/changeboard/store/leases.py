@@ -19,9 +19,7 @@ _IN_USE = """inherits_from IS NULL
     AND NOT (SELECT p.removed FROM regions own JOIN imagery p ON p.id = own.pair_id WHERE own.id = d.region_id)"""
 _UNSETTLED = f"""SELECT region_id FROM verdicts d JOIN standings USING (region_id)
     WHERE source = 'human' AND NOT settled AND {_IN_USE}"""
-_AUDITED_OR_GOLD = (
-    "SELECT region_id FROM audit_items WHERE finding IS NOT NULL UNION SELECT region_id FROM gold"
-)
+_AUDITED_OR_GOLD = "SELECT region_id FROM audit_items WHERE finding NOTNULL UNION SELECT region_id FROM gold"
 
 
 def short_of_votes(db: Database, votes: int, hash_limit: int, not_by: str | None) -> list[int]:
@@ -68,19 +66,14 @@ def in_open_audit(db: Database) -> frozenset[int]:
 
 
 def take(db: Database, annotator: str, audit_id: int, region_ids: Collection[int], seconds: float) -> None:
-    db.execute(
-        "INSERT OR REPLACE INTO leases SELECT value, ?, ?, ? FROM json_each(?)",
-        (audit_id, annotator, time.time() + seconds, json.dumps(list(region_ids))),
-    )
+    values = audit_id, annotator, time.time() + seconds, json.dumps(list(region_ids))
+    db.execute("INSERT OR REPLACE INTO leases SELECT value, ?, ?, ? FROM json_each(?)", values)
 
 
 def renew(db: Database, annotator: str, seconds: float) -> None:
     """An expired lease stays so: a colleague may have its place by now."""
-    now = time.time()
-    db.execute(
-        "UPDATE leases SET expires_at = ? WHERE annotator = ? AND expires_at > ?",
-        (now + seconds, annotator, now),
-    )
+    values = time.time() + seconds, annotator, time.time()
+    db.execute("UPDATE leases SET expires_at = ? WHERE annotator = ? AND expires_at > ?", values)
 
 
 def release(db: Database, annotator: str, region_id: int) -> None:

@@ -1,13 +1,14 @@
-"""Annotators, their names and exclusion, gold regions, and what each annotator said."""
+"""Annotators, their names and exclusion, gold regions, and what each said and was shown."""
 
 import json
+from collections.abc import Collection
 
 from changeboard.naming import caseless
 from changeboard.store import votes
 from changeboard.store.database import Database
 from changeboard.store.leases import VOTED_ON
 from changeboard.types.regions import Source
-from changeboard.types.votes import Answer, Opinion
+from changeboard.types.votes import Answer, LoggedVote, Opinion
 
 # Gold is gold only while it has an answer, which an undo or an exclusion can take away.
 _GOLD = "SELECT region_id FROM gold JOIN verdicts USING (region_id) WHERE outcome IN ('accepted', 'rejected')"
@@ -49,11 +50,7 @@ def voted_on(db: Database, name: str | None, *, excluded: bool) -> list[int]:
     return [row[0] for row in rows]
 
 
-def opinions(db: Database, vote_ids: list[int] | None = None) -> list[Opinion]:
-    if vote_ids is None:  # TRANSITION
-        from changeboard.project.review.voting import independent_opinions
-
-        return independent_opinions(db)
+def opinions(db: Database, vote_ids: list[int]) -> list[Opinion]:
     rows = db.rows(
         """SELECT v.*, name, source, excluded, r.pair_id, r.class_name AS own_class, r.direction AS own_direction
            FROM votes v JOIN annotators a ON a.id = v.annotator_id JOIN regions r ON r.id = v.region_id
@@ -102,3 +99,25 @@ def unanswered_gold(db: Database, annotator: str, class_name: str | None) -> lis
         (class_name, annotator),
     )
     return [row[0] for row in rows]
+
+
+def unseen_votes(db: Database, name: str, region_ids: Collection[int]) -> list[tuple[int, LoggedVote]]:
+    """For those of the regions that have no sighting yet, the others' live votes behind their verdicts."""
+    rows = db.rows(
+        """SELECT s.region_id AS shown_id, v.* FROM standings s
+           CROSS JOIN live_votes v ON v.region_id = coalesce(s.inherits_from, s.region_id)
+           WHERE s.region_id IN (SELECT value FROM json_each(?)) AND v.name != ? COLLATE NOCASE
+               AND NOT EXISTS (SELECT 1 FROM sightings WHERE region_id = s.region_id AND person = ?)""",
+        (str(list(region_ids)), name, caseless(name)),
+    )
+    return [(row["shown_id"], votes.from_row(row)) for row in rows]
+
+
+def add_sightings(db: Database, name: str, region_ids: Collection[int]) -> None:
+    values = caseless(name), str(list(region_ids))
+    db.execute("INSERT OR IGNORE INTO sightings SELECT value, ? FROM json_each(?)", values)
+
+
+def has_sighting(db: Database, name: str, region_id: int, or_region_id: int | None = None) -> bool:
+    values = region_id, or_region_id, caseless(name)
+    return db.row("SELECT 1 FROM sightings WHERE region_id IN (?, ?) AND person = ?", values) is not None

@@ -13,19 +13,19 @@ ID_HASH = "region_id * 2654435761 % 4294967296"
 
 @dataclass
 class StoredGroup:
-    """The queries behind review.pools.Group."""
+    """The queries behind review.queue.Group."""
 
     db: Database
     class_name: str
     state: State
     size: int
-    filter: str
+    where: str
     values: dict[str, object]
 
     def first(self, count: int, *, shuffled: bool = False) -> list[QueueEntry]:
         order = ID_HASH if shuffled else "rank"
         query = (
-            f"SELECT {order}, region_id, pair_id FROM live WHERE {self.filter} ORDER BY {order} LIMIT {count}"
+            f"SELECT {order}, region_id, pair_id FROM live WHERE {self.where} ORDER BY {order} LIMIT {count}"
         )
         return list(map(QueueEntry._make, self.db.rows(query, self.values)))
 
@@ -35,7 +35,7 @@ class StoredGroup:
         rows = self.db.rows(
             f"""SELECT start.key, {order}, region_id, pair_id FROM json_each(:starts) start
                 CROSS JOIN live ON region_id = (
-                    SELECT region_id FROM live WHERE {self.filter}
+                    SELECT region_id FROM live WHERE {self.where}
                         AND {order} >= start.value AND {order} < start.value + :length ORDER BY {order} LIMIT 1)""",
             {**self.values, "starts": str(starts), "length": span / count},
         )
@@ -49,14 +49,12 @@ def groups(
     pair_ids: Collection[int] | None,
     without: Collection[int],
 ) -> list[StoredGroup]:
-    where = (
-        "state = :state AND class_name = :name AND region_id NOT IN (SELECT value FROM json_each(:without))"
-    )
+    where = "state = :state AND class_name = :name AND region_id NOT IN (SELECT value FROM json_each(:skip))"
     if set(states) <= set(MACHINE_DECIDED):
         where += " AND state LIKE 'machine%'"  # the condition of a partial index
     if pair_ids is not None:
         where += " AND pair_id IN (SELECT value FROM json_each(:pairs))"
-    values = {"without": str(list(without)), "pairs": str(list(pair_ids or ()))}
+    values = {"skip": str(list(without)), "pairs": str(list(pair_ids or ()))}
     sizes: Counter[tuple[str, State]] = Counter()
     for bucket in buckets(db):
         if bucket.state in states and class_name in (None, bucket.class_name):

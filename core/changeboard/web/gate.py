@@ -41,16 +41,10 @@ def _is_local(headers: Headers) -> bool:
 def _is_foreign(headers: Headers, public_origin: str) -> bool:
     """Another site is using the visitor's browser."""
     host = headers.get("host", "")
-    embedded = (
-        headers.get("sec-fetch-site") in ("cross-site", "same-site")
-        and headers.get("sec-fetch-dest") != "document"
-    )
-    return embedded or headers.get("origin") not in (
-        None,
-        f"http://{host}",
-        f"https://{host}",
-        public_origin or None,
-    )
+    other_site = headers.get("sec-fetch-site") in ("cross-site", "same-site")
+    embedded = other_site and headers.get("sec-fetch-dest") != "document"
+    own_origins = None, f"http://{host}", f"https://{host}", public_origin or None
+    return embedded or headers.get("origin") not in own_origins
 
 
 class Gate:
@@ -131,9 +125,6 @@ class Gate:
         """A proxy may or may not have taken the prefix off."""
         prefix, path = self._site.prefix, scope["path"]
         if prefix and (path == prefix or path.startswith(f"{prefix}/")):
-            return {
-                **scope,
-                "path": path.removeprefix(prefix),
-                "raw_path": path.removeprefix(prefix).encode(),
-            }
+            path = path.removeprefix(prefix)
+            return {**scope, "path": path, "raw_path": path.encode()}
         return scope

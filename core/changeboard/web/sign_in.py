@@ -2,7 +2,6 @@
 
 import html
 import re
-from collections.abc import Awaitable, Callable
 from pathlib import Path
 from string import Template
 from urllib.parse import parse_qsl
@@ -32,11 +31,8 @@ async def _sign_in(site: Site, request: Request) -> Response:
         fields = dict(parse_qsl((await body_of(request, _MOST_BYTES)).decode(errors="replace")))
         if _OWN_PAGE.fullmatch(asked := fields.get("then", "").rstrip("?")):
             then = asked
-        given = (
-            fields.get("name", ""),
-            fields.get("password", ""),
-            request.client.host if request.client else "",
-        )
+        address = request.client.host if request.client else ""
+        given = fields.get("name", ""), fields.get("password", ""), address
         token = await run_in_threadpool(site.sessions.sign_in, *given)
     except (AccountError, RefusedError) as error:
         return form(site, then, str(error), 429 if isinstance(error, ThrottledError) else 401)
@@ -55,7 +51,4 @@ async def _sign_out(site: Site, request: Request) -> Response:
     return response
 
 
-ACTIONS: dict[str, Callable[[Site, Request], Awaitable[Response]]] = {
-    "/api/sign-in": _sign_in,
-    "/api/sign-out": _sign_out,
-}
+ACTIONS = {"/api/sign-in": _sign_in, "/api/sign-out": _sign_out}

@@ -37,8 +37,6 @@ class Site:
         import_roots: Sequence[Path] = (),
     ) -> None:
         """`public_url` is the address that a reverse proxy gives it."""
-        project = project if isinstance(project, Project) else Project(project)  # TRANSITION
-        self.workspace, self.gallery = project._workspace, project._gallery  # TRANSITION
         self.project, self.actor, self.sessions = project, project.actor, Sessions(project)
         self.identity = self.sessions.workspace_identity()
         # Cookies ignore the port, so each workspace on a host has its own.
@@ -46,7 +44,7 @@ class Site:
         self.origin, self.prefix = _origin_and_prefix(public_url) if public_url else ("", "")
         self.private = loopback and not public_url
         self.import_roots = [root.resolve() for root in import_roots or [Path.cwd()] * self.private]
-        if not self.private and not self.sessions.are_needed():
+        if not self.private and self.sessions.local_actor():
             raise ChangeboardError(
                 "Without accounts, Changeboard serves on loopback only. "
                 "First run `changeboard users add NAME --role admin`."
@@ -54,15 +52,13 @@ class Site:
 
     def visitor(self, cookies: Mapping[str, str], given_name: str | None = None) -> Actor | None:
         """None for a stranger."""
-        if self.private and not self.sessions.are_needed():
-            return self.sessions.local_actor(given_name)
-        return self.sessions.signed_in(cookies.get(self.cookie, ""))
+        local = self.sessions.local_actor(given_name) if self.private else None
+        return local or self.sessions.signed_in(cookies.get(self.cookie, ""))
 
     def seen_by(self, actor: Actor) -> Self:
         """The site for one request."""
         seen = copy.copy(self)
         seen.actor, seen.project = actor, self.project.acting_as(actor)
-        seen.blinding = Sessions(seen.project)._blinding  # TRANSITION
         return seen
 
     def image_url(

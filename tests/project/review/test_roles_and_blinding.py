@@ -13,7 +13,7 @@ from changeboard.project.review.cards import Cards
 from changeboard.project.review.scenes import Scenes
 from changeboard.project.review.voting import Voting, independent_opinions, new_event_id
 from changeboard.review.blinding import outline_only, without_verdict
-from changeboard.store import regions, sightings
+from changeboard.store import people, regions
 from changeboard.types.actors import Actor, Role
 from changeboard.types.regions import Direction, Origin, Region
 from changeboard.types.votes import Answer, Vote
@@ -112,7 +112,7 @@ def test_what_a_person_sees_is_remembered_and_what_a_script_sees_is_not(project,
     Cards(as_person(project, "second")).card(region_id)
     configure(workspace, "[team]\nvotes = 2")
     assert Cards(project).card(region_id)["state"] == "accepted"
-    assert [sightings.exists(workspace.db, name, region_id) for name in ("second", "")] == [True, False]
+    assert [people.has_sighting(workspace.db, name, region_id) for name in ("second", "")] == [True, False]
 
 
 def test_a_blind_card_has_these_keys_and_only_the_snapshots_claim(project, workspace, pair):

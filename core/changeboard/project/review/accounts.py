@@ -102,10 +102,10 @@ class Sessions(Service):
     def workspace_identity(self) -> str:
         return summary.identity(self._db)
 
-    def are_needed(self) -> bool:
-        return accounts.exist(self._db)
-
-    def local_actor(self, given_name: str | None) -> Actor:
+    def local_actor(self, given_name: str | None = None) -> Actor | None:
+        """Whoever sits at this machine, until there are accounts."""
+        if accounts.exist(self._db):
+            return None
         return Actor(given_name and people.spelling(self._db, given_name), Role.ADMIN)
 
     def signed_in(self, token: str) -> Actor | None:
@@ -164,9 +164,3 @@ def _decoy() -> str:
 
 def _digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()
-
-
-def add(db, name, role, password):  # TRANSITION
-    from changeboard.project.api import Project
-
-    return Accounts(Project.open(db.path.parent)).add(name, role, password)

@@ -7,7 +7,7 @@ from changeboard.project.workspace import Workspace
 from changeboard.review.blinding import outline_only, without_verdict
 from changeboard.review.independence import could_sway
 from changeboard.review.overlap import Overlap
-from changeboard.store import audits, leases, people, sightings, snapshots
+from changeboard.store import audits, leases, people, snapshots
 from changeboard.types.actors import Actor, Role
 from changeboard.types.audits import Audit
 from changeboard.types.regions import Region
@@ -59,9 +59,9 @@ class Blinding:
         """Call this before anything that was let through is sent."""
         shown, self._shown, name = self._shown, set(), self._actor.name or ""
         # Read first, since most requests show nothing new and should not wait for the write lock.
-        unseen = sightings.unseen_votes(self._db, name, shown) if shown and self._actor.is_person else []
+        unseen = people.unseen_votes(self._db, name, shown) if shown and self._actor.is_person else []
         if seen := {region_id for region_id, vote in unseen if could_sway(vote)}:
-            sightings.add(self._db, name, seen)
+            people.add_sightings(self._db, name, seen)
 
     def view(self, region: Region) -> Region:
         if region.id in self.blind:

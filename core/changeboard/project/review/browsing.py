@@ -44,9 +44,8 @@ class GalleryBrowser(RegionViews):
             found = [e for e in decided if group_of(e) == group and class_name in (None, e.class_name)]
         else:
             query = self._blinding.view(existing_region(self._workspace, similar_to))
-            similarity = {
-                n.example.region_id: round(n.similarity, 2) for n in self._neighbours(query, _PAGE_SIZE)
-            }
+            nearest = self._neighbours(query, _PAGE_SIZE)
+            similarity = {near.example.region_id: round(near.similarity, 2) for near in nearest}
             found = sorted((e for e in decided if e.id in similarity), key=lambda e: -similarity[e.id])
         ids = [entry.id for entry in found if verdict in (None, entry.state)]
         return {

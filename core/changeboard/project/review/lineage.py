@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from changeboard.review.inheritance import SAME_OUTLINE, verdict_givers
-from changeboard.review.supersession import admitted, displaced_by, is_duplicate, succeeds
+from changeboard.review import lineage as rules
 from changeboard.store import examples, lineage, regions
 from changeboard.store.database import Database
 from changeboard.types.geometry import Box
@@ -17,21 +16,20 @@ def replace_proposals(db: Database, pair: Pair, proposals: Sequence[Proposal]) -
     """Make these the machine's current regions of a pair, and return those taken, with their ids."""
     with db.transaction():
         present = regions.current(db, pair_id=pair.id)
-        proposals = admitted(proposals, present, lineage.replaced_proposals(db, pair.id))
+        proposals = rules.admitted(proposals, present, lineage.replaced_proposals(db, pair.id))
         taken = [(regions.add(db, pair, proposal, Origin.MACHINE), proposal) for proposal in proposals]
         taken_ids = {region_id for region_id, _ in taken}
         outgoing = [r for r in present if r.origin is Origin.MACHINE and r.id not in taken_ids]
         regions.set_current(db, [region.id for region in outgoing], False)
         _inherit(db, pair.id)
         successors = [r for r in regions.current(db, pair_id=pair.id) if r.id in taken_ids]
-        duplicates = [region.id for region in successors if is_duplicate(region, successors)]
+        duplicates = [region.id for region in successors if rules.is_duplicate(region, successors)]
         regions.set_current(db, duplicates, False)
         successors = [region for region in successors if region.id not in duplicates]
         for old in outgoing:
             if not _restore(db, old, successors):
-                lineage.link(
-                    db, old.id, [new.id for new in successors if succeeds(new, old)], by_person=False
-                )
+                heirs = [new.id for new in successors if rules.succeeds(new, old)]
+                lineage.link(db, old.id, heirs, by_person=False)
     return taken
 
 
@@ -63,14 +61,14 @@ def _inherit(db: Database, pair_id: int, near: Box | None = None) -> None:
     near = near or Box(0, 0, 2**31, 2**31)
     around, voted = lineage.current_or_voted(db, pair_id, near.padded(_REACH))
     affected = [region for region in around if near.intersection(region.footprint.box)]
-    for region, giver in zip(affected, verdict_givers(affected, voted), strict=True):
+    for region, giver in zip(affected, rules.verdict_givers(affected, voted), strict=True):
         if (giver_id := giver.id if giver else None) != region.inherits_from:
-            same_outline = giver is not None and region.footprint.iou(giver.footprint) >= SAME_OUTLINE
+            same_outline = giver is not None and region.footprint.iou(giver.footprint) >= rules.SAME_OUTLINE
             lineage.set_inheritance(db, region, giver_id, same_outline)
 
 
 def _restore(db: Database, old: Region, successors: Sequence[Region]) -> bool:
-    if (displaced := displaced_by(old, successors)) is not None:
+    if (displaced := rules.displaced_by(old, successors)) is not None:
         regions.set_current(db, [region.id for region in displaced], False)
         regions.set_current(db, [old.id], True)
     return displaced is not None

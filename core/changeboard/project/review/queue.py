@@ -10,8 +10,7 @@ from changeboard.judge.gallery import Gallery
 from changeboard.project.gallery.teaching import teaching
 from changeboard.project.service import Service, needs
 from changeboard.project.workspace import Workspace
-from changeboard.review.pools import at_random, least_certain
-from changeboard.review.queue import most_instructive, with_gold, with_spot_checks
+from changeboard.review.queue import at_random, least_certain, most_instructive, with_gold, with_spot_checks
 from changeboard.store import audits, examples, leases, people, pools, regions
 from changeboard.types.actors import Role
 from changeboard.types.geometry import Floats
@@ -42,9 +41,8 @@ def next_regions(
     skipped = {*without, *leases.in_open_audit(db)}
     for tier in ([s for s in states if s in WAITING], [s for s in states if s not in WAITING]):
         if tier and len(chosen) < count:
-            ids = least_certain(
-                pools.groups(db, class_name, tier, pair_ids, skipped), count, seed, len(skipped)
-            )
+            groups = pools.groups(db, class_name, tier, pair_ids, skipped)
+            ids = least_certain(groups, count, seed, len(skipped))
             pool = pools.candidates(db, ids, workspace.settings.models.features)
             chosen += islice(most_instructive(pool, held_out, similarities), count - len(chosen))
     if set(states) >= set(UNREVIEWED):
@@ -129,9 +127,8 @@ class ReviewQueue(Service):
 
     def _askable(self, region_ids: Collection[int]) -> set[int]:
         counts = leases.vote_counts(self._db, region_ids, self._actor.name)
-        return {c.region_id for c in counts if self._blinding.overlap.may_ask(c)} - leases.in_open_audit(
-            self._db
-        )
+        askable = {count.region_id for count in counts if self._blinding.overlap.may_ask(count)}
+        return askable - leases.in_open_audit(self._db)
 
     def _lease(self, offered: list[int]) -> list[int]:
         """Choosing is slow and holds no lock, so each choice is checked again under one."""

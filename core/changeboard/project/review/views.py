@@ -54,28 +54,24 @@ class RegionViews(Service):
         }
         if region.id in self._blinding.blind:
             return {**allowed_when_blind, "state": "blind"}
-        standing = ("state", "inherited", "wrong_outline", "is_current", "retired", "origin")
-        return {
-            **allowed_when_blind,
-            **{k: getattr(region, k) for k in standing},
-            "source": region.verdict_source,
-        }
+        names = ("state", "inherited", "wrong_outline", "is_current", "retired", "origin")
+        standing = {name: getattr(region, name) for name in names}
+        return {**allowed_when_blind, **standing, "source": region.verdict_source}
 
     def _votes(self, region: Region) -> list[Json]:
         """Each annotator's last vote that counts."""
         views = []
         for vote in {(vote.annotator, vote.source): vote for vote in counting(self._db, region.id)}.values():
             said = vote.claim_on(region)
-            notes = (
+            remarks = (
                 said != (region.class_name, region.direction) and self._claim(*said),
                 vote.wrong_outline and "wrong outline",
                 vote.overrules and "ruling",
                 vote.audit_id and "blind",
                 vote.source is not Source.HUMAN and vote.source,
             )
-            views.append(
-                {"annotator": vote.annotator, "answer": vote.answer, "notes": [*filter(None, notes)]}
-            )
+            notes = list(filter(None, remarks))
+            views.append({"annotator": vote.annotator, "answer": vote.answer, "notes": notes})
         return views
 
     def _neighbours(self, region: Region, k: int) -> list[Neighbour]:

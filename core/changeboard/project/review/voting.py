@@ -16,7 +16,7 @@ from changeboard.review.independence import independent_votes, was_in_view
 from changeboard.review.overlap import Overlap
 from changeboard.review.verdicts import counting_votes, ruling_of, verdict_of
 from changeboard.review.vote_tables import answers_in
-from changeboard.store import accounts, audits, jobs, leases, people, regions, sightings, votes
+from changeboard.store import accounts, audits, jobs, leases, people, regions, votes
 from changeboard.store.database import Database
 from changeboard.types.actors import Role
 from changeboard.types.jobs import RefreshJob
@@ -167,9 +167,9 @@ def existing_region(workspace: Workspace, region_id: int, remedy: str = "Reload 
 
 def _is_informed(db: Database, overlap: Overlap, region: Region, name: str) -> bool:
     # Without accounts, what was shown under no name was shown to whoever sits at this machine.
-    for viewer in [name] if accounts.exist(db) else [name, ""]:
-        if any(sightings.exists(db, viewer, shown) for shown in {region.id, region.verdict_of or region.id}):
-            return True
+    viewers = [name] if accounts.exist(db) else [name, ""]
+    if any(people.has_sighting(db, viewer, region.id, region.verdict_of) for viewer in viewers):
+        return True
     log = votes.on_region(db, region.id)
     if not log or region.id in leases.in_open_audit(db):
         return False

@@ -1,5 +1,6 @@
 """People, overlap and guidelines."""
 
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -13,9 +14,11 @@ from changeboard.web.forms import Form
 from changeboard.web.site import Site
 from changeboard.web.widgets import attempt, confirmed
 
-_PASSWORD = f"At least {MIN_PASSWORD} characters."
 _VOTES, _SHARE, _GOLD = "Votes a region needs", "For this percentage of regions", "Percentage of gold cards"
 _GUIDELINES = "Labelling guidelines"
+_HINT = f"At least {MIN_PASSWORD} characters."
+_password_field = partial(st.text_input, type="password", autocomplete="new-password", placeholder=_HINT)
+_row = partial(st.container, horizontal=True, vertical_alignment="bottom")
 
 
 def people_tab(site: Site) -> None:
@@ -35,9 +38,7 @@ def people_tab(site: Site) -> None:
     with adding, st.form("add"):
         st.markdown("**Add an account**")
         name, role = st.text_input("Name"), st.selectbox("Role", list(Role) if any_account else [Role.ADMIN])
-        password = st.text_input(
-            "Password", type="password", autocomplete="new-password", placeholder=_PASSWORD
-        )
+        password = _password_field("Password")
         if st.form_submit_button("Add", type="primary"):
             attempt(lambda: accounts.add(name, role, password), "The account is added.")
     if members:
@@ -49,43 +50,26 @@ def people_tab(site: Site) -> None:
 def _change(accounts: Accounts, member: Member) -> None:
     name, role, excluded, _ = member
     if role:
-        with st.container(horizontal=True, vertical_alignment="bottom"):
+        with _row():
             wanted = st.selectbox(
                 "New role", list(Role), list(Role).index(role), key=f"role of {name} {role}"
             )
             if st.button("Set the role", disabled=wanted == role, key=f"set role of {name} {role}"):
                 attempt(lambda: accounts.set_role(name, wanted or role), "The role is set.")
-        with (
-            st.form(f"password of {name}", True, border=False),
-            st.container(horizontal=True, vertical_alignment="bottom"),
-        ):
-            password = st.text_input(
-                "New password", type="password", autocomplete="new-password", placeholder=_PASSWORD
-            )
+        with st.form(f"password of {name}", True, border=False), _row():
+            password, done = _password_field("New password"), "The password is set, and they are signed out."
             if st.form_submit_button("Set the password"):
-                attempt(
-                    lambda: accounts.set_password(name, password),
-                    "The password is set, and they are signed out.",
-                )
+                attempt(lambda: accounts.set_password(name, password), done)
     with st.container(horizontal=True):
+        done = "The verdicts are counted anew."
         if excluded and st.button("Restore their votes", key=f"restore {name}"):
-            attempt(lambda: accounts.set_excluded(name, False), "The verdicts are counted anew.")
+            attempt(lambda: accounts.set_excluded(name, False), done)
         if excluded is False:
-            confirmed(
-                "Exclude their votes",
-                f"Set aside every vote of {name}, past and future? Their regions go back to the queue.",
-                name,
-                lambda: accounts.set_excluded(name, True),
-                "The verdicts are counted anew.",
-            )
+            ask = f"Set aside every vote of {name}, past and future? Their regions go back to the queue."
+            confirmed("Exclude their votes", ask, name, lambda: accounts.set_excluded(name, True), done)
         if role:
-            confirmed(
-                "Remove the account",
-                f"Remove the account of {name}? Their votes stay.",
-                name,
-                lambda: accounts.remove(name),
-                "The account is removed.",
-            )
+            ask, done = f"Remove the account of {name}? Their votes stay.", "The account is removed."
+            confirmed("Remove the account", ask, name, lambda: accounts.remove(name), done)
 
 
 def reviewing_tab(site: Site) -> None:
@@ -101,14 +85,8 @@ def reviewing_tab(site: Site) -> None:
         }
 
     def write(changed: dict[str, Any]) -> None:
-        team = {
-            key: changed[field] / 100
-            for key, field in (("share", _SHARE), ("gold_share", _GOLD))
-            if field in changed
-        }
-        if _VOTES in changed:
-            team["votes"] = changed[_VOTES]
-        if team:
+        keys = {_VOTES: "votes", _SHARE: "share", _GOLD: "gold_share"}
+        if team := {keys[f]: v if f == _VOTES else v / 100 for f, v in changed.items() if f in keys}:
             configuration.update(team=team)
         if _GUIDELINES in changed:
             configuration.set_guidelines(changed[_GUIDELINES])

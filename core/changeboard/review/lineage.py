@@ -1,0 +1,105 @@
+"""Which regions of a pair a rerun may add and replace, and whose verdict each then has."""
+
+from collections.abc import Sequence
+
+from changeboard.types.geometry import Footprint
+from changeboard.types.regions import SAME_CHANGE, Direction, Origin, Proposal, Region, Source, State
+from changeboard.types.votes import VotedRegion
+
+SAME_OUTLINE = 0.8
+_ENCLOSING, _KEPT_BY_HEIRS = 1 / 3, 1 / 3
+
+
+def admitted(
+    proposals: Sequence[Proposal], current: Sequence[Region], replaced: Sequence[Region]
+) -> list[Proposal]:
+    """The proposals that neither lie in a person's outline, nor repeat a region that a person has `replaced`."""
+    drawn = [r for r in current if r.origin is not Origin.MACHINE and r.state is not State.REJECTED]
+
+    def alike(new: Proposal, regions: Sequence[Region]) -> list[Footprint]:
+        return [region.footprint for region in regions if (new.class_name, new.direction) in region.claims]
+
+    return [
+        new
+        for new in proposals
+        if new.footprint.share_in(alike(new, drawn)) < SAME_CHANGE
+        and all(new.footprint.iou(old) < SAME_CHANGE for old in alike(new, replaced))
+    ]
+
+
+def is_duplicate(region: Region, successors: Sequence[Region]) -> bool:
+    """A building that was corrected to a road may be proposed as both again; only the road goes on."""
+    corrected = region.state is State.ACCEPTED and len(region.claims) > 1
+    return corrected and any(
+        (other.class_name, other.direction, other.state)
+        == (region.final_class, region.final_direction, region.state)
+        and region.footprint.share_in([other.footprint]) >= SAME_CHANGE
+        for other in successors
+    )
+
+
+def displaced_by(old: Region, successors: Sequence[Region]) -> list[Region] | None:
+    """The successors that give way to a superseded region, or None if it stays superseded.
+
+    An accepted region returns unless accepted successors cover a third of it, so a rerun drops no confirmed change.
+    """
+    if old.state is not State.ACCEPTED:
+        return None
+    directions = (old.final_direction, Direction.MODIFIED)
+    alike = [r for r in successors if r.final_class == old.final_class and r.final_direction in directions]
+    if old.footprint.share_in([r.footprint for r in alike if r.state is State.ACCEPTED]) >= _KEPT_BY_HEIRS:
+        return None
+    touching = (r for r in alike if r.origin is Origin.MACHINE and r.footprint.overlap(old.footprint))
+    return [r for r in touching if r.footprint.share_in([old.footprint]) >= SAME_CHANGE]
+
+
+def succeeds(new: Region, old: Region) -> bool:
+    return new.class_name == old.class_name and new.footprint.overlap(old.footprint) > 0
+
+
+def verdict_givers(regions: Sequence[Region], voted: Sequence[VotedRegion]) -> list[Region | None]:
+    """For each of a pair's `regions`, the one of `voted` whose verdict it takes, or None.
+
+    A region without votes inherits when half of it lies in superseded regions of its class and direction
+    that share one verdict. A region with votes keeps their verdict, unless another outline of the same
+    change got a different one from a better source, or from the same source later.
+    """
+    overruling = {own.region.id: _overruling(own, voted) for own in voted}
+    superseded = [own for own in voted if not own.region.is_current and not overruling[own.region.id]]
+    return [overruling[r.id] if r.id in overruling else _predecessor(r, superseded) for r in regions]
+
+
+def _authority(voted: VotedRegion) -> tuple[int, int]:
+    return -list(Source).index(voted.source), voted.last_vote
+
+
+def _applies_to(voted: VotedRegion, other: Region) -> bool:
+    claims = (voted.claim, (voted.region.class_name, voted.region.direction))
+    same_claim = (other.class_name, other.direction) in claims
+    return same_claim and other.footprint.overlap(voted.region.footprint) > 0
+
+
+def _overruling(own: VotedRegion, voted: Sequence[VotedRegion]) -> Region | None:
+    footprint = own.region.footprint
+    same = [
+        other
+        for other in voted
+        if not (own.region.is_current and other.region.is_current)
+        and _applies_to(other, own.region)
+        and footprint.overlap(other.region.footprint)
+        >= SAME_CHANGE * max(footprint.area, other.region.footprint.area)
+    ]
+    last = max([own, *same], key=_authority)
+    return last.region if (last.outcome, last.claim) != (own.outcome, own.claim) else None
+
+
+def _predecessor(region: Region, superseded: Sequence[VotedRegion]) -> Region | None:
+    nearby = [old for old in superseded if _applies_to(old, region)]
+    if not nearby:
+        return None
+    closest = max(nearby, key=lambda old: (region.footprint.overlap(old.region.footprint), _authority(old)))
+    agreeing = [old.region.footprint for old in nearby if old.outcome == closest.outcome]
+    # A looser outline around an accepted object is still that object; one around a rejected speck is not the speck.
+    enclosed = closest.region.footprint.share_in([region.footprint]) >= SAME_OUTLINE
+    least = _ENCLOSING if enclosed and closest.outcome is State.ACCEPTED else SAME_CHANGE
+    return closest.region if region.footprint.share_in(agreeing) >= least else None

@@ -1,1 +1,0 @@
-from changeboard.web.endpoints import Json as Json  # TRANSITION
