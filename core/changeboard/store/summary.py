@@ -61,7 +61,7 @@ def accepted_changes(db: Database, snapshot_id: int | None = None) -> dict[tuple
 
 
 def vote_counts(db: Database) -> dict[str, int]:
-    """Votes that were not undone, by source."""
+    """Votes that were not undone, by source. Scripts are listed only once they have voted, as release 1 had none."""
     # Counted from the indexes alone. An undo has the annotator of the vote that it undoes.
     rows = db.rows(
         """SELECT source, sum(count) FROM (
@@ -70,7 +70,9 @@ def vote_counts(db: Database) -> dict[str, int]:
                WHERE undoes IS NOT NULL GROUP BY annotator_id)
            JOIN annotators ON id = annotator_id GROUP BY source"""
     )
-    return {source.value: 0 for source in Source} | {row[0]: row[1] for row in rows}
+    return {source.value: 0 for source in Source if source is not Source.SCRIPT} | {
+        row[0]: row[1] for row in rows
+    }
 
 
 def with_wrong_outline(db: Database) -> list[Region]:
