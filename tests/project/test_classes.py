@@ -5,10 +5,10 @@ import pytest
 from PIL import Image
 
 from changeboard.errors import RefusedError
+from changeboard.project.classes import Classes
 from changeboard.project.gallery.loading import load_gallery
 from changeboard.project.workspace import Workspace
 from changeboard.store import pairs, regions
-from changeboard.taxonomy import save_classes
 from tests.support.building import add_region, configure, teach, vote
 from tests.support.mapped import TAXONOMY, use_class_maps, without_encoders, write_pairs
 
@@ -59,14 +59,17 @@ def test_a_class_that_is_replaced_passes_nothing_on_until_formerly_says_so(revie
     assert accepted(cli, reviewed) == {"shed": 6}
 
 
-def test_a_rename_on_the_page_keeps_the_gallery_and_what_a_slower_process_still_stores(workspace, pair, cli):
+def test_a_rename_on_the_page_keeps_the_gallery_and_what_a_slower_process_still_stores(
+    project, workspace, pair, cli
+):
     teach(workspace, pair, 2)
-    slower, path = Workspace(workspace.root), workspace.taxonomy_path
+    slower = Workspace(workspace.root)
     rows = [(at, {"name": name}) for at, name in enumerate(workspace.taxonomy.names)]
     with pytest.raises(RefusedError, match="another class's name"):
-        save_classes(path, path, [(0, {"name": "road"}), (1, {"name": "building"}), *rows[2:]])
-    save_classes(path, path, [(0, {"name": "house", "prompts": ["villa"]}), *rows[1:]])
-    workspace.reload()
+        Classes(project).save([(0, {"name": "road"}), (1, {"name": "building"}), *rows[2:]])
+    with pytest.raises(RefusedError, match="building has votes, so it stays"):
+        Classes(project).save(rows[1:])
+    Classes(project).save([(0, {"name": "house", "prompts": ["villa"]}), *rows[1:]])
     assert [example.class_name for example in load_gallery(workspace).examples] == ["house"] * 4
     vote(slower, add_region(slower, pairs.scenes(slower.db)[0], 50))
     assert accepted(cli, workspace) == {"house": 3}
@@ -89,6 +92,15 @@ def test_a_name_that_passes_to_another_class_merges_nothing(workspace, pair, cli
     assert classes(lane, ("street", 2, "")) == {"lane": 2, "street": 1}
     assert classes(lane, ("road", 2, "")) == {"lane": 2, "road": 1}
     assert classes(lane, ("lake", 2, "")) == {"lane": 2, "lake": 1}
+
+
+def test_an_edit_of_a_preset_goes_into_a_copy(project, workspace):
+    configure(workspace, 'taxonomy = "paper"')
+    preset, names = workspace.taxonomy_path.read_bytes(), project.taxonomy.names
+    source = workspace.taxonomy_path
+    Classes(project).save([(at, {"name": name}) for at, name in enumerate(names)][1:])
+    assert (project.settings.taxonomy, project.taxonomy.names) == ("edited-taxonomy.toml", names[1:])
+    assert source.read_bytes() == preset
 
 
 def test_another_preset_renames_nothing(workspace, pair, cli):
