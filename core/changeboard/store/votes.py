@@ -59,8 +59,9 @@ def set_verdict(db: Database, region_id: int, verdict: Verdict | None, last_vote
 
 def from_row(row: sqlite3.Row) -> LoggedVote:
     values = {name: row[name] for name in (*_PLAIN, "id")}
+    values |= {name: bool(row[name]) for name in (*_FLAGS, "excluded")}
     return LoggedVote(
-        **values | {name: bool(row[name]) for name in (*_FLAGS, "excluded")},
+        **values,
         annotator=row["name"],
         answer=Answer(row["answer"]),
         source=Source(row["source"]),

@@ -78,7 +78,7 @@ class ReviewQueue(Service):
         # Colleagues who ask at the same moment should not all want the same regions.
         seed = random.Random(name).randrange(10_000) if self._actor.signed_in else 0
         for attempt in range(1, _ATTEMPTS + 1):
-            without, wanted, offered = tried | self._full(), count - len(taken), []
+            without, wanted, offered = tried | self._full(), count - len(taken), list[int]()
             # Everyone competes for the same second opinions, so the last attempt settles for new regions.
             if set(WAITING) <= set(states) and attempt < _ATTEMPTS:
                 again = (regions.get(db, i) for i in self._blinding.awaiting(name) if i not in without)
