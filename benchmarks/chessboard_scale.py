@@ -18,8 +18,8 @@ from PIL import Image
 
 from benchmarks.common import parser
 from changeboard.landcover.chessboard import corine, reben
+from changeboard.landcover.chessboard.answers import CLASSES
 from changeboard.landcover.chessboard.dataset import Dataset, Filter
-from changeboard.landcover.chessboard.legend import CLASSES
 from changeboard.landcover.chessboard.patch import SourceNotes
 from changeboard.progress import silent
 

@@ -17,9 +17,8 @@ from changeboard.errors import UnreadableQuestionError
 from changeboard.landcover.checkmate.exact import read_exactly
 from changeboard.landcover.checkmate.parsing import parse
 from changeboard.landcover.checkmate.tagging import tagged
-from changeboard.landcover.chessboard.answers import area_answer
+from changeboard.landcover.chessboard.answers import CLASSES, LABELS, NAMES, area_answer
 from changeboard.landcover.chessboard.cell_table import CellTable
-from changeboard.landcover.chessboard.legend import CLASSES, LABELS, NAMES
 
 _INDEX = {found.code: at for at, found in enumerate(CLASSES)}
 _TESTS = {">": operator.gt, "<": operator.lt, ">=": operator.ge, "<=": operator.le, "=": operator.eq}

@@ -4,7 +4,7 @@ import pytest
 from changeboard.errors import ModelError
 from changeboard.jobs.resident import Resident
 from changeboard.jobs.worker import work_once
-from changeboard.landcover.checkmate.predictions import PredictionRequest
+from changeboard.landcover.checkmate.inference import PredictionRequest
 from changeboard.project.configuration import Configuration
 from changeboard.project.review.editing import Editing
 from changeboard.store import regions

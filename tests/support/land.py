@@ -6,9 +6,9 @@ import numpy as np
 import rasterio
 from affine import Affine
 
+from changeboard.landcover.chessboard.answers import CLASSES
 from changeboard.landcover.chessboard.cell_table import CellTable
-from changeboard.landcover.chessboard.coding import Coding, decode
-from changeboard.landcover.chessboard.legend import CLASSES
+from changeboard.landcover.chessboard.patch import Coding, decode
 
 
 def write_raster(path, values, metres=10, crs="EPSG:3035", origin=(4_000_000, 3_000_000), **options):

@@ -6,7 +6,7 @@ import string
 import torch
 from transformers import DistilBertConfig, DistilBertModel, DistilBertTokenizer
 
-from changeboard.landcover.chessboard.legend import NAMES
+from changeboard.landcover.chessboard.answers import NAMES
 from changeboard.language.grid import CELLS
 
 

@@ -83,13 +83,12 @@ def bias(
     as_json: JsonOption = False,
 ) -> None:
     """Prior, Uniform and L_B of the answers and the cells, before and after balancing."""
-    from changeboard.landcover.chessboard.bias import bias_table
     from changeboard.project.landcover import LandCover
 
     found = LandCover(open_project(context, workspace)).dataset(dataset)
     split = split or (ChessboardSplit.TEST if found.card.patches["test"] else None)
     tables = {
-        stage: {what: bias_table(found.card.counted(stage, split, what)) for what in ("answers", "cells")}
+        stage: {what: found.card.bias(stage, split, what) for what in ("answers", "cells")}
         for stage in ("before", "after")
     }
     if as_json:

@@ -1,6 +1,8 @@
-"""The server's end of the resident process, which answers what a person waits for while the worker is busy."""
+"""The resident process, which keeps its models loaded, and answers what a person waits for while the worker is busy."""
 
+import os
 import pickle
+import signal
 import subprocess
 import sys
 import threading
@@ -11,19 +13,25 @@ from pathlib import Path
 from typing import Any
 
 from changeboard.errors import ModelError
-from changeboard.landcover.checkmate.predictions import PatchPrediction, PredictionRequest
+from changeboard.jobs.failures import explain_failure
+from changeboard.landcover.checkmate.inference import PatchPrediction, PredictionRequest, predict
 from changeboard.landcover.checkmate.trained import ORACLE
+from changeboard.project.api import Project
+from changeboard.project.landcover import LandCover
+from changeboard.project.review.scenes import existing_pair
+from changeboard.project.runs.pipeline import Pipeline
 from changeboard.types.jobs import FinishDrawn, PrepareOutlines
 
 LONGEST_WAIT = 15
 """In seconds. The browser gives a request up after 20."""
+_Request = PrepareOutlines | FinishDrawn | PredictionRequest
 
 
 class Resident:
-    """It sends requests down a pipe, one at a time. The first starts the process, as does the next after it dies."""
+    """The server's end of the pipe. The first request starts the process, as does the next after it dies."""
 
     def __init__(self, root: Path) -> None:
-        self._command = [sys.executable, "-P", "-m", "changeboard.jobs.resident_process", str(root)]
+        self._command = [sys.executable, "-P", "-m", "changeboard.jobs.resident", str(root)]
         self._sender, self._lock, self._open = ThreadPoolExecutor(1), threading.Lock(), False
         self._process: subprocess.Popen[bytes] | None = None
         self._preparing: Future[None] = Future()
@@ -58,7 +66,7 @@ class Resident:
         except ModelError as error:
             return PatchPrediction({ORACLE: request.reference}, errors=[str(error)])
 
-    def _exchange(self, request: PrepareOutlines | FinishDrawn | PredictionRequest) -> Any:
+    def _exchange(self, request: _Request) -> Any:
         for _ in range(2):  # the first may only find that the process has died since the last request
             with self._lock:
                 if not self._open:
@@ -87,3 +95,31 @@ class Resident:
         if process:
             with suppress(OSError), process:
                 process.kill()
+
+
+def _answer(project: Project, request: _Request) -> PatchPrediction | None:
+    project.reload()
+    if isinstance(request, PredictionRequest):
+        return predict(LandCover(project).models, request)
+    pipeline, pair = Pipeline(project), existing_pair(project._workspace.db, request.pair_id)
+    (pipeline.prepare_outlines if isinstance(request, PrepareOutlines) else pipeline.finish_drawn)(pair.id)
+    return None
+
+
+def main(root: Path) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    replies, project = os.fdopen(os.dup(1), "wb"), None
+    os.dup2(2, 1)  # what libraries print is not for the pipe
+    with suppress(EOFError, BrokenPipeError), replies:  # the server has gone
+        while request := pickle.load(sys.stdin.buffer):
+            try:
+                project = project or Project.open(root)
+                reply = _answer(project, request), ""
+            except Exception as error:
+                reply = None, explain_failure(error)
+            pickle.dump(reply, replies)
+            replies.flush()
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, Any
 from changeboard.errors import DatasetError, Option
 from changeboard.landcover.checkmate import evaluation
 from changeboard.landcover.checkmate.exact import ExactReader
-from changeboard.landcover.checkmate.image_maps import segment_file
-from changeboard.landcover.checkmate.loading import CheckmateModels
+from changeboard.landcover.checkmate.inference import CheckmateModels, segment_file
 from changeboard.landcover.checkmate.reader import EXACT, Reader, ReaderInput, Reading
 from changeboard.landcover.checkmate.trained import (
     ORACLE,
@@ -70,6 +69,7 @@ class LandCover(Service):
     @needs(Role.ADMIN)
     def train(
         self,
+        /,
         kind: str,
         name: str | None = None,
         *,

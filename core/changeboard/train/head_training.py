@@ -86,11 +86,7 @@ def _crop(block: TrainingBlock, row: int, column: int, random: np.random.Generat
     def cut(values: torch.Tensor, scale: int) -> torch.Tensor:
         return values[top * scale : (top + CROP_CELLS) * scale, left * scale : (left + CROP_CELLS) * scale]
 
-    seen, other, fine = (
-        cut(block.seen.coarse, 1),
-        cut(block.other.coarse, 1),
-        cut(block.seen.fine, 2),
-    )
+    seen, other, fine = (cut(block.seen.coarse, 1), cut(block.other.coarse, 1), cut(block.seen.fine, 2))
     target, weight = cut(block.target, _FINER), cut(block.weight, _FINER)
     if random.random() < _SAME_DATE_SHARE:
         other, target, weight = seen, torch.zeros_like(target), torch.ones_like(weight)

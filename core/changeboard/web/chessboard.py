@@ -5,10 +5,8 @@ from typing import Any
 import plotly.graph_objects as go
 
 from changeboard.landcover.checkmate.trained import READERS, SEGMENTERS
-from changeboard.landcover.chessboard.answers import ANSWERS
-from changeboard.landcover.chessboard.bias import bias_table
+from changeboard.landcover.chessboard.answers import ANSWERS, CLASSES, UNLABELLED_COLOUR
 from changeboard.landcover.chessboard.dataset import Card
-from changeboard.landcover.chessboard.legend import CLASSES, UNLABELLED_COLOUR
 from changeboard.landcover.chessboard.patch import SPLITS
 from changeboard.landcover.chessboard.questions import TYPES
 from changeboard.project.landcover import LandCover
@@ -32,7 +30,7 @@ def explorer_choices(land: LandCover) -> dict[str, Any]:
 def bias_chart(card: Card, split: str | None, what: str) -> go.Figure:
     figure = _figure(f"L_B of the {what} (0 is even)")
     for stage, colour in _STAGES.items():
-        rows = bias_table(card.counted(stage, split, what))
+        rows = card.bias(stage, split, what)
         figure.add_bar(
             name=f"{stage} balancing",
             x=[name.replace("_", " ") for name in rows],

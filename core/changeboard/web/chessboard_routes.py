@@ -13,14 +13,12 @@ from changeboard.errors import RefusedError
 from changeboard.imagery.crops import png_bytes
 from changeboard.jobs.resident import LONGEST_WAIT, Resident
 from changeboard.landcover.checkmate.exact import ExactReader
-from changeboard.landcover.checkmate.predictions import PatchPrediction, PredictionRequest, reading_as_json
-from changeboard.landcover.checkmate.reader import EXACT, ReaderInput
-from changeboard.landcover.checkmate.summary import summary
+from changeboard.landcover.checkmate.inference import PatchPrediction, PredictionRequest, reading_as_json
+from changeboard.landcover.checkmate.reader import EXACT, ReaderInput, summary
 from changeboard.landcover.checkmate.trained import ORACLE, READERS
-from changeboard.landcover.chessboard.answers import ANSWERS
+from changeboard.landcover.chessboard.answers import ANSWERS, NAMES, PALETTE
 from changeboard.landcover.chessboard.cell_table import CellTable
 from changeboard.landcover.chessboard.dataset import Filter
-from changeboard.landcover.chessboard.legend import NAMES, PALETTE
 from changeboard.landcover.chessboard.sentinel import read_patch_image
 from changeboard.language.grid import CELLS
 from changeboard.project.landcover import LandCover

@@ -57,7 +57,6 @@ def routes(site: Site, resident: Resident) -> list[Route]:
 
 
 def _edit(site: Site, edit: DrawBox | Redraw | SplitRegion | Merge) -> Json:
-    edit.check(site)
     editing = Editing(site.project)
     match edit:
         case DrawBox():

@@ -27,16 +27,7 @@ from changeboard.jobs.resident import Resident
 from changeboard.jobs.supervisor import Supervisor
 from changeboard.project.review.browsing import GalleryBrowser
 from changeboard.resources import APP_ROOT
-from changeboard.web import (
-    audit_routes,
-    auditing,
-    chessboard_routes,
-    edit_routes,
-    gallery_routes,
-    image_routes,
-    review_routes,
-    scene_routes,
-)
+from changeboard.web import auditing, browse_routes, chessboard_routes, edit_routes, review_routes
 from changeboard.web.dataset import exporting
 from changeboard.web.gate import MAX_UPLOAD_MB, Gate
 from changeboard.web.site import Site, serve_site
@@ -89,7 +80,7 @@ class _Health:
 def api_routes(site: Site, resident: Resident | None = None) -> list[BaseRoute]:
     """Without a running `resident`, no route uses a model."""
     resident = resident or Resident(site.project.path)
-    modules = review_routes, image_routes, scene_routes, gallery_routes, audit_routes, auditing, exporting
+    modules = review_routes, browse_routes, auditing, exporting
     return [
         *(found for module in modules for found in module.routes(site)),
         *chessboard_routes.routes(site, resident),

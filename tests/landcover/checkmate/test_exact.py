@@ -10,9 +10,9 @@ import rasterio
 from benchmarks.free_wording import entries_of, outcome
 from changeboard.errors import DatasetError, UnreadableQuestionError
 from changeboard.landcover.checkmate.exact import read_exactly
-from changeboard.landcover.checkmate.summary import summary
+from changeboard.landcover.checkmate.reader import summary
+from changeboard.landcover.chessboard.answers import CLASSES
 from changeboard.landcover.chessboard.building import BuildOptions, build
-from changeboard.landcover.chessboard.legend import CLASSES
 from changeboard.landcover.chessboard.questions import QuestionForm
 from changeboard.landcover.chessboard.wording import load_grammar
 from changeboard.language.grammar import fill

@@ -9,9 +9,8 @@ from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file, save_file
 
 from changeboard.errors import DatasetError, ModelError
-from changeboard.landcover.checkmate.reader import ReaderInput, Reading
+from changeboard.landcover.checkmate.reader import ReaderInput, Reading, summary
 from changeboard.landcover.checkmate.segmenting import segmenter_task
-from changeboard.landcover.checkmate.summary import summary
 from changeboard.landcover.checkmate.text_tower import TextTower
 from changeboard.landcover.checkmate.trained import WEIGHTS, recipe_for
 from changeboard.landcover.chessboard.cell_table import CellTable

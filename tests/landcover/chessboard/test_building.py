@@ -10,9 +10,9 @@ import zstandard
 from pyarrow import parquet
 
 from changeboard.errors import DatasetError
+from changeboard.landcover.chessboard.answers import NAMES, UNLABELLED
 from changeboard.landcover.chessboard.building import BuildOptions, build
 from changeboard.landcover.chessboard.dataset import Dataset, Filter, dataset_names
-from changeboard.landcover.chessboard.legend import NAMES, UNLABELLED
 from tests.support.land import landscape, random_codes, write_raster, write_reben
 
 PATCHES = [f"S2A_2017_T3{tile}UUP_{x}_0" for tile in range(4) for x in range(3)]

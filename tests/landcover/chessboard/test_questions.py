@@ -5,10 +5,15 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from changeboard.landcover.chessboard.answers import ANSWERS, AREAS
-from changeboard.landcover.chessboard.balance import balanced
-from changeboard.landcover.chessboard.legend import CLASSES, NAMES
-from changeboard.landcover.chessboard.questions import SEVERAL, TYPES, Census, QuestionForm, candidates
+from changeboard.landcover.chessboard.answers import ANSWERS, AREAS, CLASSES, NAMES
+from changeboard.landcover.chessboard.questions import (
+    SEVERAL,
+    TYPES,
+    Census,
+    QuestionForm,
+    balanced,
+    candidates,
+)
 from changeboard.language.grid import cells_in
 from tests.support.land import landscape, random_codes, table_of
 

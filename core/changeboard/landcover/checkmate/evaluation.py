@@ -8,7 +8,7 @@ import numpy as np
 
 from changeboard.errors import DatasetError
 from changeboard.landcover.checkmate.exact import ExactReader
-from changeboard.landcover.checkmate.loading import CheckmateModels
+from changeboard.landcover.checkmate.inference import CheckmateModels
 from changeboard.landcover.checkmate.metrics import (
     answer_figures,
     confusion,
@@ -17,9 +17,9 @@ from changeboard.landcover.checkmate.metrics import (
     segmentation_figures,
 )
 from changeboard.landcover.checkmate.reader import Reader, ReaderInput, Reading
+from changeboard.landcover.chessboard.answers import LABELS, NAMES
 from changeboard.landcover.chessboard.cell_table import CellTable
 from changeboard.landcover.chessboard.dataset import Dataset, Filter, LandCoverQuestion
-from changeboard.landcover.chessboard.legend import LABELS, NAMES
 from changeboard.progress import Progress, silent
 
 _CHUNK = 256

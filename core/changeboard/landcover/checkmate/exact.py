@@ -2,16 +2,16 @@
 
 import operator
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from changeboard.errors import UnreadableQuestionError
+from changeboard.landcover.checkmate.lexicon import Query, QueryKind, Subject, Unit
 from changeboard.landcover.checkmate.parsing import parse
 from changeboard.landcover.checkmate.phrase import EVERYTHING, union
-from changeboard.landcover.checkmate.query import Query, QueryKind, Subject, Unit
 from changeboard.landcover.checkmate.reader import EXACT, ReaderInput, Reading
 from changeboard.landcover.checkmate.tagging import tagged
-from changeboard.landcover.chessboard.answers import area_answer
+from changeboard.landcover.chessboard.answers import NAMES, UNLABELLED, area_answer
 from changeboard.landcover.chessboard.cell_table import CellTable
-from changeboard.landcover.chessboard.legend import NAMES, UNLABELLED
 
 _TESTS = {
     ">": operator.gt,
@@ -45,23 +45,17 @@ def read_exactly(question: str, table: CellTable) -> Reading:
     query = parse(terms)
     found = _WORKINGS[query.ask](query, table)
     spelling = [f'Took "{wrong}" for "{right}".' for wrong, right in mended.items()]
-    return Reading(
-        found.answer,
-        found.cells,
-        (f"Read as: {found.steps[0]}", *spelling, *found.steps[1:], *_unlabelled(query, table)),
-    )
+    asked, *working = found.steps
+    return replace(found, steps=(f"Read as: {asked}", *spelling, *working, *_unlabelled(query, table)))
 
 
 def _unlabelled(query: Query, table: CellTable) -> list[str]:
     """It matters to a share of the map, and to "everything but"."""
     share = table.pixels[:, UNLABELLED].sum() / table.pixels.sum()
     unit = query.size.unit if query.size else query.unit
-    matters = (unit and unit.m2 is None) or any(
-        len(subject.classes) > UNLABELLED / 2 for subject in query.subjects
-    )
-    return [f"{share:.1%} of the map is unlabelled or hidden: part of the whole, but of no class."] * bool(
-        share and matters
-    )
+    wide = any(len(subject.classes) > UNLABELLED / 2 for subject in query.subjects)
+    note = f"{share:.1%} of the map is unlabelled or hidden: part of the whole, but of no class."
+    return [note] if share and (wide or (unit and unit.m2 is None)) else []
 
 
 def _presence(query: Query, table: CellTable) -> Reading:
@@ -74,9 +68,8 @@ def _land_cover(query: Query, table: CellTable) -> Reading:
     [within] = query.subjects
     asked = f"which classes{_of(within)} are {'absent' if query.negated else 'present'}?"
     if query.negated:
-        return Reading(
-            tuple(NAMES[at] for at in sorted(within.classes) if not table.totals[at]), (), (asked,)
-        )
+        absent = tuple(NAMES[at] for at in sorted(within.classes) if not table.totals[at])
+        return Reading(absent, (), (asked,))
     found = _each_class(within, table)
     return _about(found, table, [subject.name for subject in found], asked)
 
@@ -84,16 +77,9 @@ def _land_cover(query: Query, table: CellTable) -> Reading:
 def _area(query: Query, table: CellTable) -> Reading:
     [subject], unit = query.subjects, query.unit or _HECTARE
     area = table.area(subject.classes)
-    converted = [f"{_number(area)} m² = {_number(area / unit.in_m2(table.whole_m2))} {unit.name}"] * (
-        unit.m2 != 1
-    )
-    return _about(
-        [subject],
-        table,
-        [area_answer(area, table.whole_m2)],
-        f"what is the area of {subject.name}?",
-        *converted,
-    )
+    converted = f"{_number(area)} m² = {_number(area / unit.in_m2(table.whole_m2))} {unit.name}"
+    answer, asked = area_answer(area, table.whole_m2), f"what is the area of {subject.name}?"
+    return _about([subject], table, [answer], asked, *([] if unit.m2 == 1 else [converted]))
 
 
 def _which(query: Query, table: CellTable) -> Reading:
@@ -109,11 +95,8 @@ def _extreme(query: Query, table: CellTable) -> Reading:
     [within] = query.subjects
     contestants = _each_class(within, table)
     winners = _winners(contestants, query.relation, table)
-    steps = (
-        f"which class{_of(within)} is the {_superlative(query)}?",
-        *_sums(contestants, table),
-        *_tie(winners),
-    )
+    asked = f"which class{_of(within)} is the {_superlative(query)}?"
+    steps = (asked, *_sums(contestants, table), *_tie(winners))
     return Reading(tuple(winner.name for winner in winners), table.cells(union(winners).classes), steps)
 
 
@@ -122,20 +105,15 @@ def _is_extreme(query: Query, table: CellTable) -> Reading:
     contestants = [subject, *_each_class(Subject("", within.classes - subject.classes), table)]
     wins = bool(table.area(subject.classes)) and _winners(contestants, query.relation, table) == [subject]
     asked = f"is {subject.name} {'not ' * query.negated}the {_superlative(query)} class{_of(within)}?"
-    return Reading(
-        (_yes_or_no(wins != query.negated),),
-        table.cells(subject.classes),
-        (asked, *_sums(contestants, table)),
-    )
+    steps = (asked, *_sums(contestants, table))
+    return Reading((_yes_or_no(wins != query.negated),), table.cells(subject.classes), steps)
 
 
 def _compare(query: Query, table: CellTable) -> Reading:
     left = table.area(query.subjects[0].classes)
     if size := query.size:
-        right, against = (
-            size.number * size.unit.in_m2(table.whole_m2),
-            f"{_number(size.number)} {size.unit.name}",
-        )
+        right = size.number * size.unit.in_m2(table.whole_m2)
+        against = f"{_number(size.number)} {size.unit.name}"
     else:
         right, against = table.area(query.subjects[1].classes), f"that of {query.subjects[1].name}"
     holds = _TESTS[query.relation](round(left, 3), round(right, 3))
@@ -158,9 +136,8 @@ _WORKINGS: dict[QueryKind, Callable[[Query, CellTable], Reading]] = {
 def _about(
     subjects: Sequence[Subject], table: CellTable, answer: list[str], asked: str, *conclusions: str
 ) -> Reading:
-    return Reading(
-        tuple(answer), table.cells(union(subjects).classes), (asked, *_sums(subjects, table), *conclusions)
-    )
+    steps = (asked, *_sums(subjects, table), *conclusions)
+    return Reading(tuple(answer), table.cells(union(subjects).classes), steps)
 
 
 def _sums(subjects: Sequence[Subject], table: CellTable) -> list[str]:

@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from changeboard.landcover.checkmate.reader import Reading
-from changeboard.landcover.chessboard.answers import ANSWER_INDEX, NO_AREA
+from changeboard.landcover.chessboard.answers import ANSWER_INDEX, LABELS, NO_AREA
 from changeboard.landcover.chessboard.dataset import LandCoverQuestion
-from changeboard.landcover.chessboard.legend import LABELS
 from changeboard.landcover.chessboard.questions import TYPES
 from changeboard.language.grid import CELLS
 from changeboard.types.geometry import Mask, Pixels
@@ -25,10 +24,8 @@ def confusion(reference: Pixels, predicted: Pixels) -> NDArray[np.int64]:
 
 def segmentation_figures(matrix: NDArray[np.int64]) -> dict[str, float]:
     """MPA is over the labels in the reference; the other means are over those in the reference or the prediction."""
-    occurring = matrix.sum(axis=0) + matrix.sum(axis=1) > 0
-    hits, actual, claimed = (
-        found[occurring] for found in (matrix.diagonal(), matrix.sum(axis=1), matrix.sum(axis=0))
-    )
+    counts = np.stack([matrix.diagonal(), matrix.sum(axis=1), matrix.sum(axis=0)])
+    hits, actual, claimed = counts[:, counts.any(axis=0)]
     accuracy, iou = hits.sum() / actual.sum(), hits / (actual + claimed - hits)
     recall = hits / np.maximum(actual, 1)
     figures = {

@@ -1,33 +1,103 @@
-"""Stage two as the paper has it: train a network on oracle summaries, and read with it."""
+"""Stage two as the paper has it: its reader and the baselines, trained on oracle summaries."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import nn
 from torch.nn import functional
 
 from changeboard.errors import DatasetError, UnreadableQuestionError
-from changeboard.landcover.checkmate.networks import ReaderNetwork
-from changeboard.landcover.checkmate.reader import ReaderInput, Reading
+from changeboard.landcover.checkmate.reader import ReaderInput, Reading, summary
 from changeboard.landcover.checkmate.schedule import TrainingTask
-from changeboard.landcover.checkmate.summary import summary
-from changeboard.landcover.checkmate.text_tower import POSITIONS
+from changeboard.landcover.checkmate.text_tower import POSITIONS, TextTower
 from changeboard.landcover.checkmate.trained import IMAGE_READERS, Recipe, Trained
-from changeboard.landcover.checkmate.weights import load_weights
-from changeboard.landcover.chessboard.answers import ANSWER_INDEX, ANSWERS, PATCH_M2, PATCH_PIXELS
+from changeboard.landcover.checkmate.weights import load_weights, with_timm_weights
+from changeboard.landcover.chessboard.answers import ANSWER_INDEX, ANSWERS, PATCH_M2, PATCH_PIXELS, UNLABELLED
 from changeboard.landcover.chessboard.cell_table import CellTable
 from changeboard.landcover.chessboard.dataset import Dataset, Filter, LandCoverQuestion
-from changeboard.landcover.chessboard.legend import UNLABELLED
 from changeboard.landcover.chessboard.questions import TYPES
 from changeboard.landcover.chessboard.sentinel import read_patch_image
-from changeboard.language.grid import CELLS
+from changeboard.language.grid import CELLS, SIDE
 from changeboard.models.memory import within_memory
+from changeboard.models.pretrained import load_model, load_part
 from changeboard.models.runtime import IMAGENET, Runtime
+from changeboard.weights import identify
 
 CELL_WEIGHT, ANSWER_WEIGHT = 0.4, 0.6
 _BATCH = 16
+
+
+class ReaderNetwork(nn.Module):
+    """It gives logits for the 16 cells and the 335 answers."""
+
+    def __init__(self, recipe: Recipe, saved: Path | None = None) -> None:
+        """With `saved`, only the shapes are made, and nothing is downloaded."""
+        super().__init__()
+        self._kind = recipe.kind
+        self.text = TextTower(recipe, saved and saved / "text")
+        width, self.pretrained = self.text.width, [self.text.weights.label]
+        if recipe.kind in IMAGE_READERS:
+            import timm
+
+            create = partial(timm.create_model, recipe.vision, num_classes=0)
+            if saved or recipe.from_scratch:
+                self.vision = create()
+            else:
+                self.vision, label = with_timm_weights(recipe.vision, partial(create, pretrained=True))
+                self.pretrained.append(label)
+            if recipe.kind == "cell-based":
+                self.fusion = _visual_bert(recipe, saved, width)
+                if recipe.fusion and not saved:
+                    self.pretrained.append(identify(recipe.fusion).label)
+            seen = self.fusion.config.visual_embedding_dim if recipe.kind == "cell-based" else width
+            self.projection = nn.Linear(self.vision.num_features, seen)
+            self.places = nn.Parameter(0.02 * torch.randn(len(CELLS), seen))
+        self.cells, self.answers = (
+            nn.Sequential(nn.Linear(width, width), nn.GELU(), nn.Linear(width, size))
+            for size in (len(CELLS), len(ANSWERS))
+        )
+
+    def save_shapes(self, folder: Path) -> None:
+        self.text.save_text(folder / "text")
+        if self._kind == "cell-based":
+            self.fusion.config.save_pretrained(folder / "fusion")
+
+    def forward(
+        self, sequences: Sequence[list[int]], images: torch.Tensor | None
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        hidden, real = self.text(sequences)
+        last = hidden[torch.arange(len(hidden)), real.sum(dim=1) - 1]
+        if images is None:
+            joint = last
+        elif self._kind == "end-to-end":
+            joint = last.tanh() * self.projection(self.vision(images)).tanh()
+        else:
+            cells = torch.stack(
+                [cell for column in images.chunk(SIDE, 3) for cell in column.chunk(SIDE, 2)], dim=1
+            )
+            seen = (
+                self.projection(self.vision(cells.flatten(0, 1))).unflatten(0, cells.shape[:2]) + self.places
+            )
+            joint = self.fusion(
+                inputs_embeds=hidden, attention_mask=real, visual_embeds=seen
+            ).last_hidden_state[:, 0]
+        return self.cells(joint), self.answers(joint)
+
+
+def _visual_bert(recipe: Recipe, saved: Path | None, width: int) -> Any:
+    from transformers import VisualBertConfig, VisualBertModel
+
+    if saved:
+        return VisualBertModel(load_part(VisualBertConfig, identify(str(saved / "fusion"))))
+    if recipe.fusion:
+        return load_model(VisualBertModel, identify(recipe.fusion), unused=("pooler.",))
+    sizes = {"hidden_size": width, "intermediate_size": 4 * width, "num_attention_heads": max(1, width // 64)}
+    return VisualBertModel(VisualBertConfig(vocab_size=2, num_hidden_layers=2, **sizes))
 
 
 def reader_task(dataset: Dataset, recipe: Recipe, runtime: Runtime) -> TrainingTask:
@@ -57,11 +127,8 @@ def reader_task(dataset: Dataset, recipe: Recipe, runtime: Runtime) -> TrainingT
         if len(q.text) + len(summaries[q.patch]) < POSITIONS or len(tokens(q)) <= POSITIONS
     ]
     if not fitting:
-        lack = (
-            f"none that fit in {POSITIONS} tokens. Use --preset laptop"
-            if questions
-            else "none. Build it with --resplit"
-        )
+        too_long = f"none that fit in {POSITIONS} tokens. Use --preset laptop"
+        lack = too_long if questions else "none. Build it with --resplit"
         raise DatasetError(f"Of train questions, the dataset {dataset.name} has {lack}.")
     _start_at_the_priors(network, fitting)
 
@@ -77,17 +144,9 @@ def reader_task(dataset: Dataset, recipe: Recipe, runtime: Runtime) -> TrainingT
         return (CELL_WEIGHT * cells + ANSWER_WEIGHT * answers) / len(chosen)
 
     long = len(questions) - len(fitting)
-    notes = [f"{long:,} questions were left out, because their summaries pass {POSITIONS} tokens."] * bool(
-        long
-    )
-    return TrainingTask(
-        network,
-        [len(summaries[q.patch]) for q in fitting],
-        loss,
-        [network.cells, network.answers],
-        notes,
-        network.pretrained,
-    )
+    note = f"{long:,} questions were left out, because their summaries pass {POSITIONS} tokens."
+    lengths, heads = [len(summaries[q.patch]) for q in fitting], [network.cells, network.answers]
+    return TrainingTask(network, lengths, loss, heads, [note] if long else [], network.pretrained)
 
 
 class NeuralReader:
@@ -138,9 +197,8 @@ def _targets(questions: Sequence[LandCoverQuestion]) -> tuple[torch.Tensor, torc
     answers = np.zeros((len(questions), len(ANSWERS)), dtype=np.float32)
     for row, question in zip(answers, questions, strict=True):
         row[[ANSWER_INDEX[answer] for answer in question.answer]] = 1
-    return torch.tensor([[cell in q.cells for cell in CELLS] for q in questions]).float(), torch.from_numpy(
-        answers
-    )
+    cells = torch.tensor([[cell in question.cells for cell in CELLS] for question in questions])
+    return cells.float(), torch.from_numpy(answers)
 
 
 def _start_at_the_priors(network: ReaderNetwork, questions: Sequence[LandCoverQuestion]) -> None:

@@ -3,25 +3,16 @@
 from collections.abc import Sequence
 
 from changeboard.errors import UnreadableQuestionError
-from changeboard.landcover.checkmate.lexicon import Tag, Term, lexicon
+from changeboard.landcover.checkmate.lexicon import Query, QueryKind, Size, Subject, Tag, Term, Unit, lexicon
 from changeboard.landcover.checkmate.phrase import EVERYTHING, Phrase, union, without
-from changeboard.landcover.checkmate.query import Query, QueryKind, Size, Subject, Unit
 from changeboard.landcover.checkmate.tagging import refusal
 
 _RELATIONS = {Tag.MORE: ">", Tag.LESS: "<", Tag.AT_LEAST: "≥", Tag.AT_MOST: "≤", Tag.EQUAL: "="}
 _OPPOSITE = {">": "≤", "<": "≥", "≥": "<", "≤": ">", "=": "≠"}
-_HARMLESS = {
-    Tag.SUBJECT,
-    Tag.FILLER,
-    Tag.IS,
-    Tag.HOLDS,
-    Tag.SCENE,
-    Tag.COMMA,
-    Tag.AREA,
-    Tag.KIND,
-    Tag.KINDS,
-    Tag.AND,
-}
+_CONNECTING = {Tag.FILLER, Tag.IS, Tag.HOLDS, Tag.COMMA, Tag.AND}
+_HARMLESS = {*_CONNECTING, Tag.SUBJECT, Tag.SCENE, Tag.AREA, Tag.KIND, Tag.KINDS}
+_OF_PLACE = ("in", "on", "to", "at", "from", "inside", "within")
+_VAGUE = ("roughly", "approximately", "approx", "around", "rough", "approximate")
 _SUMS = {Tag.PLUS, Tag.TOGETHER}
 _ASKS_WHICH = (Tag.WHICH, Tag.LIST)
 
@@ -68,21 +59,8 @@ def _describes_its_subject(phrase: Phrase) -> bool:
     before = ["", "", *(term.text for term in phrase.terms[:at])]
     if before[-1] != "the":
         return False
-    after = [
-        word
-        for term in phrase.terms[at:]
-        if term.tag is Tag.FILLER or term.text == "free"
-        for word in term.text.split()
-    ]
-    return before[-2] in (
-        "in",
-        "on",
-        "to",
-        "at",
-        "from",
-        "inside",
-        "within",
-    ) or not lexicon().after_the >= set(after)
+    later = [term.text for term in phrase.terms[at:] if term.tag is Tag.FILLER or term.text == "free"]
+    return before[-2] in _OF_PLACE or not lexicon().after_the >= set(" ".join(later).split())
 
 
 def _presence(phrase: Phrase) -> Query:
@@ -92,9 +70,8 @@ def _presence(phrase: Phrase) -> Query:
     if counts or phrase.says(lexicon().beyond_presence):
         raise _unsure(phrase, "That asks for more than whether a class is there.")
     asks_again = [term.text for term in phrase.terms[-2:]] == ["there", "any"]
-    if negations and (
-        asks_again or any(not phrase.places[0] < at < phrase.places[-1] for at in phrase.find(Tag.OR))
-    ):
+    stray_or = any(not phrase.places[0] < at < phrase.places[-1] for at in phrase.find(Tag.OR))
+    if negations and (asks_again or stray_or):
         raise _unsure(phrase, "A yes would fit both halves of that.")
     joins = set().union(*links) & {Tag.AND, Tag.OR}
     if not all(link & {Tag.AND, Tag.OR, Tag.COMMA} for link in links) or (links and len(joins) != 1):
@@ -123,9 +100,7 @@ def _land_cover(phrase: Phrase) -> Query:
         understood = asks and (
             kinds or phrase.has(Tag.LIST) or (phrase.has(Tag.WHICH) and phrase.has(Tag.HOLDS))
         )
-    if not understood or (
-        about_the_scene and not phrase.has(Tag.HOLDS, Tag.LIST) and not phrase.has(Tag.KINDS)
-    ):
+    if not understood or (about_the_scene and not phrase.has(Tag.HOLDS, Tag.LIST, Tag.KINDS)):
         raise _unsure(phrase)
     if phrase.follows(Tag.WHICH, Tag.SCENE) or (areas and (not kinds or areas[0] < kinds[0])):
         raise _unsure(phrase)
@@ -144,11 +119,8 @@ def _area(phrase: Phrase) -> Query:
             raise _unsure(phrase, "I give shares of the whole map only.")
         return Query(QueryKind.AREA, (without(whole, parts[0]),), unit=unit)  # "how much water is not sea?"
     subject = _one_subject(phrase)
-    if (
-        negations > 1
-        or any(Tag.NO in link for link in phrase.links())
-        or (negations and not _asks_outright(phrase))
-    ):
+    negates_one = any(Tag.NO in link for link in phrase.links())
+    if negations > 1 or negates_one or (negations and not _asks_outright(phrase)):
         raise _unsure(phrase)
     return Query(QueryKind.AREA, (without(EVERYTHING, subject) if negations else subject,), unit=unit)
 
@@ -165,9 +137,8 @@ def _against_size(phrase: Phrase) -> Query:
     _allow(phrase, *_RELATIONS, *_SUMS, Tag.OR_EQUAL, Tag.THAN, Tag.SIZE, Tag.NO, Tag.AS, Tag.ONLY, Tag.UNIT)
     sizes = [term.value for term in phrase.terms if isinstance(term.value, Size)]
     relation, at = _relation(phrase)
-    size_first = at > phrase.find(Tag.SIZE)[0] and not (
-        phrase.terms[at].text.startswith("or ") or at == len(phrase.terms) - 1
-    )
+    trailing = phrase.terms[at].text.startswith("or ") or at == len(phrase.terms) - 1
+    size_first = at > phrase.find(Tag.SIZE)[0] and not trailing
     several = len(phrase.subjects) > 1 and phrase.says(("both",))
     if len(sizes) > 1 or not phrase.subjects or size_first or several or _negates_a_class(phrase, at):
         raise _unsure(phrase)
@@ -175,9 +146,8 @@ def _against_size(phrase: Phrase) -> Query:
     # In "more than half is not forest" the negation is about the class, not the comparison.
     if negations and negations[0] > max(at, phrase.find(Tag.SIZE)[0]):
         subject, negations = without(EVERYTHING, subject), negations[1:]
-    return Query(
-        QueryKind.COMPARE, (subject,), _OPPOSITE[relation] if len(negations) % 2 else relation, size=sizes[0]
-    )
+    relation = _OPPOSITE[relation] if len(negations) % 2 else relation
+    return Query(QueryKind.COMPARE, (subject,), relation, size=sizes[0])
 
 
 def _negates_a_class(phrase: Phrase, comparison: int) -> bool:
@@ -221,12 +191,8 @@ def _whether(phrase: Phrase) -> Query:
     if than_any or phrase.says(lexicon().apart - {"compare", "comparing"}):
         raise _unsure(phrase)
     pivots = phrase.find(Tag.THAN) or phrase.find(Tag.AS)[-1:] or [at]
-    if (
-        len(operands) != 2
-        or len(pivots) > 1
-        or _negates_a_class(phrase, at)
-        or any(negation > at for negation in phrase.find(Tag.NO))
-    ):
+    negated_later = any(negation > at for negation in phrase.find(Tag.NO))
+    if len(operands) != 2 or len(pivots) > 1 or _negates_a_class(phrase, at) or negated_later:
         raise _unsure(phrase)
     (first, one), (second, other) = operands
     if phrase.has(Tag.THAN) and pivots[0] < first:  # "compared with the sea, is the beach smaller?"
@@ -241,29 +207,23 @@ def _extreme(phrase: Phrase) -> Query:
     _allow(
         phrase, *larger, *smaller, *_ASKS_WHICH, *_SUMS, Tag.THAN_THE_REST, Tag.OR, Tag.ONLY, Tag.NO, Tag.UNIT
     )
-    if phrase.has(*larger) == phrase.has(*smaller) or (
-        phrase.has(Tag.THAN_THE_REST) and phrase.has(Tag.TOGETHER)
-    ):
+    rest_together = phrase.has(Tag.THAN_THE_REST) and phrase.has(Tag.TOGETHER)
+    if phrase.has(*larger) == phrase.has(*smaller) or rest_together:
         raise _unsure(phrase)
     relation, negated = ">" if phrase.has(*larger) else "<", len(phrase.find(Tag.NO)) % 2 == 1
     asks_which = phrase.has(*_ASKS_WHICH, Tag.OR) or not phrase.has(Tag.IS) or not phrase.subjects
     if not asks_which:
         return _is_extreme(phrase, relation, negated)
-    operands = [
-        subject for _, subject in _operands(phrase, summing=phrase.has(Tag.OR) and phrase.has(*_SUMS))
-    ]
+    summing = phrase.has(Tag.OR) and phrase.has(*_SUMS)
+    operands = [subject for _, subject in _operands(phrase, summing=summing)]
     # "Of the forest types, is coniferous or mixed larger?" names a group that is no contestant.
-    operands = [
-        one for one in operands if not all(one.classes > o.classes for o in operands if o is not one)
-    ] or operands
+    narrow = [one for one in operands if not all(one.classes > o.classes for o in operands if o is not one)]
+    operands = narrow or operands
     if _asks_the_winners_size(phrase):
         raise _unsure(phrase)
     if negations := phrase.find(Tag.NO):  # "the largest class that is not forest"
-        if (
-            len(negations) > 1
-            or not phrase.subjects
-            or not phrase.find(*larger, *smaller)[0] < negations[0] < phrase.places[0]
-        ):
+        superlative = phrase.find(*larger, *smaller)[0]
+        if len(negations) > 1 or not phrase.subjects or not superlative < negations[0] < phrase.places[0]:
             raise _unsure(phrase)
         return Query(QueryKind.EXTREME, (without(EVERYTHING, _one_subject(phrase)),), relation)
     if len(operands) > 1:
@@ -310,9 +270,7 @@ def _relation(phrase: Phrase) -> tuple[str, int]:
     if len({phrase.terms[at].tag for at in places}) != 1:
         raise _unsure(phrase)
     relation = _RELATIONS[phrase.terms[places[0]].tag]
-    if relation == "=" and phrase.says(
-        ("roughly", "approximately", "approx", "around", "rough", "approximate")
-    ):
+    if relation == "=" and phrase.says(_VAGUE):
         raise _unsure(phrase, "I cannot tell how close is close enough.")
     return ({">": "≥", "<": "≤"}.get(relation, relation) if phrase.has(Tag.OR_EQUAL) else relation), places[0]
 
@@ -333,11 +291,8 @@ def _one_subject(phrase: Phrase) -> Subject:
     """Several classes count together only in a list: "water in the forest" is none."""
     links = phrase.links()
     listed = all(link & {Tag.AND, Tag.OR, Tag.PLUS, Tag.COMMA} for link in links)
-    if (
-        not listed
-        or (links and phrase.says(lexicon().apart))
-        or (links and not links[-1] & {Tag.AND, Tag.OR, Tag.PLUS})
-    ):
+    closed = not links or links[-1] & {Tag.AND, Tag.OR, Tag.PLUS}
+    if not listed or not closed or (links and phrase.says(lexicon().apart)):
         raise _unsure(phrase)
     return union(phrase.subjects)
 

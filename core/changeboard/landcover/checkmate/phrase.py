@@ -4,10 +4,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from changeboard.landcover.checkmate.lexicon import Tag, Term, lexicon, singular
-from changeboard.landcover.checkmate.query import Subject
+from changeboard.landcover.checkmate.lexicon import Subject, Tag, Term, lexicon, singular
 from changeboard.landcover.checkmate.tagging import refusal
-from changeboard.landcover.chessboard.legend import UNLABELLED
+from changeboard.landcover.chessboard.answers import UNLABELLED
 
 EVERYTHING = Subject("any class", frozenset(range(UNLABELLED)))
 _OF_HEIGHT_TOO = ("higher", "highest", "lower", "lowest")
@@ -54,16 +53,12 @@ def _narrowed(terms: Sequence[Term]) -> list[Term]:
     """In "coniferous woods" the second word only repeats what the first says."""
     kept: list[Term] = []
     for term in terms:
-        last = kept[-1].value if kept else None
-        if (
-            isinstance(last, Subject)
-            and isinstance(term.value, Subject)
-            and last.classes <= term.value.classes
-        ):
+        last, value = kept[-1].value if kept else None, term.value
+        if isinstance(last, Subject) and isinstance(value, Subject) and last.classes <= value.classes:
             kept[-1] = replace(kept[-1], tag=Tag.SUBJECT)
-            if len(kept) > 1 and kept[-2].text == "non" and last != term.value:  # "non-coniferous forest"
-                kept[-2:] = [replace(term, value=without(term.value, last))]
-        elif isinstance(term.value, Subject) and _is_kind_of(term.value, kept):
+            if len(kept) > 1 and kept[-2].text == "non" and last != value:  # "non-coniferous forest"
+                kept[-2:] = [replace(term, value=without(value, last))]
+        elif isinstance(value, Subject) and _is_kind_of(value, kept):
             kept[-2:] = [term]
         else:
             kept.append(term)
@@ -85,22 +80,16 @@ def _in_context(terms: list[Term]) -> list[Term]:
     for at, term in enumerate(terms):
         tag, later = term.tag, terms[at + 1 :]
         following = next((other.tag for other in later if other.tag is not Tag.FILLER), None)
-        compared = bool({Tag.MORE, Tag.LESS} & {earlier.tag for earlier in terms[:at]})
+        earlier = {other.tag for other in terms[:at]}
         if term.text in _OF_HEIGHT_TOO and not tags & {Tag.AREA, Tag.UNIT, Tag.SIZE}:
             raise refusal(f'"{term.text}" may be about height.', "Which class has the largest area?")
         if term.text == "all" and tags & {Tag.THAN, Tag.AS} and following is Tag.SUBJECT:
             tag = Tag.FILLER
-        elif (
-            tag is Tag.ONLY
-            and not {Tag.IS, Tag.HOLDS} & {t.tag for t in terms[:at]}
-            and following is not Tag.SUBJECT
-        ):
+        elif tag is Tag.ONLY and not earlier & {Tag.IS, Tag.HOLDS} and following is not Tag.SUBJECT:
             tag = Tag.FILLER  # "just tell me if ..."
-        elif tag is Tag.AT_LEAST and [(other.text, other.tag) for other in later[:1]] == [
-            ("one", Tag.FILLER)
-        ]:
+        elif tag is Tag.AT_LEAST and later and (later[0].text, later[0].tag) == ("one", Tag.FILLER):
             tag = Tag.FILLER
-        elif term.text == "then" and compared and not tags & {Tag.THAN, Tag.OR}:
+        elif term.text == "then" and earlier & {Tag.MORE, Tag.LESS} and not tags & {Tag.THAN, Tag.OR}:
             tag = Tag.THAN
         elif tag in (Tag.AT_LEAST, Tag.AT_MOST) and term.text.startswith("or ") and Tag.SIZE not in tags:
             found.append(Term(Tag.OR, "or"))  # "more forest or more water?"
@@ -119,13 +108,11 @@ def _with_negated_classes(terms: list[Term]) -> list[Term]:
             (later.tag for later in terms[at + 1 :] if later.tag not in (Tag.FILLER, Tag.HOLDS)), None
         )
         if term.text in ("not", "without") and following is Tag.SUBJECT and at:
-            before = terms[:at]
+            before, tags = terms[:at], {earlier.tag for earlier in terms[:at]}
             partial = any(earlier.text in _SOME for earlier in before)
-            listing = any(t.tag in (Tag.KIND, Tag.KINDS) for t in before) and any(
-                t.tag in (Tag.WHICH, Tag.LIST) for t in before
-            )
+            listing = tags & {Tag.KIND, Tag.KINDS} and tags & {Tag.WHICH, Tag.LIST}
             compared = before[-1].tag is Tag.AREA and any(later.tag in _COMPARING for later in terms[at:])
-            if (partial or listing or compared) and not any(earlier.tag is Tag.SUBJECT for earlier in before):
+            if (partial or listing or compared) and Tag.SUBJECT not in tags:
                 return [*before, replace(term, tag=Tag.EXCEPT), *terms[at + 1 :]]
     return terms
 
@@ -149,10 +136,11 @@ def _with_exceptions(terms: list[Term]) -> list[Term]:
     compares = any(term.tag in (Tag.THAN, Tag.OR, Tag.AS) for term in terms[:at])
     nearby = terms[at - 1 : at] if compares else [*terms[:at], *terms[end + 1 :]]
     wider = [t for t in nearby if isinstance(t.value, Subject) and t.value.classes > left_out.classes]
-    if terms[at].text == "non" and (noun := lexicon().subjects.get((singular(terms[end].text.split()[-1]),))):
-        whole = (
-            noun.value if isinstance(noun.value, Subject) and noun.value.classes > left_out.classes else whole
-        )
+    noun = (
+        lexicon().subjects.get((singular(terms[end].text.split()[-1]),)) if terms[at].text == "non" else None
+    )
+    if noun and isinstance(noun.value, Subject) and noun.value.classes > left_out.classes:
+        whole = noun.value
     if wider and terms[at].text != "non" and isinstance(wider[0].value, Subject):
         whole = wider[0].value
         rest.remove(wider[0])

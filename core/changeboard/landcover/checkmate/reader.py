@@ -1,11 +1,14 @@
-"""What both readers give."""
+"""What every reader is given, and what it gives."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+import numpy as np
+
 from changeboard.errors import UnreadableQuestionError
+from changeboard.landcover.chessboard.answers import NAMES, area_answer
 from changeboard.landcover.chessboard.cell_table import CellTable
 from changeboard.language.grid import CELLS
 
@@ -41,3 +44,10 @@ class Reader(Protocol):
 
     def read(self, asked: Sequence[ReaderInput]) -> list[Reading | UnreadableQuestionError]:
         """For each question on its map, an answer or the reason why there is none."""
+
+
+def summary(table: CellTable) -> str:
+    """For example `Table: (a1, pastures); Area: pastures: 45001-50000m²`. It is never shortened."""
+    cells = ", ".join(f"({CELLS[cell]}, {NAMES[at]})" for cell, at in np.argwhere(table.holds))
+    areas = ", ".join(f"{NAMES[at]}: {area_answer(table.area([at]), table.whole_m2)}" for at in table.present)
+    return f"Table: {cells}; Area: {areas}"

@@ -11,13 +11,11 @@ from torch import nn
 from torch.nn import functional
 
 from changeboard.errors import ModelError, needing_extra
-from changeboard.landcover.checkmate.image_encoders import with_timm_weights
 from changeboard.landcover.checkmate.schedule import TrainingTask
 from changeboard.landcover.checkmate.trained import Recipe, Trained
-from changeboard.landcover.checkmate.weights import load_weights
-from changeboard.landcover.chessboard.answers import PATCH_PIXELS
+from changeboard.landcover.checkmate.weights import load_weights, with_timm_weights
+from changeboard.landcover.chessboard.answers import LABELS, PATCH_PIXELS
 from changeboard.landcover.chessboard.dataset import Dataset
-from changeboard.landcover.chessboard.legend import LABELS
 from changeboard.landcover.chessboard.sentinel import read_patch_image
 from changeboard.models.memory import within_memory
 from changeboard.models.runtime import IMAGENET, Runtime

@@ -10,9 +10,17 @@ from rapidfuzz.distance import OSA
 from spellchecker import SpellChecker
 
 from changeboard.errors import UnreadableQuestionError
-from changeboard.landcover.checkmate.lexicon import Tag, Term, lexicon, singular, split_words
-from changeboard.landcover.checkmate.query import Size, Subject, Unit
-from changeboard.landcover.chessboard.legend import CLASSES
+from changeboard.landcover.checkmate.lexicon import (
+    Size,
+    Subject,
+    Tag,
+    Term,
+    Unit,
+    lexicon,
+    singular,
+    split_words,
+)
+from changeboard.landcover.chessboard.answers import CLASSES
 
 MAX_LENGTH = 500
 _LONGEST_PHRASE = 12
@@ -25,22 +33,14 @@ _SPEAKERS = ("i", "im", "id", "you", "we", "me", "my", "anyone", "someone", "sor
 _PREAMBLE = re.compile(
     rf"(\w+ ){{0,3}}?({'|'.join(_SPEAKERS)}) ([a-z]+ |, ){{0,9}}?(?=(whether|if|which|what|how|is there|are there) )"
 )
-_IN_SMALL_TALK = {
-    Tag.FILLER,
-    Tag.IS,
-    Tag.HOLDS,
-    Tag.SCENE,
-    Tag.NO,
-    Tag.COMMA,
-    Tag.AND,
-    Tag.LIST,
-}
+_IN_SMALL_TALK = {Tag.FILLER, Tag.IS, Tag.HOLDS, Tag.SCENE, Tag.NO, Tag.COMMA, Tag.AND, Tag.LIST}
 _COMPARING = [(tag, None) for tag in (Tag.MORE, Tag.LESS, Tag.LARGEST, Tag.SMALLEST)]
 _MAPPED = {"mapped", "recorded", "detected", "found", "identified", "classified", "labelled", "labeled"}
 _PREFIX = re.compile("^(un|in|de|re|af|ex|no|a)")
 _TWO_SENTENCES = re.compile(
     r"[a-z][.?!]\s+(?!(is (that|this) |am i )?(right|correct|true)|thank|please\W*$)\w", re.I
 )
+_MULTIPLIERS = ("hundred", "thousand", "million")
 _CHANGED = {"grown", "spread"}
 
 
@@ -89,11 +89,8 @@ def _is_small_talk(words: list[str]) -> bool:
     """It names no class, size, place or time."""
     phrases = (tuple(words[start : start + length]) for start in range(len(words)) for length in (1, 2, 3))
     tags = {term.tag for phrase in phrases if (term := _term(phrase))}
-    return (
-        tags <= _IN_SMALL_TALK
-        and not lexicon().places_and_times & set(words)
-        and not any(map(_number, words))
-    )
+    specific = lexicon().places_and_times & set(words) or any(map(_number, words))
+    return tags <= _IN_SMALL_TALK and not specific
 
 
 def _term(phrase: tuple[str, ...]) -> Term | None:
@@ -138,11 +135,7 @@ def _meaning(word: str) -> object:
 @cache
 def _known() -> frozenset[str]:
     heads = {words[-1] for words in lexicon().subjects}
-    plurals = (
-        {f"{word}s" for word in heads}
-        | {f"{word}es" for word in heads}
-        | {f"{word[:-1]}ies" for word in heads}
-    )
+    plurals = {plural for word in heads for plural in (f"{word}s", f"{word}es", f"{word[:-1]}ies")}
     return lexicon().words | heads | {word for word in plurals if singular(word) in heads}
 
 
@@ -188,13 +181,9 @@ def _with_sizes(terms: list[Term]) -> Iterator[Term]:
     position = 0
     while position < len(terms):
         term, position = terms[position], position + 1
-        following = [
-            later for later in terms[position : position + 3] if later.text not in ("a", "an", "of")
-        ][:1]
+        following = [t for t in terms[position : position + 3] if t.text not in ("a", "an", "of")][:1]
         unit = following[0].value if following and isinstance(following[0].value, Unit) else None
-        if term.tag is Tag.FRACTION and "and" in [
-            earlier.text for earlier in terms[max(position - 3, 0) : position]
-        ]:
+        if term.tag is Tag.FRACTION and any(t.text == "and" for t in terms[max(position - 3, 0) : position]):
             raise refusal("Please write that number in digits.", "Is there more than 1.5 hectares of forest?")
         if not isinstance(term.value, float):
             article = term.text in ("a", "an") and unit and unit.m2 and terms[position].value is unit
@@ -203,11 +192,7 @@ def _with_sizes(terms: list[Term]) -> Iterator[Term]:
         elif unit:
             yield Term(Tag.SIZE, term.text, Size(term.value, unit))
             position = terms.index(following[0], position) + 1
-        elif (
-            following
-            and following[0].text in ("hundred", "thousand", "million")
-            and terms[position] is following[0]
-        ):
+        elif following and following[0].text in _MULTIPLIERS and terms[position] is following[0]:
             terms[position] = replace(terms[position], value=term.value * following[0].value)  # type: ignore[operator]
         elif term.tag is Tag.FRACTION:
             yield Term(Tag.SIZE, term.text, Size(100 * term.value, lexicon().percent))

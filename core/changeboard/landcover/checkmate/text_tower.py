@@ -11,8 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoConfig, AutoModel
 
 from changeboard.landcover.checkmate.trained import Recipe
-from changeboard.landcover.chessboard.answers import AREAS
-from changeboard.landcover.chessboard.legend import NAMES
+from changeboard.landcover.chessboard.answers import AREAS, NAMES
 from changeboard.language.grid import CELLS
 from changeboard.models.pretrained import load_model, load_part, load_tokenizer
 from changeboard.weights import identify

@@ -8,8 +8,7 @@ from safetensors.torch import save_model
 
 from changeboard.errors import DatasetError
 from changeboard.files import named_folder, replacing_folder
-from changeboard.landcover.checkmate.networks import ReaderNetwork
-from changeboard.landcover.checkmate.neural import reader_task
+from changeboard.landcover.checkmate.neural import ReaderNetwork, reader_task
 from changeboard.landcover.checkmate.schedule import follow_recipe
 from changeboard.landcover.checkmate.segmenting import segmenter_task
 from changeboard.landcover.checkmate.trained import (

@@ -1,8 +1,37 @@
-"""The 335 answers: 43 classes, yes and no, and 290 areas."""
+"""The 335 answers: the 43 CORINE classes, yes and no, and 290 areas."""
 
 import math
+import tomllib
+from dataclasses import dataclass
 
-from changeboard.landcover.chessboard.legend import NAMES
+import numpy as np
+from PIL import ImageColor
+
+from changeboard.resources import DATA
+
+
+@dataclass(frozen=True)
+class CorineClass:
+    code: int
+    grid_code: int
+    name: str
+    colour: str
+    plural: bool
+
+
+# A map holds positions in CLASSES, or UNLABELLED.
+CLASSES = tuple(
+    CorineClass(**entry) for entry in tomllib.loads((DATA / "corine.toml").read_text("utf-8"))["classes"]
+)
+NAMES = tuple(found.name for found in CLASSES)
+UNLABELLED = len(CLASSES)
+LABELS = UNLABELLED + 1
+UNLABELLED_COLOUR = "#7f7f7f"
+PALETTE = np.array(
+    [ImageColor.getrgb(colour) for colour in (*(found.colour for found in CLASSES), UNLABELLED_COLOUR)],
+    dtype=np.uint8,
+)
+
 
 PATCH_PIXELS, PIXEL_METRES = 120, 10
 PIXEL_M2 = PIXEL_METRES**2

@@ -14,13 +14,11 @@ from pyarrow import parquet
 from changeboard.errors import DatasetError
 from changeboard.files import named_folder, replacing_folder
 from changeboard.landcover.chessboard import corine, reben
-from changeboard.landcover.chessboard.balance import balanced
-from changeboard.landcover.chessboard.bias import Counts, counted
+from changeboard.landcover.chessboard.answers import ANSWERS, UNLABELLED
 from changeboard.landcover.chessboard.cell_table import CellTable
-from changeboard.landcover.chessboard.coding import describe_unknown
-from changeboard.landcover.chessboard.dataset import FOLDER, Card, Dataset
-from changeboard.landcover.chessboard.patch import SPLIT_SHARES, SPLITS, Patch, SourceNotes
-from changeboard.landcover.chessboard.questions import TYPES, Census, Rows, candidates
+from changeboard.landcover.chessboard.dataset import FOLDER, Card, Counts, Dataset
+from changeboard.landcover.chessboard.patch import SPLIT_SHARES, SPLITS, Patch, SourceNotes, describe_unknown
+from changeboard.landcover.chessboard.questions import SEVERAL, TYPES, Census, Rows, balanced, candidates
 from changeboard.landcover.chessboard.wording import SCHEMA, load_grammar, worded
 from changeboard.language.grid import CELLS
 from changeboard.progress import Progress, silent
@@ -54,11 +52,7 @@ def build(
     for source in sources:
         if not source.exists():
             raise DatasetError(f"{source} does not exist. Name a reBEN folder or a CORINE raster.")
-    grammar, findings, random = (
-        load_grammar(root),
-        SourceNotes(),
-        np.random.default_rng(options.seed),
-    )
+    grammar, findings, random = load_grammar(root), SourceNotes(), np.random.default_rng(options.seed)
     with replacing_folder(target) as folder:
         found = _usable(sources, findings, progress)
         patches, census = _store_maps(found, folder / "maps.parquet", root, findings)
@@ -128,9 +122,7 @@ def _store_maps(
 
 def _stored(path: Path | None, root: Path) -> str | None:
     """Imagery inside the workspace moves with it."""
-    return (
-        None if path is None else (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
-    )
+    return path and (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
 
 
 def _with_splits(patches: pa.Table, resplit: bool, random: np.random.Generator) -> pa.Table:
@@ -157,7 +149,21 @@ def _ask(
         progress("Asking and balancing", done, len(SPLITS) * len(TYPES))
         rows = candidates(census, np.flatnonzero(splits == split), kind, random)
         kept.append(balanced(rows, kind, random, cap_presence=options.cap_presence))
-        counts["before"][split][kind] = counted(rows, census)
-        counts["after"][split][kind] = counted(kept[-1], census)
+        counts["before"][split][kind] = _counts(rows, census)
+        counts["after"][split][kind] = _counts(kept[-1], census)
     rows = np.concatenate(kept)
     return rows[np.argsort(rows["patch"], kind="stable")], counts
+
+
+def _counts(rows: Rows, census: Census) -> Counts:
+    """Each class of a land-cover answer counts once, as in the paper's Table 1."""
+    several = rows["answer"] == SEVERAL
+    answers = np.bincount(rows["answer"][~several], minlength=len(ANSWERS))
+    answers[:UNLABELLED] += (census.totals[rows["patch"][several]] > 0).sum(axis=0)
+    patterns = np.bincount(rows["cells"], minlength=2 ** len(CELLS))
+    return {
+        "answers": {answer: int(count) for answer, count in zip(ANSWERS, answers, strict=True) if count},
+        "cells": {
+            cell: int(patterns @ (np.arange(len(patterns)) >> bit & 1)) for bit, cell in enumerate(CELLS)
+        },
+    }

@@ -8,8 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from changeboard.landcover.chessboard.answers import PIXEL_M2
-from changeboard.landcover.chessboard.legend import LABELS, UNLABELLED
+from changeboard.landcover.chessboard.answers import LABELS, PIXEL_M2, UNLABELLED
 from changeboard.language.grid import CELLS, MIN_CELL_PIXELS, cell_boxes
 from changeboard.types.geometry import Box, Mask, Pixels
 

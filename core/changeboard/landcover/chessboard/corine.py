@@ -16,17 +16,17 @@ from rasterio.windows import Window
 from changeboard.errors import ImageryError, Option
 from changeboard.imagery.ground import pixel_metres
 from changeboard.imagery.opening import open_raster
-from changeboard.landcover.chessboard.answers import PATCH_PIXELS, PIXEL_METRES
+from changeboard.landcover.chessboard.answers import PATCH_PIXELS, PIXEL_METRES, UNLABELLED
 from changeboard.landcover.chessboard.cell_table import MIN_M2
-from changeboard.landcover.chessboard.coding import (
+from changeboard.landcover.chessboard.patch import (
     UNLABELLED_CODE,
     Coding,
+    Patch,
+    SourceNotes,
     coding_of,
     decode,
     describe_unknown,
 )
-from changeboard.landcover.chessboard.legend import UNLABELLED
-from changeboard.landcover.chessboard.patch import Patch, SourceNotes
 from changeboard.language.grid import SIDE
 from changeboard.progress import Progress
 from changeboard.types.geometry import Pixels

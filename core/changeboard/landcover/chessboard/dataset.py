@@ -14,11 +14,10 @@ from pydantic import BaseModel
 
 from changeboard.errors import DatasetError
 from changeboard.files import digest, named_folder, newest_first
-from changeboard.landcover.chessboard.answers import ANSWER_INDEX, PATCH_PIXELS
-from changeboard.landcover.chessboard.bias import Counts
-from changeboard.landcover.chessboard.legend import NAMES, UNLABELLED
+from changeboard.landcover.chessboard.answers import ANSWER_INDEX, NAMES, PATCH_PIXELS, UNLABELLED
 from changeboard.landcover.chessboard.patch import SPLITS
 from changeboard.landcover.chessboard.questions import SEVERAL, TYPES
+from changeboard.language.bias import Bias, bias_of, mean_bias
 from changeboard.parquet import connect, select
 from changeboard.textfiles import parse_json
 from changeboard.types.geometry import Pixels
@@ -26,6 +25,8 @@ from changeboard.types.geometry import Pixels
 FOLDER = "chessboard"
 FORMAT = 1
 _QUESTION_COLUMNS = "id, question, question_type, answer, grid_coordinates, patch, img_name, split"
+Counts = dict[str, dict[str, int]]
+"""For `answers` and for `cells`, how often each occurs."""
 
 
 class Card(BaseModel):
@@ -47,6 +48,15 @@ class Card(BaseModel):
         """For each type, how often each of the `answers` or `cells` occurs; no split means all."""
         splits = [self.counts[stage][name] for name in ([split] if split else SPLITS)]
         return {kind: sum((Counter(each[kind][what]) for each in splits), Counter[str]()) for kind in TYPES}
+
+    def bias(self, stage: str, split: str | None, what: str) -> dict[str, Bias]:
+        """The paper's table: a row for each type that has answers, then `all` pooled, `average` and `overall`."""
+        by_type = self.counted(stage, split, what)
+        rows = {kind: found for kind, counts in by_type.items() if (found := bias_of(counts))}
+        if not (pooled := bias_of(sum(by_type.values(), Counter[str]()))):
+            return {}
+        average, overall = (mean_bias(list(rows.values()), weighted=weighted) for weighted in (False, True))
+        return {**rows, "all": pooled, "average": average, "overall": overall}
 
 
 @dataclass(frozen=True)
@@ -150,11 +160,10 @@ class Dataset:
             yield number, np.frombuffer(zlib.decompress(packed), np.uint8).reshape(PATCH_PIXELS, PATCH_PIXELS)
 
     def _patches(self, where: str, parameters: Sequence[object]) -> list[StoredPatch]:
+        rows = self._rows("patch, img_name, split, imagery", "patches", where, parameters)
         return [
             StoredPatch(number, name, split, self._root / imagery if imagery else None)
-            for number, name, split, imagery in self._rows(
-                "patch, img_name, split, imagery", "patches", where, parameters
-            )
+            for number, name, split, imagery in rows
         ]
 
     def _by_id(self, ids: Sequence[int]) -> list[LandCoverQuestion]:

@@ -1,4 +1,4 @@
-"""Every question that a set of patches allows, as rows of numbers. Words come after balancing."""
+"""Every question that a set of patches allows, as rows of numbers, and the paper's balancing. Words come after."""
 
 from dataclasses import dataclass
 from enum import IntEnum
@@ -8,15 +8,17 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from changeboard.landcover.chessboard.answers import (
+    ANSWERS,
     NO,
     NO_AREA,
     PATCH_PIXELS,
     PIXEL_M2,
     RANGE_M2,
+    UNLABELLED,
     WHOLE_AREA,
     YES,
 )
-from changeboard.landcover.chessboard.legend import UNLABELLED
+from changeboard.language.sampling import capped, median_count
 
 TYPES = ("presence", "land_cover", "area", "comparison")
 SEVERAL = -1
@@ -39,6 +41,7 @@ class QuestionForm(IntEnum):
         return TYPES[min(self, len(TYPES) - 1)]
 
 
+_RELATIVE = list(QuestionForm)[QuestionForm.WHICH_LARGER : QuestionForm.LARGEST]
 Rows = NDArray[np.void]
 # `a` and `b` are the classes concerned, UNLABELLED for none; `cells` has a bit for each cell.
 _ROW = np.dtype(
@@ -84,16 +87,10 @@ def _relative(
         at, one, other = row[first], column[first], column[first + gap]
         unequal = totals[at, one] != totals[at, other]
         at, one, other = at[unequal], one[unequal], other[unequal]
-        for form in (
-            QuestionForm.WHICH_LARGER,
-            QuestionForm.WHICH_SMALLER,
-            QuestionForm.IS_LARGER,
-            QuestionForm.IS_SMALLER,
-        ):
+        for form in _RELATIVE:
             a, b = np.where(random.random(len(at)) < 0.5, (one, other), (other, one))
-            holds = (totals[at, a] > totals[at, b]) == (
-                form in (QuestionForm.WHICH_LARGER, QuestionForm.IS_LARGER)
-            )
+            larger = form in (QuestionForm.WHICH_LARGER, QuestionForm.IS_LARGER)
+            holds = (totals[at, a] > totals[at, b]) == larger
             answers = np.where(holds, a, b) if form < QuestionForm.IS_LARGER else np.where(holds, YES, NO)
             found.append(_rows(patches[at], form, answers, cells[at, a] | cells[at, b], a, b))
     return found
@@ -103,10 +100,8 @@ def _absolute(patches: NDArray[np.intp], totals: NDArray[Any], cells: NDArray[An
     """The largest and the smallest class, unless two tie for it."""
     found = []
     smallest = np.where(totals > 0, totals, PATCH_PIXELS**2).min(axis=1, initial=PATCH_PIXELS**2)
-    for form, extreme in (
-        (QuestionForm.LARGEST, totals.max(axis=1, initial=0)),
-        (QuestionForm.SMALLEST, smallest),
-    ):
+    largest = totals.max(axis=1, initial=0)
+    for form, extreme in ((QuestionForm.LARGEST, largest), (QuestionForm.SMALLEST, smallest)):
         winners = totals == extreme[:, None]
         at, winner = np.nonzero(winners & (winners.sum(axis=1) == 1)[:, None])
         found.append(_rows(patches[at], form, winner, cells[at, winner], winner))
@@ -125,3 +120,21 @@ def _rows(
     for name, values in zip(_ROW.names or (), (patches, form, a, b, answers, cells), strict=True):
         rows[name] = values
     return rows
+
+
+def balanced(rows: Rows, kind: str, random: np.random.Generator, *, cap_presence: bool) -> Rows:
+    if kind == "land_cover":
+        return rows
+    if kind == "presence":
+        groups = 2 * rows["a"] + (rows["answer"] == YES)
+        rarer = np.bincount(groups, minlength=2 * UNLABELLED).reshape(-1, 2).min(axis=1)
+        # Uncapped, the few common classes make "yes" and "no" each a fifth of all answers.
+        caps = (np.minimum(rarer, median_count(rarer)) if cap_presence else rarer).repeat(2)
+    else:
+        groups = rows["answer"]
+        caps = np.bincount(groups, minlength=len(ANSWERS))
+        if kind == "area":
+            caps[[NO_AREA, WHOLE_AREA]] = median_count(caps[NO_AREA + 1 : WHOLE_AREA])
+        else:
+            caps[:] = median_count(caps)
+    return rows[capped(groups, caps, random)]

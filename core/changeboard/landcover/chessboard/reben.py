@@ -13,8 +13,7 @@ from PIL import Image
 
 from changeboard.errors import DatasetError, needing_extra
 from changeboard.landcover.chessboard.answers import PATCH_PIXELS
-from changeboard.landcover.chessboard.coding import Coding, decode
-from changeboard.landcover.chessboard.patch import SPLITS, Patch, SourceNotes
+from changeboard.landcover.chessboard.patch import SPLITS, Coding, Patch, SourceNotes, decode
 from changeboard.parquet import connect, select
 from changeboard.progress import Progress
 

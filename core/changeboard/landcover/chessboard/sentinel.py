@@ -60,10 +60,8 @@ def _read(path: Path) -> tuple[NDArray[Any], tuple[float, float] | None]:
 
 def _rgb_bands(dataset: Any, path: Path) -> list[int]:
     names = [(name or "").upper().replace("B0", "B") for name in dataset.descriptions]
-    for wanted, listed in (
-        (("B4", "B3", "B2"), names),
-        (("red", "green", "blue"), [c.name for c in dataset.colorinterp]),
-    ):
+    colours = [colour.name for colour in dataset.colorinterp]
+    for wanted, listed in ((("B4", "B3", "B2"), names), (("red", "green", "blue"), colours)):
         if set(wanted) <= set(listed):
             return [listed.index(name) + 1 for name in wanted]
     if dataset.count not in (1, 3, 12, 13):

@@ -5,8 +5,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from changeboard.landcover.chessboard.answers import ANSWERS
-from changeboard.landcover.chessboard.legend import CLASSES, NAMES, UNLABELLED
+from changeboard.landcover.chessboard.answers import ANSWERS, CLASSES, NAMES, UNLABELLED
 from changeboard.landcover.chessboard.questions import SEVERAL, Census, QuestionForm, Rows
 from changeboard.language.grammar import Grammar, fill
 from changeboard.language.grid import cells_in

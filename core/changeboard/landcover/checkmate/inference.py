@@ -1,0 +1,120 @@
+"""Use the trained readers and segmenters, loaded on first use and then kept. The exact reader needs no torch."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from PIL import Image
+
+from changeboard.errors import ChangeboardError, ImageryError
+from changeboard.landcover.checkmate.exact import ExactReader
+from changeboard.landcover.checkmate.reader import EXACT, Reader, ReaderInput, Reading
+from changeboard.landcover.checkmate.trained import ORACLE, READERS, SEGMENTERS, trained_model
+from changeboard.landcover.chessboard.answers import PIXEL_M2, PIXEL_METRES
+from changeboard.landcover.chessboard.cell_table import CellTable
+from changeboard.landcover.chessboard.corine import ASSUMED_SIZE, LandMap
+from changeboard.landcover.chessboard.sentinel import read_image
+from changeboard.language.grid import SIDE
+from changeboard.settings import ModelSettings
+from changeboard.types.geometry import Pixels
+
+if TYPE_CHECKING:
+    from changeboard.landcover.checkmate.segmenting import LandSegmenter
+    from changeboard.models.runtime import Runtime
+
+_MOST_SIDE = 4096
+
+
+class CheckmateModels:
+    def __init__(self, root: Path, settings: ModelSettings) -> None:
+        self._root, self._settings = root, settings
+        self._readers: dict[str, Reader] = {}
+        self._segmenters: dict[str, LandSegmenter] = {}
+
+    def reader(self, name: str) -> Reader:
+        if name == EXACT:
+            return ExactReader()
+        trained = trained_model(self._root, READERS, name)
+        if trained.stamp not in self._readers:
+            from changeboard.landcover.checkmate.neural import NeuralReader
+
+            self._readers[trained.stamp] = NeuralReader(trained, self._runtime())
+        return self._readers[trained.stamp]
+
+    def segmenter(self, name: str | None) -> "LandSegmenter":
+        trained = trained_model(self._root, SEGMENTERS, name)
+        if trained.stamp not in self._segmenters:
+            from changeboard.landcover.checkmate.segmenting import LandSegmenter
+
+            self._segmenters[trained.stamp] = LandSegmenter(trained, self._runtime())
+        return self._segmenters[trained.stamp]
+
+    def _runtime(self) -> "Runtime":
+        from changeboard.models.runtime import choose_runtime
+
+        return choose_runtime(self._settings.device, "float32")
+
+
+def segment_file(
+    models: CheckmateModels, segmenter: str | None, path: Path, pixel_size: float | None
+) -> LandMap:
+    """The image is resampled to the 10 m that the segmenter was trained on."""
+    model = models.segmenter(segmenter)
+    image, stated = read_image(path)
+    size = (pixel_size, pixel_size) if pixel_size else stated
+    width, height = (
+        round(pixels * metres / PIXEL_METRES)
+        for pixels, metres in zip(image.shape[1::-1], size or (PIXEL_METRES,) * 2, strict=True)
+    )
+    if min(width, height) < SIDE or max(width, height) > _MOST_SIDE:
+        raise ImageryError(f"{path} is {width} x {height} px at 10 m. Give an image of 40 m to 40 km a side.")
+    resampled = np.asarray(Image.fromarray(image).resize((width, height), Image.Resampling.BILINEAR))
+    notes = ["The map is a segmenter's prediction, and may be wrong."]
+    if size is None:
+        notes.append(ASSUMED_SIZE)
+    return LandMap(model.segment(resampled), PIXEL_M2, notes)
+
+
+@dataclass(frozen=True, eq=False)
+class PredictionRequest:
+    reference: Pixels
+    imagery: Path | None
+    segmenter: str | None
+    readers: tuple[str, ...] = ()
+    question: str = ""
+    hidden: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class PatchPrediction:
+    maps: dict[str, Pixels]
+    """The oracle's, and then the segmenter's."""
+    readings: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """By map and reader."""
+    errors: list[str] = field(default_factory=list)
+
+
+def reading_as_json(reading: Reading | ChangeboardError) -> dict[str, Any]:
+    if isinstance(reading, Reading):
+        return {**asdict(reading), "sentence": reading.sentence}
+    return {"refusal": str(reading)}
+
+
+def predict(models: CheckmateModels, request: PredictionRequest) -> PatchPrediction:
+    """A model that fails is reported beside what the earlier ones gave."""
+    found = PatchPrediction({ORACLE: request.reference})
+    try:
+        if request.segmenter:
+            [found.maps[request.segmenter]] = models.segmenter(request.segmenter).segment_patches(
+                [request.imagery]
+            )
+        for source, labels in found.maps.items():
+            table = CellTable.of(labels).hiding(request.hidden)
+            asked = [ReaderInput(request.question, table, request.imagery)]
+            found.readings[source] = {
+                name: reading_as_json(models.reader(name).read(asked)[0]) for name in request.readers
+            }
+    except ChangeboardError as error:
+        found.errors.append(str(error))
+    return found
