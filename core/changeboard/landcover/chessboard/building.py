@@ -122,7 +122,7 @@ def _store_maps(
 
 def _stored(path: Path | None, root: Path) -> str | None:
     """Imagery inside the workspace moves with it."""
-    return path and (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
+    return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix() if path else None
 
 
 def _with_splits(patches: pa.Table, resplit: bool, random: np.random.Generator) -> pa.Table:
