@@ -9,7 +9,12 @@ from changeboard.language.grammar import Grammar, fill
 
 def test_chessboard_has_over_100_000_distinct_templates():
     grammar = load_grammar()
-    templates = {template for form in QuestionForm for template in grammar.templates(form.name.lower())}
+    templates = {
+        template
+        for form in QuestionForm
+        for pattern in grammar._templates[form.name.lower()]
+        for template in pattern
+    }
     assert len(templates) > 100_000
     assert not any("  " in template or " ?" in template or "<" in template for template in templates)
 

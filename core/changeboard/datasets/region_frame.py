@@ -72,15 +72,12 @@ def region_frame(
     for source, by_row in outlines.items():
         at, series = list(by_row), gpd.GeoSeries(list(by_row.values()), crs=source)
         if source and at:
-            on_earth = (
-                series.to_crs(WGS84).transform(lambda xy: xy.round(_DECIMALS)).map(_cut_at_antimeridian)
-            )
-            areas = (
-                _EARTH.geometry_area_perimeter(one)[0] for one in shapely.orient_polygons(on_earth.to_numpy())
-            )
+            on_earth = series.to_crs(WGS84).transform(lambda xy: xy.round(_DECIMALS))
+            on_earth = on_earth.map(_cut_at_antimeridian).orient_polygons()
+            areas = (_EARTH.geometry_area_perimeter(outline)[0] for outline in on_earth)
             table.loc[at, "area_m2"] = [round(abs(area), 2) for area in areas]
             series = on_earth if target == WGS84 else series.to_crs(target)
-        geometry[at] = shapely.orient_polygons(series.to_numpy())
+        geometry[at] = series.orient_polygons().to_numpy()
     return gpd.GeoDataFrame(table, geometry=gpd.GeoSeries(geometry, crs=target)).set_index("region")
 
 
@@ -136,8 +133,7 @@ def _cut_at_antimeridian(outline: shapely.Geometry) -> shapely.Geometry:
     if west >= -180 and east <= min(180, west + 180):
         return outline
     start = west % 360 - 180
-    whole = shapely.make_valid(
-        shapely.transform(outline, lambda xy: np.c_[(xy[:, 0] - start) % 360 + start, xy[:, 1]])
-    )
+    unwrapped = shapely.transform(outline, lambda xy: np.c_[(xy[:, 0] - start) % 360 + start, xy[:, 1]])
+    whole = shapely.make_valid(unwrapped)
     sides = [affinity.translate(whole, shift) & shapely.box(-180, -90, 180, 90) for shift in (0, -360)]
     return shapely.union_all([part for part in shapely.get_parts(sides) if part.area])

@@ -6,18 +6,7 @@ from changeboard.taxonomy import LandClass
 
 NO_CHANGE = "No real change"
 _PLURAL = re.compile(r"(?!an? ).*[^siu]s")
-_UNCOUNTED = {
-    "vegetation",
-    "water",
-    "grass",
-    "debris",
-    "rubble",
-    "snow",
-    "sand",
-    "farmland",
-    "cropland",
-    "bare soil",
-}
+_UNCOUNTED = re.compile("vegetation|water|grass|debris|rubble|snow|sand|farmland|cropland|bare soil")
 _VERBS = {"appeared": "appeared", "disappeared": "disappeared", "modified": "changed"}
 
 
@@ -30,7 +19,7 @@ def claim(land_class: LandClass, direction: str) -> str:
 def one(land_class: LandClass) -> str:
     """ "a building", "trees" or "water"."""
     name = land_class.name.replace("_", " ")
-    if land_class.noun or _PLURAL.fullmatch(name) or name.lower() in _UNCOUNTED:
+    if land_class.noun or _PLURAL.fullmatch(name) or _UNCOUNTED.fullmatch(name.lower()):
         return land_class.noun or name
     return f"{'an' if re.match('[aeio]|u(?!ti|ni|se)', name.lower()) else 'a'} {name}"
 

@@ -1,6 +1,5 @@
 """Templates made of components, and their agreement in number with what they name."""
 
-import itertools
 import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -33,9 +32,6 @@ class Grammar:
             if not self._file.patterns.get(form):
                 raise SettingsError(f"{path} has no patterns.{form}. Add at least one.")
             self._templates[form] = [self._checked(pattern, wanted) for pattern in self._file.patterns[form]]
-
-    def templates(self, form: str) -> list[str]:
-        return list(dict.fromkeys(itertools.chain.from_iterable(self._templates[form])))
 
     def draw(self, form: str, count: int, random: np.random.Generator) -> NDArray[np.object_]:
         """Every pattern is as likely as the next, however many templates it has."""

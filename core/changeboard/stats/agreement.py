@@ -71,16 +71,10 @@ class Agreement:
         import pandas as pd
 
         caveat = f"the interval needs {ENOUGH_CLUSTERS} clusters with overlap" * self.intervals_too_narrow
-        rows = [
-            (
-                name,
-                one.value,
-                *(one.interval or (None, None)),
-                self.overlapping_items,
-                one.why_undefined or caveat,
-            )
-            for name, one in self.statistics.items()
-        ]
+        rows = []
+        for name, one in self.statistics.items():
+            low, high = one.interval or (None, None)
+            rows.append((name, one.value, low, high, self.overlapping_items, one.why_undefined or caveat))
         table = pd.DataFrame(rows, columns=["statistic", "value", "low", "high", "overlapping_items", "note"])
         return table.astype(dict.fromkeys(("value", "low", "high"), float)).set_index("statistic")
 
@@ -100,30 +94,23 @@ def agreement(ratings: Sequence[Rating]) -> Agreement:
     cluster_of[rows] = groups
     paired = sizes >= 2
     clusters = len(set(cluster_of[paired]))
-    statistics = dict.fromkeys(NAMES, Statistic(None, _NO_OVERLAP))
+    statistics = dict.fromkeys(NAMES, Statistic(None, _ONE_LABEL if clusters else _NO_OVERLAP))
     if clusters:
         sums = _sums_by_cluster(counts, cluster_of)
-        reasons = dict.fromkeys(NAMES, _ONE_LABEL)
         values = _statistics(np.asarray(sums.sum(axis=0)), len(labels))
-        if len(set(sizes[paired])) > 1:
-            values["fleiss_kappa"] = np.array(np.nan)
-            reasons["fleiss_kappa"] = "the items have different numbers of ratings"
         intervals: list[tuple[float, float] | None] = [None] * len(NAMES)
         if clusters >= _FEWEST_CLUSTERS:
             intervals = cluster_intervals(sums, lambda totals: [*_statistics(totals, len(labels)).values()])
         for (name, value), interval in zip(values.items(), intervals, strict=True):
-            # Resamples that all agree show only that the data is too uniform to resample.
-            spread = interval if interval and interval[1] > interval[0] else None
-            statistics[name] = (
-                Statistic(float(value), None, spread)
-                if np.isfinite(value)
-                else Statistic(None, reasons[name])
-            )
+            if np.isfinite(value):
+                # Resamples that all agree show only that the data is too uniform to resample.
+                spread = interval if interval and interval[1] > interval[0] else None
+                statistics[name] = Statistic(float(value), None, spread)
+        if len(set(sizes[paired])) > 1:
+            statistics["fleiss_kappa"] = Statistic(None, "the items have different numbers of ratings")
     prevalence = {label: count / len(ratings) for label, count in labels.most_common()}
-    too_narrow = clusters < ENOUGH_CLUSTERS
-    return Agreement(
-        statistics, len(sizes), int(paired.sum()), len(ratings), clusters, prevalence, too_narrow
-    )
+    totals = len(sizes), int(paired.sum()), len(ratings), clusters
+    return Agreement(statistics, *totals, prevalence, clusters < ENOUGH_CLUSTERS)
 
 
 def cohen_kappa(pairs: Sequence[tuple[str, str]]) -> Statistic:

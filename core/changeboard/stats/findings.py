@@ -74,11 +74,8 @@ def finding_of(decision: Decision, opinions: Sequence[Opinion]) -> Finding:
 
     def said(opinion: Opinion) -> Finding:
         if opinion.accepted_as:
-            return (
-                Finding.RIGHT
-                if opinion.accepted_as == (decision.class_name, decision.direction)
-                else Finding.MISLABELLED
-            )
+            as_claimed = opinion.accepted_as == (decision.class_name, decision.direction)
+            return Finding.RIGHT if as_claimed else Finding.MISLABELLED
         return Finding.WRONG if opinion.answer is Answer.REJECT else Finding.UNSURE
 
     [(finding, count)] = Counter(map(said, opinions)).most_common(1)
@@ -100,9 +97,8 @@ def result_of(items: Sequence[AuditItem]) -> AuditResult:
         low += population * lower_bound(real, drawn, population, risk=risk)
         high += population * upper_bound(real + findings[Finding.UNSURE], drawn, population, risk=risk)
     population, drawn, findings = counts(ACCEPTED)
-    right = findings[Finding.RIGHT]
-    bound = lower_bound(right, drawn, population)
-    unsure, thrown_away = findings[Finding.UNSURE], sum(found[0] for found in thrown)
+    right, unsure = findings[Finding.RIGHT], findings[Finding.UNSURE]
+    bound, thrown_away = lower_bound(right, drawn, population), sum(found[0] for found in thrown)
     return AuditResult(population, drawn, right, unsure, bound, thrown_away, missed, low, high)
 
 

@@ -45,7 +45,7 @@ def read_ratings(path: Path) -> tuple[list[Rating], list[str]]:
 def _parse(rows: Iterable[Row], source: str, unit: str) -> tuple[list[Rating], list[str]]:
     found: dict[tuple[str, str], tuple[int, Rating]] = {}
     spellings: dict[str, dict[str, str]] = {"annotator": {}, "label": {}}
-    missing, respelt = 0, set()
+    missing, readings = 0, set()
     for row in rows:
         if _lacks(row, "label"):
             missing += 1
@@ -57,11 +57,7 @@ def _parse(rows: Iterable[Row], source: str, unit: str) -> tuple[list[Rating], l
         annotator, label = (
             known.setdefault(plain(row.cells[name]), row.cells[name]) for name, known in spellings.items()
         )
-        respelt |= {
-            (row.cells[name], kept)
-            for name, kept in (("annotator", annotator), ("label", label))
-            if row.cells[name] != kept
-        }
+        readings |= {(row.cells["annotator"], annotator), (row.cells["label"], label)}
         pair, item = None if _lacks(row, "pair") else whole(row.cells["pair"]), whole(row.cells["item"])
         item = f"{item} of {pair}" if pair else item
         rating = Rating(item, annotator, label, pair or item)
@@ -72,7 +68,9 @@ def _parse(rows: Iterable[Row], source: str, unit: str) -> tuple[list[Rating], l
             )
     if not found:
         raise TableError(f"{source} has no ratings under its header. Add rows of item, annotator and label.")
-    notes = [f'"{written}" is read as "{kept}".' for written, kept in sorted(respelt)[:10]]
+    notes = [f'"{written}" is read as "{kept}".' for written, kept in sorted(readings) if written != kept][
+        :10
+    ]
     notes += [f"Rows without a label, left out: {missing}."] * bool(missing)
     return [rating for _, rating in found.values()], notes
 
@@ -89,10 +87,9 @@ def ratings_of(opinions: Sequence[Opinion]) -> list[Rating]:
 
 def label_of(opinion: Opinion, claim: tuple[str, str] | None = None) -> str:
     """`claim` is what was asked, if not the region's own."""
-    corrected = opinion.accepted_as not in (None, claim or (opinion.class_name, opinion.direction))
-    return (
-        f"accept as {' '.join(opinion.accepted_as or ())}" if corrected else opinion.answer.replace("_", " ")
-    )
+    if opinion.accepted_as and opinion.accepted_as != (claim or (opinion.class_name, opinion.direction)):
+        return f"accept as {' '.join(opinion.accepted_as)}"
+    return opinion.answer.replace("_", " ")
 
 
 def _lacks(row: Row, column: str) -> bool:

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from changeboard.types.geometry import Box
 
-APPROVED, EDITED, DROPPED, UNREAD = "approved", "edited", "dropped", "not read"
+REVIEW_STATES = UNREAD, APPROVED, EDITED, DROPPED = "not read", "approved", "edited", "dropped"
 YES, NO = "Yes", "No"
 LETTERS = ("A", "B", "C", "D")
 

@@ -15,7 +15,7 @@ from changeboard.stats.between_people import TeamAgreement
 from changeboard.stats.figures import Figure, Table
 from changeboard.stats.with_machine import BIASED, MachineAgreement, RuleScore
 from changeboard.types.regions import Source
-from changeboard.web.audit_routes import MOST_BEHIND
+from changeboard.web.browse_routes import MOST_BEHIND
 from changeboard.web.site import Site
 from changeboard.web.widgets import mount, notice
 
@@ -40,7 +40,7 @@ def show_tables(site: Site, place: str, tables: Sequence[Table]) -> None:
 def between_people(site: Site) -> None:
     agreements = Agreements(site.project)
     with st.spinner("Reading the votes"):
-        sources = list(filter(agreements.sources().__contains__, _SOURCES))
+        sources = [source for source in _SOURCES if agreements.has_votes(source)]
     if not sources:
         st.info(_NO_OVERLAP)
         return
@@ -95,9 +95,8 @@ def question_approval(site: Site) -> None:
 def _comparison(site: Site, place: str, comparison: MachineAgreement) -> None:
     show_tables(site, place, comparison.tables())
     calibration = _figure("Calibration", "the judge's probability", "share right")
-    calibration.add_scatter(
-        x=[0, 1], y=[0, 1], mode="lines", line={"color": _GREY, "dash": "dot"}, hoverinfo="skip"
-    )
+    diagonal = {"color": _GREY, "dash": "dot"}
+    calibration.add_scatter(x=[0, 1], y=[0, 1], mode="lines", line=diagonal, hoverinfo="skip")
     coverage = _figure("Precision as the threshold moves", "coverage", "precision")
     _add_line(calibration, comparison.calibration, "mean_probability")
     _add_line(coverage, comparison.thresholds, "coverage")
@@ -125,9 +124,8 @@ def _alpha_by_day(team: TeamAgreement) -> go.Figure:
         "arrayminus": [value - low for value, low, _ in spans],
     }
     figure = _figure("Alpha by day", "", "alpha").update_xaxes(type="category")
-    return figure.add_scatter(
-        x=list(days), y=[found.value for found in days.values()], error_y=errors, line_color=_BLUE
-    )
+    alphas = [found.value for found in days.values()]
+    return figure.add_scatter(x=list(days), y=alphas, error_y=errors, line_color=_BLUE)
 
 
 def _figure(title: str, across: str, up: str) -> go.Figure:

@@ -48,46 +48,30 @@ def _plan(site: Site, unnamed: str) -> None:
         name = st.text_input("Name", placeholder=unnamed, key="audit name", width=200).strip() or unnamed
         target = st.number_input("Target, in percent", 50.0, 99.9, 95.0, 1.0, width=200) / 100
         count = partial(st.number_input, min_value=1, max_value=100_000, value=None, width=200)
-        size = count(
-            "Machine-accepted regions", placeholder=str(AuditPlan(target).sizes[0]), key="audit size"
-        )
-        others = count(
-            "Of each other kind",
-            placeholder=str(AuditPlan(target, size).sizes[1]),
-            key="audit others",
-            help="Rejected, discarded and undecided.",
-        )
+        usual = str(AuditPlan(target).sizes[0])
+        size = count("Machine-accepted regions", placeholder=usual, key="audit size")
+        usual, kinds = str(AuditPlan(target, size).sizes[1]), "Rejected, discarded and undecided."
+        others = count("Of each other kind", placeholder=usual, key="audit others", help=kinds)
         votes = st.number_input("Votes on each", 1, 9, 1, width=200)
     with table:
         show_tables(site, "plan", [AuditResults(site.project).plan(target)])
     if st.button("Start the audit", type="primary"):
         attempt(
-            lambda: Audits(site.project).start(name, target=target, size=size, others=others, votes=votes)
+            partial(Audits(site.project).start, name, target=target, size=size, others=others, votes=votes)
         )
 
 
 def _follow(site: Site, audit: AuditSummary) -> None:
-    given, needed = audit.votes, audit.votes_needed
-    notice(
-        f"{audit.name} is open, with {given:,} of its {needed:,} votes. Its result shows when it is closed.",
-        "quiet",
-    )
+    audits, name, given, needed = Audits(site.project), audit.name, audit.votes, audit.votes_needed
+    state = f"{name} is open, with {given:,} of its {needed:,} votes."
+    notice(f"{state} Its result shows when it is closed.", "quiet")
     st.progress(given / needed)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.html('<a href="review?audit">Review its sample</a>', width="content")
-        confirmed(
-            "Close the audit",
-            f"Close {audit.name}? Its votes are then final.",
-            audit.id,
-            lambda: Audits(site.project).close(audit.name),
-            enabled=given >= needed,
-        )
-        confirmed(
-            "Abandon",
-            f"Abandon {audit.name} for good? It stays listed.",
-            audit.id,
-            lambda: Audits(site.project).abandon(audit.name),
-        )
+        question = f"Close {name}? Its votes are then final."
+        confirmed("Close the audit", question, audit.id, partial(audits.close, name), enabled=given >= needed)
+        question = f"Abandon {name} for good? It stays listed."
+        confirmed("Abandon", question, audit.id, partial(audits.abandon, name))
 
 
 class ReportRequest(Message):

@@ -100,7 +100,7 @@ def test_freely_worded_questions():
 def test_every_kind_of_template_is_read_as_its_plainest():
     grammar, random = load_grammar(), np.random.default_rng(0)
     for form in QuestionForm:
-        plainest = grammar.templates(form.name.lower())[0]
+        plainest = grammar._templates[form.name.lower()][0][0]
         for template in grammar.draw(form.name.lower(), 300, random):
             a, b = (CLASSES[at] for at in random.choice(len(CLASSES), 2, replace=False))
             asked = [fill(words, plural=a.plural, a=a.name, b=b.name) for words in (template, plainest)]

@@ -15,7 +15,7 @@ from changeboard.project.datasets.exports import Exports
 from changeboard.project.datasets.question_review import QuestionReview
 from changeboard.project.datasets.questions import Questions
 from changeboard.project.gallery.loading import load_gallery
-from changeboard.project.review.voting import set_excluded
+from changeboard.project.review.accounts import Accounts
 from changeboard.store import audits, summary
 from changeboard.types.actors import Actor, Role
 from changeboard.types.regions import Source, State
@@ -68,7 +68,7 @@ def test_an_audit_teaches_nothing_until_it_closes_and_then_stays_true(
     with pytest.raises(RefusedError, match="final"):
         vote(workspace, last.region_id, Answer.UNDO, last.annotator, undoes=last.event_id)
 
-    set_excluded(workspace, "<b>x</b>", True)
+    Accounts(project).set_excluded("<b>x</b>", True)
     vote(workspace, accepted[3], Answer.REJECT)
     assert json.loads(cli("audit", "list", "--json", *options).out) == [closed]
     assert cli("export", "masks", tmp_path / "masks", "--snapshot", "v1", *options).code == 0
@@ -126,7 +126,7 @@ def test_the_report_shows_the_votes_of_an_excluded_annotator(workspace, project,
     for name, answer in (("doubter", Answer.REJECT), ("believer", Answer.ACCEPT)):
         for item in audits.items(workspace.db, audit.id):
             vote(workspace, item.region_id, answer, name, audit_id=audit.id)
-    set_excluded(workspace, "doubter", True)
+    Accounts(project).set_excluded("doubter", True)
     Audits(project).close("v1")
     report = AuditResults(project).html("v1")
     assert "16 of annotator 2" in report and report.count("reject (set aside)") == 16

@@ -5,7 +5,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from changeboard.datasets.evaluation.items import EvaluationItem, read_items
+from changeboard.datasets.evaluation.metrics import add_bertscores, outcome_of
 from changeboard.datasets.evaluation.replies import answer_in
+from changeboard.progress import silent
 from changeboard.project.api import Project
 from changeboard.project.configuration import Configuration
 from changeboard.project.datasets.evaluations import Evaluations
@@ -143,6 +145,22 @@ def test_a_gemini_run_resumes_with_what_got_no_reply(workspace, published, cli, 
     assert len(server.requests) == 4
     assert (second["yes_no"]["accuracy"], second["multiple_choice"]["unreadable"]) == (0.5, 1)
     assert second["versions"] == ["gemini-test-001"]
+
+
+def test_open_answers_are_held_against_own_references_if_there_are_any():
+    items = [EvaluationItem(key, "", QuestionType.OPEN, "", (), "A shed.", ("", ""), "", "") for key in "abc"]
+    outcomes = [
+        outcome_of(item, reply, None) for item, reply in zip(items, ("A shed.", "A barn.", None), strict=True)
+    ]
+
+    def scores(references):
+        scored = add_bertscores(
+            outcomes, references, lambda: lambda said, known: float(said in known), silent
+        )
+        return [outcome.bertscore for outcome in scored]
+
+    assert scores(None) == [1, 0, None]
+    assert scores({"b": ["A hut.", "A barn."]}) == [None, 1, None]
 
 
 @pytest.mark.models

@@ -13,7 +13,7 @@ from changeboard.datasets.evaluation.runs import EvaluationRun
 from changeboard.errors import TableError
 from changeboard.files import digest, file_digest
 from changeboard.imagery.raster import RasterFile
-from changeboard.models.language import WritingModel, Written
+from changeboard.models.language import WritingModel
 from changeboard.progress import Progress
 from changeboard.tables import Row, read_table
 from changeboard.textfiles import parse_json, read_text
@@ -88,22 +88,21 @@ def from_model(
     known, failure = run.replies(), ""
     waiting = sorted((item for item in items if keys[item.id] not in known), key=lambda item: item.files)
 
-    def ask(item: EvaluationItem) -> Written:
+    def ask(item: EvaluationItem) -> str:
+        """Returns why there is no reply, if there is none."""
         images = [RasterFile(folder / name).read().pixels for name in item.files]
         brief = item.type is not QuestionType.OPEN and not cells
         written = model.write([*images, prompt_text(item, cells=cells)], _SHORT if brief else _LONG)
         # Kept here, since another request of the batch may end the run.
         if written.text is not None:
             run.keep(keys[item.id], written.text, written.model)
-        return written
+        return written.failure
 
     with ThreadPoolExecutor(model.concurrency) as pool:
         for start in range(0, len(waiting), model.concurrency):
             progress("Asking the model", len(items) - len(waiting) + start, len(items))
             batch = waiting[start : start + model.concurrency]
-            for written in pool.map(ask, batch):
-                if written.text is None:
-                    failure = written.failure
+            failure = next(filter(None, list(pool.map(ask, batch))), failure)
     known, answers = run.replies(), Answers()
     for item in items:
         if reply := known.get(keys[item.id]):
@@ -125,15 +124,12 @@ def _rows(path: Path, column: str) -> list[Row]:
         return read_table(path, ("id", column), ("cells",))
     text = read_text(path).strip()
     try:
-        lines = filter(str.strip, text.split("\n"))
-        records = (
-            parse_json(text, path) if text.startswith("[") else [parse_json(line, path) for line in lines]
-        )
-        given = (
-            {key: record[key] for key in ("id", column, *{"cells"} & record.keys())} for record in records
-        )
-        texts = ({key: "" if value is None else str(value) for key, value in one.items()} for one in given)
-        return [Row(line, cells) for line, cells in enumerate(texts, 1)]
+        lines, rows = filter(str.strip, text.split("\n")), []
+        records = parse_json(text, path) if text[:1] == "[" else [parse_json(line, path) for line in lines]
+        for line, record in enumerate(records, 1):
+            keys = ("id", column, *{"cells"} & record.keys())
+            rows.append(Row(line, {key: "" if record[key] is None else str(record[key]) for key in keys}))
+        return rows
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise TableError(
             f'{path} is not JSON objects with "id" and "{column}". Write one such object a line.'

@@ -52,9 +52,7 @@ def read_items(folder: Path, split: str) -> tuple[list[EvaluationItem], list[str
         raise DatasetError(
             f"{table} holds no text of the form **Question:** ... **Answer:** .... Name another folder."
         )
-    notes = (
-        [f"{len(unread)} rows of {table} are no questions, the first on line {unread[0]}."] if unread else []
-    )
+    notes = [f"{len(unread)} rows of {table} are no questions, the first on line {at}." for at in unread[:1]]
     return _with_fields(folder / layout.FIELDS_FILE, [item for item in read if item]), notes
 
 
@@ -106,15 +104,8 @@ def _with_fields(path: Path, items: list[EvaluationItem]) -> list[EvaluationItem
         }
     except (pa.ArrowException, OSError, KeyError) as error:
         raise DatasetError(f"{path} is damaged. Export the dataset again.") from error
-    return [
-        replace(
-            item,
-            id=row["id"],
-            class_name=row["class"] or "none",
-            group=row["pair"],
-            cells=tuple(row["cells"]),
-        )
-        if (row := fields.get((item.files[0].split("/", 1)[1], (item.question, item.options, item.answer))))
-        else item
-        for item in items
-    ]
+    for at, item in enumerate(items):
+        if row := fields.get((item.files[0].split("/", 1)[1], (item.question, item.options, item.answer))):
+            known = {"id": row["id"], "class_name": row["class"] or "none", "group": row["pair"]}
+            items[at] = replace(item, cells=tuple(row["cells"]), **known)
+    return items

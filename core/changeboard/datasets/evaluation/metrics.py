@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from operator import attrgetter
 from statistics import fmean
 from typing import Any
 
@@ -18,6 +19,7 @@ from changeboard.stats.resampling import cluster_intervals
 from changeboard.types.questions import QuestionType
 
 RIGHT, WRONG, UNREADABLE, MISSING, SCORED = "right", "wrong", "unreadable", "missing", "scored"
+_BREAKDOWNS = {"by_class": "item.class_name", "by_answer": "item.answer"}
 
 
 @dataclass(frozen=True)
@@ -53,25 +55,18 @@ def add_bertscores(
     scored, load = list(outcomes), cache(load)
     for done, at in enumerate(wanted):
         progress("Scoring open answers", done, len(wanted))
-        scored[at] = replace(
-            scored[at], bertscore=load()(scored[at].read_as or "", known[scored[at].item.id])
-        )
+        said, item = outcomes[at].read_as or "", outcomes[at].item
+        scored[at] = replace(outcomes[at], bertscore=load()(said, known[item.id]))
     return scored
 
 
 def figures(outcomes: Sequence[Outcome]) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for kind, chosen in group_by(outcomes, lambda one: one.item.type).items():
-        if kind == QuestionType.OPEN:
-            found[kind] = _open(chosen)
-        else:
-            by_class = group_by(chosen, lambda one: one.item.class_name)
-            by_answer = group_by(chosen, lambda one: one.item.answer)
-            found[kind] = {
-                **_accuracy(chosen),
-                "by_class": {name: _accuracy(part) for name, part in by_class.items()},
-                "by_answer": {name: _accuracy(part) for name, part in by_answer.items()},
-            }
+        found[kind] = _open(chosen) if kind == QuestionType.OPEN else _accuracy(chosen)
+        for key, field in () if kind == QuestionType.OPEN else _BREAKDOWNS.items():
+            parts = group_by(chosen, attrgetter(field))
+            found[kind][key] = {name: _accuracy(part) for name, part in parts.items()}
     return {**found, "cells": _cells(outcomes)}
 
 
@@ -102,11 +97,8 @@ def _open(outcomes: Sequence[Outcome]) -> dict[str, Any]:
 
 def _cells(outcomes: Sequence[Outcome]) -> dict[str, Any] | None:
     """Pooled over the questions for which cells were predicted."""
-    both = [
-        (set(o.cells), set(o.item.cells))
-        for o in outcomes
-        if o.cells is not None and o.item.cells is not None
-    ]
+    cells = ((one.cells, one.item.cells) for one in outcomes)
+    both = [(set(said), set(true)) for said, true in cells if said is not None and true is not None]
     if not both:
         return None
     hits = sum(len(said & true) for said, true in both)

@@ -12,6 +12,7 @@ _INSTRUCTIONS = {
     QuestionType.CHOICE: "Answer with the letter.",
     QuestionType.OPEN: "Answer in one sentence.",
 }
+_ABOUT_IMAGES = "The first image is before and the second is after."
 _ABOUT_CELLS = (
     "The image is a 4x4 grid, with columns a to d from the left and rows 1 to 4 from the top. "
     'On a second line, write "Cells:" and the cells that show the change, or "Cells: none".'
@@ -27,12 +28,7 @@ _WRAPPED = re.compile(
 
 def prompt_text(item: EvaluationItem, *, cells: bool) -> str:
     options = [f"{letter}. {option}" for letter, option in zip(LETTERS, item.options, strict=False)]
-    lines = [
-        "The first image is before and the second is after.",
-        item.question,
-        *options,
-        _INSTRUCTIONS[item.type],
-    ]
+    lines = [_ABOUT_IMAGES, item.question, *options, _INSTRUCTIONS[item.type]]
     return "\n".join([*lines, *[_ABOUT_CELLS] * cells])
 
 

@@ -36,12 +36,8 @@ class MaskWriter:
         if self.unknown not in (None, *range(1, 255)):
             raise ChangeboardError(f"{self.unknown} cannot mark unknown pixels. Give a value from 1 to 254.")
         if self.stage and self.unknown:
-            raise ChangeboardError(
-                Option("stage"),
-                " writes every other pixel as 0, and ",
-                Option("unknown"),
-                " does not. Give one of them.",
-            )
+            clash = " writes every other pixel as 0, and "
+            raise ChangeboardError(Option("stage"), clash, Option("unknown"), " does not. Give one of them.")
 
     @property
     def own_mask(self) -> Kind:

@@ -63,16 +63,7 @@ def balance(candidates: Iterable[Candidate], per_window: int, earlier: Mapping[s
             [[pools[at]] for pools in described if pools[at].split == split] for at in (0, 1)
         )
         picker.take(unchanged, most=picker.take(changed) // _CHANGES_FOR_EACH_UNCHANGED)
-    return [
-        Candidate(
-            f"{row.id:016x}",
-            table.windows[row.window],
-            table.asked[row.asked],
-            table.facts[row.fact],
-            row.easy,
-        )
-        for row in sorted(picker.chosen)
-    ]
+    return list(map(table.candidate, sorted(picker.chosen)))
 
 
 class _CandidateTable:
@@ -86,17 +77,17 @@ class _CandidateTable:
         for window, found in groupby(candidates, key=lambda candidate: candidate.window):
             fact_at: dict[Fact, int] = {}
             for key, _, asked, fact, easy in found:
-                pool_of(window.split, asked).rows += _PACK(
-                    int(key, 16),
-                    len(self.windows),
-                    asked_at.setdefault(asked, len(asked_at)),
-                    fact_at.setdefault(fact, len(self.facts) + len(fact_at)),
-                    earlier.get(key, 0),
-                    easy,
-                )
+                question = asked_at.setdefault(asked, len(asked_at))
+                at = fact_at.setdefault(fact, len(self.facts) + len(fact_at))
+                row = _PACK(int(key, 16), len(self.windows), question, at, earlier.get(key, 0), easy)
+                pool_of(window.split, asked).rows += row
             self.windows.append(window)
             self.facts += fact_at
         self.asked = list(asked_at)
+
+    def candidate(self, row: _CandidateRow) -> Candidate:
+        window, asked, fact = self.windows[row.window], self.asked[row.asked], self.facts[row.fact]
+        return Candidate(f"{row.id:016x}", window, asked, fact, row.easy)
 
     def _pool_of(self, split: str, asked: QuestionContent) -> _Pool:
         answers = LETTERS if asked.type is QuestionType.CHOICE else (YES, NO)

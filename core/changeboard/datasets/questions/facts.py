@@ -66,9 +66,8 @@ class Facts:
                 and region.state is not State.REJECTED
                 and (mask := region.footprint.within(shared)).any()
             ):
-                self._seen.append(
-                    (region, Footprint.of(mask, x=shared.x - window.box.x, y=shared.y - window.box.y))
-                )
+                corner = shared.relative_to(window.box)
+                self._seen.append((region, Footprint.of(mask, x=corner.x, y=corner.y)))
 
     @cached_property
     def landmarks(self) -> dict[str, tuple[Region, Footprint]]:
@@ -102,11 +101,8 @@ class Facts:
             self._possible[class_name, direction] = [
                 seen for seen in self._seen if self._could_be(seen[0], class_name, direction)
             ]
-        possible = [
-            (region, part)
-            for region, part in self._possible[class_name, direction]
-            if _pixels_in(part, self._readings(place)[1])
-        ]
+        seen = self._possible[class_name, direction]
+        possible = [(region, part) for region, part in seen if _pixels_in(part, self._readings(place)[1])]
         if not possible:
             return Fact(False, Basis.PERSON if class_name in self._checked else Basis.MACHINE)
         narrow = self._readings(place)[0]
@@ -146,18 +142,15 @@ class Facts:
         inside = _pixels_in(part, narrow)
         if place in self.landmarks:
             return inside > 0 and part.area >= max(_VISIBLE_PIXELS, _MOSTLY * region.footprint.area)
-        return inside >= max(
-            _VISIBLE_PIXELS, min(_MOSTLY * region.footprint.area, (_LARGE * self._bounds.width) ** 2)
-        )
+        large = (_LARGE * self._bounds.width) ** 2
+        return inside >= max(_VISIBLE_PIXELS, min(_MOSTLY * region.footprint.area, large))
 
     def _readings(self, place: str) -> tuple[Mask, Mask]:
         if place in PLACES:
             return readings(place, self._bounds.width, self._bounds.height)
         if place not in self._around:
-            away = (
-                ndimage.distance_transform_edt(~self.landmarks[place][1].within(self._bounds))
-                / self._bounds.width
-            )
+            away = ndimage.distance_transform_edt(~self.landmarks[place][1].within(self._bounds))
+            away /= self._bounds.width
             self._around[place] = (away <= _TOUCHING, away <= _WITHIN_REACH)
         return self._around[place]
 

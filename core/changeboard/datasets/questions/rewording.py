@@ -15,6 +15,8 @@ from changeboard.textfiles import read_text, read_toml
 from changeboard.types.questions import Question, QuestionType
 
 _JUST_HAPPENED = r"\b(has|have)\b(?!.*\bthat\b)"
+_TIME_WORDS = {"since", "between", "from", "new", "newly"}
+_WHICH_PLACE = r"\b(which|what) (of these )?(part|place|area|location)"
 _LONGEST, _MOST_TOKENS = 240, 60
 _ASKING = {"which", "where", "what", "describe", "summarise", "summarize", "explain"}
 _VERB_FIRST = re.compile(r"(^|, )(is|are|was|were|has|have|did|do|does|can|could|would)\b")
@@ -43,11 +45,8 @@ class RewordingGuard:
 
     def allows(self, question: Question, text: str) -> bool:
         rest = re.sub(r"\b(two|2) (images|dates|pictures|photos)\b", "images", text.lower())
-        if (
-            len(text) > _LONGEST
-            or not re.fullmatch(r"[^.?!\n]+[.?]", rest)
-            or not self._same_form(question, rest)
-        ):
+        is_sentence = len(text) <= _LONGEST and re.fullmatch(r"[^.?!\n]+[.?]", rest)
+        if not is_sentence or not self._same_form(question, rest):
             return False
         for spellings in self._must_name(question):
             rest, found = re.subn("|".join(rf"\b{re.escape(s.lower())}\b" for s in spellings), " ", rest)
@@ -55,27 +54,20 @@ class RewordingGuard:
                 return False
         rest = re.sub(r"\b(which|what) (part|area)\b", "which", rest)
         words = re.findall(r"[^\s,.?]+", rest)
-        said = (
-            self._directions[str(question.direction)]
-            if _names_direction(question)
-            else {"change", "changed", "changes"}
-        )
+        said = {"change", "changed", "changes"}
+        if question.type is not QuestionType.OPEN and not _is_what(question):
+            said = self._directions[str(question.direction)]
         if not said.intersection(words) and not (_is_what(question) and "happened" in words):
             return False
         # Without a time, "appear" and "built" can describe what merely stands there.
-        if not {"since", "between", "from", "new", "newly"}.intersection(words) and not re.search(
-            _JUST_HAPPENED, rest
-        ):
+        if _TIME_WORDS.isdisjoint(words) and not re.search(_JUST_HAPPENED, rest):
             return False
-        dates = [
-            "earlier" if word in self._earlier else "later"
-            for word in words
-            if word in self._earlier | self._later
-        ]
+        dated = self._earlier | self._later
+        dates = ["earlier" if word in self._earlier else "later" for word in words if word in dated]
         in_order = dates == (
             ["earlier"] if "since" in words else ["earlier", "later"] if "from" in words and dates else []
         )
-        return in_order and set(words) <= self._neutral | self._earlier | self._later | said | {"since"}
+        return in_order and set(words) <= self._neutral | dated | said | {"since"}
 
     def _must_name(self, question: Question) -> list[list[str]]:
         named = []
@@ -94,9 +86,7 @@ class RewordingGuard:
         if question.type is QuestionType.YES_NO:
             return not asking and text.endswith("?") and bool(_VERB_FIRST.search(text))
         if question.place is None:
-            return "where" in asking or bool(
-                re.search(r"\b(which|what) (of these )?(part|place|area|location)", text)
-            )
+            return "where" in asking or bool(re.search(_WHICH_PLACE, text))
         return bool(asking) and "where" not in asking
 
 
@@ -115,9 +105,8 @@ def reword_questions(
             progress("Rewording", start, len(waiting))
             batch = waiting[start : start + model.concurrency]
             prompts = [[template.replace("{question}", question.text)] for question in batch]
-            for question, reply in zip(
-                batch, pool.map(model.write, prompts, [_MOST_TOKENS] * len(batch)), strict=True
-            ):
+            replies = pool.map(model.write, prompts, [_MOST_TOKENS] * len(batch))
+            for question, reply in zip(batch, replies, strict=True):
                 if reply.text is None:
                     report.unanswered += 1
                     continue
@@ -131,7 +120,3 @@ def reword_questions(
 
 def _is_what(question: Question) -> bool:
     return question.type is QuestionType.CHOICE and question.place is not None
-
-
-def _names_direction(question: Question) -> bool:
-    return question.type is not QuestionType.OPEN and not _is_what(question)

@@ -72,9 +72,5 @@ def _cues(question: Question, at: int, answer: str) -> list[str]:
     option = question.options[at]
     length_rank = sorted(map(len, question.options)).index(len(option))
     context = (*question.options, *words)
-    return [
-        answer,
-        f"length {length_rank}",
-        *option.split(),
-        *(f"{option} with {other}" for other in context),
-    ]
+    beside = (f"{option} with {other}" for other in context)
+    return [answer, f"length {length_rank}", *option.split(), *beside]

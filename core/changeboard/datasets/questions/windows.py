@@ -39,9 +39,7 @@ def windows_of(pair: Pair, settings: QuestionSettings) -> list[QuestionWindow]:
     ]
     split = split_of(pair, settings)
     splits = (split.under(box) if isinstance(split, Blocks) else {split} for box in boxes)
-    return [
-        QuestionWindow(pair, box, *found) for box, found in zip(boxes, splits, strict=True) if len(found) == 1
-    ]
+    return [QuestionWindow(pair, box, *of) for box, of in zip(boxes, splits, strict=True) if len(of) == 1]
 
 
 def split_at(pair: Pair, box: Box, settings: QuestionSettings) -> str:

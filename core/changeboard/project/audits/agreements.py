@@ -22,8 +22,8 @@ class Agreements(Service):
         return self.team(Source.SIMULATED if simulated else Source.HUMAN, blind=blind).agreement.frame()
 
     @needs(Role.REVIEWER)
-    def sources(self) -> set[Source]:
-        return {opinion.source for opinion in self._opinions}
+    def has_votes(self, source: Source) -> bool:
+        return any(opinion.source is source for opinion in self._opinions)
 
     @needs(Role.REVIEWER)
     def team(self, source: Source, *, blind: bool) -> TeamAgreement:

@@ -19,7 +19,7 @@ from changeboard.stats.with_machine import MachineAgreement, audit_case
 from changeboard.store import audits, pairs, people, pseudonyms, snapshots, summary, votes
 from changeboard.types.actors import Role
 from changeboard.types.audits import CLOSED, Audit
-from changeboard.types.regions import ACCEPTED, Source
+from changeboard.types.regions import ACCEPTED
 
 _VOTE_HEADERS = "Region,Pair,Claim,Stratum,Weight,Score,Annotator,Vote,Seconds,Time (UTC),Finding"
 
@@ -87,8 +87,6 @@ class AuditResults(Service):
         template = jinja2.Template((DATA / "audit_report.html").read_text(encoding="utf-8"), autoescape=True)
         page: str = template.render(
             audit=audit,
-            simulated=audit.source is Source.SIMULATED,
-            statement=audit.statement,
             tables=[*self.machine_agreement(audit).tables(), *between, audit_table(self.every())],
             votes=Table("The raw votes", _VOTE_HEADERS.split(","), rows),
             set_aside=+set_aside,

@@ -27,12 +27,10 @@ class WindowChecks(Service):
     def outlined(self, window: QuestionWindow, class_name: str) -> list[Region]:
         """The accepted and the undecided regions."""
         of_pair = regions.current(self._db, pair_id=window.pair.id)
-        inside = [
-            self._blinding.view(found) for found in of_pair if found.footprint.box.intersection(window.box)
-        ]
-        return [
-            found for found in inside if found.final_class == class_name and found.state not in _NOT_OUTLINED
-        ]
+        inside = map(
+            self._blinding.view, (one for one in of_pair if one.footprint.box.intersection(window.box))
+        )
+        return [one for one in inside if one.final_class == class_name and one.state not in _NOT_OUTLINED]
 
     @needs(Role.REVIEWER)
     def is_checked(self, window: QuestionWindow, class_name: str) -> bool:

@@ -1,7 +1,7 @@
 """A reviewer's word on a question. A closed answer comes from the verdicts, and cannot be edited."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from changeboard.errors import RefusedError
 from changeboard.project.datasets.questions import Questions
@@ -66,31 +66,27 @@ class QuestionReview(Service):
         """One that was edited stays so: the approval rate is of questions as they were written."""
         if question.review == DROPPED:
             JobQueue(self._project).submit(QuestionsJob())
-        self._record(
-            question, EDITED if question.writer == "reviewer" else APPROVED, question.text, question.answer
-        )
+        self._record(question, EDITED if question.writer == "reviewer" else APPROVED)
 
     @needs(Role.REVIEWER)
     def drop(self, question: Question) -> None:
-        self._record(question, DROPPED, question.text, question.answer)
+        self._record(question, DROPPED)
 
     @needs(Role.REVIEWER)
     def edit(self, question: Question, text: str, answer: str) -> None:
         text, answer = " ".join(text.split()), " ".join(answer.split())
-        if not all(
-            0 < len(part) <= _LONGEST and "**" not in part and "\\n" not in part for part in (text, answer)
-        ):
+        if any(not 0 < len(part) <= _LONGEST or "**" in part or "\\n" in part for part in (text, answer)):
             raise RefusedError(
                 f"A question and its answer each need 1 to {_LONGEST} characters, without ** or \\n. Mend it."
             )
         if question.type is QuestionType.OPEN and answer.strip(".").capitalize() in (YES, NO):
             raise RefusedError("An open answer cannot be a bare yes or no. Write a sentence.")
         if (text, answer) != (question.text, question.answer):
-            self._record(question, EDITED, text, answer)
+            self._record(replace(question, text=text, answer=answer), EDITED)
 
-    def _record(self, question: Question, outcome: str, text: str, answer: str) -> None:
-        open_answer = answer if question.type is QuestionType.OPEN else None
+    def _record(self, question: Question, outcome: str) -> None:
+        open_answer = question.answer if question.type is QuestionType.OPEN else None
         with self._db.transaction():
             if not question_lists.get(self._db, question.id):
                 raise RefusedError("A verdict has just replaced this question. Reload the page.")
-            questions.review(self._db, question.id, self._actor.name, outcome, text, open_answer)
+            questions.review(self._db, question.id, self._actor.name, outcome, question.text, open_answer)

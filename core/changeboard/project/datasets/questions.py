@@ -50,10 +50,8 @@ class Questions(Service):
             return QuestionsReport([], None, self.why_none())
         if model is None:
             return QuestionsReport(asked, None, f"{len(asked):,} questions.")
-        save = partial(questions.set_rewording, db)
-        rewording = reword_questions(
-            questions.not_reworded(db), model, self._project.taxonomy, save, progress
-        )
+        waiting, save = questions.not_reworded(db), partial(questions.set_rewording, db)
+        rewording = reword_questions(waiting, model, self._project.taxonomy, save, progress)
         return QuestionsReport(self.stored(), rewording, f"{len(asked):,} questions. {rewording.summary}")
 
     @needs(Role.REVIEWER)
@@ -62,10 +60,8 @@ class Questions(Service):
         import pandas as pd
 
         self.mark_stale()
-        visible, names = (
-            set(self.ids(QuestionFilter())),
-            {row["id"]: row["name"] for row in pairs.listing(self._db)},
-        )
+        visible = set(self.ids(QuestionFilter()))
+        names = {row["id"]: row["name"] for row in pairs.listing(self._db)}
         shown = [question for question in self.stored() if question.id in visible]
         self._blinding.note_shown(region_id for question in shown for region_id in question.region_ids)
         rows = [fields_of(question, names[question.pair_id]) for question in shown]
@@ -87,13 +83,11 @@ class Questions(Service):
     @needs(Role.REVIEWER)
     def of_snapshot(self, frozen: RegionSet, progress: Progress = silent) -> list[Question]:
         """They are not stored, but take over reviews and rewordings."""
-        known = {found.id: found for found in questions.with_history(self._db)}
-        return [
-            replace(made, text=old.text, answer=old.answer, writer=old.writer, review=old.review)
-            if (old := known.get(made.id))
-            else made
-            for made in self._compose(frozen, progress)
-        ]
+        made = {question.id: question for question in self._compose(frozen, progress)}
+        for old in filter(lambda question: question.id in made, questions.with_history(self._db)):
+            kept = {name: getattr(old, name) for name in ("text", "answer", "writer", "review")}
+            made[old.id] = replace(made[old.id], **kept)
+        return list(made.values())
 
     @needs(Role.REVIEWER)
     def mark_stale(self, most_pairs: int | None = None) -> int:
@@ -111,9 +105,8 @@ class Questions(Service):
         for pair in (pairs.get(db, pair_id) for pair_id in changed):
             possible = () if pair.removed else self._candidates(region_set, maker, pair)
             now = {(found.id, found.fact.cells, found.fact.basis, found.window.split) for found in possible}
-            stale = [
-                q.id for q in questions.in_use(db, pair.id) if (q.id, q.cells, q.basis, q.split) not in now
-            ]
+            stored = questions.in_use(db, pair.id)
+            stale = [one.id for one in stored if (one.id, one.cells, one.basis, one.split) not in now]
             questions.mark_stale(db, pair.id, changed[pair.id], stale)
         return 0
 
@@ -146,9 +139,8 @@ class Questions(Service):
                 north_up[pair.id] = is_north_up(self._workspace.image(pair, "before").georeference)
                 yield from (one for one in found if not barred or one.point not in barred)
 
-        earlier = {q.id: 1 for q in questions.in_use(self._db)} | {
-            q.id: 3 if q.review else 2 for q in history
-        }
+        earlier = {question.id: 1 for question in questions.in_use(self._db)}
+        earlier |= {question.id: 3 if question.review else 2 for question in history}
         writer = QuestionWriter(self._project.taxonomy, self._project.path)
         return [
             writer.write(found, north_up=north_up[found.window.pair.id])
@@ -158,28 +150,19 @@ class Questions(Service):
     def _candidate_maker(self, region_set: RegionSet) -> CandidateMaker:
         counts = summary.accepted_changes(self._db, region_set.snapshot.id if region_set.snapshot else None)
         changes = sorted(counts, key=lambda change: (-counts[change], change))
-        return CandidateMaker(
-            changes, self._project.taxonomy.target_names, self._project.settings.questions.seed
-        )
+        seed = self._project.settings.questions.seed
+        return CandidateMaker(changes, self._project.taxonomy.target_names, seed)
 
     def _candidates(self, region_set: RegionSet, maker: CandidateMaker, pair: Pair) -> Iterator[Candidate]:
         found, settings = region_set.with_dropped(pair), self._project.settings.questions
-        checks, contradictions = (
-            questions.checks(self._db, pair.id),
-            questions.contradictions(self._db, pair.id),
-        )
+        checks = questions.checks(self._db, pair.id)
+        contradictions = questions.contradictions(self._db, pair.id)
         for window in windows_of(pair, settings):
-            if (
-                min(self._workspace.image(pair, date).valid_share(window.box) for date in DATES)
-                < _LEAST_VALID
-            ):
+            box = window.box
+            if any(self._workspace.image(pair, date).valid_share(box) < _LEAST_VALID for date in DATES):
                 continue
-            checked = {
-                name: last
-                for (box, name), last in checks.items()
-                if box.intersection(window.box) == window.box
-            }
-            contradicted = {name for box, name in contradictions if box.intersection(window.box)}
+            checked = {name: last for (other, name), last in checks.items() if other.intersection(box) == box}
+            contradicted = {name for other, name in contradictions if other.intersection(box)}
             for candidate in maker.ask(Facts(window, found, checked, contradicted)):
                 if candidate.fact.basis is Basis.PERSON or not settings.people_only:
                     yield candidate

@@ -43,14 +43,12 @@ class Regions(Service):
         if class_name is not None and not summary.state_counts(self._db, class_name).total():
             self._project.taxonomy.require(class_name)
         Splits(self._workspace).fix()
+        states = _STATES[state] if state else tuple(State)
 
         def matching(one: Pair) -> Iterator[Region]:
             # Filtered after the blinding, or a region's absence would give its verdict away.
             for region in map(self._blinding.view, regions.current(self._db, pair_id=one.id)):
-                if (state is None or region.state in _STATES[state]) and class_name in (
-                    None,
-                    region.final_class,
-                ):
+                if region.state in states and class_name in (None, region.final_class):
                     yield region
 
         in_pixels = isinstance(crs, str) and crs == PIXELS

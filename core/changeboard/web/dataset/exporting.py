@@ -43,18 +43,18 @@ def routes(site: Site) -> list[Route]:
 
 def export_tab(site: Site) -> None:
     project, exports = site.project, Exports(site.project)
-    form = Form(
-        site,
-        "about",
-        lambda: {label: getattr(project.settings.dataset, key) for label, key in _ABOUT.items()},
-    )
+
+    def read() -> dict[str, str]:
+        return {label: getattr(project.settings.dataset, key) for label, key in _ABOUT.items()}
+
+    form = Form(site, "about", read)
     left, right = st.columns(2, gap="large")
     with left, st.form("export"):
         kind = st.radio("What", list(_KINDS), format_func=_KINDS.__getitem__)
         frozen = [audit.name for audit in AuditResults(project).every() if audit.state != OPEN]
-        snapshot = st.selectbox(
-            "From", [_NOW, *frozen], help="An audit's snapshot carries its bound in the card."
-        )
+        hint = "An audit's snapshot carries its bound in the card."
+        source = st.selectbox("From", [_NOW, *frozen], help=hint)
+        snapshot = None if source == _NOW else source
         with st.container(horizontal=True):
             typed = {label: st.text_input(label, form.shown[label], key=form.key(label)) for label in _ABOUT}
 
@@ -64,9 +64,7 @@ def export_tab(site: Site) -> None:
         def start() -> None:
             form.save(typed, write)
             name = f"{kind}-{time.strftime('%Y%m%d-%H%M%S')}"
-            JobQueue(project).submit(
-                ExportJob(kind=kind, name=name, snapshot=None if snapshot == _NOW else snapshot)
-            )
+            JobQueue(project).submit(ExportJob(kind=kind, name=name, snapshot=snapshot))
 
         if st.form_submit_button("Export", type="primary"):
             attempt(start)
@@ -76,9 +74,8 @@ def export_tab(site: Site) -> None:
             with st.container(horizontal=True, vertical_alignment="center"):
                 link = f'<a href="api/exports/{quote(path.name)}" download>{html.escape(path.name)}</a>'
                 st.html(f"{link} · {path.stat().st_size / 1e6:,.1f} MB")
-                confirmed(
-                    "Delete", f"Delete {path.name}?", path.name, partial(exports.delete_download, path.name)
-                )
+                delete = partial(exports.delete_download, path.name)
+                confirmed("Delete", f"Delete {path.name}?", path.name, delete)
         if not files:
             st.info("Finished exports appear here, to download.")
 

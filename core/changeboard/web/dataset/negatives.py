@@ -9,7 +9,7 @@ from changeboard.stats import negatives
 from changeboard.types.audits import NegativeAudit
 from changeboard.types.questions import NO, YES
 from changeboard.types.regions import WAITING
-from changeboard.web.dataset.pictures import show_question, show_window
+from changeboard.web.dataset.pictures import beside_window, show_question
 from changeboard.web.site import Site
 from changeboard.web.widgets import attempt, confirmed, notice, position
 
@@ -31,20 +31,13 @@ def windows_tab(site: Site) -> None:
         checks.set_checked(window, class_name, not checked)
         st.session_state["next window"] = at + (1 if checked else 2)
 
-    images, words = st.columns([7, 3], gap="medium")
-    with images:
-        show_window(site, pair.id, box, regions=drawn)
-    with words:
+    with beside_window(site, pair.id, box, regions=drawn):
         show_question(f"Is every {class_name} change here outlined?")
         waiting = sum(region.state in WAITING for region in drawn)
-        notice(
-            f"{pair.name}, from {box.x}, {box.y}. Green is accepted; yellow is undecided ({waiting} wait).",
-            "quiet",
-        )
-        label, key = (
-            "Remove the mark" if checked else "Mark as fully checked",
-            f"check {window.id} {class_name} {checked}",
-        )
+        legend = f"Green is accepted; yellow is undecided ({waiting} wait)."
+        notice(f"{pair.name}, from {box.x}, {box.y}. {legend}", "quiet")
+        label = "Remove the mark" if checked else "Mark as fully checked"
+        key = f"check {window.id} {class_name} {checked}"
         if st.button(label, type="secondary" if checked else "primary", key=key):
             attempt(toggle)
         st.html(f'<a href="scenes?pair={pair.id}">Add a missed change in Scenes</a>')
@@ -69,14 +62,9 @@ def audit_tab(site: Site) -> None:
 
 
 def _ask(site: Site, audit: NegativeAudit) -> None:
-    audits, question = (
-        NegativeAudits(site.project),
-        next(found for found, reply in audit.items if reply is None),
-    )
-    images, words = st.columns([7, 3], gap="medium")
-    with images:
-        show_window(site, question.pair_id, question.window)
-    with words:
+    audits = NegativeAudits(site.project)
+    question = next(found for found, reply in audit.items if reply is None)
+    with beside_window(site, question.pair_id, question.window):
         show_question(question.text)
         with st.container(horizontal=True):
             for reply in (YES, NO, negatives.UNSURE):
@@ -86,9 +74,5 @@ def _ask(site: Site, audit: NegativeAudit) -> None:
             "A reply is final, and unsure counts as wrong. "
             "If you contradict one, its window is not asked about that class until it is checked."
         )
-        confirmed(
-            "Abandon",
-            f"Abandon audit {audit.id} of negatives for good? It stays listed.",
-            audit.id,
-            lambda: audits.abandon(audit.id),
-        )
+        warning = f"Abandon audit {audit.id} of negatives for good? It stays listed."
+        confirmed("Abandon", warning, audit.id, partial(audits.abandon, audit.id))

@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import streamlit as st
 from scipy import ndimage
+from streamlit.delta_generator import DeltaGenerator
 
 from changeboard.imagery.crops import png_bytes
 from changeboard.language.grid import CELLS
@@ -19,20 +20,25 @@ from changeboard.web.site import Site
 _ACCEPTED, _UNDECIDED = (46, 204, 113, 255), (245, 184, 0, 255)
 
 
-def show_window(
+def beside_window(
     site: Site, pair_id: int, window: Box, cells: Collection[str] = (), regions: Sequence[Region] = ()
-) -> None:
-    show_dates([site.image_url(pair_id, date, window) for date in DATES], cells, _outlines(regions, window))
+) -> DeltaGenerator:
+    return beside_dates(
+        [site.image_url(pair_id, date, window) for date in DATES], cells, _outlines(regions, window)
+    )
 
 
-def show_dates(addresses: Sequence[str], cells: Collection[str] = (), overlay: str = "") -> None:
+def beside_dates(addresses: Sequence[str], cells: Collection[str] = (), overlay: str = "") -> DeltaGenerator:
+    """Show the images, and return the column for the words."""
+    images, words = st.columns([7, 3], gap="medium")
     grid = "".join(f'<span class="{"lit" if cell in cells else ""}">{cell}</span>' for cell in CELLS)
     figures = "".join(
         f'<figure><img src="{html.escape(address)}" alt="{date}">{overlay}<div>{grid}</div>'
         f"<figcaption>{date.capitalize()}</figcaption></figure>"
-        for date, address in zip(DATES, addresses, strict=True)
+        for date, address in zip(DATES, addresses, strict=False)
     )
-    st.html(f'<div class="changeboard-dates">{figures}</div>')
+    images.html(f'<div class="changeboard-dates">{figures}</div>')
+    return words
 
 
 def show_question(text: str, options: Sequence[str] = (), answer: str | None = None) -> None:
@@ -54,8 +60,6 @@ def _outlines(regions: Sequence[Region], window: Box) -> str:
         return ""
     lines = np.zeros((window.height, window.width, 4), dtype=np.uint8)
     for accepted, colour in ((False, _UNDECIDED), (True, _ACCEPTED)):
-        inside = paint(
-            [region.footprint for region in regions if (region.state in ACCEPTED) == accepted], window
-        )
+        inside = paint([one.footprint for one in regions if (one.state in ACCEPTED) == accepted], window)
         lines[ndimage.binary_dilation(inside, iterations=2) & ~inside] = colour
     return f'<img class="outlines" src="{inline(lines)}" alt="">'

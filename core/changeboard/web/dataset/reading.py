@@ -16,18 +16,15 @@ from changeboard.project.datasets.questions import Questions
 from changeboard.project.job_queue import JobQueue
 from changeboard.types.jobs import QuestionsJob
 from changeboard.types.questions import (
-    APPROVED,
-    DROPPED,
-    EDITED,
+    REVIEW_STATES,
     TYPE_NAMES,
-    UNREAD,
     Basis,
     Question,
     QuestionFilter,
     QuestionType,
 )
 from changeboard.web.agreement import show_tables
-from changeboard.web.dataset.pictures import show_question, show_window
+from changeboard.web.dataset.pictures import beside_window, show_question
 from changeboard.web.forms import Form
 from changeboard.web.job_panel import live_jobs
 from changeboard.web.site import Site
@@ -67,11 +64,9 @@ def questions_tab(site: Site) -> None:
         _show(site, review, question)
     else:
         st.info("No question fits these filters." if asked else _EMPTY)
-    if stale := status.stale:
-        notice(
-            f"Verdicts have overtaken {stale:,} questions. They are hidden until they are made again.",
-            "quiet",
-        )
+    if status.stale:
+        hidden = "They are hidden until they are made again."
+        notice(f"Verdicts have overtaken {status.stale:,} questions. {hidden}", "quiet")
     if unasked := status.new_pairs:
         notice(f"{unasked:,} pairs were processed since. Make the questions again to include them.", "quiet")
     live_jobs(site, ["questions"])
@@ -112,21 +107,17 @@ def _choose_filter(status: QuestionStatus) -> QuestionFilter:
         asked("Type", [_ANY, *TYPE_NAMES], 170),
         asked("Class", [_ANY, *status.classes], 170),
         asked("Split", [_ANY, *status.splits], 110),
-        asked("Review", [UNREAD, APPROVED, EDITED, DROPPED, _ANY], 140),
+        asked("Review", [*REVIEW_STATES, _ANY], 140),
     )
 
 
 def _show(site: Site, review: QuestionReview, question: Question) -> None:
-    images, words = st.columns([7, 3], gap="medium")
-    with images:
-        show_window(site, question.pair_id, question.window, question.cells)
-    with words:
+    with beside_window(site, question.pair_id, question.window, question.cells):
         show_question(question.text, question.options, question.answer)
+        cells = ", ".join(question.cells)
         about = (
             f"{review.pair_name(question)}, {question.split}",
-            f"cells {', '.join(question.cells)}"
-            if question.cells
-            else "no cells, since nothing changed there",
+            f"cells {cells}" if cells else "no cells, since nothing changed there",
             f"rests on {_BASES[question.basis]}",
             f"worded by {question.writer}",
             question.review,

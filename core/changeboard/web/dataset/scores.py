@@ -10,15 +10,14 @@ from changeboard.errors import ImageryError
 from changeboard.imagery.raster import RasterFile
 from changeboard.project.datasets.evaluations import Evaluations
 from changeboard.web.agreement import show_tables
-from changeboard.web.dataset.pictures import inline, show_dates, show_question
+from changeboard.web.dataset.pictures import beside_dates, inline, show_question
 from changeboard.web.site import Site
 from changeboard.web.widgets import notice, position
 
 
 def scores_tab(site: Site) -> None:
-    runs = {
-        run.name: (run, report) for run in Evaluations(site.project).finished() if (report := run.report())
-    }
+    finished = Evaluations(site.project).finished()
+    runs = {run.name: (run, report) for run in finished if (report := run.report())}
     if not runs:
         st.info("Runs appear here after `changeboard evaluate FOLDER --model NAME` or `--predictions FILE`.")
         return
@@ -35,18 +34,14 @@ def scores_tab(site: Site) -> None:
 
 
 def _show(dataset: Path, failure: dict[str, Any]) -> None:
-    images, words = st.columns([7, 3], gap="medium")
-    with images:
-        try:
-            show_dates(
-                [inline(RasterFile(dataset / name).read().pixels) for name in failure["files"]],
-                failure["cells"] or (),
-            )
-        except ImageryError:
-            notice(
-                f"The images are no longer in {dataset}. Put the dataset back, or evaluate it from its new place."
-            )
-    with words:
+    try:
+        images = [inline(RasterFile(dataset / name).read().pixels) for name in failure["files"]]
+    except ImageryError:
+        images = []
+        notice(
+            f"The images are no longer in {dataset}. Put the dataset back, or evaluate it from its new place."
+        )
+    with beside_dates(images, failure["cells"] or ()):
         show_question(failure["question"], failure["options"], failure["answer"])
         notice(f"{failure['outcome'].capitalize()}: {failure['reply'][:500] or 'an empty reply'}")
         notice(failure["id"], "quiet")
