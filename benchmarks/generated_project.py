@@ -6,7 +6,6 @@ import numpy as np
 from PIL import Image
 
 from changeboard.files import stamp_of
-from changeboard.project.datasets.making import pair_keys
 from changeboard.project.workspace import Workspace
 from changeboard.store import evidence, questions
 from changeboard.types.geometry import Box, Footprint
@@ -98,5 +97,5 @@ def _questions(workspace: Workspace) -> None:
                'simulated'
            FROM regions WHERE id IN (SELECT region_id FROM verdicts)"""
     )
-    for pair_id, key in pair_keys(workspace).items():
+    for pair_id, key in questions.pair_keys(workspace.db, workspace.settings.questions.model_dump()).items():
         questions.mark_stale(db, pair_id, key, ())

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from changeboard.demo.team import add_simulated_team
+from changeboard.demo.builder import build_demo
 from changeboard.errors import AuditError, ForbiddenError, RefusedError
 from changeboard.project.audits.agreements import Agreements
 from changeboard.project.audits.audits import Audits
@@ -104,11 +104,10 @@ def test_nothing_to_audit_leaves_no_snapshot(workspace, project, pair):
     assert workspace.db.rows("SELECT * FROM snapshots") == []
 
 
-@pytest.mark.models
 def test_the_demos_team_is_simulated_and_never_shown_as_human(demo, cli):
-    add_simulated_team(demo)
+    build_demo(demo.root)
     votes = summary.vote_counts(demo.db)
-    add_simulated_team(demo)
+    build_demo(demo.root)
     assert summary.vote_counts(demo.db) == votes and votes["human"] == 0
     people, simulated = (
         json.loads(cli("agreement", *flags, "--json", "-w", demo.root).out) for flags in ([], ["--simulated"])

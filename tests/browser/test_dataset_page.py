@@ -1,0 +1,38 @@
+import pytest
+from playwright.sync_api import expect
+
+from changeboard.datasets.evaluation.runs import Evaluation
+from changeboard.project.api import Project
+from changeboard.project.datasets.checks import NegativeAudits
+from changeboard.project.datasets.evaluations import Evaluations
+from changeboard.project.datasets.exports import Exports
+from changeboard.project.datasets.questions import Questions
+from tests.support.driving import tab
+from tests.support.forking import forked_server
+
+pytestmark = pytest.mark.browser
+
+
+def test_checks_move_on_a_failed_write_is_explained_and_scores_show_their_failures(page, town, tmp_path):
+    project = Project(town)
+    NegativeAudits(project).start(4)
+    Exports(project).write("rsrcc", tmp_path / "out")
+    wrong = Questions(project).frame().query("split == 'test' and answer == 'No'").index[0]
+    (tmp_path / "mine.csv").write_text(f"id,prediction\n{wrong},Yes\n")
+    Evaluations(project).run(Evaluation(tmp_path / "out", predictions=tmp_path / "mine.csv"))
+    with forked_server(town.root) as server:
+        page.goto(f"{server.url}/dataset")
+        tab(page, "Check windows")
+        page.get_by_role("button", name="Mark as fully checked").click()
+        expect(page.get_by_label("Window, of")).to_have_value("2")
+
+        for event in ("INSERT ON window_checks", "UPDATE ON negative_items"):
+            town.db.execute(f"CREATE TRIGGER '{event}' BEFORE {event} BEGIN SELECT * FROM missing; END")
+        for name, label in (("Check windows", "Mark as fully checked"), ("Audit the negatives", "Unsure")):
+            tab(page, name)
+            page.get_by_role("button", name=label).click()
+            expect(page.get_by_role("tabpanel", name=name)).to_contain_text("free disk space")
+
+        tab(page, "Model scores")
+        expect(page.get_by_text("Wrong: Yes")).to_be_visible()
+        expect(page.get_by_role("tabpanel", name="Model scores").get_by_alt_text("after")).to_be_visible()
