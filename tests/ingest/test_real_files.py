@@ -7,14 +7,14 @@ import pytest
 import shapely
 
 from changeboard.project.pairs.references import reference_of
-from changeboard.project.review import editing
+from changeboard.project.review.editing import Editing
 from changeboard.store import pairs
 from changeboard.types.geometry import Box
 from changeboard.types.regions import Direction
 
 
 def test_oscd_imports_from_its_band_files_and_a_drawn_region_lands_in_paris(
-    real_data, workspace, cli, tmp_path
+    real_data, project, workspace, cli, tmp_path
 ):
     said = cli("import", real_data / "oscd", "-w", workspace.root)
     [pair] = pairs.scenes(workspace.db)
@@ -22,7 +22,9 @@ def test_oscd_imports_from_its_band_files_and_a_drawn_region_lands_in_paris(
     assert (pair.name, pair.split, pair.bounds) == ("bercy", "train", Box(0, 0, 360, 395))
     assert 0 < reference_of(pair).mean() < 0.02
     assert 40 < np.median(workspace.image(pair, "after").read().pixels) < 140
-    editing.draw_box(workspace, pair, Box(0, 0, 180, 395), "building", Direction.APPEARED, "first", fit=False)
+    Editing(project).draw_box(
+        pair.id, Box(0, 0, 180, 395), "building", Direction.APPEARED, "first", fit=False
+    )
     cli("export", "geojson", tmp_path / "out.geojson", "-w", workspace.root)
     [feature] = json.loads((tmp_path / "out.geojson").read_text())["features"]
     # The dataset's own outline of the scene.

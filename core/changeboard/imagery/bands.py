@@ -38,9 +38,8 @@ def chosen_files(paths: Sequence[Path], bands: Sequence[str]) -> list[Path] | No
     """Of a date's band files, those for red, green and blue; None if some are not there."""
     named = {found[1]: path for path in sorted(paths, reverse=True) if (found := band_of_file(path.stem))}
     asked = [f"b{int(band)}" if band.isdecimal() else _plain(band) for band in bands]
-    usual = (
-        [("b3", "b2", "b1")] if re.match("L[TE]0?[457]", paths[0].name) else _TRUE_COLOUR
-    )  # Landsat before 8
+    before_landsat_8 = re.match("L[TE]0?[457]", paths[0].name)
+    usual = [("b3", "b2", "b1")] if before_landsat_8 else _TRUE_COLOUR
     choices = (choice for choice in ([asked] if bands else usual) if set(choice) <= named.keys())
     return next(([named[band] for band in choice] for choice in choices), None)
 
@@ -65,10 +64,7 @@ class BandReader:
                 self.note = f"The bands {names} were taken as red, green and blue."
             if any(dataset.dtypes[0].startswith("complex") for dataset in datasets):
                 raise ImageryError(f"{self.path} holds complex numbers. Save its amplitude as a TIFF.")
-            if any(
-                not np.allclose(dataset.bounds, finest.bounds, rtol=0, atol=2 * max(dataset.res))
-                for dataset in datasets
-            ):
+            if not all(np.allclose(d.bounds, finest.bounds, rtol=0, atol=2 * max(d.res)) for d in datasets):
                 raise ImageryError(
                     f"The band files beside {self.path} cover different ground. Cut them to one extent."
                 )
@@ -77,9 +73,8 @@ class BandReader:
             self.eight_bit = self._palette is not None or all(d.dtypes[0] == "uint8" for d in datasets)
             flags = [flag for dataset in datasets for band in dataset.mask_flag_enums for flag in band]
             self._masked = any(flag != MaskFlags.all_valid for flag in flags)
-            self.all_valid = (
-                self.eight_bit and not self._masked and (self._palette is None or self._palette[:, 3].all())
-            )
+            is_opaque = self._palette is None or self._palette[:, 3].all()
+            self.all_valid = self.eight_bit and not self._masked and is_opaque
 
     @contextmanager
     def reading(self) -> Iterator[Callable[..., Values]]:
@@ -114,10 +109,8 @@ class BandReader:
         kinds, names = list(dataset.colorinterp), [_plain(name or "") for name in dataset.descriptions]
         colours = dataset.count - (kinds[-1] == ColorInterp.alpha)
         if bands and colours > 1:
-            numbers = [
-                int(b) if b.isdecimal() else names.index(_plain(b)) + 1 if _plain(b) in names else 0
-                for b in bands
-            ]
+            number_of = {name: names.index(name) + 1 for name in names}
+            numbers = [int(band) if band.isdecimal() else number_of.get(_plain(band), 0) for band in bands]
             if not all(0 < number <= dataset.count for number in numbers):
                 raise ImageryError(
                     f"{self.path} has no bands {','.join(bands)}. Give ",

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -42,12 +42,12 @@ def read_reference_mask(path: Path) -> Mask:
 
 def mask_reading(dataset: Any) -> MaskReading:
     reading, corner = _reading(dataset), blocks_of(Box(0, 0, dataset.width, dataset.height))[0]
-    if reading.read(dataset, corner).mean() > 0.8:
-        return MaskReading(
-            f"{reading.words}. Nearly all of it is then a change, so check that it is not inverted",
-            reading.is_changed,
-        )
-    return reading
+    doubt = ". Nearly all of it is then a change, so check that it is not inverted"
+    return (
+        replace(reading, words=reading.words + doubt)
+        if reading.read(dataset, corner).mean() > 0.8
+        else reading
+    )
 
 
 def _reading(dataset: Any) -> MaskReading:
@@ -60,9 +60,8 @@ def _reading(dataset: Any) -> MaskReading:
         found = np.unique(brightest)
         if len(found) > 2 and dataset.driver != "JPEG":
             solid = brightest[ndimage.minimum_filter(brightest, 3) == ndimage.maximum_filter(brightest, 3)]
-            flat.update(
-                dict(zip(*(part.tolist() for part in np.unique(solid, return_counts=True)), strict=True))
-            )
+            values, counts = np.unique(solid, return_counts=True)
+            flat.update(dict(zip(values.tolist(), counts.tolist(), strict=True)))
         levels.update(found[:_LEVELS_KEPT].tolist(), found[-2:].tolist())
         pixels.update(
             coloured=int((brightest - darkest > _COLOURED).sum()),
@@ -88,9 +87,8 @@ def read_codes(dataset: Any, box: Box) -> NDArray[np.int32]:
     stored = np.nan_to_num(read_window(dataset, box, [1, 2, 3] if dataset.count >= 3 else [1]))
     if len(stored) == 1:
         return np.where(stored[0] == dataset.nodata, 0, stored[0]).astype(np.int32)
-    return np.asarray(
-        (stored[0].astype(np.int32) << 16) | (stored[1].astype(np.int32) << 8) | stored[2].astype(np.int32)
-    )
+    red, green, blue = stored.astype(np.int32)
+    return np.asarray(red << 16 | green << 8 | blue)
 
 
 def palette_codes(dataset: Any) -> dict[int, int]:
@@ -98,9 +96,7 @@ def palette_codes(dataset: Any) -> dict[int, int]:
     if dataset.colorinterp[0] != ColorInterp.palette:
         tagged = parse_json(dataset.tags().get(PALETTE_TAG, "{}"), Path(dataset.name))
         return {int(index): code for index, code in tagged.items()}
-    return {
-        index: red << 16 | green << 8 | blue for index, (red, green, blue, _) in dataset.colormap(1).items()
-    }
+    return {index: r << 16 | g << 8 | b for index, (r, g, b, _) in dataset.colormap(1).items()}
 
 
 def _of_levels(dataset: Any, levels: set[float], flat: Counter[float]) -> MaskReading:
@@ -150,9 +146,8 @@ def _shades(dataset: Any, box: Box) -> NDArray[Any]:
     if dataset.count in (2, 4) and dataset.colorinterp[-1] == ColorInterp.alpha:
         alpha = read_window(dataset, box, [dataset.count])
         # On a transparent background, even black is a mark.
-        shades = (
-            alpha if not alpha.all() and not (shades * (alpha > 0)).any() else shades * (alpha > _JPEG_NOISE)
-        )
+        is_black = not alpha.all() and not (shades * (alpha > 0)).any()
+        shades = alpha if is_black else shades * (alpha > _JPEG_NOISE)
     return np.asarray(shades)
 
 

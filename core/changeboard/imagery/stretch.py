@@ -34,10 +34,9 @@ class Stretch:
         """As (row, column, RGB), with invalid pixels black."""
         bands, valid = values
         if self != Stretch() or bands.dtype != np.uint8:
+            black = np.array(self.black, dtype=np.float32)[:, None, None]
             with np.errstate(over="ignore", invalid="ignore"):
-                scaled = (bands - np.array(self.black, dtype=np.float32)[:, None, None]) * np.float32(
-                    255 / self.span
-                )
+                scaled = (bands - black) * np.float32(255 / self.span)
             bands = np.nan_to_num(scaled).clip(0, 255) + 0.5
         pixels = np.zeros((*valid.shape, 3), dtype=np.uint8)
         np.copyto(pixels, np.moveaxis(bands, 0, -1), casting="unsafe", where=valid[..., None])
@@ -61,9 +60,8 @@ def survey(source: BandReader) -> Survey:
             border = collar(values)
             blank += int(border.sum())
             samples.append(bands[:, ::step, ::step][:, (valid & ~border)[::step, ::step]])
-    return Survey(
-        np.concatenate(samples, axis=1), blank > _LEAST_COLLAR * source.bounds.width * source.bounds.height
-    )
+    area = source.bounds.width * source.bounds.height
+    return Survey(np.concatenate(samples, axis=1), blank > _LEAST_COLLAR * area)
 
 
 def collar(values: Values) -> Mask:
@@ -119,9 +117,8 @@ def _undoing(sample: NDArray[Any]) -> Stretch | None:
     values = np.unique(sample).astype(float)
     for full in _FULL_SCALES if len(values) <= 256 and values[0] >= 0 else ():
         levels = values * 255 / full
-        if 32 < levels[-1] < 255.01 and np.abs(levels - levels.round()).max() < (
-            0.07 if full > 255 else 0.002
-        ):
+        tolerance = 0.07 if full > 255 else 0.002
+        if 32 < levels[-1] < 255.01 and np.abs(levels - levels.round()).max() < tolerance:
             return Stretch((0,), full)
     return None
 

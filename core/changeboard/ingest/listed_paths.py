@@ -44,11 +44,8 @@ class Finder:
             raise ImageryError("a date has no file. Fill in both.")
         spelt, parts, within = _spelt(text), _parts(text), self._within
         absolute = spelt.startswith("/") or re.match(r"[A-Za-z]:", spelt)
-        if (
-            within
-            and ".." in parts
-            and (absolute or not self._folder.joinpath(*parts).resolve().is_relative_to(within.resolve()))
-        ):
+        climbed = self._folder.joinpath(*parts).resolve() if within and ".." in parts else None
+        if within and climbed and (absolute or not climbed.is_relative_to(within.resolve())):
             raise ImageryError(f"{text} leads out of the table's folder. Put the files in or below it.")
         if absolute and not within and Path(spelt).is_file():
             return Path(spelt), 0

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import date, datetime
 from itertools import groupby
 from pathlib import Path
@@ -14,7 +13,7 @@ from changeboard.imagery.opening import SUFFIXES as IMAGE_SUFFIXES
 from changeboard.ingest.listed_paths import Finder
 from changeboard.ingest.pairing import Pairing, safe_name, standard_split
 from changeboard.tables import is_missing, plain, read_all_columns
-from changeboard.types.pairs import PairFiles
+from changeboard.types.pairs import ROLES, PairFiles
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
 _IMAGE_COLUMNS = (
@@ -25,7 +24,8 @@ _IMAGE_COLUMNS = (
     ("a", "b"),
 )
 _NAME_COLUMNS = ("name", "id")
-_EXACT_COLUMNS = (*_NAME_COLUMNS, "site", "before_date", "after_date")
+_DATE_COLUMNS = ("before_date", "after_date")
+_EXACT_COLUMNS = (*_NAME_COLUMNS, "site", *_DATE_COLUMNS)
 # What a column may be called, the best first, once the words that say nothing of its role are left out.
 _CALLED = {
     "split": ("split", "set", "subset", "partition"),
@@ -41,24 +41,28 @@ def read_manifest(path: Path, within: Path | None = None) -> Pairing:
     entries, unread = _entries(path)
     if not entries:
         return Pairing([], [f"{path} has no row under its header. Add one for each pair."])
-    listed = [text for entry in entries for text in entry.files.values()]
+    listed = [entry[role] for entry in entries.values() for role in ROLES if role in entry]
     finder, pairs, problems = Finder(path.resolve().parent, within, listed), [], []
-    for entry in entries:
+    for line, entry in entries.items():
         found: dict[str, Any] = {}
-        for role, text in {**entry.files, **entry.dates}.items():
+        for role in filter(entry.__contains__, (*ROLES, *_DATE_COLUMNS)):
             try:
-                found[role] = finder.find(text) if role in entry.files else _date(role, text)
+                found[role] = finder.find(entry[role]) if role in ROLES else _date(role, entry[role])
             except ImageryError as error:
-                problems.append(f"{path}, line {entry.line}: {error}")
+                problems.append(f"{path}, line {line}: {error}")
         first, last = dates = found.pop("before_date", None), found.pop("after_date", None)
         if first and last and first > last:
             problems.append(
-                f"{path}, line {entry.line}: before_date is later than after_date. Swap or correct them."
+                f"{path}, line {line}: before_date is later than after_date. Swap or correct them."
             )
         elif {"before", "after"} <= found.keys():
-            name = entry.name or re.sub(r"(?i)[_ .-](before|pre|t1|pre_disaster)$", "", found["before"].stem)
-            pairs.append(PairFiles(safe_name(name), entry.split, site=entry.site, dates=dates, **found))
-    if 0 < len(lines := [entry.line for entry in entries if not entry.split]) < len(entries):
+            name = entry["name"] or re.sub(
+                r"(?i)[_ .-](before|pre|t1|pre_disaster)$", "", found["before"].stem
+            )
+            split = standard_split(plain(entry.get("split", ""))) or entry.get("split")
+            site = " ".join(entry.get("site", "").split()) or None
+            pairs.append(PairFiles(safe_name(name), split, site=site, dates=dates, **found))
+    if 0 < len(lines := [line for line, entry in entries.items() if "split" not in entry]) < len(entries):
         problems.append(
             f"{path} gives {len(lines)} rows no split, the first on line {lines[0]}. Fill it in on every row."
         )
@@ -70,25 +74,15 @@ def read_manifest(path: Path, within: Path | None = None) -> Pairing:
     return Pairing(pairs, problems)
 
 
-@dataclass(frozen=True)
-class _Entry:
-    line: int
-    name: str
-    split: str | None
-    files: dict[str, str]
-    site: str | None
-    dates: dict[str, str]
-
-
-def _entries(path: Path) -> tuple[list[_Entry], list[str]]:
-    """The rows by role, and the columns that have none."""
+def _entries(path: Path) -> tuple[dict[int, dict[str, str]], list[str]]:
+    """Each line's cells by role, and the columns that have none."""
     try:
         (before, after), table = read_all_columns(path, _IMAGE_COLUMNS, (*_EXACT_COLUMNS, "split"))
     except NoHeaderError:
         raise ImageryError(
             f"{path} has no header row with the columns before and after. Add one above the files' paths."
         ) from None
-    entries, unread = [], dict[str, None]()
+    entries, unread = {}, dict[str, None]()
     for header, under in groupby(table, key=lambda row: tuple(row.cells)):
         rows = list(under)
         filled = {
@@ -99,15 +93,16 @@ def _entries(path: Path) -> tuple[list[_Entry], list[str]]:
         }
         columns = {role: column for role in _CALLED if (column := _column_for(role, filled, path))}
         unread |= dict.fromkeys(column for column in filled if column not in columns.values())
+        columns |= {column: column for column in ("site", *_DATE_COLUMNS) if column in header}
         for row in rows:
             given = {role: row.cells[at] for role, at in columns.items() if not is_missing(row.cells[at])}
-            name, split = next(filter(None, map(row.cells.get, _NAME_COLUMNS)), ""), given.pop("split", "")
-            files = {"before": row.cells[before], "after": row.cells[after], **given}
-            dates = {at: text for at in _EXACT_COLUMNS[-2:] if not is_missing(text := row.cells.get(at, ""))}
-            site = None if is_missing(row.cells.get("site", "")) else " ".join(row.cells["site"].split())
-            entries.append(
-                _Entry(row.line, name, standard_split(plain(split)) or split or None, files, site, dates)
-            )
+            name = next(filter(None, map(row.cells.get, _NAME_COLUMNS)), "")
+            entries[row.line] = {
+                **given,
+                "name": name,
+                "before": row.cells[before],
+                "after": row.cells[after],
+            }
     return entries, list(unread)
 
 

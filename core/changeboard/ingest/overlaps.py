@@ -44,18 +44,15 @@ def sharing_pixels(hashes: Mapping[int, Hashes], new: Collection[int]) -> Iterat
     keys, sizes = np.array(list(hashes)), np.array([len(found) for found in hashes.values()])
     if not sizes.any():
         return
-    _, columns, owners = np.unique(
-        np.concatenate(list(hashes.values())), return_inverse=True, return_counts=True
-    )
+    every_hash = np.concatenate(list(hashes.values()))
+    _, columns, owners = np.unique(every_hash, return_inverse=True, return_counts=True)
     telling = ((owners > 1) & (owners <= _MOST_OWNERS))[columns]
     rows = np.repeat(np.arange(len(keys)), sizes)[telling]
-    held = sparse.csr_array(
-        (np.ones(len(rows), np.int32), (rows, columns[telling])), (len(keys), len(owners))
-    )
+    ones = np.ones(len(rows), np.int32)
+    held = sparse.csr_array((ones, (rows, columns[telling])), (len(keys), len(owners)))
     shared = (held @ held.T).tocoo()
-    enough = shared.data >= np.maximum(
-        _SHARED_HASHES, _LEAST_SHARE * np.minimum(sizes[shared.row], sizes[shared.col])
-    )
+    smaller = np.minimum(sizes[shared.row], sizes[shared.col])
+    enough = shared.data >= np.maximum(_SHARED_HASHES, _LEAST_SHARE * smaller)
     for one, other in zip(keys[shared.row[enough]].tolist(), keys[shared.col[enough]].tolist(), strict=True):
         if one != other and one in new:
             yield one, other

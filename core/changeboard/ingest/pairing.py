@@ -127,9 +127,7 @@ def visible_files(root: Path) -> Iterator[Path]:
         # OSCD has each date three times; only imgs_1 and imgs_2 are georeferenced.
         copies = {"pair", "imgs_1_rect", "imgs_2_rect"} if "imgs_1" in folders else set()
         copies |= {"cache", "imagery", "gallery", "exports"} if "changeboard.db" in files else set()
-        folders[:] = sorted(
-            name for name in folders if not name.startswith((".", "__MACOSX")) and name not in copies
-        )
+        folders[:] = sorted(name for name in set(folders) - copies if not name.startswith((".", "__MACOSX")))
         yield from (Path(folder, name) for name in sorted(files) if not name.startswith((".", "~$")))
 
 
@@ -173,10 +171,8 @@ def _place(
     elif at is None:
         return None
     else:
-        home, between = (
-            root.joinpath(*folders[:at]),
-            [name for name in folders[at + 1 :] if not standard_split(name)],
-        )
+        home = root.joinpath(*folders[:at])
+        between = [name for name in folders[at + 1 :] if not standard_split(name)]
         # The band files of two dates are named for their dates, so the folder names the pair.
         name = "_".join(between) if whole_folder and _only_set_in(path.parent) else "_".join([*between, stem])
         role = _ROLE_OF_FOLDER[folders[at].lower()]
@@ -210,17 +206,15 @@ def _fault(files: dict[str, list[Path]]) -> str | None:
         if len(found) > 1:
             return f"{found[0]} and {found[1]} are both the {role} file of one pair. Remove or rename one."
     if missing := [role for role in ("before", "after") if role not in files]:
-        return (
-            f"{next(iter(files.values()))[0]} has no {' or '.join(missing)} image. Add one of the same name."
-        )
+        alone = next(iter(files.values()))[0]
+        return f"{alone} has no {' or '.join(missing)} image. Add one of the same name."
     return None
 
 
 def _split_of(path: Path, root: Path) -> str | None:
     innermost_first = reversed((root.name, *path.relative_to(root).parts[:-1]))
-    return next(
-        filter(None, (standard_split(_OSCD_LABELS.sub(r"\1", name)) for name in innermost_first)), None
-    )
+    splits = (standard_split(_OSCD_LABELS.sub(r"\1", name)) for name in innermost_first)
+    return next(filter(None, splits), None)
 
 
 def _natural(name: str) -> list[tuple[int, str]]:

@@ -17,9 +17,8 @@ from changeboard.imagery.masks import mask_reading, palette_codes, read_codes
 from changeboard.imagery.opening import blocks_of, georeference_of, open_raster
 from changeboard.imagery.raster import KEPT_PIXELS
 from changeboard.imagery.stretch import Stretch, Survey, collar, sample_places, stretches, survey
+from changeboard.ingest.converting import reading_on, write_tiff
 from changeboard.ingest.registration import measure_shift
-from changeboard.ingest.warping import reading_on
-from changeboard.ingest.writing import write_tiff
 from changeboard.progress import Progress
 from changeboard.types.geometry import Box
 from changeboard.types.pairs import ImportOptions, PairFiles
@@ -67,15 +66,6 @@ def sources_of(files: PairFiles, options: ImportOptions) -> list[BandReader]:
     return sources
 
 
-def fault_of(files: PairFiles, options: ImportOptions) -> ImageryError | None:
-    """What the headers alone show to be wrong."""
-    try:
-        common_grid(*(source.grid for source in sources_of(files, options)))
-    except ImageryError as error:
-        return error
-    return None
-
-
 def prepare(files: PairFiles, options: ImportOptions, folder: Path, progress: Progress) -> Prepared:
     """Check a pair's files, and convert into `folder` those that cannot be used as they are.
 
@@ -107,9 +97,8 @@ def prepare(files: PairFiles, options: ImportOptions, folder: Path, progress: Pr
         readers = []
         for source, found in zip(sources, surveys, strict=True):
             read = _without_collar(stack.enter_context(source.reading()), found)
-            readers.append(
-                stack.enter_context(reading_on(grid, read, source.grid, folder, Resampling.bilinear))
-            )
+            placed = reading_on(grid, read, source.grid, folder, Resampling.bilinear)
+            readers.append(stack.enter_context(placed))
         samples = [found.sample for found in surveys]
         scales = stretches(samples, sample_places(readers, grid.bounds)) if deep else [Stretch()] * 2
         before, after = map(_in_colour, readers, scales)

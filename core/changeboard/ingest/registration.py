@@ -24,19 +24,15 @@ def measure_shift(before: Reader, after: Reader, bounds: Box) -> tuple[int, int]
         for length in (bounds.width, bounds.height)
     )
     windows = [Box(x, y, side, side) for y in down for x in across]
-    edges = [
-        (one, other)
-        for w in windows
-        if (one := _edges(before(w))) is not None and (other := _edges(after(w))) is not None
-    ]
+    found = ((_edges(before(window)), _edges(after(window))) for window in windows)
+    edges = [(one, other) for one, other in found if one is not None and other is not None]
     peaks = np.array([peak for dates in edges if (peak := _peak(*dates))]).reshape(-1, 2)
     if not len(peaks):
         return None
     usual = np.median(peaks, axis=0)
     agreeing = np.count_nonzero(np.abs(peaks - usual).max(axis=1) <= _AGREEING_PIXELS)
-    return (
-        (round(usual[0]), round(usual[1])) if agreeing >= max(_QUORUM * len(peaks), len(edges) / 2) else None
-    )
+    enough = max(_QUORUM * len(peaks), len(edges) / 2)
+    return (round(usual[0]), round(usual[1])) if agreeing >= enough else None
 
 
 def _edges(values: Values) -> Floats | None:
@@ -48,9 +44,8 @@ def _edges(values: Values) -> Floats | None:
     if not inside.any() or strength[inside].std() < 1e-3:
         return None
     taper = np.hanning(len(valid)).astype(np.float32) ** 0.5
-    return np.asarray(
-        (strength - strength[inside].mean()) * inside * np.outer(taper, taper), dtype=np.float32
-    )
+    centred = (strength - strength[inside].mean()) * inside
+    return np.asarray(centred * np.outer(taper, taper), dtype=np.float32)
 
 
 def _peak(before: Floats, after: Floats) -> tuple[int, int] | None:

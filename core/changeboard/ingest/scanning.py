@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from changeboard.archives import unpack
 from changeboard.errors import ImageryError
 from changeboard.files import digest, file_digest, replacing_folder
+from changeboard.imagery.grids import common_grid
 from changeboard.imagery.opening import SUFFIXES
 from changeboard.ingest import manifests
 from changeboard.ingest.pairing import (
@@ -22,7 +23,7 @@ from changeboard.ingest.pairing import (
     standard_split,
     visible_files,
 )
-from changeboard.ingest.preparing import fault_of
+from changeboard.ingest.preparing import sources_of
 from changeboard.types.pairs import ImportOptions, PairFiles
 
 # World files and .aux.xml hold coordinates. Sidecars that GDAL would open as rasters, such as .ovr, stay packed.
@@ -64,11 +65,10 @@ def scan(
         raise ImageryError(
             f"{path} holds no pair. " + (pairing.problems[0] if pairing.problems else f"It needs {LAYOUTS}.")
         )
-    if split is None:
-        return pairing
-    return Pairing(
-        [replace(files, split=standard_split(split) or split) for files in pairing.pairs], pairing.problems
-    )
+    if split is not None:
+        split = standard_split(split) or split
+        pairing = replace(pairing, pairs=[replace(files, split=split) for files in pairing.pairs])
+    return pairing
 
 
 def scan_confined(folder: Path, within: Path, dates: Sequence[str], split: str | None = None) -> Pairing:
@@ -80,7 +80,12 @@ def scan_confined(folder: Path, within: Path, dates: Sequence[str], split: str |
 
 def foreseen_problems(pairing: Pairing, options: ImportOptions) -> list[ImageryError]:
     """For a preview: the pairing's problems, and what the first pairs' headers show to be wrong."""
-    faults = filter(None, (fault_of(files, options) for files in pairing.pairs[:_PREVIEWED]))
+    faults = []
+    for files in pairing.pairs[:_PREVIEWED]:
+        try:
+            common_grid(*(source.grid for source in sources_of(files, options)))
+        except ImageryError as error:
+            faults.append(error)
     return [*faults, *map(ImageryError, pairing.problems)]
 
 
@@ -148,13 +153,7 @@ def _of_folder(folder: Path, within: Path | None) -> Pairing:
 
 
 def _confined(pairing: Pairing, within: Path) -> Pairing:
-    outside = {
-        files: path
-        for files in pairing.pairs
-        for path in files.paths
-        if not path.resolve().is_relative_to(within)
-    }
-    problems = [
-        f"{path.name} is a link out of the allowed folder. Copy the file in." for path in outside.values()
-    ]
+    listed = ((files, path) for files in pairing.pairs for path in files.paths)
+    outside = {files: path.name for files, path in listed if not path.resolve().is_relative_to(within)}
+    problems = [f"{name} is a link out of the allowed folder. Copy the file in." for name in outside.values()]
     return Pairing([files for files in pairing.pairs if files not in outside], [*pairing.problems, *problems])

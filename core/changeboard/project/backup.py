@@ -58,10 +58,10 @@ def back_up(
                     raise ChangeboardError(
                         f"{kept[0]} is missing or has changed, and {file} still holds it. Choose another name."
                     )
-                notes.append(
-                    f"{len(lost):,} files, such as {min(lost.values())}, are missing or have changed."
-                )
-            files = {**_own_files(root), **files, **_pair_files(root, copy, imagery, notes)}
+                example = min(lost.values())
+                notes.append(f"{len(lost):,} files, such as {example}, are missing or have changed.")
+            own = [*(root / name for name in _FOLDERS), *root.glob("*.toml"), *root.glob("*.txt")]
+            files = {**_by_name(root, own), **files, **_pair_files(root, copy, imagery, notes)}
             votes = copies.count_votes(copy)
         with zipfile.ZipFile(partial, "w", strict_timestamps=False) as archive:
             archive.write(copy.path, DATABASE_FILE, zipfile.ZIP_DEFLATED)
@@ -91,9 +91,8 @@ def restore(file: Path, root: Path) -> BackupReport:
     return BackupReport(copies.count_votes(db), missing_file_warnings(lost))
 
 
-def keep_automatic(root: Path | Workspace, seconds_apart: float = 600) -> None:
+def keep_automatic(root: Path, seconds_apart: float = 600) -> None:
     """Copy the database if it has changed. The newest copies stay, and the last of a few earlier days."""
-    root = root if isinstance(root, Path) else root.root
     path, folder = root / DATABASE_FILE, root / BACKUPS
     state, last = path.stat(), max((copy.stat().st_mtime for copy in folder.glob("auto-*.db")), default=0)
     now, apart = time.time(), max(seconds_apart, state.st_size / _BYTES_FOR_EACH_SECOND_APART)
@@ -158,10 +157,9 @@ def _lost_files(root: Path, copy: Database) -> dict[tuple[int, str], Path]:
     for pair in pairs.every(copy, removed_too=True, root=root):
         gone = pair.missing if is_intact(pair) else [*pair.missing, pair.before, pair.after]
         lost |= {(pair.id, role): path for role in ROLES if (path := getattr(pair, role)) in gone}
-    crops = ((crop, date) for crop in pairs.example_crops(copy, root) for date in DATES)
-    return lost | {
-        (crop.id, date): path for crop, date in crops if not (path := crop.image_path(date)).is_file()
-    }
+    for crop in pairs.example_crops(copy, root):
+        lost |= {(crop.id, date): path for date in DATES if not (path := crop.image_path(date)).is_file()}
+    return lost
 
 
 def _packed_of(file: Path, lost: Mapping[tuple[int, str], Path]) -> list[Path]:
@@ -179,15 +177,8 @@ def _settings_files(root: Path, scratch: Path) -> tuple[dict[str, Path], list[st
     except SettingsError:
         settings = Settings()
     models, screening = settings.models, settings.screening
-    named = (
-        models.backbone,
-        models.outliner,
-        settings.segmenter.model,
-        screening.model.removeprefix("local-dir:"),
-        screening.weights,
-        settings.judge.local_model,
-        settings.dataset.bertscore_model,
-    )
+    named = [models.backbone, models.outliner, settings.segmenter.model, settings.judge.local_model]
+    named += [screening.model.removeprefix("local-dir:"), screening.weights, settings.dataset.bertscore_model]
     paths = [Path(os.path.normpath(root / name)) for name in named if name and (root / name).exists()]
     files = _by_name(root, [path for path in paths if path.is_relative_to(root)])
     notes = [
@@ -206,17 +197,12 @@ def _settings_files(root: Path, scratch: Path) -> tuple[dict[str, Path], list[st
     return files, notes
 
 
-def _own_files(root: Path) -> dict[str, Path]:
-    return _by_name(root, [*(root / name for name in _FOLDERS), *root.glob("*.toml"), *root.glob("*.txt")])
-
-
 def _pair_files(root: Path, copy: Database, imagery: bool, notes: list[str]) -> dict[str, Path]:
     """Files from outside go under imagery/, and the copy of the database is pointed at them."""
     stored = [row for row in copies.stored_files(copy) if (root / row["path"]).is_file()]
     outside = {row["path"]: Path(row["path"]) for row in stored if Path(row["path"]).is_absolute()}
-    files = _by_name(
-        root, [f for row in stored if row["path"] not in outside for f in _with_sidecars(root / row["path"])]
-    )
+    inside = {root / row["path"] for row in stored if row["path"] not in outside}
+    files = _by_name(root, [found for path in inside for found in _with_sidecars(path)])
     if outside and not imagery:
         notes.append(f"{len(outside):,} files outside the workspace are not in it.")
     if not outside or not imagery:

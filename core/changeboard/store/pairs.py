@@ -13,19 +13,8 @@ from changeboard.types.geometry import Box
 from changeboard.types.pairs import DATES, ROLES, Blocks, ExampleCrop, Imagery, ImportOptions, Pair, PairFiles
 
 
-def add(db: Database, files: PairFiles, *, fingerprint: str, bounds: Box, synthetic: bool = False) -> Pair:
-    return get(db, _insert(db, files, bounds, fingerprint=fingerprint, synthetic=synthetic))
-
-
-def add_example_crop(
-    db: Database, files: PairFiles, bounds: Box, *, key: str, scene: str, x: int, y: int, **about: object
-) -> Imagery:
-    return imagery_of(
-        db, _insert(db, files, bounds, fingerprint=key, cut_from=scene, cut_x=x, cut_y=y, **about)
-    )
-
-
-def _insert(db: Database, files: PairFiles, bounds: Box, **columns: object) -> int:
+def add(db: Database, files: PairFiles, bounds: Box, **columns: object) -> int:
+    """A pair or, with `cut_from`, the crop of an imported example."""
     with db.transaction():
         return db.insert(
             "imagery",
@@ -69,34 +58,16 @@ def set_removed(db: Database, pair_id: int) -> None:
     db.execute("DELETE FROM gold WHERE region_id IN (SELECT id FROM regions WHERE pair_id = ?)", (pair_id,))
 
 
-def find(db: Database, *, source_key: str, source_name: str, options: ImportOptions) -> Pair | None:
-    """A removed pair counts only if it would be read in the same way again."""
-    rows = db.rows(
-        "SELECT * FROM pairs WHERE source_key = ? AND source_name = ? ORDER BY removed, id DESC",
-        (source_key, source_name),
-    )
-    found = (_pair(db, row) for row in rows)
-    return next((pair for pair in found if not pair.removed or options.allow(pair.options)), None)
-
-
-def of_source(db: Database, source_key: str) -> list[Pair]:
-    return [_pair(db, row) for row in db.rows("SELECT * FROM pairs WHERE source_key = ?", (source_key,))]
-
-
-def with_files(db: Database, fingerprint: str, source_name: str) -> Pair | None:
-    row = db.row("SELECT * FROM pairs WHERE fingerprint = ? AND source_name = ?", (fingerprint, source_name))
-    return _pair(db, row) if row else None
-
-
-def with_fingerprint(db: Database, fingerprint: str) -> list[Pair]:
-    return [_pair(db, row) for row in db.rows("SELECT * FROM pairs WHERE fingerprint = ?", (fingerprint,))]
+def having(db: Database, **columns: object) -> list[Pair]:
+    """The pairs with these values, removed ones too, oldest first."""
+    where = " AND ".join(f"{name} = :{name}" for name in columns)
+    return [_pair(db, row) for row in db.rows(f"SELECT * FROM pairs WHERE {where} ORDER BY id", columns)]
 
 
 def get(db: Database, pair_id: int) -> Pair:
-    row = db.row("SELECT * FROM pairs WHERE id = ?", (pair_id,))
-    if row is None:
+    if not (found := having(db, id=pair_id)):
         raise KeyError(pair_id)
-    return _pair(db, row)
+    return found[0]
 
 
 def imagery_of(db: Database, imagery_id: int) -> Imagery:
@@ -106,9 +77,8 @@ def imagery_of(db: Database, imagery_id: int) -> Imagery:
 
 
 def example_crops(db: Database, root: Path | None = None) -> list[ExampleCrop]:
-    return [
-        ExampleCrop(**_imagery(db, row, root)) for row in db.rows("SELECT * FROM example_crops ORDER BY id")
-    ]
+    rows = db.rows("SELECT * FROM example_crops ORDER BY id")
+    return [ExampleCrop(**_imagery(db, row, root)) for row in rows]
 
 
 def scenes(db: Database, split: str | None = None) -> list[Pair]:
@@ -166,13 +136,11 @@ def _free_name(db: Database, files: PairFiles) -> str:
 
 
 def _columns(db: Database, files: PairFiles) -> dict[str, str | None]:
-    def stored(path: Path | None) -> str | None:
-        if path is None:
-            return None
-        root = db.path.parent
-        return path.relative_to(root).as_posix() if path.is_relative_to(root) else str(path)
-
-    paths = {f"{role}_path": stored(getattr(files, role)) for role in ROLES}
+    root, paths = db.path.parent, dict[str, str | None]()
+    for role in ROLES:
+        path = getattr(files, role)
+        inside = path and path.is_relative_to(root)
+        paths[f"{role}_path"] = path.relative_to(root).as_posix() if inside else path and str(path)
     dates = {
         f"{name}_date": day.isoformat() if day else None for name, day in zip(DATES, files.dates, strict=True)
     }
@@ -199,17 +167,11 @@ def _imagery(db: Database, row: sqlite3.Row, root: Path | None = None) -> dict[s
 
 def _pair(db: Database, row: sqlite3.Row, root: Path | None = None) -> Pair:
     root, options = root or db.path.parent, json.loads(row["options"])
-
-    def optional(column: str) -> Path | None:
-        return root / row[column] if row[column] else None
-
     before, after = (row[f"{day}_date"] and date.fromisoformat(row[f"{day}_date"]) for day in DATES)
     return Pair(
         **_imagery(db, row, root),
         **{name: row[name] for name in ("split", "proposal_key", "error", "source_key", "stamp", "site")},
-        reference=optional("reference_path"),
-        before_map=optional("before_map_path"),
-        after_map=optional("after_map_path"),
+        **{role: row[f"{role}_path"] and root / row[f"{role}_path"] for role in ROLES[2:]},
         options=ImportOptions(**{**options, "bands": tuple(options.get("bands", ()))}),
         notes=tuple(json.loads(row["notes"])),
         removed=bool(row["removed"]),

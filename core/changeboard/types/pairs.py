@@ -140,9 +140,8 @@ class PairFiles:
 
     def described(self) -> dict[str, str]:
         def shown(path: Path | None, bands: Sequence[Path] = ()) -> str:
-            return (
-                f"{path.parent.name}/{f'({len(bands)} band files)' if bands else path.name}" if path else ""
-            )
+            name = f"({len(bands)} band files)" if bands else path and path.name
+            return f"{path.parent.name}/{name}" if path else ""
 
         return {
             "name": self.name,

@@ -79,15 +79,10 @@ class GalleryFile(Service):
         ]
         if not members:
             raise ChangeboardError("The gallery is empty. Accept or reject some regions in Review first.")
-        with (
-            new_file(path, _KIND, overwrite=overwrite) as partial,
-            pq.ParquetWriter(partial, _COLUMNS) as writer,
-        ):
+        with new_file(path, _KIND, overwrite=overwrite) as file, pq.ParquetWriter(file, _COLUMNS) as writer:
             for start in range(0, len(members), _ROWS_A_GROUP):
-                rows = [
-                    self._row_of(region).model_dump() for region in members[start : start + _ROWS_A_GROUP]
-                ]
-                writer.write_table(pa.Table.from_pylist(rows, _COLUMNS))
+                rows = map(self._row_of, members[start : start + _ROWS_A_GROUP])
+                writer.write_table(pa.Table.from_pylist([row.model_dump() for row in rows], _COLUMNS))
         return len(members)
 
     @needs(Role.ADMIN)
@@ -135,21 +130,17 @@ class GalleryFile(Service):
         for path, content in zip(paths, (row.before, row.after), strict=True):
             with replacing(path) as partial:
                 partial.write_bytes(content)
-        files = PairFiles(
-            f"{row.pair_name.partition(' (example ')[0]} (example {key[:6]})", None, paths[0], paths[1]
-        )
-        crop = pairs.add_example_crop(
-            db, files, bounds, key=key, scene=row.scene, x=row.x, y=row.y, synthetic=row.synthetic
-        )
+        name = f"{row.pair_name.partition(' (example ')[0]} (example {key[:6]})"
+        origin = {"cut_from": row.scene, "cut_x": row.x, "cut_y": row.y, "synthetic": row.synthetic}
+        crop_id = pairs.add(db, PairFiles(name, None, paths[0], paths[1]), bounds, fingerprint=key, **origin)
+        crop = pairs.imagery_of(db, crop_id)
         region_id = regions.add(db, crop, Proposal(row.class_name, row.direction, footprint), Origin.MACHINE)
         source = Source.SIMULATED if row.simulated else Source.IMPORTED
         answer, outcome = (Answer.ACCEPT, State.ACCEPTED) if row.accepted else (Answer.REJECT, State.REJECTED)
-        votes.append(
-            db, Vote(key, region_id, "imported gallery", answer, source, wrong_outline=row.wrong_outline)
-        )
-        votes.set_verdict(
-            db, region_id, Verdict(outcome, row.class_name, row.direction, row.wrong_outline, source)
-        )
+        vote = Vote(key, region_id, "imported gallery", answer, source, wrong_outline=row.wrong_outline)
+        verdict = Verdict(outcome, row.class_name, row.direction, row.wrong_outline, source)
+        votes.append(db, vote)
+        votes.set_verdict(db, region_id, verdict)
         return True
 
     def _is_own(self, row: GalleryRow, placed: Footprint) -> bool:
@@ -158,7 +149,7 @@ class GalleryFile(Service):
             region.verdict_of == region.id
             and region.final_class == row.class_name
             and region.footprint.area == region.footprint.overlap(placed) == placed.area
-            for pair in pairs.with_fingerprint(self._db, row.scene)
+            for pair in pairs.having(self._db, fingerprint=row.scene)
             for region in regions.in_use(self._db, pair.id)
         )
 

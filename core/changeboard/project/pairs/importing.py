@@ -3,7 +3,7 @@
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import product
+from itertools import filterfalse, product
 from pathlib import Path
 from typing import Any
 
@@ -56,9 +56,7 @@ class Importer:
                     for note in dict.fromkeys(self._add_pair(files, options, synthetic)):
                         noted[note].append(files.name)
                 except ImageryError as error:
-                    report.problems.append(
-                        ImageryError(*error.args)
-                    )  # a traceback would keep its pixels in memory
+                    report.problems.append(ImageryError(*error.args))  # a traceback would hold pixels
         splits.fix(self._progress)
         if leaked := splits.leaks(pairs.scenes(self._db)):
             report.notes += leaked[:_LEAKS_SHOWN]
@@ -68,9 +66,8 @@ class Importer:
             )
         for note, names in noted.items():
             report.notes.append(f"{names[0]}{f' and {len(names) - 1} more' if names[1:] else ''}: {note}")
-        for split in {
-            files.split for files in pairing.pairs if files.split and not standard_split(files.split)
-        }:
+        named = {files.split for files in pairing.pairs if files.split}
+        for split in filterfalse(standard_split, named):
             report.notes.append(
                 f"The split {split} teaches, and is exported as train. Only val and test are held out."
             )
@@ -96,7 +93,10 @@ class Importer:
     def _add_pair(self, files: PairFiles, options: ImportOptions, synthetic: bool) -> list[str]:
         """Returns notes that hold no pair's name."""
         db, report, key, notes = self._db, self._report, _source_key(files, options), []
-        if known := pairs.find(db, source_key=key, source_name=files.name, options=options):
+        # A removed pair counts only if it would be read in the same way again.
+        earlier = pairs.having(db, source_key=key, source_name=files.name)
+        earlier.sort(key=lambda pair: (pair.removed, -pair.id))
+        if known := next((pair for pair in earlier if not pair.removed or options.allow(pair.options)), None):
             if not options.allow(known.options):
                 notes.append("It stays as it was first imported. To read it in another way, remove it first.")
             options = replace(known.options, metres=options.metres or known.options.metres)
@@ -117,27 +117,25 @@ class Importer:
             fingerprint = fingerprint_of(prepared.files.before, prepared.files.after)
             if known and known.removed and known.fingerprint != fingerprint and not is_intact(known):
                 known = None  # the pixels that its votes are on are gone
-            if known := known or pairs.with_files(db, fingerprint, files.name):
+            alike = pairs.having(db, fingerprint=fingerprint, source_name=files.name)
+            source = key, options, prepared.metres, prepared.notes + prepared.problems
+            if known := known or next(iter(alike), None):
                 self._renew(known, files, prepared, scratch, folder)
-                pairs.set_source(
-                    db, known.id, key, options, prepared.metres, prepared.notes + prepared.problems
-                )
+                pairs.set_source(db, known.id, *source)
                 notes += ["It had been removed, and is back with its votes."] * known.removed
                 report.added += known.removed
                 report.already_there += not known.removed
                 return notes + self._split_notes(known, files)
-            if folder.exists() and any(pair.before.parent == folder for pair in pairs.of_source(db, key)):
+            if folder.exists() and any(p.before.parent == folder for p in pairs.having(db, source_key=key)):
                 folder = folder.with_name(digest(folder.name, fingerprint))  # another pair's conversion stays
             placed = _move(prepared.files, scratch, folder)
         with db.transaction():
-            pair = pairs.add(db, placed, fingerprint=fingerprint, bounds=prepared.bounds, synthetic=synthetic)
-            pairs.set_source(db, pair.id, key, options, prepared.metres, prepared.notes + prepared.problems)
-            examples.mark_changed(db, pair.id)  # a split changes which verdicts are held out
+            pair_id = pairs.add(db, placed, prepared.bounds, fingerprint=fingerprint, synthetic=synthetic)
+            pairs.set_source(db, pair_id, *source)
+            examples.mark_changed(db, pair_id)  # a split changes which verdicts are held out
         report.added += 1
-        if pair.name != files.name:
-            report.notes.append(
-                f"Another pair is named {files.name}, so {files.before} came in as {pair.name}."
-            )
+        if (name := pairs.get(db, pair_id).name) != files.name:
+            report.notes.append(f"Another pair is named {files.name}, so {files.before} came in as {name}.")
         return notes
 
     def _renew(self, pair: Pair, given: PairFiles, prepared: Prepared, scratch: Path, folder: Path) -> None:
@@ -170,11 +168,8 @@ class Importer:
     def _coarseness_notes(self, metres: float | None) -> list[str]:
         least = _FEWEST_PIXELS_ACROSS * (metres or 0)
         small = ", ".join(c.name for c in self._workspace.taxonomy.targets if c.width and c.width < least)
-        return (
-            [f"At {metres:g} m a pixel, the imagery is too coarse for these classes: {small}."]
-            if small
-            else []
-        )
+        note = f"At {metres or 0:g} m a pixel, the imagery is too coarse for these classes: {small}."
+        return [note] if small else []
 
 
 def _move(files: PairFiles, scratch: Path, folder: Path) -> PairFiles:
@@ -194,19 +189,5 @@ def _source_key(files: PairFiles, options: ImportOptions) -> str:
     return digest(*(found for paths in dates for found in sorted(map(file_digest, paths))), *placed)
 
 
-def import_pairs(
-    workspace: Workspace,
-    pairing: Pairing,
-    options: ImportOptions | None = None,
-    *,
-    synthetic: bool = False,
-    progress: Progress = silent,
-) -> ImportReport:
-    return Importer(workspace, progress).add(pairing, options or ImportOptions(), synthetic=synthetic)
-
-
-def remove(workspace: Workspace, names: list[str]) -> None:
-    from changeboard.project.api import Project
-    from changeboard.project.pairs.service import Pairs
-
-    Pairs(Project(workspace)).remove(names)
+def import_pairs(workspace: Workspace, pairing: Pairing) -> ImportReport:
+    return Importer(workspace, silent).add(pairing, ImportOptions(), synthetic=False)

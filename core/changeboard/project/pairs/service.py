@@ -16,24 +16,13 @@ from changeboard.project.service import Service, needs
 from changeboard.store import audits, examples, pairs
 from changeboard.types.actors import Role
 from changeboard.types.jobs import ImportJob, RunJob
-from changeboard.types.pairs import ImportOptions, Pair
+from changeboard.types.pairs import DATES, ImportOptions, Pair
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _MOST_LINES = 50
-_COLUMNS = (
-    "name",
-    "site",
-    "before_date",
-    "after_date",
-    "split",
-    "width",
-    "height",
-    "pixel_size",
-    "state",
-    "notes",
-)
+_COLUMNS = ("site", "before_date", "after_date", "split", "width", "height", "pixel_size", "state", "notes")
 
 
 class Pairs(Service):
@@ -66,9 +55,8 @@ class Pairs(Service):
     @needs(Role.ADMIN)
     def relink(self, path: str | os.PathLike[str], progress: Progress = silent) -> int:
         """Find the images of pairs that have lost them, by content. Returns how many pairs were found."""
-        return Importer(self._workspace, progress).relink(
-            scanning.candidates(Path(path), self._workspace.imagery)
-        )
+        found = scanning.candidates(Path(path), self._workspace.imagery)
+        return Importer(self._workspace, progress).relink(found)
 
     @needs(Role.ADMIN)
     def remove(self, names: str | Iterable[str]) -> None:
@@ -94,10 +82,9 @@ class Pairs(Service):
         """
         import pandas as pd
 
-        table = pd.DataFrame(map(_row, pairs.scenes(self._db)), columns=_COLUMNS).set_index("name")
-        return table.astype(
-            {"before_date": "datetime64[s]", "after_date": "datetime64[s]", "pixel_size": float}
-        )
+        rows = {pair.name: _row(pair) for pair in pairs.scenes(self._db)}
+        table = pd.DataFrame(rows.values(), pd.Index(rows, name="name"), _COLUMNS)
+        return table.astype({f"{date}_date": "datetime64[s]" for date in DATES} | {"pixel_size": "float"})
 
     @property
     def uploads(self) -> Path:
@@ -135,4 +122,4 @@ def _row(pair: Pair) -> tuple[object, ...]:
     else:
         state, notes = "processed" if pair.proposal_key else "waiting", " ".join(pair.notes)
     size = pair.bounds.width, pair.bounds.height
-    return pair.name, pair.site, *pair.dates, pair.split, *size, pair.metres, state, notes
+    return pair.site, *pair.dates, pair.split, *size, pair.metres, state, notes

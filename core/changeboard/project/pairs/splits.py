@@ -1,7 +1,6 @@
 """Give each pair its split before it can teach, and find what would leak from one split into another."""
 
 import zipfile
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 
@@ -21,7 +20,7 @@ from changeboard.types.pairs import DATES, HELD_OUT_SPLITS, Blocks, Pair
 
 class Splits:
     def __init__(self, workspace: Workspace) -> None:
-        self._workspace, self._db = workspace, workspace.db
+        self._workspace, self._db, self._settings = workspace, workspace.db, workspace.settings.questions
 
     def fix(self, progress: Progress = silent) -> None:
         """Compare the new pairs with all others, and deal a split to those that came without one."""
@@ -47,13 +46,9 @@ class Splits:
         by_id, found = {pair.id: pair for pair in chosen}, []
         for one, other, cause in splits.overlaps(self._db):
             if one in by_id and other in by_id:
-                first, second = (
-                    split_of(by_id[at], self._workspace.settings.questions) for at in (one, other)
-                )
-                if first != second or isinstance(first, Blocks):
-                    first, second = (
-                        split if isinstance(split, str) else "every split" for split in (first, second)
-                    )
+                both = [split_of(by_id[at], self._settings) for at in (one, other)]
+                first, second = (split if isinstance(split, str) else "every split" for split in both)
+                if first != second or isinstance(both[0], Blocks):
                     found.append(f"{by_id[one].name} ({first}) and {by_id[other].name} ({second}) {cause}.")
         return found
 
@@ -65,7 +60,7 @@ class Splits:
 
     def _deal(self, scenes: Sequence[Pair]) -> dict[int, str | Blocks]:
         """Pairs that overlap share a split. Ground that has taught a head is train, and so is something."""
-        settings = self._workspace.settings.questions
+        settings = self._settings
         taught = heads.taught_by(self._db, self._workspace.settings.models.features)
         dealt: dict[int, str | Blocks] = {}
         drawn: list[list[Pair]] = []
@@ -73,11 +68,8 @@ class Splits:
             if not (lacking := [pair for pair in group if not (pair.split or pair.blocks)]):
                 continue
             given = [split for pair in group if pair.split and (split := split_of(pair, settings))]
-            if (
-                not given
-                and not any(pair.name in taught for pair in lacking)
-                and 2 * len(group) <= max(len(scenes), 2)
-            ):
+            is_minority = 2 * len(group) <= max(len(scenes), 2)
+            if is_minority and not given and not any(pair.name in taught for pair in lacking):
                 given = [drawn_split(group[0], settings, whole=len(group) > 1)]
                 drawn.append(lacking)
             dealt |= dict.fromkeys((pair.id for pair in lacking), given[0] if given else "train")
@@ -116,10 +108,9 @@ class Splits:
 def _groups(scenes: Sequence[Pair], overlaps: Iterable[tuple[int, int, str]]) -> Collection[list[Pair]]:
     from scipy.cluster.hierarchy import DisjointSet
 
-    joined, groups = DisjointSet(pair.id for pair in scenes), defaultdict(list)
+    by_id = {pair.id: pair for pair in scenes}
+    joined = DisjointSet(by_id)
     for one, other, _ in overlaps:
         if one in joined and other in joined:
             joined.merge(one, other)
-    for pair in scenes:
-        groups[joined[pair.id]].append(pair)
-    return groups.values()
+    return [[by_id[at] for at in sorted(subset)] for subset in joined.subsets()]
