@@ -15,8 +15,8 @@ from changeboard.ingest.pairing import Pairing
 from changeboard.language.grid import MIN_CELL_PIXELS
 from changeboard.project.api import Project
 from changeboard.project.datasets.questions import Questions
-from changeboard.project.pairs.importing import import_pairs
 from changeboard.project.pairs.references import reference_of
+from changeboard.project.pairs.service import Pairs
 from changeboard.project.workspace import Workspace
 from changeboard.store import pairs
 from changeboard.types.pairs import PairFiles
@@ -70,7 +70,7 @@ def with_swapped_pairs(workspace: Workspace, split: str) -> list[Question]:
         PairFiles(f"swapped_{pair.name}", split, pair.after, pair.before, pair.reference)
         for pair in originals
     ]
-    import_pairs(workspace, Pairing(files, []))
+    Pairs(Project(workspace)).add(Pairing(files, []))
     swapped = pairs.scenes(workspace.db)[-len(files) :]
     run(workspace, swapped)
     return [

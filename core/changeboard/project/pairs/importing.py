@@ -13,7 +13,7 @@ from changeboard.errors import ImageryError
 from changeboard.files import digest, file_digest, partial_folder
 from changeboard.ingest.pairing import Pairing, standard_split
 from changeboard.ingest.preparing import Prepared, prepare, sources_of
-from changeboard.progress import Progress, silent
+from changeboard.progress import Progress
 from changeboard.project.pairs.splits import Splits
 from changeboard.project.workspace import IMPORT_LOCK, Workspace, fingerprint_of, is_intact
 from changeboard.store import examples, pairs
@@ -187,7 +187,3 @@ def _source_key(files: PairFiles, options: ImportOptions) -> str:
     placed = [source.georeference.transform for source in sources_of(files, options) if source.georeference]
     dates = (files.before_bands or [files.before], files.after_bands or [files.after])
     return digest(*(found for paths in dates for found in sorted(map(file_digest, paths))), *placed)
-
-
-def import_pairs(workspace: Workspace, pairing: Pairing) -> ImportReport:
-    return Importer(workspace, silent).add(pairing, ImportOptions(), synthetic=False)
