@@ -64,7 +64,7 @@ def from_the_manual(project):
 def test_the_manuals_script_takes_a_folder_to_accepted_regions_and_an_export(city, tmp_path):
     import geopandas
 
-    write_pair(tmp_path / "pairs", [(20, 20, 30), (120, 150, 40), (200, 40, 14)])
+    write_pair(tmp_path / "pairs", [(20, 20, 30), (120, 150, 40), (200, 40, 17)])
     exec(SCRIPT, names := {})
     accepted = names["accepted"]
     assert len(SCRIPT.splitlines()) <= 20

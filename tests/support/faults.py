@@ -18,7 +18,6 @@ from pathlib import Path
 
 import sklearn.linear_model  # noqa: F401 (imported once, before the forks)
 
-import changeboard.backup
 import changeboard.project.api  # noqa: F401
 from changeboard.cli.main import main
 from changeboard.project.workspace import Workspace

@@ -116,7 +116,10 @@ def regridded(footprint: Footprint, source: Box, target: Box) -> Footprint:
 
 def _resampled(raster: Raster, bounds: Box) -> Raster:
     def resized(values: NDArray[Any], method: Image.Resampling = Image.Resampling.LANCZOS) -> NDArray[Any]:
-        return np.asarray(Image.fromarray(values).resize((bounds.width, bounds.height), method))
+        # Whole factors are averaged first, as a coarser sensor would.
+        return np.asarray(
+            Image.fromarray(values).resize((bounds.width, bounds.height), method, reducing_gap=1)
+        )
 
     valid = resized(raster.valid.astype(np.uint8) * 255, Image.Resampling.BOX) == 255
     stretch = Affine.scale(raster.bounds.width / bounds.width, raster.bounds.height / bounds.height)
