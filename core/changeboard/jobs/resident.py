@@ -32,6 +32,8 @@ class Resident:
 
     def __init__(self, root: Path) -> None:
         self._command = [sys.executable, "-P", "-m", "changeboard.jobs.resident", str(root)]
+        # Threads that spin between operations lose their turn to the worker's.
+        self._environment = {"OMP_WAIT_POLICY": "PASSIVE", **os.environ}
         self._sender, self._lock, self._open = ThreadPoolExecutor(1), threading.Lock(), False
         self._process: subprocess.Popen[bytes] | None = None
         self._preparing: Future[None] = Future()
@@ -72,7 +74,7 @@ class Resident:
                 if not self._open:
                     return None
                 process = self._process = self._process or subprocess.Popen(
-                    self._command, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+                    self._command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=self._environment
                 )
             assert process.stdin and process.stdout
             try:
