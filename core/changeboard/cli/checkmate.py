@@ -7,11 +7,12 @@ from typing import Annotated, Any
 
 import typer
 
+from changeboard import project as services
 from changeboard.cli.chessboard import ChessboardSplit, DatasetOption, SeedOption
 from changeboard.cli.common import (
+    Commands,
     JsonOption,
     OverwriteOption,
-    WorkspaceOption,
     open_project,
     print_json,
     print_table,
@@ -21,16 +22,14 @@ from changeboard.cli.common import (
 from changeboard.errors import WorkspaceError
 from changeboard.progress import showing_progress
 
-commands = typer.Typer(
-    no_args_is_help=True, help="Train and evaluate the models that answer land-cover questions."
-)
+commands = Commands(help="Train and evaluate the models that answer land-cover questions.")
+asking = Commands()
 ReaderOption = Annotated[str, typer.Option(metavar="NAME", help="exact, or a trained reader.")]
 _MODELS = "unet, segformer, dofa-frozen, dofa; distilbert; or a baseline: blind, end-to-end, cell-based."
 
 
 @commands.command()
 def train(
-    context: typer.Context,
     model: Annotated[str, typer.Argument(help=_MODELS)],
     dataset: DatasetOption = None,
     name: Annotated[str | None, typer.Option(help="Default: MODEL.")] = None,
@@ -49,36 +48,28 @@ def train(
     ] = False,
     seed: SeedOption = 0,
     overwrite: OverwriteOption = False,
-    workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Train on a dataset's train split. After an interruption, the same command resumes."""
     from changeboard.landcover.checkmate.trained import SEGMENTERS
-    from changeboard.project.landcover import LandCover
 
-    land = LandCover(open_project(context, workspace))
+    land = services.LandCover(open_project())
     with showing_progress() as progress:
+        schedule = {
+            "epochs": epochs,
+            "minutes": minutes,
+            "questions": questions,
+            "learning_rate": learning_rate,
+        }
+        recipe: dict[str, Any] = {**schedule, "text": text_model, "from_scratch": from_scratch, "seed": seed}
         trained = land.train(
-            model,
-            name,
-            dataset=dataset,
-            preset=preset,
-            progress=progress,
-            overwrite=overwrite,
-            epochs=epochs,
-            minutes=minutes,
-            questions=questions,
-            learning_rate=learning_rate,
-            text=text_model,
-            from_scratch=from_scratch,
-            seed=seed,
+            model, name, dataset=dataset, preset=preset, progress=progress, overwrite=overwrite, **recipe
         )
         figures = land.validate(trained, progress)
     if as_json:
         print_json({"name": trained.name, **trained.card.model_dump(), "validation": figures})
         return
-    for note in trained.card.notes:
-        warn(note)
+    warn(*trained.card.notes)
     if figures:
         _print_segmentation(figures, trained.name, "validation")
     say(
@@ -92,9 +83,8 @@ def train(
 
 @commands.command()
 def evaluate(
-    context: typer.Context,
     dataset: DatasetOption = None,
-    split: ChessboardSplit = ChessboardSplit.TEST,
+    split: ChessboardSplit = "test",
     reader: ReaderOption = "exact",
     segmenter: Annotated[
         str | None, typer.Option(metavar="NAME", help="Default: the oracle's reference maps.")
@@ -104,14 +94,12 @@ def evaluate(
     ] = None,
     limit: Annotated[int | None, typer.Option(min=1, help="A random sample of this many questions.")] = None,
     seed: SeedOption = 0,
-    workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Score answers and cells, and say which stage the errors came from."""
     from changeboard.landcover.checkmate import evaluation
-    from changeboard.project.landcover import LandCover
 
-    land = LandCover(open_project(context, workspace))
+    land = services.LandCover(open_project())
     found = land.dataset(dataset)
     for name in land.trained_elsewhere(found):
         if name in (reader, segmenter, against):
@@ -134,8 +122,8 @@ def evaluate(
         _print_report(report)
 
 
+@asking.command()
 def ask(
-    context: typer.Context,
     file: Annotated[
         Path,
         typer.Argument(metavar="MAP_OR_IMAGE", help="A CORINE map; or an image, or a reBEN patch's folder."),
@@ -148,29 +136,25 @@ def ask(
     pixel_size: Annotated[
         float | None, typer.Option(min=0.01, max=1e5, metavar="METRES", help="Default: the file's.")
     ] = None,
-    workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Answer a land-cover question. A map and the exact reader need no workspace."""
     from changeboard.landcover.chessboard.sentinel import is_image
-    from changeboard.project import landcover
 
     project = None
     if reader != "exact":
-        project = open_project(context, workspace)
+        project = open_project()
     elif file.exists() and is_image(file):
         with suppress(WorkspaceError):  # it may have been meant as a map, which `ask` explains
-            project = open_project(context, workspace)
-    found = landcover.ask(
+            project = open_project()
+    found = services.ask(
         file, question, pixel_size=pixel_size, reader=reader, segmenter=segmenter, project=project
     )
     if as_json:
         print_json(asdict(found))
         return
-    for note in found.notes:
-        warn(note)
-    for line in (found.explanation, *(f"  {step}" for step in found.steps)):
-        say(line)
+    warn(*found.notes)
+    say(found.explanation, *(f"  {step}" for step in found.steps))
 
 
 def _print_report(report: dict[str, Any]) -> None:

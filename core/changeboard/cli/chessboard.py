@@ -1,16 +1,16 @@
 """chessboard build and bias."""
 
 from dataclasses import asdict
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal, get_args
 
 import typer
 
+from changeboard import project as services
 from changeboard.cli.common import (
+    Commands,
     JsonOption,
     OverwriteOption,
-    WorkspaceOption,
     open_project,
     print_json,
     print_table,
@@ -19,21 +19,17 @@ from changeboard.cli.common import (
 )
 from changeboard.progress import showing_progress
 
-commands = typer.Typer(no_args_is_help=True, help="Land-cover questions whose answers name grid cells.")
+commands = Commands(help="Land-cover questions whose answers name grid cells.")
 DatasetOption = Annotated[str | None, typer.Option(metavar="NAME", help="Default: the one built last.")]
 SeedOption = Annotated[int, typer.Option(min=0, max=2**31)]
 _SHOWN_PROBLEMS = 20
 
 
-class ChessboardSplit(StrEnum):
-    TRAIN = "train"
-    VALIDATION = "validation"
-    TEST = "test"
+ChessboardSplit = Literal["train", "validation", "test"]
 
 
 @commands.command()
 def build(
-    context: typer.Context,
     sources: Annotated[list[Path], typer.Argument(help="reBEN folders, or large CORINE rasters.")],
     name: Annotated[str | None, typer.Option(help="Default: the first source's.")] = None,
     seed: SeedOption = 0,
@@ -42,28 +38,24 @@ def build(
         bool, typer.Option(help="Give no class more presence questions than the median one.")
     ] = True,
     overwrite: OverwriteOption = False,
-    workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Make a balanced dataset of questions, making the workspace if need be."""
     from changeboard.landcover.chessboard.building import BuildOptions
-    from changeboard.project.landcover import LandCover
 
-    land, options = (
-        LandCover(open_project(context, workspace, create=True, announce=False)),
-        BuildOptions(seed, resplit, cap_presence),
-    )
+    land = services.LandCover(open_project(create=True, announce=False))
     with showing_progress() as progress:
-        built = land.build(name, sources, options, progress, overwrite=overwrite)
+        built = land.build(
+            name, sources, BuildOptions(seed, resplit, cap_presence), progress, overwrite=overwrite
+        )
     card, file = built.card, built.folder / "questions.parquet"
     if as_json:
         print_json({"name": built.name, "file": str(file), **card.model_dump(exclude={"counts"})})
         return
-    for line in (*card.notes, *card.problems[:_SHOWN_PROBLEMS]):
-        warn(line)
+    warn(*card.notes, *card.problems[:_SHOWN_PROBLEMS])
     print_table(
         ("split", "patches", "questions"),
-        [(s, f"{card.patches[s]:,}", f"{card.questions[s]:,}") for s in ChessboardSplit],
+        [(s, f"{card.patches[s]:,}", f"{card.questions[s]:,}") for s in get_args(ChessboardSplit)],
     )
     if not all(card.patches.values()):
         warn(
@@ -74,19 +66,16 @@ def build(
 
 @commands.command()
 def bias(
-    context: typer.Context,
     dataset: DatasetOption = None,
     split: Annotated[
         ChessboardSplit | None, typer.Option(help="Default: test, as in the paper; if that is empty, all.")
     ] = None,
-    workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Prior, Uniform and L_B of the answers and the cells, before and after balancing."""
-    from changeboard.project.landcover import LandCover
 
-    found = LandCover(open_project(context, workspace)).dataset(dataset)
-    split = split or (ChessboardSplit.TEST if found.card.patches["test"] else None)
+    found = services.LandCover(open_project()).dataset(dataset)
+    split = split or ("test" if found.card.patches["test"] else None)
     tables = {
         stage: {what: found.card.bias(stage, split, what) for what in ("answers", "cells")}
         for stage in ("before", "after")

@@ -2,9 +2,12 @@
 
 import json
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextvars import ContextVar
+from functools import wraps
+from inspect import Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 from rich.console import Console
@@ -42,34 +45,62 @@ OverwriteOption = Annotated[
 NamesOption = Annotated[bool, typer.Option("--names", help="Give annotators' names in place of pseudonyms.")]
 
 
-def workspace_path(context: typer.Context, given: Path | None, default: Path | None = None) -> Path:
-    """-w may come before the command's name as well as after it."""
-    here = Path() if Path(DATABASE_FILE).is_file() else DEFAULT_WORKSPACE
-    return given or context.find_root().obj or default or here
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+_running: ContextVar[typer.Context] = ContextVar("running")
 
 
-def open_project(
-    context: typer.Context, given: Path | None, *, create: bool = False, announce: bool = True
-) -> "Project":
+class Commands(typer.Typer):
+    """Every command of these also takes -w, which `open_project` then finds."""
+
+    def __init__(self, help: str | None = None) -> None:
+        super().__init__(help=help, no_args_is_help=True)
+
+    def command(self, name: str | None = None, **options: Any) -> Callable[[_Command], _Command]:
+        register = super().command(name, **options)
+
+        def with_workspace(function: _Command) -> _Command:
+            @wraps(function)
+            def run(context: typer.Context, workspace: WorkspaceOption = None, **arguments: Any) -> None:
+                context.obj = workspace or context.obj  # -w may also come before the command's name
+                _running.set(context)
+                function(**arguments)
+
+            added = list(signature(run, follow_wrapped=False).parameters.values())[:-1]
+            parameters = [added[0], *signature(function).parameters.values(), added[1]]
+            run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+            run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+            register(run)
+            return function
+
+        return with_workspace
+
+
+def workspace_path(default: Path | None = None) -> Path:
+    return _running.get().obj or default or (Path() if Path(DATABASE_FILE).is_file() else DEFAULT_WORKSPACE)
+
+
+def open_project(*, create: bool = False, announce: bool = True) -> "Project":
     """It says so if it makes one, since the name may be mistyped."""
     from changeboard.project.api import Project
     from changeboard.project.safeguard import Safeguard
 
-    root = workspace_path(context, given)
+    root = workspace_path()
     is_new = create and not (root / DATABASE_FILE).exists()
     project = Project.open(root, create=create)
     if is_new and announce:
         warn(f"Starting an empty workspace at {project.path}.")
-    context.with_resource(Safeguard(project).around())
+    _running.get().with_resource(Safeguard(project).around())
     return project
 
 
-def say(text: str) -> None:
-    print(printable(text), flush=True)
+def say(*lines: str) -> None:
+    for line in lines:
+        print(printable(line), flush=True)
 
 
-def warn(text: str) -> None:
-    print(printable(text), file=sys.stderr, flush=True)
+def warn(*lines: str) -> None:
+    for line in lines:
+        print(printable(line), file=sys.stderr, flush=True)
 
 
 def print_json(value: object) -> None:

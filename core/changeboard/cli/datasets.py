@@ -1,16 +1,16 @@
 """questions and evaluate."""
 
 from dataclasses import asdict
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
+from changeboard import project as services
 from changeboard.cli.common import (
+    Commands,
     JsonOption,
     OverwriteOption,
-    WorkspaceOption,
     open_project,
     print_figures,
     print_json,
@@ -20,31 +20,22 @@ from changeboard.cli.common import (
 from changeboard.errors import ChangeboardError
 from changeboard.progress import showing_progress
 
-commands = typer.Typer()
+commands = Commands()
 _MODELS = "gemini, local (the judge's local model), or a vision-language model's name or folder."
-
-
-class Split(StrEnum):
-    TRAIN = "train"
-    VAL = "val"
-    TEST = "test"
 
 
 @commands.command()
 def questions(
-    context: typer.Context,
     reword: Annotated[str | None, typer.Option(metavar="MODEL", help=_MODELS)] = None,
-    workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Make a balanced set of questions from the accepted regions, and check it for shortcuts."""
     from changeboard.datasets.questions import tables
     from changeboard.datasets.questions.shortcuts import shortcuts
-    from changeboard.project.datasets.questions import Questions
 
-    project = open_project(context, workspace)
+    project = open_project()
     with showing_progress() as progress:
-        report = Questions(project).make(reword, progress)
+        report = services.Questions(project).make(reword, progress)
     asked, reworded = report.questions, report.rewording
     if not asked:
         raise ChangeboardError(report.summary)
@@ -61,14 +52,13 @@ def questions(
 
 @commands.command()
 def evaluate(
-    context: typer.Context,
     dataset: Annotated[Path, typer.Argument(help="A folder from `export rsrcc`, or the published RSRCC's.")],
     predictions: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="A table or JSON lines with id, prediction and perhaps cells."),
     ] = None,
     model: Annotated[str | None, typer.Option(metavar="NAME", help=_MODELS)] = None,
-    split: Split = Split.TEST,
+    split: Literal["train", "val", "test"] = "test",
     references: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Your own open answers: a table with id and reference."),
@@ -78,25 +68,22 @@ def evaluate(
     cells: Annotated[bool, typer.Option("--cells", help="Ask the model for the cells too.")] = False,
     name: Annotated[str | None, typer.Option(help="The run's name on the Dataset page.")] = None,
     overwrite: OverwriteOption = False,
-    workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Score predictions or a model. After an interruption, the same command resumes."""
     from changeboard.datasets.evaluation import runs, tables
-    from changeboard.project.datasets.evaluations import Evaluations
 
     if (predictions is None) == (model is None):
         raise ChangeboardError("There must be one thing to score. Give --predictions FILE or --model NAME.")
     if not dataset.is_dir():
         raise ChangeboardError(f"{dataset} is not a folder. Name an exported dataset, unpacked.")
-    project = open_project(context, workspace, create=True)
+    project = open_project(create=True)
     evaluation = runs.Evaluation(dataset, split, predictions, model, references, limit, seed, cells, name)
     with showing_progress() as progress:
-        report = Evaluations(project).run(evaluation, progress, overwrite=overwrite)
+        report = services.Evaluations(project).run(evaluation, progress, overwrite=overwrite)
     if as_json:
         print_json(report)
         return
-    for note in report["notes"]:
-        warn(note)
+    warn(*report["notes"])
     summary = tables.comparison([report])
     print_figures([*tables.breakdowns(report), summary.transpose()])

@@ -1,17 +1,17 @@
 """export."""
 
 from dataclasses import asdict
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
+from changeboard import project as services
 from changeboard.cli.common import (
+    Commands,
     JsonOption,
     NamesOption,
     OverwriteOption,
-    WorkspaceOption,
     open_project,
     print_json,
     say,
@@ -19,24 +19,18 @@ from changeboard.cli.common import (
 )
 from changeboard.progress import showing_progress
 
-commands = typer.Typer(no_args_is_help=True, help="Write results to files.")
+commands = Commands(help="Write results to files.")
 SnapshotOption = Annotated[str | None, typer.Option(metavar="NAME", help="The project as an audit froze it.")]
 PixelsOption = Annotated[bool, typer.Option("--pixels", help="Pixel coordinates, for pairs without a map's.")]
 FileArgument = Annotated[Path, typer.Argument(help="The file to write.")]
 
 
-class MaskStage(StrEnum):
-    PROPOSED = "proposed"
-    ACCEPTED = "accepted"
-
-
 @commands.command()
 def masks(
-    context: typer.Context,
     out: Annotated[Path, typer.Argument(help="The folder for the PNGs.")],
     class_name: Annotated[str, typer.Option("--class", metavar="NAME")] = "building",
     stage: Annotated[
-        MaskStage | None,
+        Literal["proposed", "accepted"] | None,
         typer.Option(help="Every current region, or those that are accepted; all else is 0, decided or not."),
     ] = None,
     unknown: Annotated[
@@ -47,77 +41,75 @@ def masks(
     ] = None,
     snapshot: SnapshotOption = None,
     overwrite: OverwriteOption = False,
-    workspace: WorkspaceOption = None,
 ) -> None:
     """One 0/255 PNG for every pair, named after it. It is refused while any pixel is undecided."""
     options = {"class_name": class_name, "stage": stage, "unknown": unknown}
-    _export(context, workspace, out, False, overwrite=overwrite, snapshot=snapshot, **options)
+    _export("masks", out, False, overwrite=overwrite, snapshot=snapshot, **options)
 
 
 @commands.command()
 def rsrcc(
-    context: typer.Context,
     out: Annotated[Path, typer.Argument(help="The folder to write.")],
     snapshot: SnapshotOption = None,
     overwrite: OverwriteOption = False,
-    workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """The questions and their images in RSRCC's layout, with their fields and a dataset card."""
-    _export(context, workspace, out, as_json, overwrite=overwrite, snapshot=snapshot)
+    _export("rsrcc", out, as_json, overwrite=overwrite, snapshot=snapshot)
 
 
-@commands.command(
-    "geopackage", help="The accepted regions in their pairs' CRS, or in EPSG:4326 if those differ."
-)
-@commands.command("geojson", help="The accepted regions in longitude and latitude, with their areas.")
-def outlines(
-    context: typer.Context,
+@commands.command()
+def geojson(
     out: FileArgument,
     pixels: PixelsOption = False,
     snapshot: SnapshotOption = None,
     overwrite: OverwriteOption = False,
-    workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    _export(context, workspace, out, as_json, overwrite=overwrite, snapshot=snapshot, pixels=pixels)
+    """The accepted regions in longitude and latitude, with their areas."""
+    _export("geojson", out, as_json, overwrite=overwrite, snapshot=snapshot, pixels=pixels)
+
+
+@commands.command()
+def geopackage(
+    out: FileArgument,
+    pixels: PixelsOption = False,
+    snapshot: SnapshotOption = None,
+    overwrite: OverwriteOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """The accepted regions in their pairs' CRS, or in EPSG:4326 if those differ."""
+    _export("geopackage", out, as_json, overwrite=overwrite, snapshot=snapshot, pixels=pixels)
 
 
 @commands.command()
 def coco(
-    context: typer.Context,
     out: FileArgument,
     snapshot: SnapshotOption = None,
     overwrite: OverwriteOption = False,
-    workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """The accepted regions as COCO instances."""
-    _export(context, workspace, out, as_json, overwrite=overwrite, snapshot=snapshot)
+    _export("coco", out, as_json, overwrite=overwrite, snapshot=snapshot)
 
 
 @commands.command()
 def votes(
-    context: typer.Context,
     out: Annotated[Path, typer.Argument(help="A .csv or .parquet file.")],
     names: NamesOption = False,
     overwrite: OverwriteOption = False,
-    workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """The vote log, with pseudonyms."""
-    _export(context, workspace, out, as_json, overwrite=overwrite, names=names)
+    _export("votes", out, as_json, overwrite=overwrite, names=names)
 
 
-def _export(context: typer.Context, workspace: Path | None, out: Path, as_json: bool, **options: Any) -> None:
-    from changeboard.project.datasets.exports import Exports
+def _export(kind: str, out: Path, as_json: bool, **options: Any) -> None:
 
-    kind = str(context.command.name)
     with showing_progress() as progress:
-        report = Exports(open_project(context, workspace)).write(kind, out, progress=progress, **options)
+        report = services.Exports(open_project()).write(kind, out, progress=progress, **options)
     if as_json:
         print_json(asdict(report))
         return
-    for note in report.notes:
-        warn(note)
+    warn(*report.notes)
     say(f"Wrote {report.count:,} {report.unit} to {out}.")

@@ -6,24 +6,16 @@ from typing import Annotated
 
 import typer
 
-from changeboard.cli.common import (
-    JsonOption,
-    WorkspaceOption,
-    open_project,
-    print_json,
-    print_table,
-    say,
-    warn,
-)
+from changeboard import project as services
+from changeboard.cli.common import Commands, JsonOption, open_project, print_json, print_table, say, warn
 from changeboard.errors import Option
 from changeboard.progress import showing_progress
 
-commands = typer.Typer()
+commands = Commands()
 
 
 @commands.command("import")
 def import_(
-    context: typer.Context,
     path: Annotated[Path, typer.Argument(help="A folder, a zip, a CSV or xlsx manifest, or a before image.")],
     after: Annotated[Path | None, typer.Argument(help="The after image, if PATH is an image.")] = None,
     split: Annotated[
@@ -41,12 +33,10 @@ def import_(
         typer.Option(help="Correct a shift between the dates from 3 px, or none. Default: from 12 px."),
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List the pairs, and import none.")] = False,
-    workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Add image pairs, making the workspace if need be. Files that cannot come in are named."""
     from changeboard.ingest.scanning import foreseen_problems, is_zip, scan
-    from changeboard.project.pairs.service import Pairs
     from changeboard.types.pairs import ImportOptions
 
     options = ImportOptions.of(bands, align, pixel_size)
@@ -57,7 +47,7 @@ def import_(
         _list([files.described() for files in pairing.pairs], problems, as_json)
         return
     source = path if is_zip(path) else scan(path, split, after=after)  # so that a typo makes no workspace
-    pairs = Pairs(open_project(context, workspace, create=True, announce=False))
+    pairs = services.Pairs(open_project(create=True, announce=False))
     with showing_progress() as progress:
         report = pairs.add(
             source, split=split, bands=bands, pixel_size=pixel_size, align=align, progress=progress
@@ -66,8 +56,7 @@ def import_(
     if as_json:
         print_json({**vars(report), "problems": problems})
     else:
-        for line in (*report.notes, *problems):
-            warn(line)
+        warn(*report.notes, *problems)
         say(report.summary)
     if not report.added and not report.already_there:
         raise typer.Exit(1)
@@ -78,5 +67,4 @@ def _list(rows: list[dict[str, str]], problems: list[str], as_json: bool) -> Non
         print_json({"pairs": rows, "problems": problems})
         return
     print_table(list(rows[0]), [list(row.values()) for row in rows])
-    for problem in problems:
-        warn(problem)
+    warn(*problems)

@@ -5,11 +5,12 @@ from typing import Annotated
 
 import typer
 
+from changeboard import project as services
 from changeboard.cli.common import (
     ClassOption,
+    Commands,
     JsonOption,
     SplitOption,
-    WorkspaceOption,
     open_project,
     print_json,
     say,
@@ -18,12 +19,11 @@ from changeboard.cli.pipeline import finish_run
 from changeboard.errors import ChangeboardError
 from changeboard.progress import showing_progress
 
-commands = typer.Typer()
+commands = Commands()
 
 
 @commands.command()
 def simulate(
-    context: typer.Context,
     verdicts: Annotated[int, typer.Option(min=0, help="How many to give.")],
     split: SplitOption = None,
     class_name: ClassOption = "building",
@@ -31,13 +31,11 @@ def simulate(
         float, typer.Option(min=0, max=1, help="The share of answers that are turned wrong.")
     ] = 0.0,
     seed: int = 0,
-    workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Answer the review queue from reference masks. The votes are marked as simulated."""
-    from changeboard.project.review.simulation import Simulation
 
-    simulation = Simulation(open_project(context, workspace))
+    simulation = services.Simulation(open_project())
     with showing_progress() as progress:
         accepted, rejected = simulation.answer_queue(
             class_name, split, verdicts, error_rate=error_rate, seed=seed, progress=progress
@@ -51,7 +49,6 @@ def simulate(
 
 @commands.command()
 def learn(
-    context: typer.Context,
     from_masks: Annotated[
         bool, typer.Option("--from-masks", help="Learn from the reference masks of the pairs that teach.")
     ] = False,
@@ -62,27 +59,25 @@ def learn(
     rollback: Annotated[
         bool, typer.Option("--rollback", help="Drop the newest head, and propose as before it.")
     ] = False,
-    workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Fit a light head to the verdicts, keep it if it is no worse on held-back ones, and propose again."""
-    from changeboard.project.runs.learning import Learning
-    from changeboard.project.runs.pipeline import Pipeline
 
     if rollback and from_masks:
         raise ChangeboardError("--rollback and --from-masks do not go together. Give one of them.")
-    project, learned = open_project(context, workspace), []
+    project, learned = open_project(), []
     with showing_progress() as progress:
         if rollback:
             notes = [
-                f"Rolled back the newest head of {Learning(project).roll_back(class_name, progress=progress)}."
+                f"Rolled back the newest head of {services.Learning(project).roll_back(class_name, progress=progress)}."
             ]
         else:
-            learned = Learning(project).learn(class_name=class_name, from_masks=from_masks, progress=progress)
+            learned = services.Learning(project).learn(
+                class_name=class_name, from_masks=from_masks, progress=progress
+            )
             notes = [each.summary for each in learned]
-        for note in notes if not as_json else []:
-            say(note)
-        report = Pipeline(project).run(progress)
+        say(*notes if not as_json else [])
+        report = services.Pipeline(project).run(progress)
     if as_json:
         print_json({"lessons": list(map(asdict, learned)), "run": asdict(report)})
     finish_run(report, quiet=as_json)

@@ -30,24 +30,19 @@ from changeboard.errors import ChangeboardError, Option, explained_fault
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for commands in (
-    serving.commands,
-    importing.commands,
-    pipeline.commands,
-    reports.commands,
-    learning.commands,
-    datasets.commands,
-    transfers.commands,
-    keeping.commands,
-):
-    app.add_typer(commands)
-app.add_typer(exporting.commands, name="export")
-app.add_typer(users.commands, name="users")
-app.add_typer(auditing.commands, name="audit")
-app.command()(auditing.agreement)
-app.add_typer(chessboard.commands, name="chessboard")
-app.add_typer(checkmate.commands, name="checkmate")
-app.command()(checkmate.ask)
+for module in (serving, importing, pipeline, reports, learning, datasets, transfers, keeping):
+    app.add_typer(module.commands)
+app.add_typer(auditing.comparing)
+app.add_typer(checkmate.asking)
+groups = {
+    "export": exporting,
+    "users": users,
+    "audit": auditing,
+    "chessboard": chessboard,
+    "checkmate": checkmate,
+}
+for name, module in groups.items():
+    app.add_typer(module.commands, name=name)
 
 
 def _show_version(asked: bool) -> None:

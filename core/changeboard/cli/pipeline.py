@@ -1,30 +1,19 @@
 """run."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from changeboard.cli.common import (
-    JsonOption,
-    WorkspaceOption,
-    open_project,
-    print_json,
-    say,
-    warn,
-)
+from changeboard import project as services
+from changeboard.cli.common import Commands, JsonOption, open_project, print_json, say, warn
 from changeboard.progress import showing_progress
 
-if TYPE_CHECKING:
-    from changeboard.project.runs.pipeline import RunReport
-
-commands = typer.Typer()
+commands = Commands()
 
 
 @commands.command()
 def run(
-    context: typer.Context,
-    workspace: WorkspaceOption = None,
     estimate: Annotated[
         bool, typer.Option("--estimate", help="Count a language-model judge's requests, and send none.")
     ] = False,
@@ -34,9 +23,8 @@ def run(
     as_json: JsonOption = False,
 ) -> None:
     """Find, screen and judge the changes. It skips what is done, so it also resumes."""
-    from changeboard.project.runs.pipeline import Pipeline
 
-    pipeline = Pipeline(open_project(context, workspace))
+    pipeline = services.Pipeline(open_project())
     with showing_progress() as progress:
         report = pipeline.run(progress, estimate_only=estimate, ray=ray)
     if as_json:
@@ -46,10 +34,9 @@ def run(
     finish_run(report, quiet=as_json)
 
 
-def finish_run(report: "RunReport", *, quiet: bool) -> None:
+def finish_run(report: "services.RunReport", *, quiet: bool) -> None:
     if not quiet:
-        for problem in report.problems:
-            warn(problem)
+        warn(*report.problems)
         say(report.summary)
     if report.problems:
         raise typer.Exit(1)

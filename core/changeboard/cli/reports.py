@@ -2,13 +2,12 @@
 
 from dataclasses import asdict
 
-import typer
-
+from changeboard import project as services
 from changeboard.cli.common import (
     ClassOption,
+    Commands,
     JsonOption,
     SplitOption,
-    WorkspaceOption,
     open_project,
     print_json,
     print_table,
@@ -16,7 +15,7 @@ from changeboard.cli.common import (
     warn,
 )
 
-commands = typer.Typer()
+commands = Commands()
 _FIGURES = {
     "pixel_f1": "pixel F1",
     "true_regions": "true regions",
@@ -26,16 +25,14 @@ _FIGURES = {
 
 
 @commands.command()
-def status(context: typer.Context, workspace: WorkspaceOption = None, as_json: JsonOption = False) -> None:
+def status(as_json: JsonOption = False) -> None:
     """Show the pairs, regions, votes and jobs, and what to do next."""
-    from changeboard.project.job_queue import JobQueue
-    from changeboard.project.status import ADVICE, Status, missing_file_warnings
     from changeboard.types.regions import ACCEPTED, WAITING
 
-    status = Status(project := open_project(context, workspace))
+    status = services.Status(project := open_project())
     found, missing, changed = status.report(), status.missing_files(), status.changed_files()
     warnings = status.warnings(found)
-    active = [job for job in JobQueue(project).latest() if job.active and not job.quiet]
+    active = [job for job in services.JobQueue(project).latest() if job.active and not job.quiet]
     if as_json:
         files = {"missing_files": missing, "changed_files": changed}
         print_json({**asdict(found), **files, "warnings": warnings, "jobs": list(map(asdict, active))})
@@ -59,25 +56,19 @@ def status(context: typer.Context, workspace: WorkspaceOption = None, as_json: J
     print_table(("class", "regions", "waiting", "accepted", "judge"), rows)
     for name, error in found.failed_pairs.items():
         warn(f"{name} failed: {error}")
-    for line in (*changed.values(), *warnings, *missing_file_warnings(missing.values())):
-        warn(line)
+    warn(*changed.values(), *warnings, *services.missing_file_warnings(missing.values()))
     for job in active:
         say(f"Job {job.kind}: {job.state} {job.message}")
-    say(f"Next: {ADVICE[found.next_step]}")
+    say(f"Next: {services.ADVICE[found.next_step]}")
 
 
 @commands.command()
 def score(
-    context: typer.Context,
-    split: SplitOption = None,
-    class_name: ClassOption = "building",
-    workspace: WorkspaceOption = None,
-    as_json: JsonOption = False,
+    split: SplitOption = None, class_name: ClassOption = "building", as_json: JsonOption = False
 ) -> None:
     """Hold the proposed and the accepted regions against the reference masks."""
-    from changeboard.project.runs.scoring import Scoring
 
-    scoring = Scoring(open_project(context, workspace))
+    scoring = services.Scoring(open_project())
     tallies = scoring.score(class_name, split)
     if taught := scoring.pairs_that_taught(class_name, split):
         warn(f"{taught} of these pairs taught the head in use, which flatters the figures.")

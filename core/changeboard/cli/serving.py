@@ -6,23 +6,20 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from changeboard.cli.common import WorkspaceOption, open_project, say, workspace_path
+from changeboard.cli.common import Commands, open_project, say, workspace_path
 from changeboard.progress import showing_progress
 
 if TYPE_CHECKING:
     from changeboard.web.site import Site
 
-commands = typer.Typer()
+commands = Commands()
 HostOption = Annotated[str, typer.Option(help="Any address but loopback needs accounts.")]
 PortOption = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
 
 
 @commands.command()
 def demo(
-    context: typer.Context,
-    workspace: WorkspaceOption = None,
-    serve: Annotated[bool, typer.Option(help="Serve the app afterwards.")] = True,
-    port: PortOption = 8501,
+    serve: Annotated[bool, typer.Option(help="Serve the app afterwards.")] = True, port: PortOption = 8501
 ) -> None:
     """Build synthetic scenes in ./demo-workspace, put them through the real models, and serve them."""
     from changeboard.demo.builder import build_demo
@@ -32,7 +29,7 @@ def demo(
     listener = listen("127.0.0.1", port) if serve else None
     say("Building the demo. The first time, this downloads about 1.7 GB of models.")
     with showing_progress() as progress:
-        project = build_demo(workspace_path(context, workspace, Path("demo-workspace")), progress)
+        project = build_demo(workspace_path(Path("demo-workspace")), progress)
     say(f"The demo is in {project.path}. Its scenes are synthetic.")
     say("For real imagery: changeboard download levir-sample")
     if listener:
@@ -41,8 +38,6 @@ def demo(
 
 @commands.command()
 def serve(
-    context: typer.Context,
-    workspace: WorkspaceOption = None,
     host: HostOption = "127.0.0.1",
     port: PortOption = 8501,
     public_url: Annotated[
@@ -64,10 +59,7 @@ def serve(
     from changeboard.web.site import Site
 
     site = Site(
-        open_project(context, workspace, create=True),
-        public_url,
-        loopback=is_loopback(host),
-        import_roots=import_root or (),
+        open_project(create=True), public_url, loopback=is_loopback(host), import_roots=import_root or ()
     )
     _serve(site, listen(host, port))
 

@@ -7,19 +7,12 @@ from typing import Annotated
 
 import typer
 
-from changeboard.cli.common import (
-    JsonOption,
-    OverwriteOption,
-    WorkspaceOption,
-    open_project,
-    print_json,
-    say,
-    warn,
-)
+from changeboard import project as services
+from changeboard.cli.common import Commands, JsonOption, OverwriteOption, open_project, print_json, say, warn
 from changeboard.progress import showing_progress
 
 commands = typer.Typer()
-gallery = typer.Typer(no_args_is_help=True, help="Carry the gallery to another workspace.")
+gallery = Commands(help="Carry the gallery to another workspace.")
 commands.add_typer(gallery, name="gallery")
 
 
@@ -45,29 +38,22 @@ def download(
 
 
 @gallery.command("export")
-def export_gallery(
-    context: typer.Context, file: Path, overwrite: OverwriteOption = False, workspace: WorkspaceOption = None
-) -> None:
+def export_gallery(file: Path, overwrite: OverwriteOption = False) -> None:
     """Write the examples that teach, with their crops, to one Parquet file."""
-    from changeboard.project.gallery.exchange import GalleryFile
 
-    count = GalleryFile(open_project(context, workspace)).export(file, overwrite=overwrite)
+    count = services.GalleryFile(open_project()).export(file, overwrite=overwrite)
     say(f"Wrote {count} examples to {file}.")
 
 
 @gallery.command("import")
-def import_gallery(
-    context: typer.Context, file: Path, workspace: WorkspaceOption = None, as_json: JsonOption = False
-) -> None:
+def import_gallery(file: Path, as_json: JsonOption = False) -> None:
     """Add a file's examples, and embed them with this workspace's backbone."""
-    from changeboard.project.gallery.exchange import GalleryFile, read_gallery
-    from changeboard.project.runs.pipeline import Pipeline
 
-    rows = read_gallery(file)
-    project = open_project(context, workspace, create=True, announce=False)
-    report = GalleryFile(project).import_rows(rows)
+    rows = services.read_gallery(file)
+    project = open_project(create=True, announce=False)
+    report = services.GalleryFile(project).import_rows(rows)
     with showing_progress() as progress:
-        Pipeline(project).refresh(progress)
+        services.Pipeline(project).refresh(progress)
     if as_json:
         print_json(asdict(report))
         return

@@ -1,28 +1,23 @@
 """users."""
 
 import sys
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from changeboard.cli.common import JsonOption, WorkspaceOption, open_project, print_json, print_table, say
+from changeboard import project as services
+from changeboard.cli.common import Commands, JsonOption, open_project, print_json, print_table, say
 from changeboard.errors import AccountError
 from changeboard.types.actors import Role
 
-if TYPE_CHECKING:
-    from changeboard.project.review.accounts import Accounts
-
-commands = typer.Typer(no_args_is_help=True, help="Accounts, and whose votes count.")
+commands = Commands(help="Accounts, and whose votes count.")
 StdinOption = Annotated[bool, typer.Option("--password-stdin", help="Read the password from standard input.")]
 
 
 @commands.command("list")
-def list_users(
-    context: typer.Context, workspace: WorkspaceOption = None, as_json: JsonOption = False
-) -> None:
+def list_users(as_json: JsonOption = False) -> None:
     """Show the accounts, and everyone who has voted."""
-    members = _accounts(context, workspace).members()
+    members = services.Accounts(open_project()).members()
     if as_json:
         print_json([{**member._asdict(), "excluded": bool(member.excluded)} for member in members])
         return
@@ -34,59 +29,45 @@ def list_users(
 
 
 @commands.command()
-def add(
-    context: typer.Context,
-    name: str,
-    role: Role = Role.ANNOTATOR,
-    password_stdin: StdinOption = False,
-    workspace: WorkspaceOption = None,
-) -> None:
+def add(name: str, role: Role = Role.ANNOTATOR, password_stdin: StdinOption = False) -> None:
     """Add an account. The first must be an admin; from then on, everyone signs in."""
-    accounts = _accounts(context, workspace, create=True)
+    accounts = services.Accounts(open_project(create=True))
     say(f"Added {accounts.add(name, role, _password(password_stdin))} as {role}.")
 
 
 @commands.command()
-def password(
-    context: typer.Context, name: str, password_stdin: StdinOption = False, workspace: WorkspaceOption = None
-) -> None:
+def password(name: str, password_stdin: StdinOption = False) -> None:
     """Set a password, and sign that person out."""
-    _accounts(context, workspace).set_password(name, _password(password_stdin))
+    services.Accounts(open_project()).set_password(name, _password(password_stdin))
     say(f"{name} has a new password.")
 
 
 @commands.command()
-def role(context: typer.Context, name: str, role: Role, workspace: WorkspaceOption = None) -> None:
+def role(name: str, role: Role) -> None:
     """Change an account's role."""
-    _accounts(context, workspace).set_role(name, role)
+    services.Accounts(open_project()).set_role(name, role)
     say(f"{name} is now {role}.")
 
 
 @commands.command()
-def remove(context: typer.Context, name: str, workspace: WorkspaceOption = None) -> None:
+def remove(name: str) -> None:
     """Remove an account. Its votes stay."""
-    _accounts(context, workspace).remove(name)
+    services.Accounts(open_project()).remove(name)
     say(f"Removed {name}. Their votes still count; `changeboard users exclude` sets them aside.")
 
 
 @commands.command()
-def exclude(context: typer.Context, name: str, workspace: WorkspaceOption = None) -> None:
+def exclude(name: str) -> None:
     """Set a person's votes aside, past and future."""
-    count = _accounts(context, workspace).set_excluded(name, True)
+    count = services.Accounts(open_project()).set_excluded(name, True)
     say(f"The votes of {name} on {count} regions are set aside.")
 
 
 @commands.command()
-def restore(context: typer.Context, name: str, workspace: WorkspaceOption = None) -> None:
+def restore(name: str) -> None:
     """Let an excluded person's votes count again."""
-    count = _accounts(context, workspace).set_excluded(name, False)
+    count = services.Accounts(open_project()).set_excluded(name, False)
     say(f"The votes of {name} on {count} regions count again.")
-
-
-def _accounts(context: typer.Context, workspace: Path | None, *, create: bool = False) -> "Accounts":
-    from changeboard.project.review.accounts import Accounts
-
-    return Accounts(open_project(context, workspace, create=create))
 
 
 def _password(from_stdin: bool) -> str:
