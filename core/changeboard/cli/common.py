@@ -4,7 +4,6 @@ import json
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
-from functools import wraps
 from inspect import Signature, signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
@@ -59,16 +58,16 @@ class Commands(typer.Typer):
         register = super().command(name, **options)
 
         def with_workspace(function: _Command) -> _Command:
-            @wraps(function)
             def run(context: typer.Context, workspace: WorkspaceOption = None, **arguments: Any) -> None:
                 context.obj = workspace or context.obj  # -w may also come before the command's name
                 _running.set(context)
                 function(**arguments)
 
-            added = list(signature(run, follow_wrapped=False).parameters.values())[:-1]
-            parameters = [added[0], *signature(function).parameters.values(), added[1]]
-            run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+            context, workspace, _ = signature(run).parameters.values()
+            parameters = [context, *signature(function).parameters.values(), workspace]
+            run.__name__, run.__doc__ = function.__name__, function.__doc__
             run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+            run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
             register(run)
             return function
 
