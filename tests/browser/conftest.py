@@ -19,26 +19,55 @@ def browser():
         yield launch(playwright)
 
 
-@pytest.fixture
-def new_page(browser):
-    """Makes pages with cookies of their own. Any script error, or request that leaves this machine, fails the test."""
-    pages, faults = [], []
+@pytest.fixture(scope="package")
+def spare_pages():
+    """A tab that has shown the app before has its scripts compiled, and loads it in half the time."""
+    return []
 
-    def make():
-        pages.append(
-            page := browser.new_page(viewport={"width": 1366, "height": 768}, ignore_https_errors=True)
-        )
-        page.add_init_script(_STILL)
-        page.on("pageerror", lambda error: faults.append(error.message))
-        page.on("request", lambda request: request.url.startswith(_LOCAL) or faults.append(request.url))
+
+@pytest.fixture
+def new_page(browser, spare_pages):
+    """Gives pages with cookies of their own. Any script error, or request beyond loopback, fails the test."""
+    pages, faults = [], []
+    listeners = {
+        "pageerror": lambda error: faults.append(error.message),
+        "request": lambda request: request.url.startswith(_LOCAL) or faults.append(request.url),
+    }
+
+    def give():
+        pages.append(page := spare_pages.pop() if spare_pages else _opened(browser))
+        for event, listener in listeners.items():
+            page.on(event, listener)
         return page
 
-    yield make
-    for page in pages:
-        page.close()
+    yield give
+    for page in reversed(pages):
+        for event, listener in listeners.items():
+            page.remove_listener(event, listener)
+        if page.url.startswith("http"):
+            spare_pages.append(_emptied(page))
+        else:
+            page.close()
     assert faults == []
 
 
 @pytest.fixture
 def page(new_page):
     return new_page()
+
+
+def _opened(browser):
+    page = browser.new_page(viewport={"width": 1366, "height": 768}, ignore_https_errors=True)
+    page.add_init_script(_STILL)
+    return page
+
+
+def _emptied(page):
+    # As the last listener, it also clears what the app stores on leaving.
+    page.evaluate("addEventListener('pagehide', () => { localStorage.clear(); sessionStorage.clear(); })")
+    page.goto("about:blank")
+    page.unroute_all()
+    page.context.clear_cookies()
+    page.emulate_media(color_scheme="light")
+    page.mouse.move(0, 0)
+    return page

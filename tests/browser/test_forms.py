@@ -7,7 +7,6 @@ from changeboard.store import audits, question_lists
 from tests.support.building import configure
 from tests.support.driving import tab
 from tests.support.forking import forked_server
-from tests.support.proxy import free_port
 from tests.support.serving import eventually
 from tests.support.team import judged_project
 
@@ -52,12 +51,11 @@ def test_an_older_tab_saves_only_its_own_change_and_asks_before_it_replaces_anot
 
 
 def test_a_tab_that_outlives_the_server_brings_no_old_value_back(page, workspace):
-    port = str(free_port())
-    with forked_server(workspace.root, "--port", port) as server:
+    with forked_server(workspace.root) as server:
         expect(field(opened(page, f"{server.url}/project", "Thresholds"), "Threshold")).to_have_value("4.5")
     expect(page.get_by_role("button", name="Save")).to_be_disabled()
     configure(workspace, "[judge]\nthreshold = 4.2")
-    with forked_server(workspace.root, "--port", port):
+    with forked_server(workspace.root, "--port", server.url.rsplit(":", 1)[1]):
         field(page, "Seed").fill("7")
         save(page, "the connection was lost")
         expect(field(page, "Threshold")).to_have_value("4.2")

@@ -77,8 +77,7 @@ def test_import_run_vote_undo_reload_and_find_the_new_neighbour(page, prepare, t
 
 def test_fifty_quick_presses_across_a_cut_link_land_once_on_the_region_on_screen(page, workspace, pair):
     ids = [add_region(workspace, pair, place) for place in range(80)]
-    page.add_init_script(WITNESS)
-    with forked_server(workspace.root) as server:
+    with page.add_init_script(WITNESS), forked_server(workspace.root) as server:
         link = Link(server.url)
         open_review(page, link.url)
         page.wait_for_load_state("networkidle")
