@@ -65,11 +65,3 @@ def set_inheritance(db: Database, region: Region, from_id: int | None, same_outl
     values = from_id, same_outline, region.id
     db.execute("UPDATE standings SET inherits_from = ?, same_outline = ? WHERE region_id = ?", values)
     examples.mark_changed(db, region.pair_id)
-
-
-def __getattr__(name):  # TRANSITION
-    if name not in ("supersede", "replace_proposals"):
-        raise AttributeError(name)
-    from importlib import import_module
-
-    return getattr(import_module("changeboard.project.review.lineage"), name)

@@ -38,8 +38,8 @@ def route(
                 message = shape.model_validate_json(await body_of(request, MAX_BODY_BYTES))
             else:
                 message = shape.model_validate({**request.query_params, **request.path_params})
-            if isinstance(message, Addressed):
-                message.check(site)
+            if isinstance(message, Addressed) and message.workspace != site.identity:
+                raise RefusedError("Another workspace is now served at this address. Reload the page.")
             result = await run_in_threadpool(handler, site.seen_by(request.scope["actor"]), message)
         except ValidationError as error:
             return JSONResponse({"error": explained(error)}, 400)
@@ -74,7 +74,3 @@ class Addressed(Message):
     """A write names its workspace: a tab left open must not write into the next one served at this address."""
 
     workspace: str
-
-    def check(self, site: Site) -> None:
-        if self.workspace != site.identity:
-            raise RefusedError("Another workspace is now served at this address. Reload the page.")

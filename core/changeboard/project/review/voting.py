@@ -203,10 +203,3 @@ def _check_audit(db: Database, vote: Vote, audit_id: int | None) -> None:
         )
     if vote.overrules or vote.source is not audit.source or not audits.has_item(db, audit_id, vote.region_id):
         raise RefusedError("This vote does not belong to the audit. Reload the page.")
-
-
-def set_excluded(workspace, name, excluded):  # TRANSITION
-    from changeboard.project.api import Project
-    from changeboard.project.review.accounts import Accounts
-
-    return Accounts(Project(workspace)).set_excluded(name, excluded)

@@ -1,1 +1,0 @@
-from changeboard.web.browse_routes import routes as routes  # TRANSITION
