@@ -6,6 +6,7 @@ import sys
 import tomllib
 import urllib.request
 import zipfile
+from collections import Counter
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
@@ -32,6 +33,24 @@ def test_whatever_is_imported_is_declared():
     providers = packages_distributions()
     foreign = imported - sys.stdlib_module_names - {"changeboard"}
     assert {name for name in foreign if declared.isdisjoint(map(plain, providers.get(name, [name])))} == set()
+
+
+def test_the_apps_entry_point_reaches_the_project_through_the_web_package_alone():
+    """The import linter covers pages/, but cannot take a lone module."""
+    nodes = ast.walk(ast.parse((CHECKOUT / "app.py").read_bytes()))
+    imported = {
+        found
+        for node in nodes
+        if isinstance(node, ast.Import | ast.ImportFrom)
+        for found in re.findall(r"changeboard\b[. ]*(?:import )?(\w*)", ast.unparse(node))
+    }
+    assert imported == {"web", "errors"}
+
+
+def test_no_two_classes_share_a_name():
+    trees = (ast.parse(path.read_bytes()) for path in CHECKOUT.glob("core/**/*.py"))
+    names = Counter(node.name for tree in trees for node in tree.body if isinstance(node, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1] == []
 
 
 def test_no_module_of_the_front_ends_or_the_project_loads_torch():

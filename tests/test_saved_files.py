@@ -11,7 +11,6 @@ import pytest
 from pyarrow import parquet
 
 from changeboard.tables import read_table
-from changeboard.textfiles import read_text
 
 HEADER = "item,annotator,label\n"
 
@@ -41,24 +40,29 @@ def rate(cli, tmp_path):
         ("gbk", ("是", "否")),
         ("gbk", ("建筑", "道路")),
         ("shift_jis", ("はい", "いいえ")),
-        ("shift_jis", ("田中", "none")),
-        ("cp1250", ("Dvořák", "none")),
+        ("shift_jis", ("承認", "却下")),
     ],
 )
-def test_another_encoding_is_never_garbled_in_silence(rate, caplog, encoding, labels):
+def test_another_encoding_is_refused_and_utf_8_is_the_remedy(rate, encoding, labels):
+    result = rate(agreeing(labels).encode(encoding))
+    assert result.code == 1 and "votes.csv" in result.err and "as UTF-8" in result.err
     assert set(json.loads(rate(agreeing(labels)).out)["prevalence"]) == set(labels)
-    assert not caplog.text
-    said = rate(agreeing(labels).encode(encoding)).err + caplog.text
-    assert "votes.csv is not" in said and "as UTF-8" in said
+
+
+@pytest.mark.parametrize(
+    ("encoding", "label", "read"), [("shift_jis", "田中", "\u2019 “ †"), ("cp1250", "Dvořák", "á ø")]
+)
+def test_a_lone_word_that_passes_for_cp1252_is_pointed_out(rate, caplog, encoding, label, read):
+    rate(agreeing((label, "none")).encode(encoding))
+    assert f"Read as cp1252, it holds {read}." in caplog.text
 
 
 @pytest.mark.parametrize("filler", [0, 20_000], ids=["at once", "far down"])
-def test_a_mix_of_encodings_shows_in_the_warning(tmp_path, caplog, filler):
+def test_mixed_encodings_are_refused(rate, filler):
     labels = ("validé", "rejeté")
     start = HEADER + votes(labels, "first") + votes("ab", "third", filler)
-    (tmp_path / "votes.csv").write_bytes(start.encode() + votes(labels, "second").encode("cp1252"))
-    read_text(tmp_path / "votes.csv")
-    assert "Read as cp1252, it holds © Ã é." in caplog.text
+    result = rate(start.encode() + votes(labels, "second").encode("cp1252"))
+    assert result.code == 1 and "mixes encodings" in result.err
 
 
 @pytest.mark.parametrize(

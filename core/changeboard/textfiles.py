@@ -3,6 +3,7 @@
 import difflib
 import json
 import logging
+import re
 import tomllib
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 import chardet
+from ftfy.badness import is_bad
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from changeboard.errors import SettingsError
@@ -17,6 +19,9 @@ from changeboard.progress import printable
 
 MOST_LEVELS = 32
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+# Nearly any bytes pass for cp1252. Another script then shows as accented letters with no plain one beside them.
+_ACCENTED = "[^\0-\x7f\xa0«»“”\u2018\u2019\u2013—…€°©®™]"
+_OTHER_SCRIPT = re.compile(f"(?<![A-Za-z]){_ACCENTED}{{2}}(?![A-Za-z])|{_ACCENTED}{{4}}|ƒ[@-~]ƒ")
 _SAVE_AS_UTF_8 = "Save it all as UTF-8 (in Excel: CSV UTF-8)."
 _logger = logging.getLogger(__name__)
 
@@ -31,7 +36,7 @@ SectionType = TypeVar("SectionType", bound=TomlTable)
 
 
 def read_text(path: Path) -> str:
-    """Nearly any bytes pass for cp1252, so what they came out as is always said."""
+    """No detector tells a short cp1252 file from other legacy encodings, so that reading is checked, and said."""
     try:
         raw = path.read_bytes()
         encoding = chardet.detect(raw, max_bytes=len(raw) + 1, include_encodings=_ENCODINGS)["encoding"]
@@ -41,6 +46,10 @@ def read_text(path: Path) -> str:
     except UnicodeError as error:
         raise SettingsError(f"{path} is not in UTF-8, UTF-16 or cp1252. {_SAVE_AS_UTF_8}") from error
     if encoding == "Windows-1252" and not text.isascii():
+        if is_bad(text) or _OTHER_SCRIPT.search(text):
+            raise SettingsError(
+                f"{path} is not in UTF-8, UTF-16 or cp1252, or mixes encodings. {_SAVE_AS_UTF_8}"
+            )
         letters = " ".join(sorted(c for c in set(text) if c.isprintable() and not c.isascii()))
         said = f"{path} is not Unicode. Read as cp1252, it holds {letters}. Is that wrong? {_SAVE_AS_UTF_8}"
         _logger.warning(printable(said))

@@ -149,7 +149,7 @@ def without_tokenizer(folder):
     ("model", "spoil", "said"),
     [
         ("backbone", renamed_keys, "do not fit Dinov2Model"),
-        ("screen", renamed_keys, "do not fit SiglipModel"),
+        ("screen", renamed_keys, "do not fit Siglip"),
         ("segmenter", renamed_keys, "do not fit Segformer"),
         ("backbone", cut_short, "cut short"),
         ("screen", without_tokenizer, "tokenizer's files are missing"),

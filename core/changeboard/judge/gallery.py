@@ -15,7 +15,7 @@ _FAMILIARITY_SAMPLE = 300
 _MOST_GAPS, _ADDED_AT_ONCE = 100, 8000
 
 
-class _Group:
+class _ClassIndex:
     """The accepted, or the rejected, examples of one class. Its index follows when it is next searched."""
 
     def __init__(self) -> None:
@@ -66,7 +66,7 @@ class Gallery:
 
     def __init__(self, members: Iterable[Example] = ()) -> None:
         self._lock = threading.RLock()
-        self._groups: dict[tuple[str, bool], _Group] = defaultdict(_Group)
+        self._groups: dict[tuple[str, bool], _ClassIndex] = defaultdict(_ClassIndex)
         self._by_scene: dict[str, list[Example]] = defaultdict(list)
         self._counts: Counter[tuple[str, bool, bool]] = Counter()
         self._samples: dict[str, tuple[int, Floats]] = {}
@@ -148,7 +148,7 @@ class Gallery:
                 self._samples[class_name] = (size, sample)
         return np.asarray((queries @ sample.T).max(axis=1))
 
-    def _of(self, class_name: str | None, accepted: bool | None) -> list[_Group]:
+    def _of(self, class_name: str | None, accepted: bool | None) -> list[_ClassIndex]:
         return [
             group
             for (name, verdict), group in list(self._groups.items())
