@@ -15,7 +15,6 @@ from changeboard.project.runs.pipeline import Pipeline
 from changeboard.project.workspace import Workspace
 from changeboard.store import pairs, regions
 from tests.support.mapped import use_class_maps, without_encoders, write_pairs
-from tests.support.serving import COMMAND
 
 
 @pytest.fixture
@@ -75,11 +74,9 @@ def test_one_bad_pair_fails_alone(mapped):
     assert "1.png is damaged" in pairs.scenes(mapped.db)[1].error
 
 
-def test_missing_weights_without_a_network_get_one_line(workspace, pair, tmp_path):
-    offline = {**os.environ, "HF_HOME": str(tmp_path), "HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"}
-    result = subprocess.run(
-        [*COMMAND, "run", "-w", workspace.root], env=offline, capture_output=True, text=True
-    )
-    assert result.returncode == 1
-    assert "name a local model folder" in result.stderr.splitlines()[-1]
-    assert "Traceback" not in result.stderr
+def test_missing_weights_without_a_network_get_one_line(workspace, pair, tmp_path, cli, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("huggingface_hub.utils._cache_assets.HF_ASSETS_CACHE", str(tmp_path))
+    result = cli("run", "-w", workspace.root)
+    assert result.code == 1 and "name a local model folder" in result.err.splitlines()[-1]

@@ -1,6 +1,7 @@
 """Paint a suburb on one date. The dates differ in season, sun and a slight shift: none of that is a change."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -125,7 +126,12 @@ class Painter:
         return float((x + SIZE / 2) * _FINE), float((y + SIZE / 2) * _FINE)
 
     def _noise(self, grain: float) -> Floats:
-        """Smooth noise of unit deviation, the same on both dates."""
-        white = np.random.default_rng([self._suburb.seed, round(grain * 10)]).normal(size=(_SIDE, _SIDE))
-        smooth = np.fft.irfft2(ndimage.fourier_gaussian(np.fft.rfft2(white), grain, n=_SIDE))
-        return np.asarray(smooth / smooth.std(), dtype=np.float32)
+        return _noise(self._suburb.seed, grain)
+
+
+@lru_cache(16)
+def _noise(seed: int, grain: float) -> Floats:
+    """Smooth noise of unit deviation, the same on both dates."""
+    white = np.random.default_rng([seed, round(grain * 10)]).normal(size=(_SIDE, _SIDE))
+    smooth = np.fft.irfft2(ndimage.fourier_gaussian(np.fft.rfft2(white), grain, n=_SIDE))
+    return np.asarray(smooth / smooth.std(), dtype=np.float32)

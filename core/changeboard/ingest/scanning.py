@@ -93,13 +93,13 @@ def is_zip(path: Path) -> bool:
     return path.suffix.lower() == ".zip" and path.is_file()
 
 
-def loose_images(folder: Path) -> list[Path]:
+def images_under(folder: Path) -> list[Path]:
     return [path for path in visible_files(folder.resolve()) if path.suffix.lower() in SUFFIXES]
 
 
 def candidates(path: Path, unzip_to: Path) -> Pairing:
     """For `relink`, which goes by content: a few images are tried in every order, whatever their names."""
-    images = loose_images(path) if path.is_dir() else []
+    images = images_under(path) if path.is_dir() else []
     if not 2 <= len(images) <= _FEW:
         return scan(path, unzip_to=unzip_to)
     tried = [PairFiles(before.stem, None, before, after) for before, after in permutations(images, 2)]

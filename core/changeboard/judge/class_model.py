@@ -17,7 +17,7 @@ from changeboard.settings import JudgeSettings
 from changeboard.types.geometry import Floats
 from changeboard.types.regions import Direction
 
-_LOOSENESS = 30.0
+_INVERSE_PENALTY = 30.0
 _DERIVED_WEIGHT = 0.2
 _FOLDS = 5
 _CHANCE = 0.051  # just admits a perfect ranking of three against three
@@ -109,7 +109,7 @@ def _classifier(own: Sequence[Example], others: Sequence[Example]) -> _Linear:
     derived = _misread(others) + _reversed(own) + unchanged
     rows = np.stack([_features(example.embedding, example.direction) for example in (*own, *derived)])
     labels = [example.accepted for example in own] + [False] * len(derived)
-    return _fitted(rows, labels, _LOOSENESS, [1.0] * len(own) + [_DERIVED_WEIGHT] * len(derived))
+    return _fitted(rows, labels, _INVERSE_PENALTY, [1.0] * len(own) + [_DERIVED_WEIGHT] * len(derived))
 
 
 def _reversed(examples: Sequence[Example]) -> list[Example]:
@@ -129,9 +129,9 @@ def _calibration(signals: Floats, labels: ArrayLike) -> _Linear:
 
 
 def _fitted(
-    rows: Floats, labels: ArrayLike, looseness: float = 1.0, weights: ArrayLike | None = None
+    rows: Floats, labels: ArrayLike, inverse_penalty: float = 1.0, weights: ArrayLike | None = None
 ) -> _Linear:
-    model = LogisticRegression(C=looseness, max_iter=500).fit(rows, labels, sample_weight=weights)
+    model = LogisticRegression(C=inverse_penalty, max_iter=500).fit(rows, labels, sample_weight=weights)
     return _Linear(model.coef_[0], float(model.intercept_[0]))
 
 

@@ -82,7 +82,7 @@ class Workspace:
         self.root = root.resolve()
         self.db = open_database(self.root)
         self.cache, self.exports = self.root / "cache", self.root / "exports"
-        self.imagery, self.models_root = self.root / "imagery", self.root
+        self.imagery = self.root / "imagery"
         self._images: OrderedDict[tuple[Path, str], RasterFile] = OrderedDict()
         self._images_lock = threading.Lock()
         self._intact: set[tuple[str, str]] = set()
@@ -201,10 +201,6 @@ class Workspace:
 
     def class_map_path(self, pair: Imagery, date: str) -> Path:
         return self.cache / "class_maps" / f"{pair.id}_{date}.png"
-
-    def model_name(self, name: str) -> str:
-        """A folder inside the workspace wins over a name on the Hub."""
-        return str(self.models_root / name) if name and (self.models_root / name).exists() else name
 
     @contextmanager
     def pipeline_lock(self, on_wait: Callable[[], None]) -> Iterator[None]:

@@ -76,7 +76,7 @@ class Proposal:
     footprint: Footprint
     measures: dict[str, float] = field(default_factory=dict)
     prior: float = 0.0
-    """In log-odds: how much its maker vouches for it, beyond an untrained segmenter."""
+    """In log-odds: how much likelier a learned detector makes it than an untrained one would."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from changeboard.errors import DatasetError, UnreadableQuestionError
 from changeboard.landcover.checkmate.reader import ReaderInput, Reading, summary
-from changeboard.landcover.checkmate.schedule import TrainingTask
+from changeboard.landcover.checkmate.schedule import TrainingSetup
 from changeboard.landcover.checkmate.text_tower import POSITIONS, TextTower
 from changeboard.landcover.checkmate.trained import IMAGE_READERS, Recipe, Trained
 from changeboard.landcover.checkmate.weights import load_weights, with_timm_weights
@@ -100,7 +100,7 @@ def _visual_bert(recipe: Recipe, saved: Path | None, width: int) -> Any:
     return VisualBertModel(VisualBertConfig(vocab_size=2, num_hidden_layers=2, **sizes))
 
 
-def reader_task(dataset: Dataset, recipe: Recipe, runtime: Runtime) -> TrainingTask:
+def reader_task(dataset: Dataset, recipe: Recipe, runtime: Runtime) -> TrainingSetup:
     imagery = (
         {patch.number: patch.imagery for patch in dataset.patches_with_imagery("train")}
         if recipe.kind in IMAGE_READERS
@@ -146,7 +146,7 @@ def reader_task(dataset: Dataset, recipe: Recipe, runtime: Runtime) -> TrainingT
     long = len(questions) - len(fitting)
     note = f"{long:,} questions were left out, because their summaries pass {POSITIONS} tokens."
     lengths, heads = [len(summaries[q.patch]) for q in fitting], [network.cells, network.answers]
-    return TrainingTask(network, lengths, loss, heads, [note] if long else [], network.pretrained)
+    return TrainingSetup(network, lengths, loss, heads, [note] if long else [], network.pretrained)
 
 
 class NeuralReader:

@@ -22,7 +22,7 @@ _BATCHES_SORTED_TOGETHER = 40
 
 
 @dataclass(frozen=True, eq=False)
-class TrainingTask:
+class TrainingSetup:
     network: nn.Module
     lengths: Sequence[int]
     """For each example; like lengths are batched together, so that little is padding."""
@@ -35,7 +35,7 @@ class TrainingTask:
 
 
 def follow_recipe(
-    task: TrainingTask, recipe: Recipe, path: Path, progress: Progress, *, overwrite: bool
+    task: TrainingSetup, recipe: Recipe, path: Path, progress: Progress, *, overwrite: bool
 ) -> TrainingState:
     """Go on from the checkpoint at `path`, if there is one. With `overwrite`, one that does not fit is ignored."""
     count, size = len(task.lengths), recipe.batch_size
@@ -77,7 +77,7 @@ def follow_recipe(
     )
 
 
-def _optimiser(task: TrainingTask, recipe: Recipe) -> torch.optim.Optimizer:
+def _optimiser(task: TrainingSetup, recipe: Recipe) -> torch.optim.Optimizer:
     new = [parameter for part in task.new_parts for parameter in part.parameters()]
     rest = [p for p in task.network.parameters() if p.requires_grad and not any(p is other for other in new)]
     rate = recipe.learning_rate

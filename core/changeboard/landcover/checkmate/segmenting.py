@@ -11,7 +11,7 @@ from torch import nn
 from torch.nn import functional
 
 from changeboard.errors import ModelError, needing_extra
-from changeboard.landcover.checkmate.schedule import TrainingTask
+from changeboard.landcover.checkmate.schedule import TrainingSetup
 from changeboard.landcover.checkmate.trained import Recipe, Trained
 from changeboard.landcover.checkmate.weights import load_weights, with_timm_weights
 from changeboard.landcover.chessboard.answers import LABELS, PATCH_PIXELS
@@ -88,7 +88,7 @@ def _network(recipe: Recipe, *, pretrained: bool) -> tuple[nn.Module, list[str]]
         ) from error
 
 
-def segmenter_task(dataset: Dataset, recipe: Recipe, runtime: Runtime) -> TrainingTask:
+def segmenter_task(dataset: Dataset, recipe: Recipe, runtime: Runtime) -> TrainingSetup:
     patches = dataset.patches_with_imagery("train")
     network, pretrained = _network(recipe, pretrained=not recipe.from_scratch)
     network.to(runtime.device)
@@ -104,7 +104,7 @@ def segmenter_task(dataset: Dataset, recipe: Recipe, runtime: Runtime) -> Traini
         flipped = [axis for axis in (-1, -2) if torch.rand(()) < 0.5]
         return functional.cross_entropy(network(images.flip(flipped)), labels.flip(flipped))
 
-    return TrainingTask(network, [1] * len(patches), loss, pretrained=pretrained)
+    return TrainingSetup(network, [1] * len(patches), loss, pretrained=pretrained)
 
 
 class LandSegmenter:

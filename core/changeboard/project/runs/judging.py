@@ -163,9 +163,3 @@ def _described(case: Case, assessments: Sequence[Assessment], ruling: Ruling) ->
         }
         for (hypothesis, neighbours), assessment in zip(case.hypotheses.items(), assessments, strict=True)
     ]
-
-
-def judge_by_gallery(workspace: Workspace) -> int:
-    from changeboard.judge.gallery_judge import GalleryJudge
-
-    return Judging(workspace, LiveGallery(workspace), GalleryJudge(workspace.settings.judge)).judge_all()

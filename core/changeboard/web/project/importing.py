@@ -8,7 +8,7 @@ import streamlit as st
 
 from changeboard.errors import ChangeboardError, Option, explained_fault
 from changeboard.ingest.pairing import Pairing, find_pairs
-from changeboard.ingest.scanning import foreseen_problems, loose_images, scan_confined
+from changeboard.ingest.scanning import foreseen_problems, images_under, scan_confined
 from changeboard.project.job_queue import JobQueue
 from changeboard.project.pairs.service import Pairs
 from changeboard.types.jobs import ImportJob
@@ -68,7 +68,7 @@ def _uploaded(site: Site, turn: int) -> Path | None:
 
 def _two_files(folder: Path) -> list[str]:
     """Two images whose names tell no dates, before first."""
-    names = [path.relative_to(folder).as_posix() for path in loose_images(folder)]
+    names = [path.relative_to(folder).as_posix() for path in images_under(folder)]
     if len(names) != 2 or find_pairs(folder).pairs:
         return []
     return names if st.selectbox("The earlier image", names) == names[0] else names[::-1]
