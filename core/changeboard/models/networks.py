@@ -25,8 +25,8 @@ if TYPE_CHECKING:
 
 PIXEL_SIZE = 0.5
 """The metres a pixel for which the tiles, prompts and thresholds were chosen."""
-COARSEST = 2.5
-"""Coarser imagery is not enlarged: its houses are a few pixels, and each pixel would cost over 25 times as much."""
+COARSEST = 1.25
+"""Coarser imagery is not enlarged: at 2 m that costs 16 times the pixels and finds no more."""
 
 
 class Networks:

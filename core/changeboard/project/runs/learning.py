@@ -12,7 +12,12 @@ from changeboard.files import replacing
 from changeboard.models.memory import within_memory
 from changeboard.progress import Progress, silent
 from changeboard.project.pairs.splits import Splits
-from changeboard.project.runs.training_sets import MaskTrainingSet, TrainingSet, VerdictTrainingSet
+from changeboard.project.runs.training_sets import (
+    MaskTrainingSet,
+    TrainingSet,
+    VerdictTrainingSet,
+    fits_memory,
+)
 from changeboard.project.service import Service, needs
 from changeboard.store import heads
 from changeboard.store.heads import HeadRecord
@@ -143,7 +148,12 @@ class Learning(Service):
     ) -> LearningReport:
         workspace, name, used = self._workspace, task.land_class.name, list[Imagery]()
         readers = (trainer, task.base)
-        usable = [pair for pair in taught.imagery if workspace.serves(pair, *readers)]
+        usable = [
+            pair
+            for pair in taught.imagery
+            if workspace.serves(pair, *readers)
+            and fits_memory(pair, scale_for(trainer, workspace.metres_of(pair)))
+        ]
 
         def windows() -> Iterator[LabelledWindow]:
             for pair in usable:

@@ -183,6 +183,10 @@ class MaskTrainingSet:
         return mask
 
 
+def fits_memory(imagery: Imagery, scale: float = 1) -> bool:
+    """Learning holds a whole pair, enlarged by `scale`."""
+    return imagery.bounds.width * imagery.bounds.height * scale**2 <= 8192**2
+
+
 def _can_teach(pair: Pair) -> bool:
-    """Learning holds a whole pair in memory."""
-    return not pair.error and pair.bounds.width * pair.bounds.height <= 8192**2
+    return not pair.error and fits_memory(pair)
