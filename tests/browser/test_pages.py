@@ -1,3 +1,6 @@
+import sys
+from pathlib import Path
+
 import pytest
 from playwright.sync_api import expect
 
@@ -5,9 +8,8 @@ from changeboard.project.gallery.loading import load_gallery
 from changeboard.store import pairs, regions
 from changeboard.types.regions import State
 from tests.support.building import add_region, proposal, propose, state_of, teach, vote
-from tests.support.driving import at, drag, give_name, on_screen, open_scene, saved
+from tests.support.driving import at, drag, give_name, go_to, on_screen, open_scene, saved
 from tests.support.forking import forked_server
-from tests.support.plugins import use_cheap_models
 from tests.support.serving import eventually
 
 pytestmark = pytest.mark.browser
@@ -24,6 +26,26 @@ def test_empty_pages_say_what_fills_them(page, workspace):
         ):
             page.goto(f"{server.url}/{path}")
             expect(page.get_by_text(text)).to_be_visible()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the libraries of another process")
+def test_no_page_loads_torch_into_the_server(page, town):
+    with forked_server(town.root) as server:
+        page.goto(server.url)
+        expect(page.locator(".funnellayer")).to_be_visible()
+        for title, content in (
+            ("Scenes", page.locator(".root[data-pair]")),
+            ("Gallery", page.locator(".tile")),
+            ("Agreement", page.get_by_role("tab", name="Audits")),
+            ("Dataset", page.locator(".changeboard-question")),
+            ("Chessboard", page.get_by_text("chessboard build")),
+            ("Project", page.get_by_role("tab", name="Thresholds")),
+            ("Review", page.get_by_label("Your name")),
+        ):
+            go_to(page, title)
+            expect(content.first).to_be_visible()
+            expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+        assert "libtorch" not in Path(f"/proc/{server.pid}/maps").read_text()
 
 
 def test_one_annotator_alone_is_told_what_agreement_needs(page, workspace, pair):
@@ -48,12 +70,12 @@ def test_the_overview_shows_the_funnel_and_errors_as_plain_text(page, workspace,
 
 
 def test_scenes_draws_splits_merges_redraws_and_opens_review(page, workspace, pair):
-    propose(use_cheap_models(workspace), pair, proposal(20, 20, 100, 40))
+    propose(workspace, pair, proposal(20, 20, 100, 40))
 
     def areas():
         return sorted(region.footprint.area for region in regions.current(workspace.db))
 
-    with forked_server(workspace.root, worker=True) as server:
+    with forked_server(workspace.root) as server:
         open_scene(page, server.url)
         page.keyboard.press("x")
         page.mouse.click(*at(page, 40, 40))

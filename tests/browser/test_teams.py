@@ -5,16 +5,12 @@ from changeboard.store import audits, votes
 from changeboard.types.audits import CLOSED
 from changeboard.types.regions import State
 from tests.support.building import add_pair, add_region, configure, state_of
-from tests.support.driving import on_screen, press, saved, sign_in
+from tests.support.driving import go_to, on_screen, press, saved, sign_in
 from tests.support.forking import forked_server
 from tests.support.proxy import free_port, tls_proxy
 from tests.support.team import PASSWORD, add_accounts, judged_project
 
 pytestmark = pytest.mark.browser
-
-
-def go_to(page, title):
-    page.get_by_role("link", name=title, exact=True).first.click()
 
 
 def test_three_people_from_disagreement_through_adjudication_to_an_audits_report(new_page, workspace):

@@ -45,6 +45,10 @@ def saved(page):
     expect(page.locator(".saved")).to_have_text("All saved")
 
 
+def go_to(page, title):
+    page.get_by_role("link", name=title, exact=True).first.click()
+
+
 def tab(page, name):
     page.get_by_role("tab", name=name, exact=True).click()
 
