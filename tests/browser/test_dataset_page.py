@@ -7,7 +7,7 @@ from changeboard.project.datasets.checks import NegativeAudits
 from changeboard.project.datasets.evaluations import Evaluations
 from changeboard.project.datasets.exports import Exports
 from changeboard.project.datasets.questions import Questions
-from tests.support.driving import tab
+from tests.support.driving import click_again, tab
 from tests.support.forking import forked_server
 
 pytestmark = pytest.mark.browser
@@ -30,7 +30,7 @@ def test_checks_move_on_a_failed_write_is_explained_and_scores_show_their_failur
             town.db.execute(f"CREATE TRIGGER '{event}' BEFORE {event} BEGIN SELECT * FROM missing; END")
         for name, label in (("Check windows", "Mark as fully checked"), ("Audit the negatives", "Unsure")):
             tab(page, name)
-            page.get_by_role("button", name=label).click()
+            click_again(page.get_by_role("button", name=label))
             expect(page.get_by_role("tabpanel", name=name)).to_contain_text("free disk space")
 
         tab(page, "Model scores")

@@ -5,7 +5,7 @@ from changeboard.project.api import Project
 from changeboard.project.datasets.questions import Questions
 from changeboard.store import audits, question_lists
 from tests.support.building import configure
-from tests.support.driving import tab
+from tests.support.driving import click_again, tab
 from tests.support.forking import forked_server
 from tests.support.serving import eventually
 from tests.support.team import judged_project
@@ -24,7 +24,7 @@ def field(page, label):
 
 
 def save(page, outcome="Saved."):
-    page.get_by_role("button", name="Save").click()
+    click_again(page.get_by_role("button", name="Save"))
     expect(page.get_by_text(outcome).last).to_be_visible()
 
 
@@ -124,6 +124,6 @@ def test_the_audit_form_keeps_typed_sizes_and_shows_a_refusal(page, workspace):
         field(page, "Target, in percent").fill("50")
         page.keyboard.press("Enter")
         expect(page.get_by_text("To show at least 50%")).to_be_visible()
-        page.get_by_role("button", name="Start the audit").click()
+        click_again(page.get_by_role("button", name="Start the audit"))
         expect(page.get_by_text("with 0 of its 9 votes")).to_be_visible()
     assert audits.running(workspace.db).name == "audit-1"

@@ -10,7 +10,7 @@ from changeboard.project.datasets.questions import Questions
 from changeboard.project.workspace import Workspace
 from changeboard.store import questions
 from tests.support.building import add_pair, configure, save
-from tests.support.driving import open_review, press, saved, tab
+from tests.support.driving import click_again, open_review, press, saved, tab
 from tests.support.forking import forked_server
 from tests.support.houses import write_houses
 from tests.support.mapped import write_pairs
@@ -80,7 +80,7 @@ def test_a_reviewer_reads_a_question_with_its_cells_and_approves_it(page, town):
         for question in Questions(Project(town)).stored()[:2]:
             expect(page.locator(".changeboard-question h4")).to_have_text(question.text)
             expect(page.locator("figure").first.locator(".lit")).to_have_text(list(question.cells))
-            page.get_by_role("button", name="Approve").click(delay=300)
+            click_again(page.get_by_role("button", name="Approve"))
         eventually(lambda: len(questions.with_history(town.db)) == 2)
         page.goto(f"{server.url}/agreement")
         tab(page, "Questions")

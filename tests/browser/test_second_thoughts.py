@@ -5,7 +5,7 @@ from changeboard.project.api import Project
 from changeboard.project.audits.audits import Audits
 from changeboard.store import regions, votes
 from tests.support.building import add_region, configure, state_of, vote
-from tests.support.driving import give_name, on_screen, open_review, press, saved, sign_in
+from tests.support.driving import click_again, give_name, on_screen, open_review, press, saved, sign_in
 from tests.support.forking import forked_server
 from tests.support.team import PASSWORD, Person, add_accounts, judged_project
 
@@ -79,7 +79,7 @@ def test_undo_after_a_change_of_name_leaves_the_other_persons_vote(page, workspa
         open_review(page, server.url)
         region_id = press(page, "a")
         for before, name, state in (("first", "second", "accepted"), ("second", "first", "ambiguous")):
-            page.get_by_role("button", name=before).click()
+            click_again(page.get_by_role("button", name=before))
             give_name(page, name)
             press(page, "z")
             saved(page)

@@ -53,6 +53,11 @@ def tab(page, name):
     page.get_by_role("tab", name=name, exact=True).click()
 
 
+def click_again(target):
+    """For a button where the last click was: the app takes two clicks within 300 ms for one."""
+    target.click(delay=300)
+
+
 def double_click(page, target, pause=350):
     """With a pause between the clicks in which the page moves on, as it does under a slow hand."""
     target.hover()
