@@ -55,9 +55,7 @@ def read_all_columns(
     found, is_text = _sheets(path, headers)
     sheets = [(list(islice(lines, _HEADER_WITHIN)), lines) for lines in found]
     for required in headers:
-        tables = [
-            chain(top, rest) for top, rest in sheets if any(_is_header(cells, required) for _, cells in top)
-        ]
+        tables = [chain(top, rest) for top, rest in sheets if any(_is_header(c, required) for _, c in top)]
         if len(tables) > 1:
             raise TableError(
                 f"{path} has {len(tables)} sheets with these columns. Join them into one, or keep only one."

@@ -7,9 +7,11 @@ from dataclasses import astuple, dataclass
 import numpy as np
 
 from changeboard.imagery.components import components
+from changeboard.stats.ratios import ratio
 from changeboard.types.geometry import Box, Footprint, Mask, paint
 
 FOUND_SHARE = 0.5
+TRUE_SHARE = 0.3
 
 
 @dataclass(frozen=True)
@@ -31,20 +33,16 @@ class Tally:
 
     def figures(self) -> dict[str, float | None]:
         """A share of nothing is None."""
-
-        def share(part: int, whole: int) -> float | None:
-            return part / whole if whole else None
-
         return {
             "pairs": self.pairs,
             "regions": self.regions,
             "objects": self.objects,
-            "pixel_f1": share(2 * self.shared_pixels, self.region_pixels + self.reference_pixels),
-            "pixel_precision": share(self.shared_pixels, self.region_pixels),
-            "pixel_recall": share(self.shared_pixels, self.reference_pixels),
-            "true_regions": share(self.true_regions, self.regions),
-            "objects_found": share(self.found, self.objects),
-            "found_alone": share(self.found_alone, self.found),
+            "pixel_f1": ratio(2 * self.shared_pixels, self.region_pixels + self.reference_pixels),
+            "pixel_precision": ratio(self.shared_pixels, self.region_pixels),
+            "pixel_recall": ratio(self.shared_pixels, self.reference_pixels),
+            "true_regions": ratio(self.true_regions, self.regions),
+            "objects_found": ratio(self.found, self.objects),
+            "found_alone": ratio(self.found_alone, self.found),
         }
 
 
@@ -65,9 +63,6 @@ def tally(footprints: Sequence[Footprint], reference: Mask) -> Tally:
         found=len(found),
         found_alone=sum(count == 1 for count in owners.values()),
     )
-
-
-TRUE_SHARE = 0.3
 
 
 def is_true(footprint: Footprint, reference: Mask) -> bool:

@@ -22,9 +22,7 @@ Reader = Callable[[Box], Values]
 
 _RGB = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
 _TRUE_COLOUR = (("red", "green", "blue"), ("b4", "b3", "b2"))
-_BAND_FILE = re.compile(
-    r"(?:(.*?)[_ .-])?(?:SR_)?((?-i:B)\d|B\d\d|B8A|red|green|blue|nir)(?:_\d\dm)?", re.IGNORECASE
-)
+_BAND_FILE = re.compile(r"(?i)(?:(.*?)[_ .-])?(?:SR_)?((?-i:B)\d|B\d\d|B8A|red|green|blue|nir)(?:_\d\dm)?")
 _SENTINEL_2_COUNTS = (12, 13)
 
 

@@ -23,9 +23,8 @@ def context_window(box: Box, bounds: Box) -> Box:
 def outlined_crop(image: RasterFile, footprint: Footprint, size: int) -> Pixels:
     """The context of a footprint as a square of `size` pixels, with a line just outside the footprint."""
     window = context_window(footprint.box, image.bounds)
-    pixels = np.array(
-        Image.fromarray(image.picture(window, _LARGEST_READ)).resize((size, size), Image.Resampling.LANCZOS)
-    )
+    picture = Image.fromarray(image.picture(window, _LARGEST_READ))
+    pixels = np.array(picture.resize((size, size), Image.Resampling.LANCZOS))
     mask = Image.fromarray(footprint.within(window).astype(np.uint8) * 255)
     inside = np.array(mask.resize((size, size), Image.Resampling.BILINEAR)) > 127
     pixels[ndimage.binary_dilation(inside, iterations=max(1, size // 128)) & ~inside] = OUTLINE_COLOUR

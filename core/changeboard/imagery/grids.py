@@ -1,6 +1,7 @@
 """Bring two dates, and what comes with them, onto one grid."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -55,10 +56,8 @@ def common_grid(before: Grid, after: Grid) -> Grid:
     size = np.array([before.bounds.width, before.bounds.height])
     start, end = np.ceil(np.maximum(low, 0) - _SAME_PLACE), np.floor(np.minimum(high, size) + _SAME_PLACE)
     if (end - start).min() > 0:
-        middle = Box(int(start[0] + end[0]) // 2, int(start[1] + end[1]) // 2, 1, 1)
-        corners = _moved(
-            before, [(middle.x, middle.y), (middle.right, middle.y), (middle.x, middle.bottom)], after
-        )
+        x, y = ((start + end) // 2).astype(int).tolist()
+        corners = _moved(before, [(x, y), (x + 1, y), (x, y + 1)], after)
         coarser = 1 / math.sqrt(abs(np.linalg.det(corners[1:] - corners[0])))
         scale = round(coarser, 6) if coarser > 1.05 else 1
         width, height = ((end - start) / scale + 1e-3).astype(int).tolist()
@@ -103,14 +102,12 @@ def _moved(origin: Grid, points: Any, other: Grid) -> NDArray[np.float64]:
     if not (source and target):
         return np.asarray(points, dtype=float)
     xs, ys = zip(*(source.affine @ (x, y) for x, y in points), strict=True)
-    try:
+    with suppress(CRSError, CPLE_BaseError):
         if source.crs != target.crs:
             xs, ys = warp.transform(source.crs, target.crs, xs, ys)
         moved = np.array([~target.affine @ point for point in zip(xs, ys, strict=True)])
         if np.isfinite(moved).all():
             return moved
-    except (CRSError, CPLE_BaseError):
-        pass
     raise ImageryError(
         f"{origin.path} cannot be placed in the CRS of {other.path}. Check that both have the right one."
     )

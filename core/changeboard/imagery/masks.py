@@ -43,11 +43,8 @@ def read_reference_mask(path: Path) -> Mask:
 def mask_reading(dataset: Any) -> MaskReading:
     reading, corner = _reading(dataset), blocks_of(Box(0, 0, dataset.width, dataset.height))[0]
     doubt = ". Nearly all of it is then a change, so check that it is not inverted"
-    return (
-        replace(reading, words=reading.words + doubt)
-        if reading.read(dataset, corner).mean() > 0.8
-        else reading
-    )
+    nearly_all = reading.read(dataset, corner).mean() > 0.8
+    return replace(reading, words=reading.words + doubt) if nearly_all else reading
 
 
 def _reading(dataset: Any) -> MaskReading:
@@ -70,15 +67,12 @@ def _reading(dataset: Any) -> MaskReading:
         )
     if not pixels["coloured"]:
         return _of_levels(dataset, levels, flat)
+    words = "colours on {}, where any colour is a change"
     if pixels["black"] >= max(pixels["white"], 1):
         half = max(levels) / 2 if dataset.driver == "JPEG" else _JPEG_NOISE
-        return MaskReading(
-            "colours on black, where any colour is a change", lambda shades: shades.max(axis=0) > half
-        )
+        return MaskReading(words.format("black"), lambda shades: shades.max(axis=0) > half)
     if pixels["white"]:
-        return MaskReading(
-            "colours on white, where any colour is a change", lambda shades: shades.min(axis=0) < 192
-        )
+        return MaskReading(words.format("white"), lambda shades: shades.min(axis=0) < 192)
     raise _ambiguous(dataset, "has colours but no black or white background")
 
 
@@ -122,12 +116,9 @@ def _of_levels(dataset: Any, levels: set[float], flat: Counter[float]) -> MaskRe
         if background < highest * 0.51:
             return over(background, f"{background:g} and {highest:g}, where {highest:g} is a change")
     # Noise and soft edges form no flat areas; a third class, an instance's id and "ignore" do.
-    between = sum(
-        count for level, count in flat.items() if 0.04 * highest < level < 0.8 * highest and level != nodata
-    )
-    classes = between > 0.01 * sum(flat[level] for level in flat if level > 0) or (
-        len(levels) <= 5 and levels & {1, 2} and highest > 1
-    )
+    between = sum(flat[level] for level in flat if 0.04 * highest < level < 0.8 * highest and level != nodata)
+    few_codes = len(levels) <= 5 and levels & {1, 2} and highest > 1
+    classes = between > 0.01 * sum(flat[level] for level in flat if level > 0) or few_codes
     if lowest >= 0 and (highest >= 128 or highest <= 1) and not classes:
         cut = 0.5 if highest <= 1 else 127.5 if highest <= 255 else highest / 2
         return over(cut, f"shades of grey, where those over {cut:g} are a change")

@@ -67,7 +67,5 @@ def coarsened(box: Box, stride: int) -> Box:
 def upsampled(cells: Floats, stride: int, bounds: Box) -> Floats:
     """A map of cells, interpolated to the pixels of the image that it covers."""
     size = (cells.shape[1] * stride, cells.shape[0] * stride)
-    resized = Image.fromarray(np.ascontiguousarray(cells, dtype=np.float32)).resize(
-        size, Image.Resampling.BILINEAR
-    )
-    return np.array(resized, dtype=np.float32)[bounds.slices]
+    image = Image.fromarray(np.ascontiguousarray(cells, dtype=np.float32))
+    return np.array(image.resize(size, Image.Resampling.BILINEAR), dtype=np.float32)[bounds.slices]

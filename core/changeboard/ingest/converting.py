@@ -54,11 +54,7 @@ def reading_on(
 
 
 def write_tiff(
-    path: Path,
-    grid: Grid,
-    read: Reader,
-    on_block: Callable[[], None],
-    palette: dict[int, int] | None = None,
+    path: Path, grid: Grid, read: Reader, on_block: Callable[[], None], palette: dict[int, int] | None = None
 ) -> Path:
     """Three bands are an image, and get a validity mask and overviews. Others are written as they are."""
     first, sums = read(Box(0, 0, 1, 1))[0], []
@@ -96,10 +92,8 @@ def _sums(path: Path, bounds: Box) -> list[tuple[int, int]]:
     sums = []
     with suppress(ImageryError), open_raster(path) as file:
         for block in blocks_of(bounds):
-            values, valid = (
-                read_window(file, block, list(file.indexes)),
-                read_window(file, block, [1], masks=True),
-            )
+            values = read_window(file, block, list(file.indexes))
+            valid = read_window(file, block, [1], masks=True)
             sums.append((zlib.crc32(values.data), int(np.count_nonzero(valid))))
     return sums
 

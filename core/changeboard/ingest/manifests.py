@@ -33,6 +33,7 @@ _CALLED = {
     "before_map": ("beforemap",),
     "after_map": ("aftermap",),
 }
+_SAYS_BEFORE = re.compile(r"(?i)[_ .-](before|pre|t1|pre_disaster)$")
 _FILLERS = re.compile(r"file|name|path|image|img|data(?:set)?|change|binary|^is_| \(\d+\)|[\W_]")
 
 
@@ -44,21 +45,18 @@ def read_manifest(path: Path, within: Path | None = None) -> Pairing:
     listed = [entry[role] for entry in entries.values() for role in ROLES if role in entry]
     finder, pairs, problems = Finder(path.resolve().parent, within, listed), [], []
     for line, entry in entries.items():
+        where = f"{path}, line {line}"
         found: dict[str, Any] = {}
         for role in filter(entry.__contains__, (*ROLES, *_DATE_COLUMNS)):
             try:
                 found[role] = finder.find(entry[role]) if role in ROLES else _date(role, entry[role])
             except ImageryError as error:
-                problems.append(f"{path}, line {line}: {error}")
+                problems.append(f"{where}: {error}")
         first, last = dates = found.pop("before_date", None), found.pop("after_date", None)
         if first and last and first > last:
-            problems.append(
-                f"{path}, line {line}: before_date is later than after_date. Swap or correct them."
-            )
+            problems.append(f"{where}: before_date is later than after_date. Swap or correct them.")
         elif {"before", "after"} <= found.keys():
-            name = entry["name"] or re.sub(
-                r"(?i)[_ .-](before|pre|t1|pre_disaster)$", "", found["before"].stem
-            )
+            name = entry["name"] or _SAYS_BEFORE.sub("", found["before"].stem)
             split = standard_split(plain(entry.get("split", ""))) or entry.get("split")
             site = " ".join(entry.get("site", "").split()) or None
             pairs.append(PairFiles(safe_name(name), split, site=site, dates=dates, **found))
@@ -96,13 +94,8 @@ def _entries(path: Path) -> tuple[dict[int, dict[str, str]], list[str]]:
         columns |= {column: column for column in ("site", *_DATE_COLUMNS) if column in header}
         for row in rows:
             given = {role: row.cells[at] for role, at in columns.items() if not is_missing(row.cells[at])}
-            name = next(filter(None, map(row.cells.get, _NAME_COLUMNS)), "")
-            entries[row.line] = {
-                **given,
-                "name": name,
-                "before": row.cells[before],
-                "after": row.cells[after],
-            }
+            given["name"] = next(filter(None, map(row.cells.get, _NAME_COLUMNS)), "")
+            entries[row.line] = {**given, "before": row.cells[before], "after": row.cells[after]}
     return entries, list(unread)
 
 
@@ -114,9 +107,8 @@ def _column_for(role: str, filled: Mapping[str, list[str]], path: Path) -> str |
         choices = [["split"] * ("split" in filled), holding, *called]
     else:
         # `Mask file` and `gt_mask` are masks, and `cloud_mask` is none.
-        called.append(
-            [column for column in filled if re.fullmatch(f"({'|'.join(_CALLED[role])})+", _gist(column))]
-        )
+        only_names = re.compile(f"({'|'.join(_CALLED[role])})+")
+        called.append([column for column in filled if only_names.fullmatch(_gist(column))])
         choices = [[column for column in some if any(map(_is_image, filled[column]))] for some in called]
     first, *others = next(filter(None, choices), [""])
     if rival := next((column for column in others if filled[column] != filled[first]), None):

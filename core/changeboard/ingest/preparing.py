@@ -108,12 +108,9 @@ def prepare(files: PairFiles, options: ImportOptions, folder: Path, progress: Pr
         large = grid.bounds.width * grid.bounds.height > KEPT_PIXELS
         newly_placed = grid.georeference and not sources[0].georeference
         if any(causes.values()) or chosen or large or newly_placed or dx or dy:
-            moved = write_tiff(
-                folder / "before.tif", grid, lambda box: before(box.shifted(-dx, -dy)), on_block
-            )
-            prepared.files = replace(
-                files, before=moved, after=write_tiff(folder / "after.tif", grid, after, on_block)
-            )
+            first = write_tiff(folder / "before.tif", grid, _moved(before, dx, dy), on_block)
+            second = write_tiff(folder / "after.tif", grid, after, on_block)
+            prepared.files = replace(files, before=first, after=second)
     for role, path in layers.items():
         shift, dates = ((dx, dy), sources) if role == "before_map" else ((0, 0), sources[::-1])
         try:
@@ -139,6 +136,10 @@ def _in_colour(read: Reader, stretch: Stretch) -> Reader:
         return np.ascontiguousarray(np.moveaxis(stretch.colours(values), -1, 0)), values[1]
 
     return coloured
+
+
+def _moved(read: Reader, dx: int, dy: int) -> Reader:
+    return lambda box: read(box.shifted(-dx, -dy))
 
 
 def _correction(shift: tuple[int, int] | None, least: int, prepared: Prepared) -> tuple[int, int]:
@@ -194,6 +195,4 @@ def _layer(
 
         palette = {} if reading else palette_codes(dataset)
         with reading_on(grid, read, own, target.parent, Resampling.nearest) as placed:
-            return write_tiff(
-                target, grid, lambda box: placed(box.shifted(-shift[0], -shift[1])), on_block, palette
-            )
+            return write_tiff(target, grid, _moved(placed, *shift), on_block, palette)

@@ -62,9 +62,8 @@ def scan(
         raise ImageryError(f"{path} is one file. Name its after image too, or a folder, a zip or a manifest.")
     pairing = _confined(pairing, within.resolve()) if within else pairing
     if not pairing.pairs:
-        raise ImageryError(
-            f"{path} holds no pair. " + (pairing.problems[0] if pairing.problems else f"It needs {LAYOUTS}.")
-        )
+        why = pairing.problems[0] if pairing.problems else f"It needs {LAYOUTS}."
+        raise ImageryError(f"{path} holds no pair. {why}")
     if split is not None:
         split = standard_split(split) or split
         pairing = replace(pairing, pairs=[replace(files, split=split) for files in pairing.pairs])
@@ -137,9 +136,8 @@ def _is_unpacked(path: PurePosixPath) -> bool:
 
 def _of_folder(folder: Path, within: Path | None) -> Pairing:
     """A table named manifest or pairs decides; so does an only table, if the files' names pair nothing."""
-    tables = [
-        path for path in visible_files(folder.resolve()) if path.suffix.lower() in (".csv", ".tsv", ".xlsx")
-    ]
+    visible = visible_files(folder.resolve())
+    tables = [path for path in visible if path.suffix.lower() in (".csv", ".tsv", ".xlsx")]
     named = [path for path in tables if path.stem.lower() in _MANIFEST_NAMES]
     by_name = find_pairs(folder)
     listed: list[Pairing] = []

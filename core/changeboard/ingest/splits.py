@@ -25,7 +25,6 @@ def drawn_split(pair: Pair, settings: QuestionSettings, *, whole: bool = False) 
     bounds, side = pair.bounds, _BLOCK_WINDOWS * settings.window
     if whole or max(bounds.width, bounds.height) <= _LARGE:
         return draw(None)
-    columns, rows = (
-        range(max(length - settings.window, 0) // side + 1) for length in (bounds.width, bounds.height)
-    )
+    columns = range(max(bounds.width - settings.window, 0) // side + 1)
+    rows = range(max(bounds.height - settings.window, 0) // side + 1)
     return Blocks(side, tuple(tuple(draw((column, row)) for column in columns) for row in rows))

@@ -64,11 +64,8 @@ class Grammar:
             )
         if not self._file.components.get(name):
             raise SettingsError(f"{self._path}: <{name}> has no phrases. Add them under [components].")
-        return [
-            phrase
-            for choice in self._file.components[name]
-            for phrase in self._phrases(choice, (*within, name))
-        ]
+        choices = self._file.components[name]
+        return [phrase for choice in choices for phrase in self._phrases(choice, (*within, name))]
 
 
 def fill(template: str, *, plural: bool = False, **slots: str) -> str:

@@ -86,12 +86,11 @@ def agreement(ratings: Sequence[Rating]) -> Agreement:
     with two ratings. A statistic that is undefined has the reason in place of a value.
     """
     labels = Counter(rating.label for rating in ratings)
-    rows, columns, groups = (
-        _number_sorted([getattr(r, part) for r in ratings]) for part in ("item", "label", "cluster")
-    )
+    rows = _number_sorted([rating.item for rating in ratings])
+    columns = _number_sorted([rating.label for rating in ratings])
     counts = sparse.coo_array((np.ones(len(ratings)), (rows, columns)), (len(set(rows)), len(labels))).tocsr()
     sizes, cluster_of = counts.sum(axis=1), np.zeros(counts.shape[0], dtype=np.intp)
-    cluster_of[rows] = groups
+    cluster_of[rows] = _number_sorted([rating.cluster for rating in ratings])
     paired = sizes >= 2
     clusters = len(set(cluster_of[paired]))
     statistics = dict.fromkeys(NAMES, Statistic(None, _ONE_LABEL if clusters else _NO_OVERLAP))

@@ -12,6 +12,7 @@ from typing import Any
 from changeboard.stats.agreement import ENOUGH_CLUSTERS, NAMES, Rating, agreement, cohen_kappa
 from changeboard.stats.figures import Figure, Table, count_of, estimate_of, group_by, percent
 from changeboard.stats.ratings import label_of, ratings_of
+from changeboard.stats.ratios import ratio
 from changeboard.types.regions import Region, Source, State
 from changeboard.types.votes import Answer, Opinion
 
@@ -78,9 +79,8 @@ class AgreementReport:
             items = self._shared.get((one, other), {})
             differing_first = sorted(items, key=lambda item: items[item][0] == items[item][1])
             figure = estimate_of(cohen_kappa(list(items.values())), differing_first)
-            return (
-                Figure("") if one == other else replace(figure, note=figure.note or f"{len(items):,} items")
-            )
+            note = figure.note or f"{len(items):,} items"
+            return Figure("") if one == other else replace(figure, note=note)
 
         rows = [[Figure(one), *(cell(*sorted((one, other))) for other in names)] for one in names]
         caption = f"The {_MOST_IN_MATRIX} annotators with most overlap." if len(+overlap) > len(names) else ""
@@ -122,10 +122,8 @@ class TeamAgreement(AgreementReport):
         self.by_class = _reports(counting, lambda one: one.class_name)
         self.by_day = _reports(counting, lambda one: last_vote[one.region_id].date().isoformat())
         self.seconds = _seconds(counting)
-        labels, by_name = (
-            {region.id: _gold_label(region) for region in gold},
-            group_by(own, lambda one: one.annotator),
-        )
+        labels = {region.id: _gold_label(region) for region in gold}
+        by_name = group_by(own, lambda one: one.annotator)
         self.annotators = {name: AnnotatorRecord(found, labels) for name, found in by_name.items()}
 
     def as_json(self) -> dict[str, Any]:
@@ -160,9 +158,7 @@ class TeamAgreement(AgreementReport):
             count_of(one.votes),
             count_of(one.unsure),
             percent(*self.with_colleagues(name)),
-            percent(len(one.gold_right) / len(tested), tested, f"of {len(tested)}")
-            if tested
-            else Figure("-"),
+            percent(ratio(len(one.gold_right), len(tested)), tested, f"of {len(tested)}" if tested else ""),
             Figure("-" if one.median_seconds is None else f"{one.median_seconds:.1f}"),
         ]
 

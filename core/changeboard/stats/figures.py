@@ -35,9 +35,7 @@ class Table:
         return replace(self, rows=[list(map(withhold, row)) for row in self.rows])
 
     def transpose(self) -> "Table":
-        headers, *rows = (
-            [Figure(name), *(row[at] for row in self.rows)] for at, name in enumerate(self.headers)
-        )
+        headers, *rows = map(list, zip(map(Figure, self.headers), *self.rows, strict=False))
         return Table(self.title, [figure.text for figure in headers], rows, self.caption)
 
 

@@ -57,9 +57,8 @@ def statement(audit: NegativeAudit) -> str:
     if (result := result_of(audit)) is None:
         given = sum(reply is not None for _, reply in audit.items)
         return f"{title} is {'open' if audit.is_open else 'abandoned'}, with {given} of {len(audit.items)} replies."
-    controls = (
-        f'the reviewer confirmed {result.noticed} of the {result.controls} answers "yes" that were mixed in'
-    )
+    confirmed = f"{result.noticed} of the {result.controls}"
+    controls = f'the reviewer confirmed {confirmed} answers "yes" that were mixed in'
     if result.bound is None:
         return f'{title} gives no bound: {controls}, so their "no" shows little.'
     return (

@@ -68,9 +68,8 @@ def _parse(rows: Iterable[Row], source: str, unit: str) -> tuple[list[Rating], l
             )
     if not found:
         raise TableError(f"{source} has no ratings under its header. Add rows of item, annotator and label.")
-    notes = [f'"{written}" is read as "{kept}".' for written, kept in sorted(readings) if written != kept][
-        :10
-    ]
+    respelt = [(written, kept) for written, kept in sorted(readings) if written != kept]
+    notes = [f'"{written}" is read as "{kept}".' for written, kept in respelt[:10]]
     notes += [f"Rows without a label, left out: {missing}."] * bool(missing)
     return [rating for _, rating in found.values()], notes
 

@@ -25,9 +25,8 @@ def cluster_intervals(
         weights = np.array([np.bincount(row, minlength=sums.shape[0]) for row in drawn])
         return np.array(statistics(sums.T @ weights.T))
 
-    with warnings.catch_warnings(
-        action="ignore"
-    ):  # SciPy's about undefined resamples, which are left out below
+    # SciPy's warnings are about undefined resamples, which are left out below.
+    with warnings.catch_warnings(action="ignore"):
         distributions = bootstrap(
             [np.arange(max(sums.shape[0], 2)) % sums.shape[0]],  # it takes no sample of one
             resample,

@@ -47,16 +47,12 @@ class AuditPlan:
 
 def planning_table(target: float, accepted: int) -> Table:
     halfway = (1 + target) / 2
-    rows = []
+    truths, rows = (halfway, (1 + halfway) / 2), []
     for wrong in ALLOWANCES:
         drawn = reviews_needed(target, wrong)
-        chances = (percent(chance_to_pass(drawn, wrong, truth)) for truth in (halfway, (1 + halfway) / 2))
+        chances = (percent(chance_to_pass(drawn, wrong, truth)) for truth in truths)
         rows.append([Figure(f"{drawn:,}"), Figure(str(wrong)), *chances])
-    headers = [
-        "Reviews",
-        "Wrong at most",
-        *(f"Passes if truly {truth:.1%}" for truth in (halfway, (1 + halfway) / 2)),
-    ]
+    headers = ["Reviews", "Wrong at most", *(f"Passes if truly {truth:.1%}" for truth in truths)]
     caption = (
         f"There are {accepted:,} machine-accepted regions now. A sample of them all gives the exact share."
         " Rejected, discarded and undecided regions come on top, by default a fifth as many of each."

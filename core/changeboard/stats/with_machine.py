@@ -7,6 +7,7 @@ from typing import Any
 from changeboard.stats.bounds import weighted_interval
 from changeboard.stats.figures import Figure, Table, count_of, percent
 from changeboard.stats.findings import Finding
+from changeboard.stats.ratios import ratio
 from changeboard.stats.sampling import STRATA
 from changeboard.types.audits import AuditItem, Decision
 from changeboard.types.regions import ACCEPTED, Region, State
@@ -65,9 +66,8 @@ def queue_case(decision: Decision, region: Region) -> ReviewedDecision:
     same = (region.final_class, region.final_direction) == (decision.class_name, decision.direction)
     if region.state is not State.ACCEPTED:
         return ReviewedDecision(decision, Finding.WRONG, 1, False)
-    return ReviewedDecision(
-        decision, Finding.RIGHT if same else Finding.MISLABELLED, 1, len(region.claims) == 1
-    )
+    finding = Finding.RIGHT if same else Finding.MISLABELLED
+    return ReviewedDecision(decision, finding, 1, len(region.claims) == 1)
 
 
 class MachineAgreement:
@@ -156,25 +156,20 @@ class MachineAgreement:
 
     def _score_rule(self, keeps: Callable[[Decision], bool], *, as_proposed: bool = False) -> RuleScore:
         kept = [case for case in self.cases if keeps(case.decision)]
-        right, all_right = (
-            _weight([c for c in found if c.is_right(as_proposed=as_proposed)]) for found in (kept, self.cases)
-        )
+        right = _weight([case for case in kept if case.is_right(as_proposed=as_proposed)])
+        all_right = _weight([case for case in self.cases if case.is_right(as_proposed=as_proposed)])
         scored = [(case.weight, case.decision.score) for case in kept if case.decision.score is not None]
-        precision, weights = _ratio(right, _weight(kept)), [case.weight for case in kept]
+        precision, weights = ratio(right, _weight(kept)), [case.weight for case in kept]
         probabilities = sum(weight * (score - 1) / 4 for weight, score in scored)
         return RuleScore(
             precision=precision,
             precision_interval=None if precision is None else weighted_interval(precision, weights),
-            recall=_ratio(right, all_right),
-            coverage=_ratio(_weight(kept), _weight(self.cases)),
-            mean_probability=_ratio(probabilities, sum(weight for weight, _ in scored)),
+            recall=ratio(right, all_right),
+            coverage=ratio(_weight(kept), _weight(self.cases)),
+            mean_probability=ratio(probabilities, sum(weight for weight, _ in scored)),
             regions=tuple(case.decision.region_id for case in kept),
         )
 
 
 def _weight(cases: Sequence[ReviewedDecision]) -> float:
     return sum(case.weight for case in cases)
-
-
-def _ratio(part: float, whole: float) -> float | None:
-    return part / whole if whole else None

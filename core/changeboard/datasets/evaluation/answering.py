@@ -81,10 +81,8 @@ def from_model(
 ) -> Answers:
     """Replies are kept as they come, so the same call resumes."""
     image_digest = cache(lambda name: file_digest(folder / name))
-    keys = {
-        item.id: digest(model.name, prompt_text(item, cells=cells), *map(image_digest, item.files))
-        for item in items
-    }
+    prompts = {item.id: prompt_text(item, cells=cells) for item in items}
+    keys = {item.id: digest(model.name, prompts[item.id], *map(image_digest, item.files)) for item in items}
     known, failure = run.replies(), ""
     waiting = sorted((item for item in items if keys[item.id] not in known), key=lambda item: item.files)
 
@@ -92,7 +90,7 @@ def from_model(
         """Returns why there is no reply, if there is none."""
         images = [RasterFile(folder / name).read().pixels for name in item.files]
         brief = item.type is not QuestionType.OPEN and not cells
-        written = model.write([*images, prompt_text(item, cells=cells)], _SHORT if brief else _LONG)
+        written = model.write([*images, prompts[item.id]], _SHORT if brief else _LONG)
         # Kept here, since another request of the batch may end the run.
         if written.text is not None:
             run.keep(keys[item.id], written.text, written.model)

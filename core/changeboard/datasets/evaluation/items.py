@@ -16,6 +16,7 @@ from changeboard.taxonomy import load_taxonomy
 from changeboard.types.questions import LETTERS, NO, YES, QuestionType
 
 _FOLDERS = {"train": ("train",), "val": ("val", "validation"), "test": ("test",)}
+_FILE_COLUMNS = ("before_file_name", "after_file_name")
 UNKNOWN = "unknown"
 
 
@@ -44,7 +45,7 @@ def read_items(folder: Path, split: str) -> tuple[list[EvaluationItem], list[str
         raise DatasetError(
             f"{folder} has no {split}/metadata.csv. Choose another --split, or name an exported dataset."
         )
-    rows = read_table(table, ("before_file_name", "after_file_name", "text"))
+    rows = read_table(table, (*_FILE_COLUMNS, "text"))
     classes = _class_patterns()
     read = [_item(row, f"{split}/{number}", table.parent.name, classes) for number, row in enumerate(rows)]
     unread = [row.line for row, item in zip(rows, read, strict=True) if item is None]
@@ -57,7 +58,7 @@ def read_items(folder: Path, split: str) -> tuple[list[EvaluationItem], list[str
 
 
 def _item(
-    row: Row, row_id: str, split_folder: str, classes: list[tuple[str, re.Pattern[str]]]
+    row: Row, row_id: str, split_folder: str, classes: dict[str, re.Pattern[str]]
 ) -> EvaluationItem | None:
     if (parts := layout.parse(row.cells["text"])) is None:
         return None
@@ -71,26 +72,22 @@ def _item(
         said += f" {options[LETTERS.index(answer)]}"
     elif (word := answer.strip(" .*").capitalize()) in (YES, NO):
         kind, answer = QuestionType.YES_NO, word
-    before, after = (
-        f"{split_folder}/{row.cells[f'{date}_file_name']}".replace("\\", "/") for date in ("before", "after")
-    )
+    before, after = (f"{split_folder}/{row.cells[column]}".replace("\\", "/") for column in _FILE_COLUMNS)
     if ".." in (*before.split("/"), *after.split("/")):
         return None
-    named = [(found.start(), name) for name, pattern in classes if (found := pattern.search(said))]
-    class_name = min(named, default=(0, UNKNOWN))[1]
-    return EvaluationItem(
-        row_id, row_id, kind, question, options, answer, (before, after), class_name, before
-    )
+    named = [(found.start(), name) for name, pattern in classes.items() if (found := pattern.search(said))]
+    first_named = min(named, default=(0, UNKNOWN))[1]
+    files = before, after
+    return EvaluationItem(row_id, row_id, kind, question, options, answer, files, first_named, before)
 
 
-def _class_patterns() -> list[tuple[str, re.Pattern[str]]]:
+def _class_patterns() -> dict[str, re.Pattern[str]]:
     """The published rows name no class, so the first of the paper's that the text mentions stands for it."""
-    classes = load_taxonomy(DATA / "taxonomies" / "paper.toml").targets
-    spellings = [
-        (found.name, "|".join(map(re.escape, (found.name, several(found), *found.prompts))))
-        for found in classes
-    ]
-    return [(name, re.compile(rf"\b({words})s?\b", re.IGNORECASE)) for name, words in spellings]
+    patterns = {}
+    for found in load_taxonomy(DATA / "taxonomies" / "paper.toml").targets:
+        words = "|".join(map(re.escape, (found.name, several(found), *found.prompts)))
+        patterns[found.name] = re.compile(rf"\b({words})s?\b", re.IGNORECASE)
+    return patterns
 
 
 def _with_fields(path: Path, items: list[EvaluationItem]) -> list[EvaluationItem]:
@@ -98,10 +95,8 @@ def _with_fields(path: Path, items: list[EvaluationItem]) -> list[EvaluationItem
     if not path.is_file():
         return items
     try:
-        fields = {
-            (row["before_file_name"], layout.parse(" ".join(row["text"].split()))): row
-            for row in pq.read_table(path).to_pylist()
-        }
+        rows = pq.read_table(path).to_pylist()
+        fields = {(row["before_file_name"], layout.parse(" ".join(row["text"].split()))): row for row in rows}
     except (pa.ArrowException, OSError, KeyError) as error:
         raise DatasetError(f"{path} is damaged. Export the dataset again.") from error
     for at, item in enumerate(items):

@@ -15,6 +15,7 @@ from changeboard.datasets.evaluation.items import EvaluationItem
 from changeboard.datasets.evaluation.replies import answer_in
 from changeboard.progress import Progress
 from changeboard.stats.figures import group_by
+from changeboard.stats.ratios import precision_recall_f1
 from changeboard.stats.resampling import cluster_intervals
 from changeboard.types.questions import QuestionType
 
@@ -103,12 +104,7 @@ def _cells(outcomes: Sequence[Outcome]) -> dict[str, Any] | None:
         return None
     hits = sum(len(said & true) for said, true in both)
     said, true = (sum(map(len, column)) for column in zip(*both, strict=True))
-    return {
-        "questions": len(both),
-        "precision": hits / said if said else None,
-        "recall": hits / true if true else None,
-        "f1": 2 * hits / (said + true) if said + true else None,
-    }
+    return {"questions": len(both), **precision_recall_f1(hits, said, true)}
 
 
 def _bootstrap(outcomes: Sequence[Outcome], values: Sequence[float]) -> list[float]:

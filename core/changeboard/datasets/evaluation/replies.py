@@ -18,12 +18,8 @@ _ABOUT_CELLS = (
     'On a second line, write "Cells:" and the cells that show the change, or "Cells: none".'
 )
 _CELL_LINE = re.compile(r"\bcells?\s*:\s*(.*)", re.IGNORECASE)
-_LEAD_IN = re.compile(
-    r"\b(?:answer|(?:correct|right|best) (?:option|choice))(?: is\s*:?|\s*:)\s*", re.IGNORECASE
-)
-_WRAPPED = re.compile(
-    r'<answer>(.*?)</answer>|\\boxed\{(.*?)\}|"answer"\s*:\s*"(.*?)"', re.IGNORECASE | re.DOTALL
-)
+_LEAD_IN = re.compile(r"(?i)\b(?:answer|(?:correct|right|best) (?:option|choice))(?: is\s*:?|\s*:)\s*")
+_WRAPPED = re.compile(r'(?is)<answer>(.*?)</answer>|\\boxed\{(.*?)\}|"answer"\s*:\s*"(.*?)"')
 
 
 def prompt_text(item: EvaluationItem, *, cells: bool) -> str:
@@ -41,11 +37,9 @@ def answer_in(reply: str, item: EvaluationItem) -> str | None:
     if wrapped := _WRAPPED.findall(text):
         text = "".join(wrapped[-1])
     # Its opening counts first; failing that, what follows each "the answer is".
-    opening, *stated = (
-        _letter(part, item.options) if item.options else _yes_or_no(part.lower())
-        for part in (piece.strip(" \n\"'`") for piece in _LEAD_IN.split(text))
-    )
-    answers = set(filter(None, [opening, *stated]))
+    parts = (part.strip(" \n\"'`") for part in _LEAD_IN.split(text))
+    read = (_letter(part, item.options) if item.options else _yes_or_no(part.lower()) for part in parts)
+    answers = set(filter(None, read))
     return answers.pop() if len(answers) == 1 else None
 
 
@@ -68,20 +62,18 @@ def _yes_or_no(text: str) -> str | None:
         return "Yes" if text.startswith("true") else "No"
     # The no of "no idea" and of "no new house" is not an answer.
     said = re.findall(r"\b(yes\b|no(?= *(?:$|[^\w ]|there\b|it\b|because\b)))", text, re.MULTILINE)
-    opens = said and re.match(
-        rf"{said[0]}\b(?! +(?!there|it|because)\w)" if said[0] == "no" else r"yes\b", text
-    )
-    return said[0].capitalize() if opens and len(set(said)) == 1 else None
+    if len(set(said)) != 1:
+        return None
+    opening = r"no\b(?! +(?!there|it|because)\w)" if said[0] == "no" else r"yes\b"
+    return said[0].capitalize() if re.match(opening, text) else None
 
 
 def _letter(text: str, options: tuple[str, ...]) -> str | None:
+    texts = [unicodedata.normalize("NFKC", option).casefold().strip(".") for option in options]
+
     def spelt_out(said: str) -> list[str]:
         said = said.casefold().strip(" .")
-        return [
-            letter
-            for letter, option in zip(LETTERS, options, strict=False)
-            if unicodedata.normalize("NFKC", option).casefold().strip(".") == said
-        ]
+        return [letter for letter, option in zip(LETTERS, texts, strict=False) if option == said]
 
     if len(named := spelt_out(text)) == 1:
         return named[0]
@@ -91,7 +83,6 @@ def _letter(text: str, options: tuple[str, ...]) -> str | None:
     rest = opening[3]
     # The A of "A shed appeared" is no letter.
     is_letter = opening[2] or not re.match(r" +\w", rest) or rest.startswith(" is ") or spelt_out(rest)
-    another = re.match(r"(?i)[\s,/&]*(?:or|and)?\s*\(?[a-d](?:\)|\.|,|$)", rest) or re.search(
-        r"(?m)^\(?[A-D][.)]", rest[1:]
-    )
+    offers_another = re.match(r"(?i)[\s,/&]*(?:or|and)?\s*\(?[a-d](?:\)|\.|,|$)", rest)
+    another = offers_another or re.search(r"(?m)^\(?[A-D][.)]", rest[1:])
     return letter if is_letter and not another and spelt_out(rest) in ([], [letter]) else None

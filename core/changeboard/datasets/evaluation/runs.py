@@ -40,9 +40,8 @@ class Evaluation:
     @property
     def default_name(self) -> str:
         source = self.predictions.stem if self.predictions else Path(str(self.model)).name
-        return re.sub(r"[^\w.+-]+", "-", f"{source}-{self.dataset.resolve().name}-{self.split}").lstrip(
-            ".+-"
-        )[:80]
+        name = f"{source}-{self.dataset.resolve().name}-{self.split}"
+        return re.sub(r"[^\w.+-]+", "-", name).lstrip(".+-")[:80]
 
 
 class EvaluationRun:

@@ -13,34 +13,31 @@ _METHOD = "Intervals are 95%. An unreadable or missing reply is not right."
 
 
 def comparison(reports: Sequence[dict[str, Any]]) -> Table:
-    rows = [
-        [
-            Figure(report["name"], f"{report['source']}, on {report['split']}"),
-            Figure(f"{report['questions']:,}", f"set {report['question_set']}"),
-            *(_accuracy(report.get(kind)) for kind in _CLOSED),
-            _bertscore(report),
-            _number((report["cells"] or {}).get("f1")),
-            *(
-                Figure(str(sum(report.get(kind, {}).get(name, 0) for kind in QuestionType)))
-                for name in _COUNTS[2:]
-            ),
-        ]
-        for report in reports
-    ]
     headers = ["Run", "Questions", *map(TYPE_NAMES.__getitem__, _CLOSED), "BERTScore", "Cell F1"]
     headers += map(str.capitalize, _COUNTS[2:])
-    return Table("Runs", headers, rows, f"{_METHOD} Compare runs of the same set only.")
+    return Table(
+        "Runs", headers, list(map(_run_row, reports)), f"{_METHOD} Compare runs of the same set only."
+    )
+
+
+def _run_row(report: dict[str, Any]) -> list[Figure]:
+    unscored = (sum(report.get(kind, {}).get(name, 0) for kind in QuestionType) for name in _COUNTS[2:])
+    return [
+        Figure(report["name"], f"{report['source']}, on {report['split']}"),
+        Figure(f"{report['questions']:,}", f"set {report['question_set']}"),
+        *(_accuracy(report.get(kind)) for kind in _CLOSED),
+        _bertscore(report),
+        _number((report["cells"] or {}).get("f1")),
+        *(Figure(str(count)) for count in unscored),
+    ]
 
 
 def breakdowns(report: dict[str, Any]) -> list[Table]:
     tables = []
     for kind in filter(report.get, _CLOSED):
-        found = report[kind]
-        parts = {"all": found} | {
-            f"{group} {name}": part
-            for group in ("answer", "class")
-            for name, part in found[f"by_{group}"].items()
-        }
+        parts = {"all": report[kind]}
+        for group in ("answer", "class"):
+            parts |= {f"{group} {name}": part for name, part in report[kind][f"by_{group}"].items()}
         rows = [
             [Figure(name), _accuracy(part), *(Figure(str(part[count])) for count in _COUNTS)]
             for name, part in parts.items()
@@ -58,9 +55,8 @@ def _accuracy(found: dict[str, Any] | None) -> Figure:
 def _bertscore(report: dict[str, Any]) -> Figure:
     if not (found := report.get(QuestionType.OPEN, {})).get("interval"):
         return Figure("-")
-    return _number(
-        found["bertscore"], "{:.3f} to {:.3f}, {}".format(*found["interval"], report["bertscore_model"])
-    )
+    low, high = found["interval"]
+    return _number(found["bertscore"], f"{low:.3f} to {high:.3f}, {report['bertscore_model']}")
 
 
 def _number(value: float | None, note: str = "") -> Figure:

@@ -22,17 +22,15 @@ def write_votes(
 
     if path.suffix.lower() not in (".csv", ".parquet"):
         raise ChangeboardError(f"{path} names no format. End it in .csv or .parquet.")
-    with new_file(
-        path, Kind("an earlier export of votes", is_earlier_export), overwrite=overwrite
-    ) as partial:
+    kind = Kind("an earlier export of votes", is_earlier_export)
+    with new_file(path, kind, overwrite=overwrite) as partial:
         if path.suffix.lower() == ".parquet":
             pq.write_table(pa.table({name: [row[name] for row in rows] for name in columns}), partial)
         else:
+            lines = ([_as_text(row[name]) for name in columns] for row in rows)
             # Without the byte order mark, Excel misreads accents.
             with partial.open("w", encoding="utf-8-sig", newline="") as stream:
-                csv.writer(stream).writerows(
-                    [columns, *([_as_text(row[name]) for name in columns] for row in rows)]
-                )
+                csv.writer(stream).writerows([columns, *lines])
 
 
 def _as_text(cell: object) -> object:

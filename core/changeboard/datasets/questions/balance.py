@@ -59,9 +59,8 @@ def balance(candidates: Iterable[Candidate], per_window: int, earlier: Mapping[s
     picker.take([pools for pools in groups if pools[0].type is not QuestionType.OPEN])
     described = [pools for pools in groups if pools[0].type is QuestionType.OPEN]
     for split in sorted({pools[0].split for pools in described}):
-        changed, unchanged = (
-            [[pools[at]] for pools in described if pools[at].split == split] for at in (0, 1)
-        )
+        changed = [[yes] for yes, _ in described if yes.split == split]
+        unchanged = [[no] for _, no in described if no.split == split]
         picker.take(unchanged, most=picker.take(changed) // _CHANGES_FOR_EACH_UNCHANGED)
     return list(map(table.candidate, sorted(picker.chosen)))
 

@@ -109,9 +109,7 @@ class CandidateMaker:
                 yield _content_of("whether", *change, place, YES if fact.holds else NO), fact, easy
 
     def _where(self, facts: Facts, change: Change) -> _Found:
-        found: dict[Option, Fact | None] = {
-            place: facts.find(*change, place) for place in (*QUARTERS, *NINTHS)
-        }
+        found: dict[Option, Fact | None] = {at: facts.find(*change, at) for at in (*QUARTERS, *NINTHS)}
         anywhere = facts.find(*change, WHOLE)
         for options in _place_sets(self._seed):
             if chosen := _right_option(list(map(found.get, options)), options, anywhere):

@@ -61,11 +61,9 @@ class Facts:
         self._around: dict[str, tuple[Mask, Mask]] = {}
         for region in regions:
             shared = region.footprint.box.intersection(window.box)
-            if (
-                shared
-                and region.state is not State.REJECTED
-                and (mask := region.footprint.within(shared)).any()
-            ):
+            if not shared or region.state is State.REJECTED:
+                continue
+            if (mask := region.footprint.within(shared)).any():
                 corner = shared.relative_to(window.box)
                 self._seen.append((region, Footprint.of(mask, x=corner.x, y=corner.y)))
 
@@ -98,9 +96,8 @@ class Facts:
 
     def _find(self, class_name: str, direction: Direction, place: str) -> Fact | None:
         if (class_name, direction) not in self._possible:
-            self._possible[class_name, direction] = [
-                seen for seen in self._seen if self._could_be(seen[0], class_name, direction)
-            ]
+            seen = [found for found in self._seen if self._could_be(found[0], class_name, direction)]
+            self._possible[class_name, direction] = seen
         seen = self._possible[class_name, direction]
         possible = [(region, part) for region, part in seen if _pixels_in(part, self._readings(place)[1])]
         if not possible:

@@ -30,6 +30,11 @@ class NamedPlace:
     on_screen: str
 
 
+def _edge(across: _Span, down: _Span, by_compass: str, on_screen: str) -> NamedPlace:
+    words = "near the middle of the {} edge"
+    return NamedPlace("edge", across, down, words.format(by_compass), words.format(on_screen))
+
+
 PLACES = {
     WHOLE: NamedPlace("whole", _ALL, _ALL, "anywhere in the scene", "anywhere in the image"),
     "north half": NamedPlace("half", _ALL, _FIRST_HALF, "in the northern half", "in the top half"),
@@ -44,18 +49,10 @@ PLACES = {
         for north, top, down in (("north", "top", first), ("south", "bottom", last))
         for west, left, across in (("west", "left", first), ("east", "right", last))
     },
-    "north edge": NamedPlace(
-        "edge", _MIDDLE, _START, "near the middle of the northern edge", "near the middle of the top edge"
-    ),
-    "south edge": NamedPlace(
-        "edge", _MIDDLE, _END, "near the middle of the southern edge", "near the middle of the bottom edge"
-    ),
-    "west edge": NamedPlace(
-        "edge", _START, _MIDDLE, "near the middle of the western edge", "near the middle of the left edge"
-    ),
-    "east edge": NamedPlace(
-        "edge", _END, _MIDDLE, "near the middle of the eastern edge", "near the middle of the right edge"
-    ),
+    "north edge": _edge(_MIDDLE, _START, "northern", "top"),
+    "south edge": _edge(_MIDDLE, _END, "southern", "bottom"),
+    "west edge": _edge(_START, _MIDDLE, "western", "left"),
+    "east edge": _edge(_END, _MIDDLE, "eastern", "right"),
     "centre": NamedPlace("centre", _MIDDLE, _MIDDLE, "near the centre", "near the centre"),
 }
 QUARTERS = tuple(name for name, place in PLACES.items() if place.kind == "quarter")

@@ -38,9 +38,8 @@ class RewordingGuard:
 
     def __init__(self, taxonomy: Taxonomy) -> None:
         self._taxonomy, words = taxonomy, read_toml(DATA / "grammars" / "rewording.toml")
-        self._neutral, self._earlier, self._later = (
-            set(words[key].split()) for key in ("neutral", "earlier", "later")
-        )
+        self._neutral = set(words["neutral"].split())
+        self._date_of = {word: date for date in ("later", "earlier") for word in words[date].split()}
         self._directions = {direction: set(found.split()) for direction, found in words["directions"].items()}
 
     def allows(self, question: Question, text: str) -> bool:
@@ -62,12 +61,10 @@ class RewordingGuard:
         # Without a time, "appear" and "built" can describe what merely stands there.
         if _TIME_WORDS.isdisjoint(words) and not re.search(_JUST_HAPPENED, rest):
             return False
-        dated = self._earlier | self._later
-        dates = ["earlier" if word in self._earlier else "later" for word in words if word in dated]
-        in_order = dates == (
-            ["earlier"] if "since" in words else ["earlier", "later"] if "from" in words and dates else []
-        )
-        return in_order and set(words) <= self._neutral | dated | said | {"since"}
+        dates = [self._date_of[word] for word in words if word in self._date_of]
+        wanted = ["earlier", "later"] if "from" in words and dates else []
+        in_order = dates == (["earlier"] if "since" in words else wanted)
+        return in_order and set(words) <= {*self._neutral, *self._date_of, *said, "since"}
 
     def _must_name(self, question: Question) -> list[list[str]]:
         named = []

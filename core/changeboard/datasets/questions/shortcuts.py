@@ -51,9 +51,8 @@ def text_only_accuracy(asked: Sequence[Question], answers: Sequence[str]) -> flo
     features = CountVectorizer(analyzer=list, binary=True).fit_transform(cues)
     right = np.array([[answer == question.answer for answer in answers] for question in asked])
     folds = GroupKFold(_FOLDS).split(features, groups=groups.repeat(len(answers)))
-    scores = cross_val_predict(
-        LogisticRegression(max_iter=300), features, right.ravel(), cv=folds, method="decision_function"
-    )
+    guesser = LogisticRegression(max_iter=300)
+    scores = cross_val_predict(guesser, features, right.ravel(), cv=folds, method="decision_function")
     return float(np.mean(scores.reshape(right.shape).argmax(axis=1) == right.argmax(axis=1)))
 
 

@@ -17,9 +17,8 @@ def count_table(asked: Sequence[Question]) -> Table:
         [Figure(name), *(Figure(f"{counts[kind, part]:,}") for part in (*SPLITS, *Basis))]
         for kind, name in TYPE_NAMES.items()
     ]
-    return Table(
-        "Questions", ["Type", *map(str.capitalize, SPLITS), *(f"Rest on {basis}" for basis in Basis)], rows
-    )
+    headers = ["Type", *map(str.capitalize, SPLITS), *(f"Rest on {basis}" for basis in Basis)]
+    return Table("Questions", headers, rows)
 
 
 def shortcut_table(found: dict[QuestionType, Shortcuts]) -> Table:
@@ -47,10 +46,8 @@ def approval_table(by_type: Mapping[str, Counter[str]]) -> Table:
     for name, counts in ({"All": sum(parts.values(), Counter[str]()), **parts} if parts else {}).items():
         low, high = binomtest(counts[APPROVED], counts.total()).proportion_ci(method="wilson")
         rate = percent(counts[APPROVED] / counts.total(), note=f"{low:.0%} to {high:.0%}")
-        rows.append(
-            [Figure(name), rate, *(Figure(f"{counts[outcome]:,}") for outcome in (APPROVED, EDITED, DROPPED))]
-        )
+        outcomes = (Figure(f"{counts[outcome]:,}") for outcome in (APPROVED, EDITED, DROPPED))
+        rows.append([Figure(name), rate, *outcomes])
     caption = "Reviewers see the answer and choose what to read, so this is no blind measure of the dataset."
-    return Table(
-        "Questions approved as written", ["Type", "Rate", "Approved", "Edited", "Dropped"], rows, caption
-    )
+    headers = ["Type", "Rate", "Approved", "Edited", "Dropped"]
+    return Table("Questions approved as written", headers, rows, caption)

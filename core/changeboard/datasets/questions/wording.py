@@ -69,17 +69,10 @@ class QuestionWriter:
         self, asked: QuestionContent, land_class: LandClass, place: str, random: np.random.Generator
     ) -> str:
         single, many = one(land_class), several(land_class)
-        counted = {
-            "one": single,
-            "several": f"several {many}",
-            "some": re.sub("^an? ", "at least one ", single),
-        }
-        sentences = [
-            self._sentence(
-                f"answer_{direction}", land_class, counted[count] if single != many else many, place, random
-            )
-            for direction, count in asked.seen
-        ]
+        some = re.sub("^an? ", "at least one ", single)
+        counted = {"one": single, "several": f"several {many}", "some": some}
+        nouns = [(way, counted[count] if single != many else many) for way, count in asked.seen]
+        sentences = [self._sentence(f"answer_{way}", land_class, noun, place, random) for way, noun in nouns]
         return " ".join(sentences) or self._sentence("answer_unchanged", land_class, many, place, random)
 
     def _sentence(

@@ -1,25 +1,19 @@
 """Hold a segmenter and a reader against a dataset's split."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from changeboard.errors import DatasetError
+from changeboard.landcover.checkmate import metrics
 from changeboard.landcover.checkmate.exact import ExactReader
 from changeboard.landcover.checkmate.inference import CheckmateModels
-from changeboard.landcover.checkmate.metrics import (
-    answer_figures,
-    confusion,
-    is_right,
-    margins,
-    segmentation_figures,
-)
+from changeboard.landcover.checkmate.metrics import Asked, Readings, answer_figures, is_right
 from changeboard.landcover.checkmate.reader import Reader, ReaderInput, Reading
 from changeboard.landcover.chessboard.answers import LABELS, NAMES
 from changeboard.landcover.chessboard.cell_table import CellTable
-from changeboard.landcover.chessboard.dataset import Dataset, Filter, LandCoverQuestion
+from changeboard.landcover.chessboard.dataset import Dataset, Filter
 from changeboard.progress import Progress, silent
 
 _CHUNK = 256
@@ -42,12 +36,8 @@ def evaluate(
     """Without a segmenter, the reader is given the reference maps: the oracle. A refusal counts as wrong."""
     readers = [models.reader(name) for name in (reader, against) if name]
     questions = dataset.sample(Filter(split=split), limit, seed)
-    report: dict[str, Any] = {
-        "dataset": dataset.name,
-        "split": split,
-        "reader": reader,
-        "segmenter": segmenter,
-    }
+    asked = {"dataset": dataset.name, "split": split, "reader": reader, "segmenter": segmenter}
+    report: dict[str, Any] = {}
     tables = None
     if segmenter:
         report["segmentation"], tables = assess_segmenter(models, dataset, split, segmenter, progress)
@@ -56,20 +46,15 @@ def evaluate(
         raise DatasetError(f"The dataset {dataset.name} has no {split} questions. Choose another --split.")
 
     readings = _readings(readers[0], dataset, questions, tables, progress)
-    report |= {
-        **answer_figures(questions, readings),
-        "refused": sum(found is _NO_ANSWER for found in readings),
-    }
+    report |= answer_figures(questions, readings)
+    report["refused"] = sum(found is _NO_ANSWER for found in readings)
     faithful = _readings(ExactReader(), dataset, questions, tables, progress) if tables else None
     report["errors"] = _blame(questions, readings, faithful)
     if against:
         rival = _readings(readers[1], dataset, questions, tables, progress)
-        report["against"] = {
-            "reader": against,
-            **answer_figures(questions, rival),
-            "margins": margins(questions, readings, rival, seed),
-        }
-    return report
+        margins = metrics.margins(questions, readings, rival, seed)
+        report["against"] = {"reader": against, **answer_figures(questions, rival), "margins": margins}
+    return asked | report
 
 
 def assess_segmenter(
@@ -83,12 +68,13 @@ def assess_segmenter(
         chunk = patches[start : start + _CHUNK]
         references = dict(dataset.maps([patch.number for patch in chunk]))
         for patch, labels in zip(chunk, segmenter.segment_patches([p.imagery for p in chunk]), strict=True):
-            matrix += confusion(references[patch.number], labels)
+            matrix += metrics.confusion(references[patch.number], labels)
             tables[patch.number] = CellTable.of(labels)
     commonest, constant = _commonest_in_train(dataset), np.zeros_like(matrix)
     constant[:, commonest] = matrix.sum(axis=1)
-    majority = {"class": NAMES[commonest], **segmentation_figures(constant)}
-    return {"patches": len(patches), "model": segmentation_figures(matrix), "majority": majority}, tables
+    majority = {"class": NAMES[commonest], **metrics.segmentation_figures(constant)}
+    model = metrics.segmentation_figures(matrix)
+    return {"patches": len(patches), "model": model, "majority": majority}, tables
 
 
 def _commonest_in_train(dataset: Dataset) -> int:
@@ -99,10 +85,10 @@ def _commonest_in_train(dataset: Dataset) -> int:
 def _readings(
     reader: Reader,
     dataset: Dataset,
-    questions: Sequence[LandCoverQuestion],
-    tables: Mapping[int, CellTable] | None,
+    questions: Asked,
+    tables: dict[int, CellTable] | None,
     progress: Progress,
-) -> list[Reading]:
+) -> Readings:
     imagery = dataset.imagery(questions[0].split)
     readings = []
     for start in range(0, len(questions), _CHUNK):
@@ -110,17 +96,13 @@ def _readings(
         chunk = questions[start : start + _CHUNK]
         seen = tables or {at: CellTable.of(labels) for at, labels in dataset.maps([q.patch for q in chunk])}
         found = reader.read([ReaderInput(q.text, seen[q.patch], imagery.get(q.patch)) for q in chunk])
-        readings += [
-            Reading(one.answer, one.cells) if isinstance(one, Reading) else _NO_ANSWER for one in found
-        ]
+        readings += [replace(one, steps=()) if isinstance(one, Reading) else _NO_ANSWER for one in found]
     return readings
 
 
-def _blame(
-    questions: Sequence[LandCoverQuestion], readings: Sequence[Reading], faithful: Sequence[Reading] | None
-) -> dict[str, int]:
+def _blame(questions: Asked, readings: Readings, faithful: Readings | None) -> dict[str, int]:
     """`faithful` is what the predicted maps truly say. A wrong answer that repeats it is the segmentation's fault."""
-    blamed = Counter(dict.fromkeys(("segmentation", "reader", "both"), 0))
+    blamed = dict.fromkeys(("segmentation", "reader", "both"), 0)
     for at, (question, reading) in enumerate(zip(questions, readings, strict=True)):
         if is_right(question, reading):
             continue
@@ -128,4 +110,4 @@ def _blame(
             blamed["reader"] += 1
         else:
             blamed["segmentation" if set(reading.answer) == set(faithful[at].answer) else "both"] += 1
-    return dict(blamed)
+    return blamed

@@ -13,17 +13,14 @@ from changeboard.landcover.checkmate.tagging import tagged
 from changeboard.landcover.chessboard.answers import NAMES, UNLABELLED, area_answer
 from changeboard.landcover.chessboard.cell_table import CellTable
 
-_TESTS = {
-    ">": operator.gt,
-    "<": operator.lt,
-    "≥": operator.ge,
-    "≤": operator.le,
-    "=": operator.eq,
-    "≠": operator.ne,
+_RELATIONS = {
+    ">": (operator.gt, "more than"),
+    "<": (operator.lt, "less than"),
+    "≥": (operator.ge, "at least"),
+    "≤": (operator.le, "at most"),
+    "=": (operator.eq, "the same as"),
+    "≠": (operator.ne, "different from"),
 }
-_IN_WORDS = {
-    ">": "more than", "<": "less than", "≥": "at least", "≤": "at most", "=": "the same as", "≠": "different from",
-}  # fmt: skip
 _HECTARE = Unit("ha", 1e4)
 
 
@@ -116,8 +113,9 @@ def _compare(query: Query, table: CellTable) -> Reading:
         against = f"{_number(size.number)} {size.unit.name}"
     else:
         right, against = table.area(query.subjects[1].classes), f"that of {query.subjects[1].name}"
-    holds = _TESTS[query.relation](round(left, 3), round(right, 3))
-    asked = f"is the area of {query.subjects[0].name} {_IN_WORDS[query.relation]} {against}?"
+    compare, in_words = _RELATIONS[query.relation]
+    holds = compare(round(left, 3), round(right, 3))
+    asked = f"is the area of {query.subjects[0].name} {in_words} {against}?"
     test = f"{_number(left)} m² {query.relation} {_number(right)} m² is {'true' if holds else 'false'}"
     return _about(query.subjects, table, [_yes_or_no(holds)], asked, test)
 
@@ -146,9 +144,8 @@ def _sums(subjects: Sequence[Subject], table: CellTable) -> list[str]:
         members = [at for at in sorted(subject.classes) if table.totals[at]]
         if not members:
             stray = int(table.pixels[:, list(subject.classes)].sum())
-            lines.append(
-                f"{subject.name}: " + (f"{stray:,} px, too few to be present" if stray else "no pixels")
-            )
+            found = f"{stray:,} px, too few to be present" if stray else "no pixels"
+            lines.append(f"{subject.name}: {found}")
             continue
         pixels = " + ".join(
             f"{table.totals[at]:,} px" + f" of {NAMES[at]}" * (len(subject.classes) > 1) for at in members

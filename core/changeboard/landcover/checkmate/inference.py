@@ -106,9 +106,8 @@ def predict(models: CheckmateModels, request: PredictionRequest) -> PatchPredict
     found = PatchPrediction({ORACLE: request.reference})
     try:
         if request.segmenter:
-            [found.maps[request.segmenter]] = models.segmenter(request.segmenter).segment_patches(
-                [request.imagery]
-            )
+            segmenter = models.segmenter(request.segmenter)
+            [found.maps[request.segmenter]] = segmenter.segment_patches([request.imagery])
         for source, labels in found.maps.items():
             table = CellTable.of(labels).hiding(request.hidden)
             asked = [ReaderInput(request.question, table, request.imagery)]

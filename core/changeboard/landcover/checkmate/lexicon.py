@@ -67,14 +67,7 @@ _WORD = re.compile(
 _SILENT = frozenset(
     "?!.:-/()\"'`\N{EN DASH}\N{EM DASH}\N{LEFT DOUBLE QUOTATION MARK}\N{RIGHT DOUBLE QUOTATION MARK}"
 )
-_SIGNS = {
-    ">=": " at least ",
-    "<=": " at most ",
-    "≥": " at least ",
-    "≤": " at most ",
-    ">": " more than ",
-    "<": " less than ",
-}
+_SIGNS = str.maketrans({"≥": " at least ", "≤": " at most ", ">": " more than ", "<": " less than "})
 
 
 class Tag(StrEnum):
@@ -149,8 +142,7 @@ class Lexicon:
 def split_words(text: str) -> list[str]:
     text = unicodedata.normalize("NFKC", text).lower().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
     text = re.sub(r"(?<=\w)'(?=[tmd]\b)", "", text).replace("m^2", "m2")
-    for sign, words in _SIGNS.items():
-        text = text.replace(sign, words)
+    text = text.replace(">=", "≥").replace("<=", "≤").translate(_SIGNS)
     return [word for word in _WORD.findall(re.sub(r"(?<=\d)(?=k?m2)", " ", text)) if word not in _SILENT]
 
 
@@ -159,9 +151,8 @@ def singular(word: str) -> str:
         return f"{word[:-3]}y"
     if word.endswith(("shes", "ches", "sses")):
         return word[:-2]
-    return (
-        word[:-1] if len(word) > 3 and word.endswith("s") and not word.endswith(("ss", "us", "is")) else word
-    )
+    is_plural = len(word) > 3 and word.endswith("s") and not word.endswith(("ss", "us", "is"))
+    return word[:-1] if is_plural else word
 
 
 @cache
@@ -176,9 +167,7 @@ def lexicon() -> Lexicon:
     subjects: list[_Entry] = []
     for name, group in listed["groups"].items():
         prefixes = tuple(map(str, group["prefixes"]))
-        members = frozenset(
-            index for index, found in enumerate(CLASSES) if str(found.code).startswith(prefixes)
-        )
+        members = frozenset(at for at, found in enumerate(CLASSES) if str(found.code).startswith(prefixes))
         subjects.append((f"{name}|{group['words']}", Tag.SUBJECT, Subject(name, members)))
     for index, found in enumerate(CLASSES):
         one, code = Subject(found.name, frozenset([index])), str(found.code)

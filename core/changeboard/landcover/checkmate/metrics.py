@@ -11,8 +11,11 @@ from changeboard.landcover.chessboard.answers import ANSWER_INDEX, LABELS, NO_AR
 from changeboard.landcover.chessboard.dataset import LandCoverQuestion
 from changeboard.landcover.chessboard.questions import TYPES
 from changeboard.language.grid import CELLS
+from changeboard.stats.ratios import precision_recall_f1, ratio
 from changeboard.types.geometry import Mask, Pixels
 
+Asked = Sequence[LandCoverQuestion]
+Readings = Sequence[Reading]
 _RESAMPLES = 2000
 
 
@@ -46,14 +49,14 @@ def is_right(question: LandCoverQuestion, reading: Reading) -> bool:
     return set(reading.answer) == set(question.answer)
 
 
-def answer_figures(questions: Sequence[LandCoverQuestion], readings: Sequence[Reading]) -> dict[str, Any]:
+def answer_figures(questions: Asked, readings: Readings) -> dict[str, Any]:
     """A figure that no question defines is None."""
     pairs = list(zip(questions, readings, strict=True))
     by_type = {kind: [(q, r) for q, r in pairs if q.type == kind] for kind in TYPES}
     accuracy = {kind: _mean([is_right(q, r) for q, r in found]) for kind, found in by_type.items()}
     listed = [(set(q.answer), set(r.answer)) for q, r in by_type["land_cover"]]
     actual, claimed = _cell_matrix(questions), _cell_matrix(readings)
-    hits = int((actual & claimed).sum())
+    shared, named = sum(len(a & b) for a, b in listed), sum(len(a) + len(b) for a, b in listed)
     return {
         "questions": {kind: len(found) for kind, found in by_type.items()},
         "accuracy": {
@@ -61,13 +64,9 @@ def answer_figures(questions: Sequence[LandCoverQuestion], readings: Sequence[Re
             "average": _mean([value for value in accuracy.values() if value is not None]),
             "overall": _mean([is_right(q, r) for q, r in pairs]),
         },
-        "land_cover_micro_f1": _ratio(
-            sum(2 * len(a & b) for a, b in listed), sum(len(a) + len(b) for a, b in listed)
-        ),
+        "land_cover_micro_f1": ratio(2 * shared, named),
         "cells": {
-            "precision": _ratio(hits, claimed.sum()),
-            "recall": _ratio(hits, actual.sum()),
-            "f1": _ratio(2 * hits, actual.sum() + claimed.sum()),
+            **precision_recall_f1((actual & claimed).sum(), claimed.sum(), actual.sum()),
             "exact": _mean((actual == claimed).all(axis=1).tolist()),
             "correlation": _correlation(claimed),
             "reference_correlation": _correlation(actual),
@@ -76,15 +75,13 @@ def answer_figures(questions: Sequence[LandCoverQuestion], readings: Sequence[Re
     }
 
 
-def margins(
-    questions: Sequence[LandCoverQuestion], ours: Sequence[Reading], theirs: Sequence[Reading], seed: int
-) -> dict[str, dict[str, float]]:
+def margins(questions: Asked, ours: Readings, theirs: Readings, seed: int) -> dict[str, dict[str, float]]:
     """Our lead in presence accuracy and in cell F1, with 95% intervals from resampling whole patches."""
     patches = np.unique([question.patch for question in questions], return_inverse=True)[1]
     count, actual = patches.max() + 1, _cell_matrix(questions)
     presence = np.array([question.type == "presence" for question in questions])
 
-    def parts(readings: Sequence[Reading]) -> NDArray[np.float64]:
+    def parts(readings: Readings) -> NDArray[np.float64]:
         right, claimed = np.array(list(map(is_right, questions, readings))), _cell_matrix(readings)
         sums = (right & presence, presence, 2 * (actual & claimed).sum(1), actual.sum(1) + claimed.sum(1))
         return np.array([np.bincount(patches, values, count) for values in sums], dtype=np.float64)
@@ -105,9 +102,7 @@ def margins(
 
 def _area_errors(wrong: Sequence[tuple[LandCoverQuestion, Reading]]) -> dict[str, Any]:
     given = [(ANSWER_INDEX[q.answer[0]], ANSWER_INDEX.get("".join(r.answer), 0)) for q, r in wrong]
-    distances = np.array(
-        [abs(actual - claimed) for actual, claimed in given if claimed >= NO_AREA], dtype=np.intp
-    )
+    distances = np.array([abs(true - said) for true, said in given if said >= NO_AREA], dtype=np.intp)
     return {
         "wrong": len(wrong),
         "not_an_area": len(wrong) - len(distances),
@@ -117,7 +112,7 @@ def _area_errors(wrong: Sequence[tuple[LandCoverQuestion, Reading]]) -> dict[str
     }
 
 
-def _cell_matrix(answered: Sequence[LandCoverQuestion] | Sequence[Reading]) -> Mask:
+def _cell_matrix(answered: Asked | Readings) -> Mask:
     return np.array([[cell in one.cells for cell in CELLS] for one in answered], dtype=bool)
 
 
@@ -129,8 +124,4 @@ def _correlation(cells: Mask) -> float | None:
 
 
 def _mean(values: Sequence[float]) -> float | None:
-    return _ratio(sum(values), len(values))
-
-
-def _ratio(part: float, whole: float) -> float | None:
-    return float(part / whole) if whole else None
+    return ratio(sum(values), len(values))

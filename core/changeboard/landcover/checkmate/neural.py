@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import nn
+from torch import Tensor, nn
 from torch.nn import functional
 
 from changeboard.errors import DatasetError, UnreadableQuestionError
@@ -67,9 +67,7 @@ class ReaderNetwork(nn.Module):
         if self._kind == "cell-based":
             self.fusion.config.save_pretrained(folder / "fusion")
 
-    def forward(
-        self, sequences: Sequence[list[int]], images: torch.Tensor | None
-    ) -> tuple[torch.Tensor, torch.Tensor]:
+    def forward(self, sequences: Sequence[list[int]], images: Tensor | None) -> tuple[Tensor, Tensor]:
         hidden, real = self.text(sequences)
         last = hidden[torch.arange(len(hidden)), real.sum(dim=1) - 1]
         if images is None:
@@ -77,15 +75,11 @@ class ReaderNetwork(nn.Module):
         elif self._kind == "end-to-end":
             joint = last.tanh() * self.projection(self.vision(images)).tanh()
         else:
-            cells = torch.stack(
-                [cell for column in images.chunk(SIDE, 3) for cell in column.chunk(SIDE, 2)], dim=1
-            )
-            seen = (
-                self.projection(self.vision(cells.flatten(0, 1))).unflatten(0, cells.shape[:2]) + self.places
-            )
-            joint = self.fusion(
-                inputs_embeds=hidden, attention_mask=real, visual_embeds=seen
-            ).last_hidden_state[:, 0]
+            crops = [cell for column in images.chunk(SIDE, 3) for cell in column.chunk(SIDE, 2)]
+            features = self.vision(torch.stack(crops, dim=1).flatten(0, 1))
+            seen = self.projection(features).unflatten(0, (len(images), len(crops))) + self.places
+            fused = self.fusion(inputs_embeds=hidden, attention_mask=real, visual_embeds=seen)
+            joint = fused.last_hidden_state[:, 0]
         return self.cells(joint), self.answers(joint)
 
 
@@ -101,42 +95,33 @@ def _visual_bert(recipe: Recipe, saved: Path | None, width: int) -> Any:
 
 
 def reader_task(dataset: Dataset, recipe: Recipe, runtime: Runtime) -> TrainingSetup:
-    imagery = (
-        {patch.number: patch.imagery for patch in dataset.patches_with_imagery("train")}
-        if recipe.kind in IMAGE_READERS
-        else {}
-    )
+    pictured = dataset.patches_with_imagery("train") if recipe.kind in IMAGE_READERS else []
+    imagery = {patch.number: patch.imagery for patch in pictured}
     each = recipe.questions and max(1, recipe.questions // len(TYPES))
-    questions = [
-        q for kind in TYPES for q in dataset.sample(Filter(type=kind, split="train"), each, recipe.seed)
-    ]
-    questions = [question for question in questions if not imagery or question.patch in imagery]
-    summaries = {
-        number: _summary_for(recipe, CellTable.of(labels))
-        for number, labels in dataset.maps(sorted({q.patch for q in questions}))
-    }
+    samples = (dataset.sample(Filter(type=kind, split="train"), each, recipe.seed) for kind in TYPES)
+    questions = [q for sample in samples for q in sample if not imagery or q.patch in imagery]
+    maps = dataset.maps(sorted({q.patch for q in questions}))
+    summaries = {number: _summary_for(recipe, CellTable.of(labels)) for number, labels in maps}
     network = ReaderNetwork(recipe).to(runtime.device)
 
     def tokens(question: LandCoverQuestion) -> list[int]:
         return network.text.tokens(question.text, summaries[question.patch])
 
-    # A token has at least one character, so only long texts need counting.
-    fitting = [
-        q
-        for q in questions
-        if len(q.text) + len(summaries[q.patch]) < POSITIONS or len(tokens(q)) <= POSITIONS
-    ]
+    def fits(q: LandCoverQuestion) -> bool:
+        # A token has at least one character, so only long texts need counting.
+        return len(q.text) + len(summaries[q.patch]) < POSITIONS or len(tokens(q)) <= POSITIONS
+
+    fitting = list(filter(fits, questions))
     if not fitting:
         too_long = f"none that fit in {POSITIONS} tokens. Use --preset laptop"
         lack = too_long if questions else "none. Build it with --resplit"
         raise DatasetError(f"Of train questions, the dataset {dataset.name} has {lack}.")
     _start_at_the_priors(network, fitting)
 
-    def loss(batch: NDArray[np.intp]) -> torch.Tensor:
+    def loss(batch: NDArray[np.intp]) -> Tensor:
         chosen = [fitting[index] for index in batch]
-        logits = network(
-            [tokens(q) for q in chosen], _images(recipe, runtime, [imagery.get(q.patch) for q in chosen])
-        )
+        images = _images(recipe, runtime, [imagery.get(q.patch) for q in chosen])
+        logits = network([tokens(q) for q in chosen], images)
         cells, answers = (
             functional.binary_cross_entropy_with_logits(found, wanted.to(runtime.device), reduction="sum")
             for found, wanted in zip(logits, _targets(chosen), strict=True)
@@ -157,9 +142,8 @@ class NeuralReader:
     @within_memory()
     @torch.inference_mode()
     def read(self, asked: Sequence[ReaderInput]) -> list[Reading | UnreadableQuestionError]:
-        sequences = [
-            self._network.text.tokens(one.question, _summary_for(self._recipe, one.table)) for one in asked
-        ]
+        tokens = self._network.text.tokens
+        sequences = [tokens(one.question, _summary_for(self._recipe, one.table)) for one in asked]
         readings: dict[int, Reading | UnreadableQuestionError] = {
             at: UnreadableQuestionError(f"{reason} Use the exact reader.")
             for at, one in enumerate(asked)
@@ -187,13 +171,13 @@ def _summary_for(recipe: Recipe, table: CellTable) -> str:
     return summary(table) if recipe.kind == "distilbert" else ""
 
 
-def _images(recipe: Recipe, runtime: Runtime, folders: Sequence[Path | None]) -> torch.Tensor | None:
+def _images(recipe: Recipe, runtime: Runtime, folders: Sequence[Path | None]) -> Tensor | None:
     if recipe.kind not in IMAGE_READERS:
         return None
     return runtime.batch([read_patch_image(folder) for folder in folders], PATCH_PIXELS, IMAGENET)
 
 
-def _targets(questions: Sequence[LandCoverQuestion]) -> tuple[torch.Tensor, torch.Tensor]:
+def _targets(questions: Sequence[LandCoverQuestion]) -> tuple[Tensor, Tensor]:
     answers = np.zeros((len(questions), len(ANSWERS)), dtype=np.float32)
     for row, question in zip(answers, questions, strict=True):
         row[[ANSWER_INDEX[answer] for answer in question.answer]] = 1
@@ -208,12 +192,12 @@ def _start_at_the_priors(network: ReaderNetwork, questions: Sequence[LandCoverQu
         head.get_parameter("2.bias").data.copy_(targets.mean(dim=0).logit(eps=1e-4))
 
 
-def _decoded(cells: torch.Tensor, answers: torch.Tensor) -> Reading:
+def _decoded(cells: Tensor, answers: Tensor) -> Reading:
     """The likeliest answer; if that is a class, also every other class that is likelier than not."""
     best = int(answers.argmax())
-    chosen = (
-        [at for at in range(UNLABELLED) if at == best or answers[at] > 0] if best < UNLABELLED else [best]
-    )
+    chosen = [best]
+    if best < UNLABELLED:
+        chosen = [at for at in range(UNLABELLED) if at == best or answers[at] > 0]
     return Reading(
         tuple(ANSWERS[at] for at in chosen),
         tuple(cell for cell, logit in zip(CELLS, cells, strict=True) if logit > 0),

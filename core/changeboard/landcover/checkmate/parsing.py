@@ -26,7 +26,9 @@ def parse(terms: Sequence[Term]) -> Query:
     if phrase.has(Tag.LARGEST, Tag.SMALLEST, Tag.MOSTLY, Tag.THAN_THE_REST):
         return _extreme(phrase)
     if phrase.has(*_RELATIONS):
-        return _whether(phrase) if _asks_whether(phrase) else _extreme(phrase)
+        asks_which = _offers_a_choice(phrase) or not phrase.subjects
+        asks_whether = not asks_which or phrase.has(Tag.THAN, Tag.EQUAL, Tag.AS)
+        return _whether(phrase) if asks_whether else _extreme(phrase)
     if phrase.has(Tag.AS) and phrase.has(Tag.DEGREE):
         return _whether(phrase)
     if not phrase.subjects:
@@ -35,8 +37,7 @@ def parse(terms: Sequence[Term]) -> Query:
         if phrase.terms[0].text in ("is", "are") and not phrase.has(Tag.HOW_MUCH, Tag.HOW_MANY, *_ASKS_WHICH):
             raise _unsure(phrase)
         return _area(phrase)
-    asks_kinds = phrase.has(Tag.KIND, Tag.KINDS) and not phrase.has(Tag.AREA)
-    if phrase.has(*_ASKS_WHICH) and (asks_kinds or not phrase.has(Tag.AREA)):
+    if phrase.has(*_ASKS_WHICH) and not phrase.has(Tag.AREA):
         return _land_cover(phrase)
     if phrase.has(Tag.AREA) and (phrase.has(*_ASKS_WHICH) or not phrase.has(Tag.IS)):
         return _area(phrase)
@@ -48,9 +49,8 @@ def parse(terms: Sequence[Term]) -> Query:
 def _names_the_area(phrase: Phrase) -> bool:
     """As in "do you have the area of the lake?", which a plain yes would not answer."""
     texts = [term.text for term in phrase.terms[: phrase.places[0]]]
-    return any(
-        "the" in texts[at - 1 : at] and {"of", "for"} & set(texts[at:]) for at in phrase.find(Tag.AREA)
-    )
+    areas = phrase.find(Tag.AREA)
+    return any("the" in texts[at - 1 : at] and {"of", "for"} & set(texts[at:]) for at in areas)
 
 
 def _describes_its_subject(phrase: Phrase) -> bool:
@@ -97,9 +97,8 @@ def _land_cover(phrase: Phrase) -> Query:
     else:
         within = EVERYTHING
         asks = phrase.has(*_ASKS_WHICH) or not phrase.has(Tag.IS)
-        understood = asks and (
-            kinds or phrase.has(Tag.LIST) or (phrase.has(Tag.WHICH) and phrase.has(Tag.HOLDS))
-        )
+        what_it_holds = phrase.has(Tag.WHICH) and phrase.has(Tag.HOLDS)
+        understood = asks and (kinds or phrase.has(Tag.LIST) or what_it_holds)
     if not understood or (about_the_scene and not phrase.has(Tag.HOLDS, Tag.LIST, Tag.KINDS)):
         raise _unsure(phrase)
     if phrase.follows(Tag.WHICH, Tag.SCENE) or (areas and (not kinds or areas[0] < kinds[0])):
@@ -108,9 +107,8 @@ def _land_cover(phrase: Phrase) -> Query:
 
 
 def _area(phrase: Phrase) -> Query:
-    _allow(
-        phrase, *_ASKS_WHICH, *_SUMS, Tag.HOW_MUCH, Tag.HOW_MANY, Tag.UNIT, Tag.NO, Tag.OR, Tag.ONLY, Tag.AS
-    )
+    quantities = (Tag.HOW_MUCH, Tag.HOW_MANY, Tag.UNIT)
+    _allow(phrase, *quantities, *_ASKS_WHICH, *_SUMS, Tag.NO, Tag.OR, Tag.ONLY, Tag.AS)
     units = [term.value for term in phrase.terms if isinstance(term.value, Unit)]
     unit, negations = units[-1] if units else None, len(phrase.find(Tag.NO))
     whole, *parts = phrase.subjects
@@ -160,11 +158,6 @@ def _negates_a_class(phrase: Phrase, comparison: int) -> bool:
     )
 
 
-def _asks_whether(phrase: Phrase) -> bool:
-    choice = _offers_a_choice(phrase) or not phrase.subjects
-    return not choice or phrase.has(Tag.THAN, Tag.EQUAL, Tag.AS)
-
-
 def _offers_a_choice(phrase: Phrase) -> bool:
     the_one_of = any(
         before.text == "the"
@@ -204,9 +197,8 @@ def _whether(phrase: Phrase) -> Query:
 
 def _extreme(phrase: Phrase) -> Query:
     larger, smaller = (Tag.LARGEST, Tag.MOSTLY, Tag.MORE), (Tag.SMALLEST, Tag.LESS)
-    _allow(
-        phrase, *larger, *smaller, *_ASKS_WHICH, *_SUMS, Tag.THAN_THE_REST, Tag.OR, Tag.ONLY, Tag.NO, Tag.UNIT
-    )
+    ranking = (*larger, *smaller, Tag.THAN_THE_REST)
+    _allow(phrase, *ranking, *_ASKS_WHICH, *_SUMS, Tag.OR, Tag.ONLY, Tag.NO, Tag.UNIT)
     rest_together = phrase.has(Tag.THAN_THE_REST) and phrase.has(Tag.TOGETHER)
     if phrase.has(*larger) == phrase.has(*smaller) or rest_together:
         raise _unsure(phrase)
@@ -255,9 +247,8 @@ def _is_extreme(phrase: Phrase, relation: str, negated: bool) -> Query:
         half = Size(50, lexicon().percent)
         return Query(QueryKind.COMPARE, (_one_subject(phrase),), "≤" if negated else ">", size=half)
     subject, *within = sorted(phrase.subjects, key=lambda found: len(found.classes))
-    if len(within) > 1 or (
-        within and not (subject.classes < within[0].classes and phrase.has(Tag.KIND, Tag.KINDS))
-    ):
+    is_a_kind = within and subject.classes < within[0].classes and phrase.has(Tag.KIND, Tag.KINDS)
+    if len(within) > 1 or (within and not is_a_kind):
         raise _unsure(phrase)
     if phrase.has(Tag.MORE, Tag.LESS) and not phrase.has(Tag.THAN_THE_REST):
         raise _unsure(phrase)

@@ -104,9 +104,7 @@ def _in_context(terms: list[Term]) -> list[Term]:
 def _with_negated_classes(terms: list[Term]) -> list[Term]:
     """In "any land without forest" and "the area not covered by water", it is the class that is negated."""
     for at, term in enumerate(terms):
-        following = next(
-            (later.tag for later in terms[at + 1 :] if later.tag not in (Tag.FILLER, Tag.HOLDS)), None
-        )
+        following = next((t.tag for t in terms[at + 1 :] if t.tag not in (Tag.FILLER, Tag.HOLDS)), None)
         if term.text in ("not", "without") and following is Tag.SUBJECT and at:
             before, tags = terms[:at], {earlier.tag for earlier in terms[:at]}
             partial = any(earlier.text in _SOME for earlier in before)
@@ -136,12 +134,11 @@ def _with_exceptions(terms: list[Term]) -> list[Term]:
     compares = any(term.tag in (Tag.THAN, Tag.OR, Tag.AS) for term in terms[:at])
     nearby = terms[at - 1 : at] if compares else [*terms[:at], *terms[end + 1 :]]
     wider = [t for t in nearby if isinstance(t.value, Subject) and t.value.classes > left_out.classes]
-    noun = (
-        lexicon().subjects.get((singular(terms[end].text.split()[-1]),)) if terms[at].text == "non" else None
-    )
-    if noun and isinstance(noun.value, Subject) and noun.value.classes > left_out.classes:
-        whole = noun.value
-    if wider and terms[at].text != "non" and isinstance(wider[0].value, Subject):
+    if terms[at].text == "non":
+        noun = lexicon().subjects.get((singular(terms[end].text.split()[-1]),))
+        if noun and isinstance(noun.value, Subject) and noun.value.classes > left_out.classes:
+            whole = noun.value
+    elif wider and isinstance(wider[0].value, Subject):
         whole = wider[0].value
         rest.remove(wider[0])
     joined = Term(Tag.SUBJECT, terms[at].text, without(whole, left_out))

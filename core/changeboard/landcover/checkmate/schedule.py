@@ -81,7 +81,5 @@ def _optimiser(task: TrainingSetup, recipe: Recipe) -> torch.optim.Optimizer:
     new = [parameter for part in task.new_parts for parameter in part.parameters()]
     rest = [p for p in task.network.parameters() if p.requires_grad and not any(p is other for other in new)]
     rate = recipe.learning_rate
-    return torch.optim.AdamW(
-        [{"params": rest, "peak": rate}, {"params": new, "peak": rate * (10 if recipe.decay else 1)}],
-        fused=True,
-    )
+    groups = [{"params": rest, "peak": rate}, {"params": new, "peak": rate * (10 if recipe.decay else 1)}]
+    return torch.optim.AdamW(groups, fused=True)

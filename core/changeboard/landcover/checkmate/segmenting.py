@@ -56,9 +56,8 @@ class _Dofa(nn.Module):
     def forward(self, images: torch.Tensor) -> torch.Tensor:
         # torchgeo returns only the pooled feature, so the tokens are taken from its last block.
         outputs: list[torch.Tensor] = []
-        with self.encoder.blocks[-1].register_forward_hook(
-            lambda block, given, tokens: outputs.append(tokens)
-        ):
+        last = self.encoder.blocks[-1]
+        with last.register_forward_hook(lambda block, given, tokens: outputs.append(tokens)):
             self.encoder(functional.interpolate(images, _DOFA_SIDE, mode="bilinear"), _WAVELENGTHS)
         tokens = functional.layer_norm(outputs[0][:, 1:], outputs[0].shape[-1:])
         grid = tokens.transpose(1, 2).unflatten(2, (_DOFA_SIDE // 16, -1))
@@ -98,9 +97,8 @@ def segmenter_task(dataset: Dataset, recipe: Recipe, runtime: Runtime) -> Traini
         chosen = [patches[index] for index in batch]
         maps = dict(dataset.maps([patch.number for patch in chosen]))
         images = runtime.batch([read(patch.imagery) for patch in chosen], PATCH_PIXELS, IMAGENET)
-        labels = (
-            torch.from_numpy(np.stack([maps[patch.number] for patch in chosen])).long().to(runtime.device)
-        )
+        stacked = np.stack([maps[patch.number] for patch in chosen])
+        labels = torch.from_numpy(stacked).long().to(runtime.device)
         flipped = [axis for axis in (-1, -2) if torch.rand(()) < 0.5]
         return functional.cross_entropy(network(images.flip(flipped)), labels.flip(flipped))
 

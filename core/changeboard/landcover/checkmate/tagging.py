@@ -42,6 +42,7 @@ _TWO_SENTENCES = re.compile(
 )
 _MULTIPLIERS = ("hundred", "thousand", "million")
 _CHANGED = {"grown", "spread"}
+_english = cache(SpellChecker)
 
 
 def refusal(reason: str, suggestion: str = "Is there any forest?") -> UnreadableQuestionError:
@@ -102,9 +103,8 @@ def _spelt(words: list[str], at: int) -> str:
     known, word = _known(), lexicon().slips.get(words[at], words[at])
     if word in known or singular(word) in known or not word.isalpha() or len(word) < 3:
         return word
-    near = process.extract(
-        word, known, scorer=OSA.distance, score_cutoff=1 if len(word) < 8 else 2, limit=None
-    )
+    most_slips = 1 if len(word) < 8 else 2
+    near = process.extract(word, known, scorer=OSA.distance, score_cutoff=most_slips, limit=None)
     nearest = sorted(found for found, distance, _ in near if distance == near[0][1])
     if _PREFIX.sub("", word) in nearest:  # "unforested" is no slip for "forested"
         return word
@@ -114,14 +114,11 @@ def _spelt(words: list[str], at: int) -> str:
         for pair in ((*words[at - 1 : at], found), (found, *words[at + 1 : at + 2]))
         if len(pair) == 2 and (term := _term(pair)) and term.value
     }
-    in_a_name = list(names)
     if word in _english():
-        clipped = [
-            found for found in nearest if len(found) == len(word) + 1 and _meaning(found) in _COMPARING
-        ]
-        nearest = in_a_name + clipped if len(word) > 4 else []
-    elif in_a_name:
-        nearest = in_a_name
+        clipped = [one for one in nearest if len(one) == len(word) + 1 and _meaning(one) in _COMPARING]
+        nearest = [*names, *clipped] if len(word) > 4 else []
+    elif names:
+        nearest = list(names)
     # People drop, double and swap letters more often than they hit a wrong one.
     nearest = [found for found in nearest if set(found) >= set(word)] or nearest
     return nearest[0] if len({names.get(found) or _meaning(found) for found in nearest}) == 1 else word
@@ -139,11 +136,6 @@ def _known() -> frozenset[str]:
     return lexicon().words | heads | {word for word in plurals if singular(word) in heads}
 
 
-@cache
-def _english() -> SpellChecker:
-    return SpellChecker()
-
-
 def _phrases(words: list[str]) -> Iterator[Term]:
     start = 0
     while start < len(words):
@@ -159,9 +151,8 @@ def _phrases(words: list[str]) -> Iterator[Term]:
 
 def _number(word: str) -> Term | None:
     if re.fullmatch(r"[1-9]\d{0,2}\.\d00", word):
-        raise refusal(
-            f"The dot in {word} may mark thousands or decimals.", "Is there more than 2500 m2 of forest?"
-        )
+        reason = f"The dot in {word} may mark thousands or decimals."
+        raise refusal(reason, "Is there more than 2500 m2 of forest?")
     try:
         digits = re.sub(r"(?<!^0)[, ](?=\d{3}\b)", "", word).replace(",", ".")
         return Term(Tag.NUMBER, word, float(digits)) if word[-1].isdigit() else None

@@ -91,11 +91,8 @@ class TextTower(nn.Module):
 
     def _summary(self, summary: str) -> list[int]:
         terms = _TERM.findall(summary)
-        return [
-            self._term_ids[term]
-            for at, term in enumerate(terms)
-            if term not in CELLS or term not in terms[:at]
-        ]
+        kept = (term for at, term in enumerate(terms) if term not in CELLS or term not in terms[:at])
+        return [self._term_ids[term] for term in kept]
 
     def _marks(self, tokens: list[int]) -> list[int]:
         end = tokens.index(self.tokenizer.sep_token_id)

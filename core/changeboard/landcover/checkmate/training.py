@@ -8,18 +8,11 @@ from safetensors.torch import save_model
 
 from changeboard.errors import DatasetError
 from changeboard.files import named_folder, replacing_folder
+from changeboard.landcover.checkmate import trained
 from changeboard.landcover.checkmate.neural import ReaderNetwork, reader_task
 from changeboard.landcover.checkmate.schedule import follow_recipe
 from changeboard.landcover.checkmate.segmenting import segmenter_task
-from changeboard.landcover.checkmate.trained import (
-    CARD,
-    FOLDER,
-    SEGMENTERS,
-    WEIGHTS,
-    ModelCard,
-    Recipe,
-    Trained,
-)
+from changeboard.landcover.checkmate.trained import ModelCard, Recipe, Trained
 from changeboard.landcover.chessboard.dataset import Dataset
 from changeboard.models.memory import within_memory
 from changeboard.models.runtime import choose_runtime
@@ -38,7 +31,7 @@ def train(
     overwrite: bool = False,
 ) -> Trained:
     """A model of this name stays in place until the new one is whole."""
-    target = named_folder(root / FOLDER, name)
+    target = named_folder(root / trained.FOLDER, name)
     checkpoint = target.with_name(f".{name}.checkpoint")
     dataset = Dataset(root, recipe.dataset)
     recipe = recipe.model_copy(update={"dataset_stamp": dataset.stamp})
@@ -47,7 +40,7 @@ def train(
             if target.exists() and not overwrite and not checkpoint.exists():
                 raise DatasetError(f"The model {name} exists. Choose another --name, or add --overwrite.")
             torch.manual_seed(recipe.seed)
-            make = segmenter_task if recipe.kind in SEGMENTERS else reader_task
+            make = segmenter_task if recipe.kind in trained.SEGMENTERS else reader_task
             task = make(dataset, recipe, choose_runtime(settings.device, "float32"))
             state = follow_recipe(task, recipe, checkpoint, progress, overwrite=overwrite)
             card = ModelCard(
@@ -58,10 +51,10 @@ def train(
                 pretrained=list(task.pretrained),
             )
             with replacing_folder(target) as folder:
-                save_model(task.network, str(folder / WEIGHTS))
+                save_model(task.network, str(folder / trained.WEIGHTS))
                 if isinstance(task.network, ReaderNetwork):
                     task.network.save_shapes(folder)
-                (folder / CARD).write_text(card.model_dump_json(indent=2), encoding="utf-8")
+                (folder / trained.CARD).write_text(card.model_dump_json(indent=2), encoding="utf-8")
             checkpoint.unlink(missing_ok=True)
     except Timeout as error:
         raise DatasetError(

@@ -27,10 +27,8 @@ NAMES = tuple(found.name for found in CLASSES)
 UNLABELLED = len(CLASSES)
 LABELS = UNLABELLED + 1
 UNLABELLED_COLOUR = "#7f7f7f"
-PALETTE = np.array(
-    [ImageColor.getrgb(colour) for colour in (*(found.colour for found in CLASSES), UNLABELLED_COLOUR)],
-    dtype=np.uint8,
-)
+_COLOURS = (*(found.colour for found in CLASSES), UNLABELLED_COLOUR)
+PALETTE = np.array([ImageColor.getrgb(colour) for colour in _COLOURS], dtype=np.uint8)
 
 
 PATCH_PIXELS, PIXEL_METRES = 120, 10

@@ -25,6 +25,7 @@ from changeboard.progress import Progress, silent
 
 _MAPS_A_GROUP, _QUESTIONS_A_GROUP = 1024, 65_536
 _MAPS = pa.schema({"patch": pa.int32(), "labels": pa.binary()})
+_Counted = Iterator[tuple[Patch, CellTable]]
 _CELL_BITS = 1 << np.arange(len(CELLS))
 
 
@@ -79,9 +80,7 @@ def build(
     return Dataset(root, name)
 
 
-def _usable(
-    sources: Sequence[Path], findings: SourceNotes, progress: Progress
-) -> Iterator[tuple[Patch, CellTable]]:
+def _usable(sources: Sequence[Path], findings: SourceNotes, progress: Progress) -> _Counted:
     seen, skipped = set[str](), Counter[str]()
     for source in sources:
         read = reben.read_patches if source.is_dir() else corine.cut_patches
@@ -97,9 +96,7 @@ def _usable(
     findings.notes += [f"Left out: {count:,} patches that {reason}." for reason, count in skipped.items()]
 
 
-def _store_maps(
-    found: Iterator[tuple[Patch, CellTable]], path: Path, root: Path, findings: SourceNotes
-) -> tuple[pa.Table, Census]:
+def _store_maps(found: _Counted, path: Path, root: Path, findings: SourceNotes) -> tuple[pa.Table, Census]:
     """Maps go to disk as they come; only their counts stay in memory."""
     listed, totals, cells, count = [], [], [], 0
     with parquet.ParquetWriter(path, _MAPS, compression="none") as writer:
@@ -109,10 +106,8 @@ def _store_maps(
             writer.write_table(pa.table([numbers, packed], schema=_MAPS))
             totals.append(np.array([table.totals for _, table in group], dtype=np.uint16))
             cells.append(np.array([_CELL_BITS @ table.holds for _, table in group], dtype=np.uint16))
-            texts = zip(
-                *((p.name, p.block, p.split, _stored(p.imagery, root)) for p, _ in group), strict=True
-            )
-            columns = [numbers, *(pa.array(column, pa.string()) for column in texts)]
+            texts = [(p.name, p.block, p.split, _stored(p.imagery, root)) for p, _ in group]
+            columns = [numbers, *(pa.array(column, pa.string()) for column in zip(*texts, strict=True))]
             listed.append(pa.table(columns, names=["patch", "img_name", "block", "split", "imagery"]))
     if not listed:
         reasons = " ".join([*findings.problems[:1], *findings.notes])
@@ -161,9 +156,6 @@ def _counts(rows: Rows, census: Census) -> Counts:
     answers = np.bincount(rows["answer"][~several], minlength=len(ANSWERS))
     answers[:UNLABELLED] += (census.totals[rows["patch"][several]] > 0).sum(axis=0)
     patterns = np.bincount(rows["cells"], minlength=2 ** len(CELLS))
-    return {
-        "answers": {answer: int(count) for answer, count in zip(ANSWERS, answers, strict=True) if count},
-        "cells": {
-            cell: int(patterns @ (np.arange(len(patterns)) >> bit & 1)) for bit, cell in enumerate(CELLS)
-        },
-    }
+    cells = {cell: int(patterns @ (np.arange(len(patterns)) >> bit & 1)) for bit, cell in enumerate(CELLS)}
+    given = {answer: int(count) for answer, count in zip(ANSWERS, answers, strict=True) if count}
+    return {"answers": given, "cells": cells}

@@ -175,9 +175,7 @@ class Dataset:
         where = f"{key} BETWEEN ? AND ? AND {key} IN (SELECT unnest(?::JSON::BIGINT[])) ORDER BY {key}"
         return self._rows(columns, table, where, [min(values), max(values), json.dumps(list(values))])
 
-    def _rows(
-        self, columns: str, table: str, where: str, parameters: Sequence[object]
-    ) -> list[tuple[Any, ...]]:
+    def _rows(self, columns: str, table: str, where: str, parameters: Sequence[object]) -> list[Any]:
         try:
             with self._db.cursor() as cursor:
                 return select(cursor, self.folder / f"{table}.parquet", columns, where, parameters).fetchall()
@@ -195,8 +193,6 @@ def _condition(wanted: Filter) -> tuple[str, list[object]]:
         clauses["class_bits & ? != 0"] = 1 << NAMES.index(wanted.class_name)
     if wanted.answer:
         index = ANSWER_INDEX[wanted.answer]
-        listed = (
-            f" OR answer_index = {SEVERAL} AND class_bits & {1 << index} != 0" if index < UNLABELLED else ""
-        )
-        clauses[f"(answer_index = ?{listed})"] = index
+        listed = f" OR answer_index = {SEVERAL} AND class_bits & {1 << index} != 0"
+        clauses[f"(answer_index = ?{listed if index < UNLABELLED else ''})"] = index
     return " AND ".join(clauses) or "true", list(clauses.values())

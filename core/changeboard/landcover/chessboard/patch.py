@@ -54,10 +54,7 @@ def coding_of(values: NDArray[Any], nodata: float | None, path: Path) -> Coding:
             f"{path} has too many different values for a CORINE map. Give a map of class codes, "
             "resampled by nearest neighbour and saved without JPEG."
         )
-    named = {
-        coding: int((decode(values, coding, nodata, Counter()) != UNLABELLED).sum()) for coding in Coding
-    }
-    return max(Coding, key=lambda coding: named[coding])
+    return max(Coding, key=lambda coding: (decode(values, coding, nodata, Counter()) != UNLABELLED).sum())
 
 
 def decode(values: NDArray[Any], coding: Coding, nodata: float | None, unknown: Counter[str]) -> Pixels:

@@ -63,9 +63,8 @@ def candidates(census: Census, patches: NDArray[np.intp], kind: str, random: np.
     if kind == "land_cover":
         return _rows(patches, QuestionForm.LAND_COVER, SEVERAL, np.bitwise_or.reduce(cells, axis=1))
     if kind == "comparison":
-        return np.concatenate(
-            [*_relative(patches, totals, cells, random), *_absolute(patches, totals, cells)]
-        )
+        relative = _relative(patches, totals, cells, random)
+        return np.concatenate([*relative, *_absolute(patches, totals, cells)])
     if kind == "presence":
         form, answers = QuestionForm.PRESENCE, np.where(totals > 0, np.int16(YES), np.int16(NO))
     else:

@@ -106,9 +106,8 @@ class Audits(Service):
             overwrite: Replace an earlier audit report. No other file is ever replaced.
         """
         page = AuditResults(self._project).html(name, names=names)
-        with new_file(
-            Path(path), Kind("an earlier audit report", _is_report), overwrite=overwrite
-        ) as partial:
+        kind = Kind("an earlier audit report", _is_report)
+        with new_file(Path(path), kind, overwrite=overwrite) as partial:
             partial.write_text(page, encoding="utf-8")
 
     @needs(Role.REVIEWER)

@@ -27,9 +27,7 @@ class WindowChecks(Service):
     def outlined(self, window: QuestionWindow, class_name: str) -> list[Region]:
         """The accepted and the undecided regions."""
         of_pair = regions.current(self._db, pair_id=window.pair.id)
-        inside = map(
-            self._blinding.view, (one for one in of_pair if one.footprint.box.intersection(window.box))
-        )
+        inside = (self._blinding.view(one) for one in of_pair if one.footprint.box.intersection(window.box))
         return [one for one in inside if one.final_class == class_name and one.state not in _NOT_OUTLINED]
 
     @needs(Role.REVIEWER)

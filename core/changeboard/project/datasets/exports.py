@@ -188,12 +188,10 @@ class Exports(Service):
         notes = [f"File names are relative to {root}."] if root else []
         return ExportReport(sum(map(len, accepted.values())), "regions", notes)
 
-    def _rsrcc(
-        self, region_set: RegionSet, folder: Path, overwrite: bool, progress: Progress
-    ) -> ExportReport:
+    def _rsrcc(self, region_set: RegionSet, path: Path, overwrite: bool, progress: Progress) -> ExportReport:
         self._refuse_leaks(region_set)
         questions, settings = Questions(self._project), self._project.settings
-        with new_folder(folder, rsrcc.RSRCC, self._imported_files(), overwrite=overwrite) as partial:
+        with new_folder(path, rsrcc.RSRCC, self._imported_files(), overwrite=overwrite) as partial:
             if region_set.snapshot:
                 asked = questions.of_snapshot(region_set, progress)
             else:

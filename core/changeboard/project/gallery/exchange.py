@@ -31,17 +31,6 @@ from changeboard.types.votes import Answer, Verdict, Vote
 
 _MIN_CONTEXT = 280
 _ROWS_A_GROUP = 256
-_COLUMNS = pa.schema(
-    {
-        "format": pa.int32(),
-        **dict.fromkeys(("class_name", "direction"), pa.string()),
-        **dict.fromkeys(("accepted", "wrong_outline", "simulated", "synthetic"), pa.bool_()),
-        **dict.fromkeys(("pair_name", "scene"), pa.string()),
-        **dict.fromkeys(("x", "y"), pa.int32()),
-        **dict.fromkeys(("before", "after", "mask"), pa.binary()),
-    }
-)
-_KIND = Kind("an earlier gallery file", lambda path: pq.read_schema(path).names == _COLUMNS.names)
 
 
 class GalleryRow(BaseModel):
@@ -59,6 +48,12 @@ class GalleryRow(BaseModel):
     before: bytes
     after: bytes
     mask: bytes
+
+
+_TYPES: dict[object, pa.DataType] = {int: pa.int32(), Literal[1]: pa.int32(), bool: pa.bool_()}
+_TYPES |= {str: pa.string(), Direction: pa.string(), bytes: pa.binary()}
+_COLUMNS = pa.schema({name: _TYPES[found.annotation] for name, found in GalleryRow.model_fields.items()})
+_KIND = Kind("an earlier gallery file", lambda path: pq.read_schema(path).names == _COLUMNS.names)
 
 
 @dataclass

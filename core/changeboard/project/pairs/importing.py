@@ -173,12 +173,11 @@ class Importer:
 
 
 def _move(files: PairFiles, scratch: Path, folder: Path) -> PairFiles:
-    made: dict[str, Any] = {
-        role: path for role in ROLES if (path := getattr(files, role)) and path.parent == scratch
-    }
-    for role, path in made.items():
-        folder.mkdir(exist_ok=True)
-        made[role] = path.replace(folder / path.name)
+    made: dict[str, Any] = {}
+    for role in ROLES:
+        if (path := getattr(files, role)) and path.parent == scratch:
+            folder.mkdir(exist_ok=True)
+            made[role] = path.replace(folder / path.name)
     return replace(files, **made)
 
 
