@@ -155,8 +155,10 @@ def test_a_trainer_of_ones_own_is_examined_on_what_it_was_not_shown_and_then_pro
     assert report.kept and report.before == 0 and report.after > 0.95
     assert len(city.regions(class_name="building")) == 64
     assert city.run(trainer=Threshold()).skipped == 1
+    other = type("Other", (Threshold,), {"fingerprint": "other"})()
     with pytest.raises(ChangeboardError, match="learned by the trainer grey level"):
-        city.run(trainer=type("Other", (Threshold,), {"fingerprint": "other"})())
+        city.run(trainer=other)
+    assert city.roll_back() == "building" and city.run(trainer=other).processed == 1
 
 
 def test_what_is_named_in_the_settings_serves_the_commands(estate, cli):
@@ -245,3 +247,102 @@ def test_the_manual_names_every_public_name():
     assert [
         name for name in changeboard.__all__ if not re.search(rf"\b{name}\b", MANUAL, re.IGNORECASE)
     ] == []
+
+
+def detector_of(detect, **members):
+    return type(
+        "Own", (), {"fingerprint": "1", "pixel_size": None, "detect": staticmethod(detect), **members}
+    )()
+
+
+def square(**measures):
+    return Proposal("building", "appeared", Footprint.of(np.ones((9, 9), bool)), measures=measures)
+
+
+def test_a_new_detectors_scores_replace_the_last_ones_on_the_same_outline(estate):
+    estate.configure(screening={"top_k": 1})
+    found, states = square(), []
+    for number, after in enumerate([{"tree": 1}, {"building": 1}, None]):
+        result = Detection([found], scores={found: {"before": {"tree": 1}, "after": after}} if after else {})
+        estate.run(detector=detector_of(lambda *given, result=result: result, fingerprint=str(number)))
+        states += list(estate.regions()["state"])
+    assert states == ["discarded", "passed", "discarded"]
+
+
+def test_a_detector_that_writes_in_its_window_changes_nothing_else(estate):
+    def darken(window, classes):
+        window.after.pixels[:] = 0
+        return Detection(found for found in [square(confidence=np.float32(0.5))])
+
+    estate.run(detector=detector_of(darken, pixel_size=np.float32(0.5)))
+    assert len(estate.regions()) == 1
+    assert tuple(estate.pair("one").after[28, 28]) == WHITE
+
+
+def test_votes_keep_the_judge_of_the_last_run(estate):
+    bright = from_the_manual(estate)["Bright"]()
+    for refits in (False, True):
+        members = {
+            "fingerprint": str(refits),
+            "refits": refits,
+            "fit": lambda *given: None,
+            "score": lambda self, cases: [[np.float32(5), *[1] * (len(c.hypotheses) - 1)] for c in cases],
+        }
+        estate.run(detector=bright, judge=type("Sure", (), members)())
+        estate.vote(estate.regions().iloc[[int(refits)]].assign(answer=True))
+        assert len(estate.regions(state="accepted")) == 36
+    estate.run(detector=bright)
+    assert len(estate.regions(state="accepted")) == 2
+
+
+def test_a_head_that_finds_nothing_is_not_kept_though_its_trainer_read_no_window(city, tmp_path):
+    houses = [(x, y, 24) for x in range(40, 1024, 128) for y in range(40, 1024, 128)]
+    city.add(write_pair(tmp_path / "in", houses, ROOF, 1024, placed=False), split="train", pixel_size=0.5)
+    lazy = type("Lazy", (Threshold,), {"fit": lambda *given: Threshold(255)})()
+    [report] = city.learn(from_masks=True, trainer=lazy)
+    assert report.before > 0.5 and report.after == 0 and not report.kept
+
+
+def test_an_error_in_ones_own_detector_names_the_pair(estate):
+    with pytest.raises(ZeroDivisionError) as raised:
+        estate.run(detector=detector_of(lambda *given: 1 / 0))
+    assert "the pair one" in raised.value.__notes__[0]
+
+
+def test_nonsense_from_a_detector_does_not_pass_for_no_change(estate):
+    def undefined(window, classes):
+        return Detection.from_probabilities(window, classes, {"building": np.full((2, 256, 256), np.nan)})
+
+    for detector, said in (
+        (detector_of(undefined), "finite"),
+        (detector_of(undefined, pixel_size=-1), "pixel_size"),
+        (detector_of(lambda *given: Footprint.of(np.zeros((9, 9), bool))), "at least one pixel"),
+    ):
+        with pytest.raises(ChangeboardError, match=said):
+            estate.run(detector=detector)
+
+
+def test_settings_take_numpys_numbers_and_none_for_the_default(city):
+    default = city.settings.judge.n
+    city.configure(judge={"n": np.int64(default + 1)})
+    assert city.settings.judge.n == default + 1
+    city.configure(judge={"n": None})
+    assert city.settings.judge.n == default
+
+
+def test_a_trainer_sees_no_pixel_of_a_large_pairs_held_out_blocks(city, tmp_path, monkeypatch):
+    monkeypatch.setattr("changeboard.ingest.splits._LARGE", 512)
+    monkeypatch.setattr("changeboard.ingest.splits._BLOCK_WINDOWS", 1)
+    city.configure(questions={"window": 256})
+    seen = []
+
+    class Looking(Threshold):
+        def fit(self, windows, task, progress):
+            seen.extend(windows)
+            return Threshold(255)
+
+    city.add(write_pair(tmp_path / "in", [(40, 40, 24)], WHITE, 1024), align=False)
+    city.learn(from_masks=True, detector=detector_of(lambda *given: Detection([])), trainer=Looking())
+    window, labels = seen[0].window, seen[0].labels["appeared"]
+    assert 0.3 < window.valid.mean() < 0.9 and not window.after.pixels[~window.valid].any()
+    assert not labels.unchanged[~window.valid].any()

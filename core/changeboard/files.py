@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 import shutil
 import time
@@ -15,9 +16,16 @@ from changeboard.errors import ChangeboardError
 _DAY = 24 * 3600
 
 
+def to_json(value: object, *, sort_keys: bool = False) -> str:
+    """Also of NumPy's numbers and of paths, which callers pass as readily as Python's own."""
+    return json.dumps(
+        value, sort_keys=sort_keys, default=lambda v: v.tolist() if hasattr(v, "tolist") else os.fspath(v)
+    )
+
+
 def digest(*parts: object) -> str:
     """A short, stable key for JSON-serialisable values."""
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]
+    return hashlib.sha256(to_json(parts, sort_keys=True).encode()).hexdigest()[:24]
 
 
 def file_digest(path: Path) -> str:

@@ -1,6 +1,7 @@
 """Users' own detectors, encoders, judges and trainers."""
 
 import pkgutil
+from numbers import Real
 from typing import Any
 
 from changeboard.errors import SettingsError
@@ -32,6 +33,10 @@ def checked_plugin(kind: str, plugin: Any) -> Any:
         raise SettingsError(f"{name_of(plugin)} is no {kind}: it lacks {', '.join(lacking)}. Add that.")
     if isinstance(plugin, type):
         raise SettingsError(f"{plugin.__name__} is a class. Pass an object of it: {plugin.__name__}().")
+    if (size := getattr(plugin, "pixel_size", None)) is not None and not (
+        isinstance(size, Real) and float(size) > 0
+    ):
+        raise SettingsError(f"{name_of(plugin)} has the pixel_size {size!r}. Give metres above 0, or None.")
     return plugin
 
 

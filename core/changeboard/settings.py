@@ -2,14 +2,14 @@
 
 import json
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Mapping, MutableMapping
 from pathlib import Path
 from typing import Any, Literal, Self
 
 import tomlkit
 from pydantic import Field, PrivateAttr, model_validator
 
-from changeboard.files import replacing
+from changeboard.files import replacing, to_json
 from changeboard.resources import DATA
 from changeboard.textfiles import TomlTable, read_text, read_toml, validate
 from changeboard.weights import Weights, as_locked, read_lock
@@ -248,19 +248,25 @@ def load_settings(path: Path) -> Settings:
 def update_settings(path: Path, section: str, **values: object) -> None:
     """Change some settings in the file, keeping its comments. If one is invalid, the file stays as it is.
 
-    With no section, the values are top-level settings, or dicts for whole sections.
+    With no section, the values are top-level settings, or dicts for whole sections. None restores a default.
     """
     read_toml(path)
     document = tomlkit.parse(read_text(path).replace("\N{NO-BREAK SPACE}", " "))
     table = document.setdefault(section, {}) if section else document
-    for key, value in values.items():
-        if isinstance(value, dict):
-            table.setdefault(key, {}).update(value)
-        else:
-            table[key] = value
+    _assign(table, json.loads(to_json(values)))
     _settings_of(document.unwrap(), path)
     with replacing(path) as partial:
         partial.write_text(tomlkit.dumps(document), encoding="utf-8")
+
+
+def _assign(table: MutableMapping[str, Any], values: dict[str, Any]) -> None:
+    for key, value in values.items():
+        if value is None:
+            table.pop(key, None)
+        elif isinstance(value, dict) and isinstance(table.setdefault(key, {}), dict):
+            _assign(table[key], value)
+        else:
+            table[key] = value
 
 
 def _settings_of(values: dict[str, Any], path: Path) -> Settings:

@@ -33,6 +33,9 @@ class Detection:
     embeddings: Mapping[Proposal, Floats] = field(default_factory=dict)
     """A row for each date, as the project's encoder would give it, which then need not run."""
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "proposals", list(self.proposals))  # a generator can be read only once
+
     @classmethod
     def from_probabilities(
         cls,
@@ -52,9 +55,9 @@ class Detection:
         for index, land_class in enumerate(classes):
             if land_class.name in probabilities:
                 dates = [np.asarray(found, dtype=np.float32) for found in probabilities[land_class.name]]
-                if [found.shape for found in dates] != [shape, shape]:
+                if [found.shape for found in dates] != [shape, shape] or not np.isfinite(dates).all():
                     raise ModelError(
-                        f"The probabilities of {land_class.name} must be two arrays of {shape}. Resize them."
+                        f"The probabilities of {land_class.name} must be two finite arrays of {shape}. Mend them."
                     )
                 change = ClassChange(
                     land_class, dates[0] * window.valid, dates[1] * window.valid, window.metres
@@ -100,7 +103,7 @@ def scale_for(model: object, metres: float) -> float:
     wanted: float | None = getattr(model, "pixel_size", None)
     if not wanted or metres > getattr(model, "coarsest", metres) or abs(metres / wanted - 1) < _SAME_SIZE:
         return 1.0
-    return metres / wanted
+    return metres / float(wanted)
 
 
 def detect(detector: Detector, window: Window, classes: Sequence[LandClass]) -> Detection:

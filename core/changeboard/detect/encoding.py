@@ -10,6 +10,7 @@ from scipy.special import softmax
 
 from changeboard.detect.detector import Detector, detect, scale_for
 from changeboard.detect.screening import Scores
+from changeboard.errors import ModelError
 from changeboard.imagery.crops import context_window
 from changeboard.imagery.raster import Raster
 from changeboard.imagery.window import Window, regridded
@@ -103,6 +104,8 @@ def describe(
         vectors = dict(zip(unembedded, np.stack(dates, axis=1), strict=True))
     for date in DATES if unscored else ():
         rows = encoder.score(seen.image(date), [placed[f] for f in unscored], classes)
+        if np.shape(rows) != (len(unscored), len(classes)):
+            raise ModelError(f"The encoder's scores are {np.shape(rows)}. Give (footprints, classes).")
         for footprint, row in zip(unscored, rows, strict=True):
             named = {found.name: p for found, p in zip(classes, row, strict=True)}
             scores[footprint] = {**scores.get(footprint, {}), date: named}

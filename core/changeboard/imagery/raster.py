@@ -42,6 +42,10 @@ class Raster:
         bands = {name: band[window.slices] for name, band in self.bands.items()}
         return Raster(self.pixels[window.slices], self.valid[window.slices], georeference, bands)
 
+    def without(self, hidden: Mask) -> "Raster":
+        bands = {name: band * ~hidden for name, band in self.bands.items()}
+        return Raster(self.pixels * ~hidden[..., None], self.valid & ~hidden, self.georeference, bands)
+
 
 class RasterFile:
     """An image on disk, from which windows are read."""

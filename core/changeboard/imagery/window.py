@@ -1,6 +1,7 @@
 """Both dates of a piece of ground, as arrays."""
 
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
@@ -77,10 +78,14 @@ class Window:
     def image(self, date: str) -> Raster:
         return self.before if date == "before" else self.after
 
+    def without(self, hidden: Mask) -> "Window":
+        """With this ground black and not valid."""
+        return replace(self, before=self.before.without(hidden), after=self.after.without(hidden))
+
     def scaled(self, scale: float) -> "Window":
-        """With `scale` times as many pixels along each side."""
+        """With `scale` times as many pixels along each side. The arrays are new, so a model may write in them."""
         if scale == 1:
-            return self
+            return deepcopy(self)
         bounds = Box(0, 0, *(max(1, round(side * scale)) for side in (self.bounds.width, self.bounds.height)))
         maps = {
             day: replace(found, codes=nearest(found.codes, bounds)) for day, found in self.class_maps.items()

@@ -1,6 +1,6 @@
 """Retrieval-augmented Best-of-N: form N readings of a region, score each beside its neighbours, keep the best."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
@@ -82,7 +82,7 @@ def assess(judge: Judge, cases: Sequence[Case]) -> list[list[Assessment]]:
     assessed = [
         [
             s if isinstance(s, Assessment) else Assessment(s and float(s), "No score." if s is None else "")
-            for s in row
+            for s in (row if isinstance(row, Iterable) else ())
         ]
         for row in (judge.score(cases) if cases else [])
     ]

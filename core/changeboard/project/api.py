@@ -97,11 +97,12 @@ class Project:
     @property
     def audits(self) -> Audits:
         """Start, close, list and report on blind audits."""
-        return Audits(self)
+        return Audits(self.reload())
 
-    def reload(self) -> None:
-        """Read changeboard.toml and the taxonomy again, as every call that changes the project does."""
+    def reload(self) -> Self:
+        """Read changeboard.toml and the taxonomy again, as every other call does."""
         self._workspace.reload()
+        return self
 
     def configure(self, **settings: object) -> None:
         """Save settings to changeboard.toml, as in `configure(judge={"threshold": 4.8}, preset="paper")`."""
@@ -141,7 +142,7 @@ class Project:
     ) -> RunReport:
         """Detect, screen and judge the changes of every pair. What is done is skipped, so it also resumes.
 
-        `detector` and `judge` replace those of the settings for this call. `trainer` loads what it has learned.
+        `detector` and `judge` replace those of the settings until the next run. `trainer` loads what it has learned.
         `ray` is a cluster's address. A pair that fails is one of the report's `problems`.
         """
         with self._working(progress) as report:
@@ -172,9 +173,13 @@ class Project:
             Pipeline(self).run(report, detector=detector, judge=judge, trainer=trainer)
         return learned
 
+    def roll_back(self, class_name: str | None = None) -> str:
+        """Drop the newest learned detector, or that of one class, from the next run on. Returns its class."""
+        return Learning(self.reload()).roll_back(class_name)
+
     def pairs(self) -> DataFrame:
         """A row for each pair, by name: site, dates, split, size in pixels, pixel size in metres, state and notes."""
-        return Pairs(self).frame()
+        return Pairs(self.reload()).frame()
 
     def regions(
         self,
@@ -189,15 +194,15 @@ class Project:
         without coordinates come in pixels, x to the right and y down; `crs="pixels"` gives any pair so.
         A mix of pairs with and without coordinates needs that, or a choice of `pair` names.
         """
-        return Regions(self).frame(state, class_name, pair, crs)
+        return Regions(self.reload()).frame(state, class_name, pair, crs)
 
     def pair(self, name: str) -> Preview:
         """Both dates with the accepted and the waiting outlines. A notebook draws it."""
-        return Previews(self).pair(name)
+        return Previews(self.reload()).pair(name)
 
     def region(self, region_id: int) -> Preview:
         """A region's surroundings on both dates. A notebook draws it."""
-        return Previews(self).region(region_id)
+        return Previews(self.reload()).region(region_id)
 
     def vote(
         self,
@@ -220,7 +225,7 @@ class Project:
 
     def agreement(self, *, blind: bool = False, simulated: bool = False) -> DataFrame:
         """A row for each statistic of agreement between people, with its 95% interval; `blind` for audits' votes."""
-        return Agreements(self).frame(blind, simulated)
+        return Agreements(self.reload()).frame(blind, simulated)
 
     def questions(self, *, reword: str | None = None, progress: Progress | bool = True) -> DataFrame:
         """Make a balanced set of questions from the accepted regions, a row for each. `reword` names a model."""

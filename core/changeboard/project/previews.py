@@ -48,7 +48,9 @@ class Preview:
 class Previews(Service):
     @needs(Role.ANNOTATOR)
     def region(self, region_id: int) -> Preview:
-        region = self._blinding.view(existing_region(self._workspace, int(region_id)))
+        region = self._blinding.view(
+            existing_region(self._workspace, int(region_id), "Choose among those of `regions()`.")
+        )
         said = claim(self._workspace.taxonomy.get(region.final_class), region.final_direction)
         caption = f"Region {region.id}: {said} ({region.state.replace('_', ' ')})"
         return Preview(caption, *self._workspace.crops(region.id, _REGION_SIDE))

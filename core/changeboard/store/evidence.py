@@ -4,7 +4,7 @@ import json
 import time
 from typing import Any
 
-from changeboard.files import digest
+from changeboard.files import digest, to_json
 from changeboard.store.database import Database
 from changeboard.types.regions import Direction, Evidence, Region, Stage, State
 from changeboard.weights import is_pinned
@@ -27,7 +27,7 @@ def _settings_key(stage: Stage) -> str:
 
 def add(db: Database, region_id: int, stage: Stage, payload: dict[str, Any]) -> None:
     key = _settings_key(stage)
-    db.execute("INSERT OR IGNORE INTO stage_settings VALUES (?, ?)", (key, json.dumps(stage.settings)))
+    db.execute("INSERT OR IGNORE INTO stage_settings VALUES (?, ?)", (key, to_json(stage.settings)))
     db.insert(
         "evidence",
         region_id=region_id,
@@ -35,7 +35,7 @@ def add(db: Database, region_id: int, stage: Stage, payload: dict[str, Any]) -> 
         model=stage.model,
         settings_key=key,
         created_at=time.time(),
-        payload=json.dumps(payload),
+        payload=to_json(payload),
     )
 
 

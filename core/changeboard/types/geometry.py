@@ -8,6 +8,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from changeboard.errors import ChangeboardError
+
 Mask = NDArray[np.bool_]
 Floats = NDArray[np.float32]
 Pixels = NDArray[np.uint8]
@@ -81,6 +83,8 @@ class Footprint:
     def of(cls, mask: Mask, *, x: int = 0, y: int = 0) -> Self:
         """The footprint of a non-empty mask whose top left pixel is at (x, y)."""
         rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
+        if not rows.size:
+            raise ChangeboardError("A footprint needs at least one pixel. Leave out empty masks.")
         left, top = int(columns[0]), int(rows[0])
         box = Box(left, top, int(columns[-1]) - left + 1, int(rows[-1]) - top + 1)
         return cls(box.shifted(x, y), mask[box.slices].copy())

@@ -18,16 +18,13 @@ from changeboard.project.workspace import Workspace
 from changeboard.store import evidence, examples, regions
 from changeboard.types.geometry import Box
 from changeboard.types.pairs import DATES, Imagery
-from changeboard.types.regions import Origin, Region, Stage
+from changeboard.types.regions import Evidence, Origin, Region, Stage
 
 
 class Describer:
     def __init__(self, workspace: Workspace, encoder: Encoder) -> None:
-        self._workspace, self.encoder, self._settings = (
-            workspace,
-            encoder,
-            workspace.settings.effective_screening,
-        )
+        self._workspace, self.encoder = workspace, encoder
+        self._settings = workspace.settings.effective_screening
         described = {
             **self._settings.model_dump(),
             "detail": workspace.settings.models.detail,
@@ -53,7 +50,11 @@ class Describer:
         unembedded = {
             region.id: region for region in examples.lacking_embedding(db, features, imagery.id, scale)
         }
-        unscreened = {r.id: r for r in regions.current(db, pair_id=imagery.id) if r.screen_key != key}
+        unscreened = {
+            r.id: r
+            for r in regions.current(db, pair_id=imagery.id)
+            if r.screen_key != key or (r.id in known and (known[r.id].scored_by or self._detectors_word(r)))
+        }
         due = {
             region: known.get(region.id)
             or self._stored(
@@ -72,14 +73,18 @@ class Describer:
                     self._screen(region, description, key)
         return bool(due)
 
+    def _detectors_word(self, region: Region) -> Evidence | None:
+        """Its last screening, if that went by a detector's scores, which the next detector's replace."""
+        last = evidence.latest(self._workspace.db, region.id, "screen")
+        return last if last and last.payload.get("by_detector") else None
+
     def _stored(self, region: Region, *, embedded: bool, screened: bool) -> Description:
         """What need not be computed again. A detector's own scores cannot be, so they are screened anew."""
         db = self._workspace.db
         vector = (
             examples.embedding(db, region.id, self._workspace.settings.models.features) if embedded else None
         )
-        last = evidence.latest(db, region.id, "screen")
-        if last and (screened or last.payload.get("by_detector")):
+        if last := evidence.latest(db, region.id, "screen") if screened else self._detectors_word(region):
             return Description(vector, last.payload["scores"], last.model)
         return Description(vector)
 
@@ -101,10 +106,8 @@ class Describer:
         return found
 
     def _store_embedding(self, region: Region, description: Description, features: str, scale: float) -> None:
-        vector, width = (
-            np.asarray(description.embedding),
-            examples.embedding_width(self._workspace.db, features),
-        )
+        vector = np.asarray(description.embedding)
+        width = examples.embedding_width(self._workspace.db, features)
         if (
             vector.shape != (len(DATES), width or vector.shape[-1])
             or not np.abs(vector).max() < np.finfo(np.float16).max

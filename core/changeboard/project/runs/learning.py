@@ -11,6 +11,7 @@ from changeboard.errors import ChangeboardError, ModelError, RefusedError
 from changeboard.files import replacing
 from changeboard.models.memory import within_memory
 from changeboard.progress import Progress, silent
+from changeboard.project.gallery.teaching import teaching
 from changeboard.project.pairs.splits import Splits
 from changeboard.project.runs.training_sets import (
     MaskTrainingSet,
@@ -98,7 +99,7 @@ class Learning(Service):
             if (found := self._loaded(record, models.trainer(trainer), base)) is None:
                 raise ModelError(
                     f"The head of {name} was learned by the trainer {record.trainer}. Use that trainer, "
-                    "learn again, or run `changeboard learn --rollback`."
+                    "or drop the head with `roll_back()` or `changeboard learn --rollback`."
                 )
             learned[name] = Learned(found, record.file, record.prior)
         return CombinedDetector(base, learned)
@@ -159,19 +160,24 @@ class Learning(Service):
             for pair in usable:
                 progress(f"Gathering what is known of {name}", len(used), len(usable))
                 used.append(pair)
-                window = workspace.window(pair, pair.bounds, *readers)
+                held_out = teaching(workspace).held_out_in(pair)
+                window = workspace.window(pair, pair.bounds, *readers).without(held_out)
                 yield LabelledWindow(window, taught.labels(pair)).scaled(scale_for(trainer, window.metres))
 
         trained, record = trainer.fit(windows(), task, progress), self._in_use().get(name)
         present = (record and self._loaded(record, trainer, task.base)) or task.base
-        before, after = self._examine([present, trained], task, taught, used, progress)
+        before, after = self._examine([present, trained], task, taught, used or usable, progress)
         report = LearningReport(
-            name, taught.source, taught.measure, before, after, after >= before, taught.verdicts
+            name, taught.source, taught.measure, before, after, before <= after > 0, taught.verdicts
         )
         file = f"heads/{uuid.uuid4().hex}.safetensors"
         if report.kept:
             with replacing(workspace.root / file) as partial:
                 trainer.save(trained, partial)
+                if not partial.is_file():
+                    raise ModelError(
+                        "The trainer saved nothing at its path. Write one file under that very name."
+                    )
         about = {"pairs": [pair.name for pair in used], "seed": task.seed, "trainer": trainer.fingerprint}
         heads.add(
             self._db,

@@ -33,6 +33,8 @@ class Models:
         self._networks: Networks | None = None
         self.judging: Judging | None = None
         """Kept between refreshes, with its fitted judge."""
+        self.own_judge: Judge | None = None
+        """The caller's, from the last run, so that votes do not undo its decisions."""
 
     @property
     def networks(self) -> "Networks":

@@ -68,6 +68,7 @@ class Pipeline(Service):
         describer = Describer(workspace, models.encoder())
         # Made now, so that a missing key shows before the slow part.
         judging = Judging(workspace, self._project._gallery, models.judge(judge))
+        models.own_judge, models.judging = judge, None
         with workspace.pipeline_lock(lambda: progress("Waiting for another run to finish", 0, 0)):
             sweep(workspace.root)
             Splits(workspace).fix(progress)
@@ -111,7 +112,7 @@ class Pipeline(Service):
             except ImageryError as error:
                 pairs.set_error(self._db, pair_id, str(error))
         if not models.judging or models.judging.settings != self._workspace.settings:
-            if not (judge := models.judge()).refits:
+            if not (judge := models.judge(models.own_judge)).refits:
                 return False
             models.judging = Judging(self._workspace, self._project._gallery, judge)
         with threadpool_limits(1):  # its products are small, and idle BLAS threads spin
@@ -161,6 +162,9 @@ class Pipeline(Service):
             report.problems.append(str(error) if isinstance(error, ImageryError) else too_large)
             pairs.set_error(self._db, pair.id, report.problems[-1])
             return False
+        except Exception as error:
+            error.add_note(f"This stopped the run at the pair {pair.name}. The pairs before it are stored.")
+            raise
         pairs.set_error(self._db, pair.id, None)
         report.processed += worked
         report.skipped += not worked

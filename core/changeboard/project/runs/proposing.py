@@ -78,7 +78,7 @@ class Proposer:
             for region_id, proposal in taken:
                 evidence.add(db, region_id, self._stage, proposal.measures)
             pairs.set_proposal_key(db, pair.id, key)
-        return {region_id: placed[proposal][1] for region_id, proposal in taken if proposal in placed}
+        return {region_id: placed[p][1] if p in placed else Description() for region_id, p in taken}
 
     def _scale(self, pair: Pair) -> float:
         return self._detector.scale(self._workspace.metres_of(pair))
