@@ -346,3 +346,14 @@ def test_a_trainer_sees_no_pixel_of_a_large_pairs_held_out_blocks(city, tmp_path
     window, labels = seen[0].window, seen[0].labels["appeared"]
     assert 0.3 < window.valid.mean() < 0.9 and not window.after.pixels[~window.valid].any()
     assert not labels.unchanged[~window.valid].any()
+
+
+def test_a_path_may_start_at_home(city, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(home := tmp_path / "home"))
+    write_pair(home / "in", [(20, 20, 30)])
+    (home / "ratings.csv").write_text("item,annotator,label\n1,a,x\n1,b,x\n2,a,y\n2,b,y\n")
+    assert city.add("~/in").added == 1
+    city.run()
+    city.export("geojson", "~/out.geojson")
+    assert (home / "out.geojson").is_file()
+    assert changeboard.agreement("~/ratings.csv").loc["alpha", "value"] == 1

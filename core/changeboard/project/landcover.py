@@ -137,7 +137,7 @@ def ask(
     Raises:
         ChangeboardError: The file or a model is missing or unfit, or the reader cannot be sure what is asked.
     """
-    path, models = Path(map_or_image), LandCover(project).models if project else None
+    path, models = Path(map_or_image).expanduser(), LandCover(project).models if project else None
     if not path.exists():
         raise DatasetError(f"{path} does not exist. Name a CORINE map or an image.")
     if not is_image(path):

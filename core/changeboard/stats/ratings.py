@@ -29,7 +29,7 @@ def agreement_of(table: "pd.DataFrame | str | os.PathLike[str]") -> "pd.DataFram
         `high`, `overlapping_items`, and a `note` that says why a value is NaN or an interval too narrow.
     """
     if isinstance(table, str | os.PathLike):
-        return agreement(read_ratings(Path(table))[0]).frame()
+        return agreement(read_ratings(Path(table).expanduser())[0]).frame()
     table = table.rename(columns=lambda name: str(name).strip().lower())
     if any(list(table.columns).count(name) != 1 for name in _COLUMNS):
         raise TableError("The table needs one column each of item, annotator and label. Rename its columns.")

@@ -68,3 +68,11 @@ def test_a_gallery_from_another_encoder_is_embedded_anew(exported, tmp_path, cli
     assert [example.embedding.shape for example in load_gallery(Workspace(tmp_path / "other")).examples] == [
         (2, 384)
     ] * 2
+
+
+def test_examples_keep_their_pixel_size_in_a_project_of_another(project, exported, tmp_path):
+    project.configure(regions={"assumed_metres": 0.3})
+    GalleryFile(project).export(exported, overwrite=True)
+    other = Workspace.create(tmp_path / "other")
+    GalleryFile(Project(other)).import_rows(read_gallery(exported))
+    assert [other.metres_of(crop) for crop in pairs.example_crops(other.db)] == [0.3, 0.3]

@@ -56,7 +56,7 @@ class Audits(Service):
             The open audit, with its `votes_needed`.
         """
         db, plan = self._db, AuditPlan(target, size, others)
-        seed = secrets.randbelow(2**31) if seed is None else seed
+        seed = secrets.randbelow(2**31) if seed is None else int(seed)
         if votes not in range(1, 10) or not 0 <= seed <= 2**31:
             raise AuditError(
                 "An audit takes 1 to 9 votes on each region, and a seed from 0 to 2**31. Change them."
@@ -107,7 +107,7 @@ class Audits(Service):
         """
         page = AuditResults(self._project).html(name, names=names)
         kind = Kind("an earlier audit report", _is_report)
-        with new_file(Path(path), kind, overwrite=overwrite) as partial:
+        with new_file(Path(path).expanduser(), kind, overwrite=overwrite) as partial:
             partial.write_text(page, encoding="utf-8")
 
     @needs(Role.REVIEWER)

@@ -68,7 +68,7 @@ class Exports(Service):
                 raise ChangeboardError(
                     f"A {kind} export has no option {option}. It takes {', '.join(_OPTIONS[kind])}."
                 )
-        path = Path(path)
+        path = Path(path).expanduser()
         if kind == "votes":
             return self._votes(path, overwrite, **options)
         if kind != "masks":

@@ -38,7 +38,7 @@ class Regions(Service):
         `pair` is one name or several. The CRS is as `region_frame` chooses it from these pairs, whether or not they
         have rows, so that no other filter changes it. `crs="pixels"` gives pixel coordinates for any pair.
         """
-        if state is not None and state not in _STATES:
+        if state is not None and str(state) not in _STATES:
             raise ChangeboardError(f"{state} is no state. Choose one of {', '.join(sorted(_STATES))}.")
         if class_name is not None and not summary.state_counts(self._db, class_name).total():
             self._project.taxonomy.require(class_name)

@@ -48,12 +48,16 @@ class GalleryRow(BaseModel):
     before: bytes
     after: bytes
     mask: bytes
+    metres: float | None = Field(None, ge=0.001, le=1e4)
+    """A file of release 1 lacks it."""
 
 
 _TYPES: dict[object, pa.DataType] = {int: pa.int32(), Literal[1]: pa.int32(), bool: pa.bool_()}
-_TYPES |= {str: pa.string(), Direction: pa.string(), bytes: pa.binary()}
+_TYPES |= {str: pa.string(), Direction: pa.string(), bytes: pa.binary(), float | None: pa.float64()}
 _COLUMNS = pa.schema({name: _TYPES[found.annotation] for name, found in GalleryRow.model_fields.items()})
-_KIND = Kind("an earlier gallery file", lambda path: pq.read_schema(path).names == _COLUMNS.names)
+_KIND = Kind(
+    "an earlier gallery file", lambda path: {*pq.read_schema(path).names, "metres"} == {*_COLUMNS.names}
+)
 
 
 @dataclass
@@ -108,6 +112,7 @@ class GalleryFile(Service):
             synthetic=pair.synthetic,
             pair_name=pair.name,
             scene=pair.scene,
+            metres=self._workspace.metres_of(pair),
             x=pair.corner[0] + window.x,
             y=pair.corner[1] + window.y,
             before=before,
@@ -127,7 +132,14 @@ class GalleryFile(Service):
                 partial.write_bytes(content)
         name = f"{row.pair_name.partition(' (example ')[0]} (example {key[:6]})"
         origin = {"cut_from": row.scene, "cut_x": row.x, "cut_y": row.y, "synthetic": row.synthetic}
-        crop_id = pairs.add(db, PairFiles(name, None, paths[0], paths[1]), bounds, fingerprint=key, **origin)
+        crop_id = pairs.add(
+            db,
+            PairFiles(name, None, paths[0], paths[1]),
+            bounds,
+            fingerprint=key,
+            metres=row.metres,
+            **origin,
+        )
         crop = pairs.imagery_of(db, crop_id)
         region_id = regions.add(db, crop, Proposal(row.class_name, row.direction, footprint), Origin.MACHINE)
         source = Source.SIMULATED if row.simulated else Source.IMPORTED

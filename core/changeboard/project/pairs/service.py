@@ -39,17 +39,13 @@ class Pairs(Service):
         synthetic: bool = False,
         progress: Progress = silent,
     ) -> ImportReport:
-        """Import a folder, a zip, a manifest, or a before and an `after` image. A Pairing is taken as it is.
-
-        `split` replaces the splits that the files give. `bands` names or numbers red, green and blue, as in
-        "3,2,1" or ["B08", "B04", "B03"]. `pixel_size`, in metres, is for images without coordinates. `align`
-        corrects a shift between the dates from 3 px if true, none if false, and by default from 12 px.
-        A file that cannot come in is one of the report's problems, and the other pairs come in.
-        """
+        """As `Project.add`. A Pairing is taken as it is."""
         options = ImportOptions.of(bands, align, pixel_size)
         if not isinstance(path, Pairing):
-            after = Path(after) if after else None
-            path = scanning.scan(Path(path), split, after=after, unzip_to=self._workspace.imagery)
+            after = Path(after).expanduser() if after else None
+            path = scanning.scan(
+                Path(path).expanduser(), split, after=after, unzip_to=self._workspace.imagery
+            )
         return Importer(self._workspace, progress).add(path, options, synthetic=synthetic)
 
     @needs(Role.ADMIN)
@@ -74,7 +70,7 @@ class Pairs(Service):
                 pairs.set_removed(self._db, known[name].id)
                 examples.mark_changed(self._db, known[name].id)
 
-    @needs(Role.ADMIN)
+    @needs(Role.ANNOTATOR)
     def frame(self) -> "pd.DataFrame":
         """A row for each pair, by name. `width` and `height` are in pixels, and `pixel_size` in metres.
 
