@@ -6,7 +6,6 @@ from urllib.parse import quote
 
 import streamlit as st
 from starlette.responses import HTMLResponse, Response
-from starlette.routing import Route
 
 from changeboard.project.audits.audits import Audits
 from changeboard.project.audits.results import AuditResults
@@ -14,9 +13,11 @@ from changeboard.stats.findings import AuditSummary, audit_table
 from changeboard.stats.sampling import AuditPlan
 from changeboard.types.audits import OPEN
 from changeboard.web.agreement import show_tables
-from changeboard.web.endpoints import Message, route
+from changeboard.web.endpoints import Routes
 from changeboard.web.site import Site
 from changeboard.web.widgets import attempt, confirmed, notice
+
+routes = Routes()
 
 
 def audits_tab(site: Site) -> None:
@@ -56,9 +57,8 @@ def _plan(site: Site, unnamed: str) -> None:
     with table:
         show_tables(site, "plan", [AuditResults(site.project).plan(target)])
     if st.button("Start the audit", type="primary"):
-        attempt(
-            partial(Audits(site.project).start, name, target=target, size=size, others=others, votes=votes)
-        )
+        start = Audits(site.project).start
+        attempt(lambda: start(name, target=target, size=size, others=others, votes=votes))
 
 
 def _follow(site: Site, audit: AuditSummary) -> None:
@@ -74,13 +74,6 @@ def _follow(site: Site, audit: AuditSummary) -> None:
         confirmed("Abandon", question, audit.id, partial(audits.abandon, name))
 
 
-class ReportRequest(Message):
-    name: str
-
-
-def routes(site: Site) -> list[Route]:
-    return [route(site, "GET", "audits/{name}/report.html", ReportRequest, _report)]
-
-
-def _report(site: Site, request: ReportRequest) -> Response:
-    return HTMLResponse(AuditResults(site.project).html(request.name), headers={"Cache-Control": "no-store"})
+@routes("GET", "audits/{name}/report.html")
+def _report(site: Site, name: str) -> Response:
+    return HTMLResponse(AuditResults(site.project).html(name), headers={"Cache-Control": "no-store"})

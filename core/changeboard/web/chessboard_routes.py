@@ -1,13 +1,11 @@
 """The routes of the Chessboard explorer."""
 
 from dataclasses import asdict
-from functools import partial
 from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import AfterValidator, Field
 from starlette.responses import Response
-from starlette.routing import Route
 
 from changeboard.errors import RefusedError
 from changeboard.imagery.crops import png_bytes
@@ -23,11 +21,13 @@ from changeboard.landcover.chessboard.sentinel import read_patch_image
 from changeboard.language.grid import CELLS
 from changeboard.project.landcover import LandCover
 from changeboard.types.geometry import Pixels
-from changeboard.web.endpoints import Json, Message, route
+from changeboard.web.endpoints import Json, Routes
 from changeboard.web.site import Site
 
 PAGE_SIZE = 40
 _SHORT_WAIT = 1
+_Layer = Literal["image", "oracle", "predicted", "wrong"]
+routes = Routes()
 
 
 def _one_of(choices: tuple[str, ...]) -> AfterValidator:
@@ -39,76 +39,57 @@ def _one_of(choices: tuple[str, ...]) -> AfterValidator:
     return AfterValidator(check)
 
 
-class QuestionsRequest(Message):
-    dataset: str
-    type: str | None = None
-    class_name: Annotated[str, _one_of(NAMES)] | None = None
-    answer: Annotated[str, _one_of(ANSWERS)] | None = None
-    split: str | None = None
-    patch: str | None = None
-    page: int = Field(0, ge=0, le=10**9)
-
-
-class AskRequest(Message):
-    dataset: str
-    patch: str
-    question: str = Field("", max_length=2000)
-    hidden: list[Annotated[str, _one_of(CELLS)]] = Field([], max_length=len(CELLS))
-    segmenter: str | None = None
-    patient: bool = False
-    """Wait for the trained models even if they have yet to load."""
-
-
-class Picture(Message):
-    layer: Literal["image", "oracle", "predicted", "wrong"]
-    dataset: str
-    patch: str
-    segmenter: str | None = None
-
-
-def routes(site: Site, resident: Resident) -> list[Route]:
-    return [
-        route(site, "GET", "chessboard/questions", QuestionsRequest, _browse),
-        route(site, "POST", "chessboard/ask", AskRequest, partial(_ask, resident)),
-        route(site, "GET", "chessboard/{layer}.png", Picture, partial(_picture, resident)),
-    ]
-
-
-def _browse(site: Site, request: QuestionsRequest) -> Json:
-    dataset = LandCover(site.project).dataset(request.dataset)
-    patch = dataset.patch(request.patch).number if request.patch else None
-    wanted = Filter(request.type, request.class_name, request.answer, request.split, patch)
-    total, questions = dataset.browse(wanted, limit=PAGE_SIZE, offset=request.page * PAGE_SIZE)
+@routes("GET", "chessboard/questions")
+def _browse(
+    site: Site,
+    dataset: str,
+    type: str | None = None,
+    class_name: Annotated[str, _one_of(NAMES)] | None = None,
+    answer: Annotated[str, _one_of(ANSWERS)] | None = None,
+    split: str | None = None,
+    patch: str | None = None,
+    page: Annotated[int, Field(ge=0, le=10**9)] = 0,
+) -> Json:
+    opened = LandCover(site.project).dataset(dataset)
+    wanted = Filter(type, class_name, answer, split, opened.patch(patch).number if patch else None)
+    total, questions = opened.browse(wanted, limit=PAGE_SIZE, offset=page * PAGE_SIZE)
     return {"total": total, "page_size": PAGE_SIZE, "questions": [asdict(question) for question in questions]}
 
 
-def _ask(resident: Resident, site: Site, request: AskRequest) -> Json:
+@routes("POST", "chessboard/ask")
+def _ask(
+    site: Site,
+    resident: Resident,
+    dataset: str,
+    patch: str,
+    question: Annotated[str, Field(max_length=2000)] = "",
+    hidden: Annotated[tuple[Annotated[str, _one_of(CELLS)], ...], Field(max_length=len(CELLS))] = (),
+    segmenter: str | None = None,
+    patient: bool = False,  # wait for the trained models even if they have yet to load
+) -> Json:
     """While the trained models load, the exact reader answers alone, and `pending` tells the page to ask again."""
-    land, question = LandCover(site.project), request.question.strip()
-    dataset = land.dataset(request.dataset)
-    patch = dataset.patch(request.patch)
+    land, question = LandCover(site.project), question.strip()
+    opened = land.dataset(dataset)
+    chosen = opened.patch(patch)
     asked = PredictionRequest(
-        dataset.labels(patch.number),
-        patch.imagery,
-        request.segmenter if patch.imagery else None,
+        opened.labels(chosen.number),
+        chosen.imagery,
+        segmenter if chosen.imagery else None,
         tuple(land.model_names(READERS) if question else ()),
         question,
-        tuple(sorted(set(request.hidden))),
+        tuple(sorted(set(hidden))),
     )
     oracle = PatchPrediction({ORACLE: asked.reference})
-    seconds = LONGEST_WAIT if request.patient else _SHORT_WAIT
+    seconds = LONGEST_WAIT if patient else _SHORT_WAIT
     found = resident.predict(asked, seconds) if asked.segmenter or asked.readers else oracle
-    shown, reference = found or oracle, dataset.find(patch.number, question)
+    shown, reference = found or oracle, opened.find(chosen.number, question)
     return {
-        "patch": {"name": patch.name, "split": patch.split, "has_imagery": patch.imagery is not None},
-        "synthetic": dataset.card.synthetic,
+        "patch": {"name": chosen.name, "split": chosen.split, "has_imagery": chosen.imagery is not None},
+        "synthetic": opened.card.synthetic,
         "reference": reference and asdict(reference),
         "pending": found is None,
         "errors": shown.errors,
-        "maps": [
-            _chain(source, labels, asked, shown.readings.get(source, {}))
-            for source, labels in shown.maps.items()
-        ],
+        "maps": [_chain(name, shown.maps[name], asked, shown.readings.get(name, {})) for name in shown.maps],
     }
 
 
@@ -116,9 +97,8 @@ def _chain(source: str, labels: Pixels, asked: PredictionRequest, learned: Json)
     """From one map to its summary, and on to each reader's answer."""
     whole = CellTable.of(labels)
     table = whole.hiding(asked.hidden)
-    exact, unhidden = map(
-        reading_as_json, ExactReader().read([ReaderInput(asked.question, seen) for seen in (table, whole)])
-    )
+    inputs = [ReaderInput(asked.question, seen) for seen in (table, whole)]
+    exact, unhidden = map(reading_as_json, ExactReader().read(inputs))
     return {
         "source": source,
         "pixels": whole.pixels.tolist(),
@@ -130,20 +110,23 @@ def _chain(source: str, labels: Pixels, asked: PredictionRequest, learned: Json)
     }
 
 
-def _picture(resident: Resident, site: Site, request: Picture) -> Response:
-    dataset = LandCover(site.project).dataset(request.dataset)
-    patch = dataset.patch(request.patch)
-    reference = dataset.labels(patch.number)
-    if request.layer == "image":
-        pixels = read_patch_image(patch.imagery)
-    elif request.layer == "oracle":
+@routes("GET", "chessboard/{layer}.png")
+def _picture(
+    site: Site, resident: Resident, layer: _Layer, dataset: str, patch: str, segmenter: str | None = None
+) -> Response:
+    opened = LandCover(site.project).dataset(dataset)
+    chosen = opened.patch(patch)
+    reference = opened.labels(chosen.number)
+    if layer == "image":
+        pixels = read_patch_image(chosen.imagery)
+    elif layer == "oracle":
         pixels = PALETTE[reference]
     else:
-        asked = PredictionRequest(reference, patch.imagery, request.segmenter)
-        found = resident.predict(asked, LONGEST_WAIT) if asked.segmenter else None
-        if not found or (predicted := found.maps.get(asked.segmenter or "")) is None:
+        asked = PredictionRequest(reference, chosen.imagery, segmenter)
+        found = resident.predict(asked, LONGEST_WAIT) if segmenter else None
+        if not found or (predicted := found.maps.get(segmenter or "")) is None:
             raise RefusedError("This patch has no prediction yet. Choose a segmenter, and wait for it.")
-        if request.layer == "predicted":
+        if layer == "predicted":
             pixels = PALETTE[predicted]
         else:
             pixels = np.zeros((*reference.shape, 4), dtype=np.uint8)

@@ -1,34 +1,52 @@
 """Turn plain functions into routes: validated input, work off the event loop, errors as JSON."""
 
+import inspect
 from collections.abc import Callable
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import ConfigDict, Field, ValidationError, create_model
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from changeboard.errors import ChangeboardError, ForbiddenError, Option, RefusedError
+from changeboard.jobs.resident import Resident
 from changeboard.web.site import Site
 
 MAX_BODY_BYTES = 2_000_000
 
 Json = dict[str, Any]
 Id = Annotated[int, Field(ge=0, lt=2**63)]
+Handler = Callable[..., Any]
+"""It returns a response, or data. Its parameters are the request's fields, and perhaps `site` and `resident`."""
 
 
-class Message(BaseModel):
-    model_config = ConfigDict(allow_inf_nan=False)
+class Routes:
+    """One module's handlers, each added by a decorator: `@routes("GET", "cards/{region_id}")`."""
+
+    def __init__(self) -> None:
+        self._added: list[tuple[str, str, bool, Handler]] = []
+
+    def __call__(
+        self, method: Literal["GET", "POST"], path: str, *, writes: bool = False
+    ) -> Callable[[Handler], None]:
+        """One that `writes` names its workspace: a tab left open must not write into the next at this address."""
+        return lambda handler: self._added.append((method, path, writes, handler))
+
+    def serving(self, site: Site, resident: Resident) -> list[Route]:
+        return [_route(site, resident, *added) for added in self._added]
 
 
-_Message = TypeVar("_Message", bound=Message)
-
-
-def route(
-    site: Site, method: str, path: str, shape: type[_Message], handler: Callable[[Site, _Message], Any]
-) -> Route:
-    """A POST reads its JSON body and a GET its path and query. A handler returns a response, or data."""
+def _route(site: Site, resident: Resident, method: str, path: str, writes: bool, handler: Handler) -> Route:
+    """A POST reads its JSON body, and a GET its path and query."""
+    parameters = inspect.signature(handler).parameters
+    fields: Json = {"workspace": (str, ...)} if writes else {}
+    for name, parameter in parameters.items():
+        if name not in ("site", "resident"):
+            required = parameter.default is parameter.empty
+            fields[name] = parameter.annotation, ... if required else parameter.default
+    shape = create_model("Message", __config__=ConfigDict(allow_inf_nan=False), **fields)
 
     async def endpoint(request: Request) -> Response:
         try:
@@ -38,9 +56,10 @@ def route(
                 message = shape.model_validate_json(await body_of(request, MAX_BODY_BYTES))
             else:
                 message = shape.model_validate({**request.query_params, **request.path_params})
-            if isinstance(message, Addressed) and message.workspace != site.identity:
+            given = dict(message, site=site.seen_by(request.scope["actor"]), resident=resident)
+            if writes and given["workspace"] != site.identity:
                 raise RefusedError("Another workspace is now served at this address. Reload the page.")
-            result = await run_in_threadpool(handler, site.seen_by(request.scope["actor"]), message)
+            result = await run_in_threadpool(handler, **{name: given[name] for name in parameters})
         except ValidationError as error:
             return JSONResponse({"error": explained(error)}, 400)
         except ChangeboardError as error:
@@ -68,9 +87,3 @@ async def body_of(request: Request, most_bytes: int) -> bytes:
         if len(body) > most_bytes:
             raise too_large
     return bytes(body)
-
-
-class Addressed(Message):
-    """A write names its workspace: a tab left open must not write into the next one served at this address."""
-
-    workspace: str

@@ -37,12 +37,8 @@ class Form:
         changed = {field: value for field, value in typed.items() if value != self._known[field]}
         with _SAVING:
             stored = self._stored()
-            newer = {
-                field: stored[field]
-                for field, value in changed.items()
-                if stored[field] not in (self._known[field], value)
-            }
-            if newer:
+            conflicts = [f for f, value in changed.items() if stored[f] not in (self._known[f], value)]
+            if newer := {field: stored[field] for field in conflicts}:
                 self._known.update(newer)
                 said = "; ".join(f"{field} is now “{value}”" for field, value in newer.items())
                 raise RefusedError(

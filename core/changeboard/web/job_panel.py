@@ -11,17 +11,14 @@ from changeboard.web.site import Site
 from changeboard.web.widgets import notice
 
 
-def job_lines(site: Site, kinds: Collection[str] | None = None) -> bool:
-    """Whether any of them is at work."""
-    shown = [job for job in JobQueue(site.project).latest() if kinds is None or job.kind in kinds]
-    for job in shown:
+def job_lines(site: Site, kinds: Collection[str] | None = None) -> None:
+    for job in (job for job in JobQueue(site.project).latest() if kinds is None or job.kind in kinds):
         if job.state == "failed":
             notice(f"The {job.kind} job failed. {job.message}")
         elif job.active and not job.quiet:
             _at_work(site, job)
         elif not job.quiet:
             notice(f"Last {job.kind}: {job.message}", "quiet")
-    return any(job.active and not job.quiet for job in shown)
 
 
 def live_jobs(site: Site, kinds: Collection[str] | None = None) -> None:
@@ -43,11 +40,8 @@ def live_jobs(site: Site, kinds: Collection[str] | None = None) -> None:
 
 def _at_work(site: Site, job: Job) -> None:
     count = f" · {job.done:,} of {job.total:,}" if job.total > 1 else ""
-    doing = (
-        "waiting its turn"
-        if job.state == "queued"
-        else f"{job.message or 'starting'}{count}{_time_left(job)}"
-    )
+    stage = f"{job.message or 'starting'}{count}{_time_left(job)}"
+    doing = "waiting its turn" if job.state == "queued" else stage
     with st.container(horizontal=True, vertical_alignment="center"):
         with st.container(gap=None):
             notice(f"{job.kind.capitalize()}: {doing}", "quiet")

@@ -17,12 +17,6 @@ from changeboard.web.job_panel import job_lines
 from changeboard.web.site import Site
 from changeboard.web.widgets import attempt, confirmed
 
-_FUNNEL = {
-    "proposed": "Proposed",
-    "through_screen": "Through the screen",
-    "not_rejected": "Not rejected",
-    "accepted": "Accepted",
-}
 # The colours of components.css.
 _GROUPS = {
     "Accepted by vote": ("#2ecc71", [State.ACCEPTED]),
@@ -36,36 +30,25 @@ _LAYOUT = {"height": 270, "margin": {"l": 0, "r": 0, "t": 8, "b": 0}, "dragmode"
 
 
 def funnel_chart(status: StatusReport) -> go.Figure:
-    counts = [status.funnel[stage] for stage in _FUNNEL]
-    colours = ["#8fb4e3", "#5b93da", "#1d6fd1", "#2ecc71"]
-    labels = [f"Proposed in {status.processed_pairs} pairs", *list(_FUNNEL.values())[1:]]
-    return go.Figure(
-        go.Funnel(
-            y=labels,
-            x=counts,
-            textinfo="value+percent initial",
-            marker_color=colours,
-            insidetextfont_color=["black", "black", "white", "black"],
-            connector_fillcolor="rgba(128, 128, 128, 0.15)",
-        ),
-        _LAYOUT,
+    funnel = go.Funnel(
+        y=[f"Proposed in {status.processed_pairs} pairs", "Through the screen", "Not rejected", "Accepted"],
+        x=[status.funnel[stage] for stage in ("proposed", "through_screen", "not_rejected", "accepted")],
+        textinfo="value+percent initial",
+        marker_color=["#8fb4e3", "#5b93da", "#1d6fd1", "#2ecc71"],
+        insidetextfont_color=["black", "black", "white", "black"],
+        connector_fillcolor="rgba(128, 128, 128, 0.15)",
     )
+    return go.Figure(funnel, _LAYOUT)
 
 
 def class_chart(status: StatusReport) -> go.Figure:
     names = [html.escape(found.name) for found in status.classes]
-    bars = [
-        go.Bar(
-            name=label,
-            y=names,
-            x=[sum(found.states[state] for state in states) for found in status.classes],
-            orientation="h",
-            marker_color=colour,
-        )
-        for label, (colour, states) in _GROUPS.items()
-    ]
     axis = {"autorange": "reversed", "type": "category"}
-    return go.Figure(bars, {**_LAYOUT, "barmode": "stack", "yaxis": axis, "legend": {"traceorder": "normal"}})
+    figure = go.Figure(layout={**_LAYOUT, "barmode": "stack", "yaxis": axis, "legend_traceorder": "normal"})
+    for label, (colour, states) in _GROUPS.items():
+        counts = [sum(found.states[state] for state in states) for found in status.classes]
+        figure.add_bar(name=label, y=names, x=counts, orientation="h", marker_color=colour)
+    return figure
 
 
 def class_table(status: StatusReport) -> list[dict[str, object]]:
@@ -99,9 +82,8 @@ def next_step(site: Site, status: StatusReport, review_page: str) -> None:
                     attempt(partial(queue.submit, RunJob() if step == "run" else LearnJob()))
             if admin and (newest := Learning(site.project).newest_head()):
                 question = f"Drop the newest learned head of {newest.class_name}, and propose as before it?"
-                confirmed(
-                    "Roll back", question, newest.id, partial(_roll_back, site, newest.id), enabled=not busy
-                )
+                roll_back = partial(_roll_back, site, newest.id)
+                confirmed("Roll back", question, newest.id, roll_back, enabled=not busy)
         job_lines(site, None if admin else ("run", "learn", "refresh"))
 
 

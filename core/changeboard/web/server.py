@@ -71,29 +71,22 @@ class _Health:
         monitor = scope.get("path") == "/_stcore/health" and "referer" not in Headers(scope=scope)
         failing = monitor and await run_in_threadpool(self._supervisor.fault)
         # Strangers may ask, so the cause, which can name paths, is left out.
-        refusal = PlainTextResponse(
-            "Work cannot be stored. Check the free disk space; the pages say more.", 503
-        )
-        await (refusal if failing else self._app)(scope, receive, send)
+        said = "Work cannot be stored. Check the free disk space; the pages say more."
+        await (PlainTextResponse(said, 503) if failing else self._app)(scope, receive, send)
 
 
 def api_routes(site: Site, resident: Resident | None = None) -> list[BaseRoute]:
     """Without a running `resident`, no route uses a model."""
     resident = resident or Resident(site.project.path)
-    modules = review_routes, browse_routes, auditing, exporting
-    return [
-        *(found for module in modules for found in module.routes(site)),
-        *chessboard_routes.routes(site, resident),
-        *edit_routes.routes(site, resident),
-        Mount("/api/assets", _Assets(directory=Path(__file__).parent / "static")),
-    ]
+    modules = review_routes, browse_routes, auditing, exporting, chessboard_routes, edit_routes
+    assets = Mount("/api/assets", _Assets(directory=Path(__file__).parent / "static"))
+    return [*(route for module in modules for route in module.routes.serving(site, resident)), assets]
 
 
 def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        )
+        listener = socket.create_server((host, port), family=family)
     except OSError as error:
         raise ChangeboardError(
             f"Port {port} on {host} is in use or not allowed. Choose another --port or --host."
@@ -126,9 +119,8 @@ def serve(site: Site, listener: socket.socket, on_ready: Callable[[str], None]) 
         middleware=[Middleware(Gate, site), Middleware(_Health, site)],
         lifespan=lifespan,
     )
-    uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=3)).run(
-        sockets=[listener]
-    )
+    options = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=3)
+    uvicorn.Server(options).run(sockets=[listener])
 
 
 def _configure_streamlit(host: str, port: int) -> None:

@@ -38,9 +38,8 @@ async def _sign_in(site: Site, request: Request) -> Response:
         return form(site, then, str(error), 429 if isinstance(error, ThrottledError) else 401)
     response = RedirectResponse(f"{site.prefix}{then}", 303)
     secure = site.origin.startswith("https:") or request.headers.get("origin", "").startswith("https:")
-    response.set_cookie(
-        site.cookie, token, int(3600 * hours), path=site.prefix or "/", secure=secure, httponly=True
-    )
+    path = site.prefix or "/"
+    response.set_cookie(site.cookie, token, int(3600 * hours), path=path, secure=secure, httponly=True)
     return response
 
 

@@ -9,8 +9,9 @@ from typing import Any, Literal
 
 import streamlit as st
 
-from changeboard.errors import ChangeboardError, Option, explained_fault
+from changeboard.errors import ChangeboardError
 from changeboard.files import digest
+from changeboard.jobs.failures import explain_failure
 from changeboard.language.claims import claim
 from changeboard.project.review.scenes import Scenes
 from changeboard.types.actors import Role
@@ -28,11 +29,8 @@ def attempt(action: Callable[[], object], done: str = "") -> None:
     """Show the page anew after the action, or show its error. `done` is Markdown, so it holds no user's text."""
     try:
         action()
-    except ChangeboardError as error:
-        notice(error.worded(Option.as_label))
-        return
-    except (OSError, sqlite3.OperationalError) as error:
-        notice(explained_fault(error))
+    except (ChangeboardError, OSError, sqlite3.OperationalError) as error:
+        notice(explain_failure(error))
         return
     if done:
         st.toast(done)
@@ -58,10 +56,8 @@ def confirmed(
 
 def page_style() -> None:
     st.html(f"<style>{_text('page.css')}</style>")
-    st.html(
-        f'<i class="changeboard-script"></i><script>{_text("clicks.js")}</script>',
-        unsafe_allow_javascript=True,
-    )
+    script = f'<i class="changeboard-script"></i><script>{_text("clicks.js")}</script>'
+    st.html(script, unsafe_allow_javascript=True)
 
 
 def needs_pairs(site: Site, what: str) -> None:
@@ -86,20 +82,16 @@ def mount(site: Site, name: str, key: str = "", **data: Any) -> None:
     ]
     account = site.actor.name if site.actor.signed_in else None
     person = {"account": account, "reviewer": site.actor.role.covers(Role.REVIEWER)}
-    component(
-        key=key or name,
-        data={"module": name, "workspace": site.identity, "classes": classes, **person, **data},
-    )
+    common = {"module": name, "workspace": site.identity, "classes": classes, **person}
+    component(key=key or name, data=common | data)
 
 
 def account_corner(site: Site) -> None:
     if site.actor.signed_in:
-        action, who = map(
-            html.escape, (f"{site.prefix}/api/sign-out", f"{site.actor.name} ({site.actor.role})")
-        )
-        st.html(
-            f'<form class="changeboard-account" method="post" action="{action}">{who} <button>Sign out</button></form>'
-        )
+        action = html.escape(f"{site.prefix}/api/sign-out")
+        who = html.escape(f"{site.actor.name} ({site.actor.role})")
+        content = f"{who} <button>Sign out</button>"
+        st.html(f'<form class="changeboard-account" method="post" action="{action}">{content}</form>')
 
 
 @cache

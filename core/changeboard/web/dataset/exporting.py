@@ -7,7 +7,6 @@ from urllib.parse import quote
 
 import streamlit as st
 from starlette.responses import FileResponse
-from starlette.routing import Route
 
 from changeboard.project.audits.results import AuditResults
 from changeboard.project.configuration import Configuration
@@ -15,7 +14,7 @@ from changeboard.project.datasets.exports import Exports
 from changeboard.project.job_queue import JobQueue
 from changeboard.types.audits import OPEN
 from changeboard.types.jobs import ExportJob
-from changeboard.web.endpoints import Message, route
+from changeboard.web.endpoints import Routes
 from changeboard.web.forms import Form
 from changeboard.web.job_panel import live_jobs
 from changeboard.web.site import Site
@@ -31,14 +30,7 @@ _KINDS = {
 }
 _NOW = "The project as it is"
 _ABOUT = {"The imagery's licence": "imagery_licence", "Credit for the imagery": "imagery_credit"}
-
-
-class ExportRequest(Message):
-    name: str
-
-
-def routes(site: Site) -> list[Route]:
-    return [route(site, "GET", "exports/{name}", ExportRequest, _download)]
+routes = Routes()
 
 
 def export_tab(site: Site) -> None:
@@ -80,6 +72,7 @@ def export_tab(site: Site) -> None:
             st.info("Finished exports appear here, to download.")
 
 
-def _download(site: Site, request: ExportRequest) -> FileResponse:
-    path = Exports(site.project).download(request.name)
+@routes("GET", "exports/{name}")
+def _download(site: Site, name: str) -> FileResponse:
+    path = Exports(site.project).download(name)
     return FileResponse(path, filename=path.name, media_type="application/octet-stream")

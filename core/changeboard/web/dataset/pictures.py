@@ -23,9 +23,8 @@ _ACCEPTED, _UNDECIDED = (46, 204, 113, 255), (245, 184, 0, 255)
 def beside_window(
     site: Site, pair_id: int, window: Box, cells: Collection[str] = (), regions: Sequence[Region] = ()
 ) -> DeltaGenerator:
-    return beside_dates(
-        [site.image_url(pair_id, date, window) for date in DATES], cells, _outlines(regions, window)
-    )
+    addresses = [site.image_url(pair_id, date, window) for date in DATES]
+    return beside_dates(addresses, cells, _outlines(regions, window))
 
 
 def beside_dates(addresses: Sequence[str], cells: Collection[str] = (), overlay: str = "") -> DeltaGenerator:

@@ -12,7 +12,7 @@ from changeboard.ingest.scanning import foreseen_problems, images_under, scan_co
 from changeboard.project.job_queue import JobQueue
 from changeboard.project.pairs.service import Pairs
 from changeboard.types.jobs import ImportJob
-from changeboard.types.pairs import ImportOptions
+from changeboard.types.pairs import SPLITS, ImportOptions
 from changeboard.web.job_panel import live_jobs
 from changeboard.web.site import Site
 from changeboard.web.widgets import attempt, notice
@@ -26,6 +26,7 @@ def import_tab(site: Site) -> None:
     left, right = st.columns([2, 3], gap="large")
     # A new round has new fields, which forget the files of the last.
     turn = st.session_state.setdefault("imports", 0)
+    pairing = folder = None
     try:
         with left:
             uploading = st.radio("From", [_UPLOAD, _FOLDER], horizontal=True, key=f"source {turn}") == _UPLOAD
@@ -33,11 +34,9 @@ def import_tab(site: Site) -> None:
             dates = _two_files(folder) if folder and uploading else []
         pairing = scan_confined(folder, within or folder, dates) if folder else None
     except ChangeboardError as error:
-        pairing = folder = None
         with right:
             _show(site, error)
     except OSError as error:
-        pairing = folder = None
         notice(explained_fault(error))
     if folder and pairing:
         with left:
@@ -49,11 +48,8 @@ def import_tab(site: Site) -> None:
 
 
 def _uploaded(site: Site, turn: int) -> Path | None:
-    files = st.file_uploader(
-        "A zip with folders A and B, or files named NAME_before and NAME_after",
-        accept_multiple_files=True,
-        key=f"upload {turn}",
-    )
+    label = "A zip with folders A and B, or files named NAME_before and NAME_after"
+    files = st.file_uploader(label, accept_multiple_files=True, key=f"upload {turn}")
     if not files:
         return None
     if len({file.name for file in files}) < len(files):
@@ -82,11 +78,8 @@ def _picked(site: Site) -> tuple[Path | None, Path | None]:
     while inside := sorted(
         path.name for path in folder.glob("[!.]*") if path.is_dir() and path.resolve().is_relative_to(root)
     ):
-        if (
-            name := st.selectbox(
-                "Folder", inside, None, placeholder="This one, or one inside it", key=f"in {folder}"
-            )
-        ) is None:
+        hint = "This one, or one inside it"
+        if (name := st.selectbox("Folder", inside, None, placeholder=hint, key=f"in {folder}")) is None:
             break
         folder /= name
     return (folder, root) if st.toggle("Look for pairs here", key=f"look in {folder}") else (None, None)
@@ -95,15 +88,12 @@ def _picked(site: Site) -> tuple[Path | None, Path | None]:
 def _confirm(site: Site, folder: Path, within: Path | None, dates: list[str], count: int) -> None:
     with st.form("import"):
         with st.container(horizontal=True):
-            split = st.selectbox(
-                "Split", [_FROM_FILES, "train", "val", "test"], help="Val and test teach nothing."
-            )
-            bands = st.text_input(
-                "Bands", placeholder="automatic", help="Red, green and blue, as in 3,2,1 or B08,B04,B03."
-            )
-            metres = st.number_input(
-                "Pixel size, m", 0.001, 1e4, None, help="For images without coordinates."
-            )
+            hint = "Val and test teach nothing."
+            split = st.selectbox("Split", [_FROM_FILES, *SPLITS], help=hint)
+            hint = "Red, green and blue, as in 3,2,1 or B08,B04,B03."
+            bands = st.text_input("Bands", placeholder="automatic", help=hint)
+            hint = "For images without coordinates."
+            metres = st.number_input("Pixel size, m", 0.001, 1e4, None, help=hint)
         align = None if st.checkbox("Correct a clear shift between the dates", True) else False
         then_run = st.checkbox("Then find the changes", True)
 
@@ -128,9 +118,8 @@ def _confirm(site: Site, folder: Path, within: Path | None, dates: list[str], co
 
 def _preview(site: Site, pairing: Pairing) -> None:
     rows = [files.described() for files in pairing.pairs]
-    st.dataframe(
-        rows, hide_index=True, column_order=[name for name in rows[0] if any(row[name] for row in rows)]
-    )
+    filled = [name for name in rows[0] if any(row[name] for row in rows)]
+    st.dataframe(rows, hide_index=True, column_order=filled)
     problems = foreseen_problems(pairing, ImportOptions())
     for problem in problems[:_PROBLEMS_SHOWN]:
         _show(site, problem)

@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 import streamlit as st
+from streamlit.column_config import CheckboxColumn, NumberColumn, TextColumn
 
 from changeboard.project.classes import Classes
 from changeboard.project.configuration import Configuration
@@ -22,37 +23,22 @@ _THRESHOLDS = {
 }
 _LABELS = {"min_area": "Least area, m²", "max_iou": "Most IoU", "assumed_metres": "Pixel size if unknown, m"}
 _COLUMNS = {
-    "name": st.column_config.TextColumn("Name", required=True),
-    "prompts": st.column_config.TextColumn(
-        "Prompts", width="large", help="What the encoders look for, with commas between."
-    ),
-    "colour": st.column_config.TextColumn("Colour", default="#8a8f98"),
-    "background": st.column_config.CheckboxColumn(
-        "Background", default=False, help="Competes, but is not proposed."
-    ),
-    "countable": st.column_config.CheckboxColumn(
-        "Countable", default=False, help="Each object gets its own outline."
-    ),
-    "built": st.column_config.CheckboxColumn(
-        "Built", default=False, help='Questions may say "built" and "removed".'
-    ),
-    "min_area": st.column_config.NumberColumn("Least m²", min_value=0.01),
+    "name": TextColumn("Name", required=True),
+    "prompts": TextColumn("Prompts", width="large", help="What the encoders look for, with commas between."),
+    "colour": TextColumn("Colour", default="#8a8f98"),
+    "background": CheckboxColumn("Background", default=False, help="Competes, but is not proposed."),
+    "countable": CheckboxColumn("Countable", default=False, help="Each object gets its own outline."),
+    "built": CheckboxColumn("Built", default=False, help='Questions may say "built" and "removed".'),
+    "min_area": NumberColumn("Least m²", min_value=0.01),
 }
 
 
 def classes_tab(site: Site) -> None:
     # Rows are saved by position, so a form that is out of date is refused whole.
-    form = Form(
-        site, "classes", lambda: {"table": [found.model_dump() for found in site.project.taxonomy.classes]}
-    )
-    rows = [
-        {**{key: found[key] for key in _COLUMNS}, "prompts": ", ".join(found["prompts"])}
-        for found in form.shown["table"]
-    ]
+    form = Form(site, "classes", lambda: {"table": [c.model_dump() for c in site.project.taxonomy.classes]})
+    rows = [{**found, "prompts": ", ".join(found["prompts"])} for found in form.shown["table"]]
+    table = pd.DataFrame(rows, columns=list(_COLUMNS)).astype({"min_area": float}).assign(at=range(len(rows)))
     with st.form("classes form", border=False):
-        table = (
-            pd.DataFrame(rows, columns=list(_COLUMNS)).astype({"min_area": float}).assign(at=range(len(rows)))
-        )
         edited = st.data_editor(
             table,
             column_config={**_COLUMNS, "at": None},
@@ -87,26 +73,18 @@ def thresholds_tab(site: Site) -> None:
     form = Form(site, "thresholds", read)
     typed: dict[str, Any] = {}
     with st.form("thresholds form", border=False):
-        for column, (name, keys) in zip(
-            st.columns(len(_THRESHOLDS), gap="medium"), _THRESHOLDS.items(), strict=True
-        ):
+        columns = st.columns(len(_THRESHOLDS), gap="medium")
+        for column, (name, keys) in zip(columns, _THRESHOLDS.items(), strict=True):
             column.markdown(f"**{name.capitalize()}**")
+            fields = type(_section(site.project.settings, name)).model_fields
             for key in keys:
-                field, setting = (
-                    type(_section(site.project.settings, name)).model_fields[key],
-                    f"{name}.{key}",
-                )
+                setting, kind = f"{name}.{key}", fields[key].annotation
                 label, value = _LABELS.get(key, key.replace("_", " ").capitalize()), form.shown[setting]
-                if field.annotation is bool:
-                    typed[setting] = column.checkbox(label, value, form.key(setting), field.description)
-                else:
-                    typed[setting] = column.number_input(
-                        label,
-                        value=float(value) if field.annotation is float else value,
-                        format="%g" if field.annotation is float else None,
-                        key=form.key(setting),
-                        help=field.description,
-                    )
+                options: dict[str, Any] = {"key": form.key(setting), "help": fields[key].description}
+                if kind is float:
+                    value, options["format"] = float(value), "%g"
+                widget = column.checkbox if kind is bool else column.number_input
+                typed[setting] = widget(label, value=value, **options)
         if st.form_submit_button("Save", type="primary"):
             attempt(lambda: form.save(typed, write), _SAVED)
 

@@ -30,10 +30,9 @@ def people_tab(site: Site) -> None:
         )
     if members:
         said = {None: "none yet", False: "count", True: "excluded"}
-        rows = [
-            list(map(Figure, (m.name, m.role or "no account", said[m.excluded]))) for m in members.values()
-        ]
-        show_tables(site, "people", [Table("People", ["Name", "Role", "Votes"], rows)])
+        rows = [(m.name, m.role or "no account", said[m.excluded]) for m in members.values()]
+        figures = [list(map(Figure, row)) for row in rows]
+        show_tables(site, "people", [Table("People", ["Name", "Role", "Votes"], figures)])
     adding, changing = st.columns(2, gap="medium")
     with adding, st.form("add"):
         st.markdown("**Add an account**")
@@ -51,9 +50,8 @@ def _change(accounts: Accounts, member: Member) -> None:
     name, role, excluded, _ = member
     if role:
         with _row():
-            wanted = st.selectbox(
-                "New role", list(Role), list(Role).index(role), key=f"role of {name} {role}"
-            )
+            roles = list(Role)
+            wanted = st.selectbox("New role", roles, roles.index(role), key=f"role of {name} {role}")
             if st.button("Set the role", disabled=wanted == role, key=f"set role of {name} {role}"):
                 attempt(lambda: accounts.set_role(name, wanted or role), "The role is set.")
         with st.form(f"password of {name}", True, border=False), _row():
@@ -100,11 +98,9 @@ def reviewing_tab(site: Site) -> None:
                 (_SHARE, 0.0, 100.0, 5.0, "Of the regions that get a vote at all. The others need one."),
                 (_GOLD, 0.0, 50.0, 1.0, "Mark gold in the Gallery."),
             ):
-                typed[field] = st.number_input(
-                    field, least, most, form.shown[field], step, key=form.key(field), help=hint
-                )
-        typed[_GUIDELINES] = st.text_area(
-            f"{_GUIDELINES}, which G shows in Review", form.shown[_GUIDELINES], 260, key=form.key(_GUIDELINES)
-        )
+                shown, key = form.shown[field], form.key(field)
+                typed[field] = st.number_input(field, least, most, shown, step, key=key, help=hint)
+        label = f"{_GUIDELINES}, which G shows in Review"
+        typed[_GUIDELINES] = st.text_area(label, form.shown[_GUIDELINES], 260, key=form.key(_GUIDELINES))
         if st.form_submit_button("Save", type="primary"):
             attempt(lambda: form.save(typed, write), "Saved.")

@@ -28,7 +28,8 @@ _JOBS = {
 
 
 def pairs_tab(site: Site) -> None:
-    table = Pairs(site.project).frame().reset_index()
+    pairs = Pairs(site.project)
+    table = pairs.frame().reset_index()
     if table.empty:
         st.info("Pairs appear here once they are imported.")
         return
@@ -37,21 +38,14 @@ def pairs_tab(site: Site) -> None:
             "Some files have moved. Import their new folder, and the pairs are relinked with all their votes."
         )
     # Ticks are positions, so they must not outlive the list.
-    listed, shown = digest(list(table["name"])), table.dropna(axis="columns", how="all")
-    chosen = st.dataframe(
-        shown, hide_index=True, column_config=_COLUMNS, on_select="rerun", key=f"pairs {listed}"
-    )
+    key, shown = f"pairs {digest(list(table['name']))}", table.dropna(axis="columns", how="all")
+    chosen = st.dataframe(shown, hide_index=True, column_config=_COLUMNS, on_select="rerun", key=key)
     names = list(table["name"].iloc[chosen.selection.rows])
     more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
-    confirmed(
-        f"Remove {len(names) or 'the ticked'} pair{'s' * (len(names) != 1)}",
-        f"Remove {', '.join(names[:_NAMED])}{more}? "
-        "Their votes are kept, and return if the same images are imported again.",
-        names,
-        lambda: Pairs(site.project).remove(names),
-        "Removed.",
-        enabled=bool(names),
-    )
+    label = f"Remove {len(names) or 'the ticked'} pair{'s' * (len(names) != 1)}"
+    kept = "Their votes are kept, and return if the same images are imported again."
+    question = f"Remove {', '.join(names[:_NAMED])}{more}? {kept}"
+    confirmed(label, question, names, lambda: pairs.remove(names), "Removed.", enabled=bool(names))
 
 
 def jobs_tab(site: Site) -> None:

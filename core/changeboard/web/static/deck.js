@@ -40,6 +40,19 @@ class Deck {
   #shown = null;
   #linked = Number(new URLSearchParams(location.search).get("region"));
   #shownAt = 0; #drawnEvidence = ""; #outlined = true; #refreshTimer = 0;
+  /** The buttons under the images, each with its key. */
+  #actions = [
+    ["Accept", "A", () => this.#vote("accept"), "accept"],
+    ["Reject", "R", () => this.#vote("reject"), "reject"],
+    ["Unsure", "U", () => this.#vote("unsure")],
+    ["Bad imagery", "B", () => this.#vote("bad_imagery")],
+    ["Correct", "C", () => this.#correct()],
+    ["Wrong outline", "W", () => this.#vote("accept", { wrong_outline: true })],
+    ["Skip", "S", () => this.cards.move(1)],
+    ["Undo", "Z", () => this.#undo()],
+    ["Guide", "G", () => this.#showGuidelines()],
+    ["Keys", "?", () => this.#showKeys()],
+  ];
 
   constructor(root, data, signal) {
     Object.assign(this, { root, data });
@@ -85,35 +98,17 @@ class Deck {
         el("div.row", {}, this.classFilter, this.stateFilter, this.progress, this.outbox.badge, this.nameButton),
         el("div.row", {}, this.heading, this.modes.element, this.outlineButton),
         this.viewer.element,
-        el("div.row.actions", {},
-          button("Accept", "A", () => this.#vote("accept"), "accept"),
-          button("Reject", "R", () => this.#vote("reject"), "reject"),
-          button("Unsure", "U", () => this.#vote("unsure")),
-          button("Bad imagery", "B", () => this.#vote("bad_imagery")),
-          button("Correct", "C", () => this.#correct()),
-          button("Wrong outline", "W", () => this.#vote("accept", { wrong_outline: true })),
-          button("Skip", "S", () => this.cards.move(1)),
-          button("Undo", "Z", () => this.#undo()),
-          button("Guide", "G", () => this.#showGuidelines()),
-          button("Keys", "?", () => this.#showKeys()))),
+        el("div.row.actions", {}, this.#actions.map((action) => button(...action)))),
       this.panel));
   }
 
   #bind(signal) {
     bindKeys(this.root, signal, {
-      a: () => this.#vote("accept"),
-      r: () => this.#vote("reject"),
-      u: () => this.#vote("unsure"),
-      b: () => this.#vote("bad_imagery"),
-      w: () => this.#vote("accept", { wrong_outline: true }),
-      c: () => this.#correct(),
-      s: () => this.cards.move(1),
+      ...Object.fromEntries(this.#actions.map(([, key, action]) => [key.toLowerCase(), action])),
       arrowright: () => this.cards.move(1),
       arrowleft: () => this.cards.move(-1),
-      z: () => this.#undo(),
       o: () => this.#toggleOutline(),
       j: () => this.#shown && showReasons(this.#shown, this.root),
-      g: () => this.#showGuidelines(),
       1: () => this.modes.choose("side"),
       2: () => this.modes.choose("swipe"),
       3: () => this.modes.choose("flicker"),
@@ -121,7 +116,6 @@ class Deck {
       "=": () => this.viewer.zoom(1.5),
       "-": () => this.viewer.zoom(1 / 1.5),
       0: () => this.viewer.lookAt(),
-      "?": () => this.#showKeys(),
     });
   }
 
