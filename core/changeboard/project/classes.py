@@ -16,11 +16,8 @@ class Classes(Service):
     @needs(Role.ADMIN)
     def save(self, classes: Sequence[tuple[int | None, Mapping[str, Any]]]) -> None:
         """Each class with its present position, or None if it is new. A preset or a shared file is copied first."""
-        source, root, names = (
-            self._workspace.taxonomy_path,
-            self._workspace.root,
-            self._project.taxonomy.names,
-        )
+        source, root = self._workspace.taxonomy_path, self._workspace.root
+        names = self._project.taxonomy.names
         voted = {bucket.class_name for bucket in summary.buckets(self._db) if bucket.source}
         kept = {values["name"] for _, values in classes} | {names[at] for at, _ in classes if at is not None}
         if gone := voted.intersection(names) - kept:

@@ -58,11 +58,10 @@ class Status(Service):
         gallery = self._project._gallery.get() if wait or self.gallery_is_ready() else Gallery()
         scenes, buckets = pairs.progress(self._db), summary.buckets(self._db)
         states, taught = summary.state_counts(self._db), teaching(self._workspace)
-        names = dict.fromkeys(
-            [*self._project.taxonomy.target_names, *(bucket.class_name for bucket in buckets)]
-        )
-        classes = [self._class_status(gallery, name) for name in names]
+        names = [*self._project.taxonomy.target_names, *(bucket.class_name for bucket in buckets)]
+        classes = [self._class_status(gallery, name) for name in dict.fromkeys(names)]
         screened = [b for b in buckets if b.state in ACCEPTED or b.screen in WAITING]
+        standing = [b for b in screened if b.state in (*ACCEPTED, *WAITING, State.UNSURE)]
 
         if not scenes:
             next_step = "import"
@@ -85,9 +84,7 @@ class Status(Service):
                 "pairs": len(scenes),
                 "proposed": states.total(),
                 "through_screen": sum(bucket.count for bucket in screened),
-                "not_rejected": sum(
-                    b.count for b in screened if b.state in (*ACCEPTED, *WAITING, State.UNSURE)
-                ),
+                "not_rejected": sum(bucket.count for bucket in standing),
                 "accepted": sum(states[state] for state in ACCEPTED),
             },
             votes=summary.vote_counts(self._db),
@@ -118,9 +115,8 @@ class Status(Service):
     @needs(Role.ADMIN)
     def changed_files(self) -> dict[str, str]:
         """For each pair with an image other than the one that was imported, what to do."""
-        return {
-            pair.name: str(changed_error(pair)) for pair in self._workspace.changed(pairs.scenes(self._db))
-        }
+        changed = self._workspace.changed(pairs.scenes(self._db))
+        return {pair.name: str(changed_error(pair)) for pair in changed}
 
     @needs(Role.ADMIN)
     def missing_files(self) -> dict[str, str]:

@@ -52,10 +52,9 @@ def cut(footprint: Footprint, line: Points) -> list[Footprint]:
     box, mask = footprint.box, footprint.mask
     canvas = Image.new("1", (box.width, box.height))
     # Pillow would walk every pixel of the line, however far outside.
-    near = shapely.clip_by_rect(
-        shapely.linestrings(line), box.x - 2, box.y - 2, box.right + 2, box.bottom + 2
-    )
-    for piece in shapely.get_parts(near):
+    near = box.padded(2)
+    clipped = shapely.clip_by_rect(shapely.linestrings(line), near.x, near.y, near.right, near.bottom)
+    for piece in shapely.get_parts(clipped):
         ImageDraw.Draw(canvas).line([(x - box.x, y - box.y) for x, y in piece.coords], fill=1)
     labels, _ = ndimage.label(mask & ~np.array(canvas))
     sizes = np.zeros(labels.max() + 1, dtype=np.int64)

@@ -80,9 +80,8 @@ def most_instructive(
             if (region.pair_id in held_out) == teach_nothing:
                 by_class[region.class_name].append(region)
         classes = sorted(by_class.values(), key=len, reverse=True)
-        yield from filter(
-            None, chain.from_iterable(zip_longest(*(_covering(c, similarities) for c in classes)))
-        )
+        turns = zip_longest(*(_covering(members, similarities) for members in classes))
+        yield from filter(None, chain.from_iterable(turns))
 
 
 def with_spot_checks(chosen: Sequence[int], checks: Iterable[int], count: int) -> list[int]:

@@ -47,9 +47,8 @@ def answers_in(table: "DataFrame | Iterable[Mapping[str, Any]]") -> list[AnswerR
             row = AnswerRow.model_validate({**kept, "answer": answer})
         except ValidationError as error:
             fault = error.errors()[0]
-            raise RefusedError(
-                f"{where} has the {fault['loc'][0]} {fault['input']}. {fault['msg']}."
-            ) from None
+            column, value = fault["loc"][0], fault["input"]
+            raise RefusedError(f"{where} has the {column} {value}. {fault['msg']}.") from None
         if rows.setdefault(row.region_id, row) is not row:
             raise RefusedError(f"{where} names region {row.region_id} again. Give each region one row.")
     return list(rows.values())

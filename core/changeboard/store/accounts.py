@@ -22,9 +22,8 @@ def credentials(db: Database, name: str) -> tuple[str, str] | None:
 def add(db: Database, name: str, role: Role, password_hash: str, known_as: str) -> None:
     """The account takes over the votes cast as `known_as`."""
     db.insert("accounts", name=name, role=role, password_hash=password_hash)
-    db.execute(
-        "UPDATE OR IGNORE annotators SET name = ? WHERE name = ? AND source = 'human'", (name, known_as)
-    )
+    sql = "UPDATE OR IGNORE annotators SET name = ? WHERE name = ? AND source = 'human'"
+    db.execute(sql, (name, known_as))
 
 
 def set_role(db: Database, name: str, role: Role) -> None:
@@ -46,10 +45,8 @@ def open_session(db: Database, token_hash: str, name: str, now: float, expires_a
 
 
 def session(db: Database, token_hash: str, now: float) -> Actor | None:
-    row = db.row(
-        "SELECT name, role FROM sessions JOIN accounts USING (name) WHERE token_hash = ? AND expires_at > ?",
-        (token_hash, now),
-    )
+    sql = "SELECT name, role FROM sessions JOIN accounts USING (name) WHERE token_hash = ? AND expires_at > ?"
+    row = db.row(sql, (token_hash, now))
     return Actor(row["name"], Role(row["role"]), True) if row else None
 
 
@@ -60,11 +57,9 @@ def close_session(db: Database, token_hash: str) -> None:
 def failures_since(db: Database, name_hash: str, address: str, since: float) -> tuple[int, int, int]:
     """Those of this name from this address, of this name, and from this address."""
     db.execute("DELETE FROM failed_sign_ins WHERE at < ?", (since,))
-    [(both, by_name, by_address)] = db.rows(
-        """SELECT total(name_hash = :name AND address = :address), total(name_hash = :name), total(address = :address)
-           FROM failed_sign_ins""",
-        {"name": name_hash, "address": address},
-    )
+    sql = """SELECT total(name_hash = :name AND address = :address), total(name_hash = :name), total(address = :address)
+        FROM failed_sign_ins"""
+    [(both, by_name, by_address)] = db.rows(sql, {"name": name_hash, "address": address})
     return int(both), int(by_name), int(by_address)
 
 
@@ -73,7 +68,5 @@ def add_failure(db: Database, name_hash: str, address: str, now: float) -> None:
 
 
 def clear_failures(db: Database, name_hash: str, address: str | None = None) -> None:
-    db.execute(
-        "DELETE FROM failed_sign_ins WHERE name_hash = ? AND address = coalesce(?, address)",
-        (name_hash, address),
-    )
+    sql = "DELETE FROM failed_sign_ins WHERE name_hash = ? AND address = coalesce(?, address)"
+    db.execute(sql, (name_hash, address))

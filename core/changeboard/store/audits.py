@@ -19,11 +19,9 @@ def add(db: Database, snapshot_id: int, items: Sequence[AuditItem], **plan: obje
 
 def every(db: Database) -> list[Audit]:
     """Newest first."""
-    rows = db.rows(
-        """SELECT id, name, seed, target, votes_each, source, state, created_at, ended_at
-           FROM audits JOIN snapshots USING (id) ORDER BY id DESC"""
-    )
-    return [Audit(**{**row, "source": Source(row["source"])}) for row in rows]
+    sql = """SELECT id, name, seed, target, votes_each, source, state, created_at, ended_at
+        FROM audits JOIN snapshots USING (id) ORDER BY id DESC"""
+    return [Audit(**{**row, "source": Source(row["source"])}) for row in db.rows(sql)]
 
 
 def running(db: Database) -> Audit | None:
@@ -32,29 +30,22 @@ def running(db: Database) -> Audit | None:
 
 def items(db: Database, audit_id: int) -> list[AuditItem]:
     """In the order in which they are reviewed."""
-    rows = db.rows(
-        "SELECT region_id, stratum, weight, finding, vote_ids FROM audit_items WHERE audit_id = ? ORDER BY position",
-        (audit_id,),
-    )
+    columns = "region_id, stratum, weight, finding, vote_ids"
+    rows = db.rows(f"SELECT {columns} FROM audit_items WHERE audit_id = ? ORDER BY position", (audit_id,))
     return [AuditItem(**{**row, "vote_ids": tuple(json.loads(row["vote_ids"] or "[]"))}) for row in rows]
 
 
 def has_item(db: Database, audit_id: int, region_id: int) -> bool:
-    return (
-        db.row("SELECT 1 FROM audit_items WHERE audit_id = ? AND region_id = ?", (audit_id, region_id))
-        is not None
-    )
+    sql = "SELECT 1 FROM audit_items WHERE audit_id = ? AND region_id = ?"
+    return db.row(sql, (audit_id, region_id)) is not None
 
 
 def voters(db: Database, audit: Audit) -> dict[int, dict[str, int]]:
     """For each region, the first annotators to vote on it, as many as it needs, each with their latest vote."""
-    rows = db.rows(
-        """SELECT region_id, name, max(id) FROM live_votes WHERE audit_id = ? AND NOT excluded
-           GROUP BY region_id, name ORDER BY min(id)""",
-        (audit.id,),
-    )
+    sql = """SELECT region_id, name, max(id) FROM live_votes WHERE audit_id = ? AND NOT excluded
+        GROUP BY region_id, name ORDER BY min(id)"""
     found: dict[int, dict[str, int]] = defaultdict(dict)
-    for region_id, name, vote_id in rows:
+    for region_id, name, vote_id in db.rows(sql, (audit.id,)):
         if len(found[region_id]) < audit.votes_each:
             found[region_id][name] = vote_id
     return found
@@ -67,27 +58,19 @@ def progress(db: Database, audit: Audit) -> tuple[int, int]:
 
 
 def voted_by(db: Database, audit_id: int, annotator: str | None) -> set[int]:
-    rows = db.rows(
-        "SELECT region_id FROM live_votes WHERE audit_id = ? AND name = ? COLLATE NOCASE",
-        (audit_id, annotator),
-    )
-    return {row[0] for row in rows}
+    sql = "SELECT region_id FROM live_votes WHERE audit_id = ? AND name = ? COLLATE NOCASE"
+    return set(db.column(sql, (audit_id, annotator)))
 
 
 def leased_to_others(db: Database, audit_id: int, annotator: str | None) -> dict[int, int]:
-    rows = db.rows(
-        """SELECT region_id, count(*) FROM leases WHERE audit_id = ? AND annotator IS NOT ? AND expires_at > ?
-           GROUP BY region_id""",
-        (audit_id, annotator, time.time()),
-    )
-    return {row[0]: row[1] for row in rows}
+    sql = """SELECT region_id, count(*) FROM leases WHERE audit_id = ? AND annotator IS NOT ? AND expires_at > ?
+        GROUP BY region_id"""
+    return {row[0]: row[1] for row in db.rows(sql, (audit_id, annotator, time.time()))}
 
 
 def set_finding(db: Database, audit_id: int, region_id: int, finding: str, vote_ids: Sequence[int]) -> None:
-    db.execute(
-        "UPDATE audit_items SET finding = ?, vote_ids = ? WHERE audit_id = ? AND region_id = ?",
-        (finding, json.dumps(vote_ids), audit_id, region_id),
-    )
+    sql = "UPDATE audit_items SET finding = ?, vote_ids = ? WHERE audit_id = ? AND region_id = ?"
+    db.execute(sql, (finding, json.dumps(vote_ids), audit_id, region_id))
 
 
 def end(db: Database, audit_id: int, state: str) -> None:

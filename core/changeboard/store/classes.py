@@ -24,10 +24,8 @@ _GUARDS = ("regions_never_change", "votes_never_change", "snapshots_never_change
 def known(db: Database) -> dict[str, dict[str, Any]]:
     """Those that have left the taxonomy too, unless they were renamed."""
     rows = db.rows("SELECT name, definition FROM classes WHERE renamed_to IS NULL")
-    with_regions: dict[str, dict[str, Any]] = {
-        row[0]: {} for row in db.rows("SELECT DISTINCT class_name FROM tallies WHERE count")
-    }
-    return with_regions | {name: json.loads(definition) for name, definition in rows}
+    with_regions = db.column("SELECT DISTINCT class_name FROM tallies WHERE count")
+    return {name: {} for name in with_regions} | {name: json.loads(definition) for name, definition in rows}
 
 
 def note(db: Database, definitions: Mapping[str, Mapping[str, Any]]) -> None:
@@ -37,24 +35,19 @@ def note(db: Database, definitions: Mapping[str, Mapping[str, Any]]) -> None:
 
 def left_behind(db: Database, present: Collection[str]) -> dict[str, str]:
     """Renames that a run or a page, which had not seen them yet, has since stored regions behind."""
-    rows = db.rows(
-        """SELECT name, renamed_to FROM classes
-           WHERE renamed_to NOTNULL AND name IN (SELECT class_name FROM tallies WHERE count)"""
-    )
-    return {old: new for old, new in rows if old not in present}
+    sql = """SELECT name, renamed_to FROM classes
+        WHERE renamed_to NOTNULL AND name IN (SELECT class_name FROM tallies WHERE count)"""
+    return {old: new for old, new in db.rows(sql) if old not in present}
 
 
 def sought(db: Database) -> set[str] | None:
     """The classes that some run has looked for, by their present names. None if no run has left a record."""
-    rows = db.rows(
-        """SELECT DISTINCT json_extract(class.value, '$.name')
-           FROM stage_settings, json_each(settings, '$.taxonomy.classes') class
-           WHERE NOT json_extract(class.value, '$.background')"""
-    )
-    later = {
-        row[0]: row[1] for row in db.rows("SELECT name, renamed_to FROM classes WHERE renamed_to NOTNULL")
-    }
-    return {later.get(name, name) for [name] in rows} or None
+    sql = """SELECT DISTINCT json_extract(class.value, '$.name')
+        FROM stage_settings, json_each(settings, '$.taxonomy.classes') class
+        WHERE NOT json_extract(class.value, '$.background')"""
+    renamed = db.rows("SELECT name, renamed_to FROM classes WHERE renamed_to NOTNULL")
+    later = {row[0]: row[1] for row in renamed}
+    return {later.get(name, name) for name in db.column(sql)} or None
 
 
 def rename(db: Database, names: Mapping[str, str]) -> None:
@@ -68,11 +61,9 @@ def rename(db: Database, names: Mapping[str, str]) -> None:
 def _rename(db: Database, old: str, new: str) -> None:
     names = {"old": old, "new": new}
     # Where both names were proposed, the next run keeps one outline of each change.
-    db.execute(
-        """UPDATE imagery SET proposal_key = NULL WHERE id IN (SELECT pair_id FROM live WHERE class_name = :old
-               INTERSECT SELECT pair_id FROM live WHERE class_name = :new)""",
-        names,
-    )
+    sql = """UPDATE imagery SET proposal_key = NULL WHERE id IN (SELECT pair_id FROM live WHERE class_name = :old
+        INTERSECT SELECT pair_id FROM live WHERE class_name = :new)"""
+    db.execute(sql, names)
     with _unguarded(db):
         for [pair_id] in db.rows("SELECT DISTINCT pair_id FROM regions WHERE class_name = ?", (old,)):
             for region in regions.select(db, "pair_id = ? AND class_name = ?", (pair_id, old)):

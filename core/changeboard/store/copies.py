@@ -32,9 +32,8 @@ def stored_files(db: Database) -> list[sqlite3.Row]:
 
 
 def move_files(db: Database, moved: Mapping[str, str]) -> None:
+    columns = ", ".join(_PATHS)
     with db.transaction():
-        for row in db.rows(f"SELECT id, {', '.join(_PATHS)} FROM imagery"):
-            db.execute(
-                f"UPDATE imagery SET ({', '.join(_PATHS)}) = (?, ?, ?, ?, ?) WHERE id = ?",
-                [*(moved.get(row[column], row[column]) for column in _PATHS), row["id"]],
-            )
+        for imagery_id, *paths in db.rows(f"SELECT id, {columns} FROM imagery"):
+            values = [*(moved.get(path, path) for path in paths), imagery_id]
+            db.execute(f"UPDATE imagery SET ({columns}) = (?, ?, ?, ?, ?) WHERE id = ?", values)

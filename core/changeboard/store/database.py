@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 from changeboard.errors import DamagedError, WorkspaceError
 from changeboard.files import replacing
@@ -19,6 +20,7 @@ FORMAT_VERSION = max(_MIGRATIONS)
 BACKUPS = "backups"
 _BUSY_SECONDS = 60
 _OLDEST_SQLITE = (3, 35)
+_DAMAGE_CODES = sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB
 
 Parameters = Sequence[object] | Mapping[str, object]
 
@@ -38,7 +40,7 @@ class Database:
         if not path.is_file() or not path.stat().st_size:
             raise damaged(path, "is empty" if path.exists() else "is missing")
         try:
-            version = self._version()
+            [version] = self.column("PRAGMA user_version")
             if version > FORMAT_VERSION:
                 raise WorkspaceError(f"{path} was written by a newer Changeboard. Upgrade to open it.")
             if version < min(_MIGRATIONS):
@@ -70,6 +72,10 @@ class Database:
 
     def row(self, sql: str, parameters: Parameters = ()) -> sqlite3.Row | None:
         return next(iter(self.rows(sql, parameters)), None)
+
+    def column(self, sql: str, parameters: Parameters = ()) -> list[Any]:
+        """The first value of each row."""
+        return [row[0] for row in self.rows(sql, parameters)]
 
     def execute(self, sql: str, parameters: Parameters = ()) -> int:
         """Run one statement and return the id of the row that it inserted, if any."""
@@ -122,18 +128,12 @@ class Database:
             self._local.connection = connection
         return connection
 
-    def _version(self) -> int:
-        return int(self.rows("PRAGMA user_version")[0][0])
-
     @contextmanager
     def _naming_damage(self) -> Iterator[None]:
         try:
             yield
         except sqlite3.DatabaseError as error:
-            if getattr(error, "sqlite_errorcode", 0) & 0xFF in (
-                sqlite3.SQLITE_CORRUPT,
-                sqlite3.SQLITE_NOTADB,
-            ):
+            if getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE_CODES:
                 raise damaged(self.path, f"is damaged ({error})") from error
             raise
 

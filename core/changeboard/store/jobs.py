@@ -17,10 +17,9 @@ _worker_faults: WeakKeyDictionary[Database, str] = WeakKeyDictionary()
 def enqueue(db: Database, job: BatchJob) -> None:
     """Queue a job, unless the same one is waiting already."""
     kind, encoded = job.label, job.model_dump_json()
+    waiting = "SELECT 1 FROM jobs WHERE state = 'queued' AND kind = ? AND arguments = ?"
     with db.transaction():
-        if not db.row(
-            "SELECT 1 FROM jobs WHERE state = 'queued' AND kind = ? AND arguments = ?", (kind, encoded)
-        ):
+        if not db.row(waiting, (kind, encoded)):
             db.insert("jobs", kind=kind, arguments=encoded, state="queued", created_at=time.time())
 
 
@@ -29,8 +28,7 @@ def claim(db: Database) -> Job | None:
     if db.row(oldest) is None:  # spares an idle worker the write lock
         return None
     with db.transaction():
-        row = db.row(oldest)
-        if row is None:
+        if (row := db.row(oldest)) is None:
             return None
         db.execute("UPDATE jobs SET state = 'running', started_at = ? WHERE id = ?", (time.time(), row["id"]))
     return _job(row)
@@ -39,21 +37,17 @@ def claim(db: Database) -> Job | None:
 def report(db: Database, job_id: int, message: str, done: int, total: int) -> None:
     """A new total starts a new step. So do units that fly by, since work that is skipped says nothing of the pace."""
     restart = "(total != :total OR :done < done OR (step_started_from = done AND :now - reported_at < 0.05))"
-    db.execute(
-        f"""UPDATE jobs SET message = :message, done = :done, total = :total, reported_at = :now,
-                step_started_at = iif({restart}, :now, step_started_at),
-                step_started_from = iif({restart}, :done, step_started_from)
-            WHERE id = :id AND state = 'running'""",
-        {"message": message, "done": done, "total": total, "now": time.time(), "id": job_id},
-    )
+    sql = f"""UPDATE jobs SET message = :message, done = :done, total = :total, reported_at = :now,
+            step_started_at = iif({restart}, :now, step_started_at),
+            step_started_from = iif({restart}, :done, step_started_from)
+        WHERE id = :id AND state = 'running'"""
+    db.execute(sql, {"message": message, "done": done, "total": total, "now": time.time(), "id": job_id})
 
 
 def cancel(db: Database, job_id: int) -> None:
-    db.execute(
-        """UPDATE jobs SET state = 'done', cancelled = 1, message = 'Cancelled. What it had finished is kept.',
-               finished_at = ? WHERE id = ? AND state IN ('queued', 'running')""",
-        (time.time(), job_id),
-    )
+    sql = """UPDATE jobs SET state = 'done', cancelled = 1, message = 'Cancelled. What it had finished is kept.',
+        finished_at = ? WHERE id = ? AND state IN ('queued', 'running')"""
+    db.execute(sql, (time.time(), job_id))
 
 
 def is_cancelled(db: Database, job_id: int) -> bool:
@@ -62,15 +56,11 @@ def is_cancelled(db: Database, job_id: int) -> bool:
 
 def finish(db: Database, job: Job, message: str, *, failed: bool = False) -> None:
     with db.transaction():
-        db.execute(
-            "UPDATE jobs SET state = ?, message = ?, finished_at = ? WHERE id = ? AND NOT cancelled",
-            ("failed" if failed else "done", message, time.time(), job.id),
-        )
-        db.execute(
-            """DELETE FROM jobs WHERE id IN (SELECT id FROM jobs WHERE kind = ? AND finished_at IS NOT NULL
-                                             ORDER BY id DESC LIMIT -1 OFFSET ?)""",
-            (job.kind, _KEPT_FINISHED),
-        )
+        sql = "UPDATE jobs SET state = ?, message = ?, finished_at = ? WHERE id = ? AND NOT cancelled"
+        db.execute(sql, ("failed" if failed else "done", message, time.time(), job.id))
+        sql = """DELETE FROM jobs WHERE id IN (SELECT id FROM jobs WHERE kind = ? AND finished_at IS NOT NULL
+            ORDER BY id DESC LIMIT -1 OFFSET ?)"""
+        db.execute(sql, (job.kind, _KEPT_FINISHED))
 
 
 def requeue_interrupted(db: Database) -> None:
@@ -93,14 +83,12 @@ def worker_fault(db: Database) -> str:
 
 def latest(db: Database) -> list[Job]:
     """The unfinished jobs and the newest of each kind, newest first."""
-    rows = db.rows(
-        """SELECT * FROM jobs WHERE finished_at IS NULL OR id IN (SELECT max(id) FROM jobs GROUP BY kind)
-           ORDER BY id DESC"""
-    )
+    sql = """SELECT * FROM jobs WHERE finished_at IS NULL OR id IN (SELECT max(id) FROM jobs GROUP BY kind)
+        ORDER BY id DESC"""
     fault = worker_fault(db)
     return [
         replace(job, state="failed", message=fault) if fault and job.state == "running" else job
-        for job in map(_job, rows)
+        for job in map(_job, db.rows(sql))
     ]
 
 

@@ -24,45 +24,38 @@ _AUDITED_OR_GOLD = "SELECT region_id FROM audit_items WHERE finding NOTNULL UNIO
 
 def short_of_votes(db: Database, votes: int, hash_limit: int, not_by: str | None) -> list[int]:
     """The regions with a hash under the limit that have some votes of people, but fewer than `votes`. Oldest first."""
-    rows = db.rows(
-        f"""{_UNSETTLED} AND voters IN ({", ".join(map(str, range(votes)))}) AND {ID_HASH} < {hash_limit}
-            AND region_id NOT IN ({_AUDITED_OR_GOLD}) AND NOT {VOTED_ON.format("d.region_id")} ORDER BY last_vote""",
-        (not_by,),
-    )
-    return [row[0] for row in rows]
+    sql = f"""{_UNSETTLED} AND voters IN ({", ".join(map(str, range(votes)))}) AND {ID_HASH} < {hash_limit}
+        AND region_id NOT IN ({_AUDITED_OR_GOLD}) AND NOT {VOTED_ON.format("d.region_id")} ORDER BY last_vote"""
+    return db.column(sql, (not_by,))
 
 
 def contested(db: Database, class_name: str | None) -> list[int]:
     of_class = "? IS NULL OR ? = (SELECT class_name FROM regions WHERE id = d.region_id)"
-    return [row[0] for row in db.rows(f"{_UNSETTLED} AND contested AND ({of_class})", (class_name,) * 2)]
+    return db.column(f"{_UNSETTLED} AND contested AND ({of_class})", (class_name,) * 2)
 
 
 def vote_counts(db: Database, region_ids: Collection[int], annotator: str | None) -> list[VoteCount]:
-    rows = db.rows(
-        f"""SELECT r.id, coalesce(voters, 0), coalesce(settled, 0), coalesce(verdict_of != r.id, 0),
-                r.id IN ({_AUDITED_OR_GOLD}), {VOTED_ON.format("r.id")},
-                (SELECT count(*) FROM leases
-                 WHERE region_id = r.id AND audit_id = {QUEUE} AND expires_at > ? AND annotator IS NOT ?)
-            FROM region_view r LEFT JOIN verdicts d ON d.region_id = r.id
-            WHERE r.id IN (SELECT value FROM json_each(?)) ORDER BY r.id""",
-        (annotator, time.time(), annotator, json.dumps(list(region_ids))),
-    )
+    sql = f"""SELECT r.id, coalesce(voters, 0), coalesce(settled, 0), coalesce(verdict_of != r.id, 0),
+            r.id IN ({_AUDITED_OR_GOLD}), {VOTED_ON.format("r.id")},
+            (SELECT count(*) FROM leases
+             WHERE region_id = r.id AND audit_id = {QUEUE} AND expires_at > ? AND annotator IS NOT ?)
+        FROM region_view r LEFT JOIN verdicts d ON d.region_id = r.id
+        WHERE r.id IN (SELECT value FROM json_each(?)) ORDER BY r.id"""
+    rows = db.rows(sql, (annotator, time.time(), annotator, json.dumps(list(region_ids))))
     return list(map(VoteCount._make, rows))
 
 
 def leased(db: Database) -> set[int]:
-    return {row[0] for row in db.rows("SELECT region_id FROM leases WHERE expires_at > ?", (time.time(),))}
+    return set(db.column("SELECT region_id FROM leases WHERE expires_at > ?", (time.time(),)))
 
 
 def in_open_audit(db: Database) -> frozenset[int]:
     """The sample, and whatever a run has put in its place since."""
-    rows = db.rows(
-        """WITH RECURSIVE sampled (region_id) AS (
-               SELECT region_id FROM audit_items WHERE audit_id IN (SELECT id FROM audits WHERE state = 'open')
-               UNION SELECT new_id FROM supersessions JOIN sampled ON old_id = region_id)
-           SELECT region_id FROM sampled"""
-    )
-    return frozenset(row[0] for row in rows)
+    sql = """WITH RECURSIVE sampled (region_id) AS (
+            SELECT region_id FROM audit_items WHERE audit_id IN (SELECT id FROM audits WHERE state = 'open')
+            UNION SELECT new_id FROM supersessions JOIN sampled ON old_id = region_id)
+        SELECT region_id FROM sampled"""
+    return frozenset(db.column(sql))
 
 
 def take(db: Database, annotator: str, audit_id: int, region_ids: Collection[int], seconds: float) -> None:
@@ -81,7 +74,5 @@ def release(db: Database, annotator: str, region_id: int) -> None:
 
 
 def release_all(db: Database, annotator: str, keeping: Collection[int] = ()) -> None:
-    db.execute(
-        "DELETE FROM leases WHERE annotator = ? AND region_id NOT IN (SELECT value FROM json_each(?))",
-        (annotator, json.dumps(list(keeping))),
-    )
+    sql = "DELETE FROM leases WHERE annotator = ? AND region_id NOT IN (SELECT value FROM json_each(?))"
+    db.execute(sql, (annotator, json.dumps(list(keeping))))

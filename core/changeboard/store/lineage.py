@@ -27,13 +27,10 @@ def replaced_proposals(db: Database, pair_id: int) -> list[Region]:
 
 def without_heirs(db: Database, pair_id: int, until: float) -> list[Region]:
     """The machine's regions of a pair up to that time which nothing had replaced, current or not."""
-    return regions.select(
-        db,
-        """id IN (SELECT id FROM regions old WHERE pair_id = ? AND origin = 'machine' AND created_at <= ?
-               AND NOT EXISTS (SELECT 1 FROM supersessions JOIN regions new ON new.id = new_id
-                               WHERE old_id = old.id AND new.created_at <= ?)) ORDER BY id""",
-        (pair_id, until, until),
-    )
+    query = """SELECT id FROM regions old WHERE pair_id = ? AND origin = 'machine' AND created_at <= ?
+        AND NOT EXISTS (SELECT 1 FROM supersessions JOIN regions new ON new.id = new_id
+                        WHERE old_id = old.id AND new.created_at <= ?)"""
+    return regions.select(db, f"id IN ({query}) ORDER BY id", (pair_id, until, until))
 
 
 def has_superseded(db: Database, pair_id: int) -> bool:
@@ -43,21 +40,15 @@ def has_superseded(db: Database, pair_id: int) -> bool:
 
 def current_or_voted(db: Database, pair_id: int, box: Box) -> tuple[list[Region], list[VotedRegion]]:
     """A pair's regions that touch a box and are current or have votes, and the latter with their own verdicts."""
-    found = regions.select(
-        db,
-        """pair_id = ? AND (is_current OR id IN (SELECT region_id FROM verdicts))
-           AND x < ? AND y < ? AND x + width > ? AND y + height > ?""",
-        (pair_id, box.right, box.bottom, box.x, box.y),
-    )
+    where = """pair_id = ? AND (is_current OR id IN (SELECT region_id FROM verdicts))
+        AND x < ? AND y < ? AND x + width > ? AND y + height > ?"""
+    found = regions.select(db, where, (pair_id, box.right, box.bottom, box.x, box.y))
     by_id = {region.id: region for region in found}
-    rows = db.rows(
-        """SELECT region_id, outcome, class_name, direction, source, last_vote FROM verdicts
-           WHERE region_id IN (SELECT value FROM json_each(?))""",
-        (str(list(by_id)),),
-    )
+    sql = """SELECT region_id, outcome, class_name, direction, source, last_vote FROM verdicts
+        WHERE region_id IN (SELECT value FROM json_each(?))"""
     return found, [
         VotedRegion(by_id[region_id], State(outcome), (name, direction), Source(source), last_vote)
-        for region_id, outcome, name, direction, source, last_vote in rows
+        for region_id, outcome, name, direction, source, last_vote in db.rows(sql, (str(list(by_id)),))
     ]
 
 

@@ -16,9 +16,8 @@ def add(db: Database, seed: int, population: int, question_ids: Sequence[str]) -
 
 def every(db: Database) -> list[NegativeAudit]:
     """Newest first."""
-    asked = {
-        found.id: found for found in questions.select(db, "id IN (SELECT question_id FROM negative_items)")
-    }
+    drawn = questions.select(db, "id IN (SELECT question_id FROM negative_items)")
+    asked = {question.id: question for question in drawn}
     replies = "SELECT question_id, reply FROM negative_items WHERE audit_id = ? ORDER BY position"
     return [
         NegativeAudit(**row, items=[(asked[found], reply) for found, reply in db.rows(replies, (row["id"],))])
@@ -28,11 +27,9 @@ def every(db: Database) -> list[NegativeAudit]:
 
 def set_reply(db: Database, audit_id: int, question_id: str, reply: str, reviewer: str | None) -> None:
     """The first reply stands."""
-    db.execute(
-        """UPDATE negative_items SET reply = ?, reviewer = ?, replied_at = ?
-           WHERE audit_id = ? AND question_id = ? AND reply IS NULL""",
-        (reply, reviewer, time.time(), audit_id, question_id),
-    )
+    sql = """UPDATE negative_items SET reply = ?, reviewer = ?, replied_at = ?
+        WHERE audit_id = ? AND question_id = ? AND reply IS NULL"""
+    db.execute(sql, (reply, reviewer, time.time(), audit_id, question_id))
 
 
 def abandon(db: Database, audit_id: int) -> None:

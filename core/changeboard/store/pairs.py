@@ -31,26 +31,22 @@ def add(db: Database, files: PairFiles, bounds: Box, **columns: object) -> int:
 def set_source(
     db: Database, pair_id: int, key: str, options: ImportOptions, metres: float | None, notes: list[str]
 ) -> None:
-    db.execute(
-        "UPDATE imagery SET source_key = ?, options = ?, metres = ?, notes = ? WHERE id = ?",
-        (key, json.dumps(asdict(options)), metres, json.dumps(notes), pair_id),
-    )
+    sql = "UPDATE imagery SET source_key = ?, options = ?, metres = ?, notes = ? WHERE id = ?"
+    db.execute(sql, (key, json.dumps(asdict(options)), metres, json.dumps(notes), pair_id))
 
 
 def relink(db: Database, pair: Pair, files: PairFiles, metres: float | None) -> None:
     """Point a pair at the same images found again. A split that was given stays, unless it was removed."""
-    db.execute(
-        """UPDATE imagery SET before_path = :before_path, after_path = :after_path,
-               reference_path = :reference_path,
-               before_map_path = :before_map_path, after_map_path = :after_map_path,
-               split = iif(removed OR dealt, coalesce(:split, split), coalesce(split, :split)),
-               dealt = dealt AND :split IS NULL, blocks = iif(:split IS NULL, blocks, NULL),
-               metres = coalesce(:metres, metres), site = coalesce(:site, site),
-               before_date = coalesce(:before_date, before_date), after_date = coalesce(:after_date, after_date),
-               removed = 0, error = NULL
-           WHERE id = :id""",
-        {**_columns(db, files), "id": pair.id, "metres": metres},
-    )
+    sql = """UPDATE imagery SET before_path = :before_path, after_path = :after_path,
+            reference_path = :reference_path,
+            before_map_path = :before_map_path, after_map_path = :after_map_path,
+            split = iif(removed OR dealt, coalesce(:split, split), coalesce(split, :split)),
+            dealt = dealt AND :split IS NULL, blocks = iif(:split IS NULL, blocks, NULL),
+            metres = coalesce(:metres, metres), site = coalesce(:site, site),
+            before_date = coalesce(:before_date, before_date), after_date = coalesce(:after_date, after_date),
+            removed = 0, error = NULL
+        WHERE id = :id"""
+    db.execute(sql, {**_columns(db, files), "id": pair.id, "metres": metres})
 
 
 def set_removed(db: Database, pair_id: int) -> None:
@@ -141,9 +137,8 @@ def _columns(db: Database, files: PairFiles) -> dict[str, str | None]:
         path = getattr(files, role)
         inside = path and path.is_relative_to(root)
         paths[f"{role}_path"] = path.relative_to(root).as_posix() if inside else path and str(path)
-    dates = {
-        f"{name}_date": day.isoformat() if day else None for name, day in zip(DATES, files.dates, strict=True)
-    }
+    days = zip(DATES, files.dates, strict=True)
+    dates = {f"{name}_date": day.isoformat() if day else None for name, day in days}
     return {**paths, **dates, "split": files.split, "site": files.site}
 
 

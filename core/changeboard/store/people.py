@@ -16,17 +16,14 @@ _GOLD = "SELECT region_id FROM gold JOIN verdicts USING (region_id) WHERE outcom
 
 def spelling(db: Database, name: str) -> str:
     """The name as this workspace knows it. Letter case does not make another person, in any script."""
-    rows = db.rows(
-        """SELECT name FROM (
-               SELECT name, 1 AS origin FROM accounts
-               UNION SELECT name, 2 FROM annotators WHERE source = 'human'
-               UNION SELECT DISTINCT annotator, 3 FROM leases)
-           ORDER BY origin = 3, name = ? COLLATE NOCASE DESC, origin""",
-        (name,),
-    )
+    sql = """SELECT name FROM (
+            SELECT name, 1 AS origin FROM accounts
+            UNION SELECT name, 2 FROM annotators WHERE source = 'human'
+            UNION SELECT DISTINCT annotator, 3 FROM leases)
+        ORDER BY origin = 3, name = ? COLLATE NOCASE DESC, origin"""
     # A workspace may hold both Émile and émile, as two people. The order gives each their own name.
     wanted = caseless(name)
-    return next((known for (known,) in rows if caseless(known) == wanted), name)
+    return next((known for known in db.column(sql, (name,)) if caseless(known) == wanted), name)
 
 
 def annotators(db: Database) -> dict[str, bool]:
@@ -42,21 +39,15 @@ def set_excluded(db: Database, name: str, excluded: bool) -> None:
 
 def voted_on(db: Database, name: str | None, *, excluded: bool) -> list[int]:
     """The regions that a person has voted on, or none if their exclusion is not as given."""
-    rows = db.rows(
-        """SELECT DISTINCT region_id FROM live_votes WHERE annotator_id IN (
-               SELECT id FROM annotators WHERE name = ? COLLATE NOCASE AND source = 'human' AND excluded = ?)""",
-        (name, excluded),
-    )
-    return [row[0] for row in rows]
+    sql = """SELECT DISTINCT region_id FROM live_votes WHERE annotator_id IN (
+        SELECT id FROM annotators WHERE name = ? COLLATE NOCASE AND source = 'human' AND excluded = ?)"""
+    return db.column(sql, (name, excluded))
 
 
 def opinions(db: Database, vote_ids: list[int]) -> list[Opinion]:
-    rows = db.rows(
-        """SELECT v.*, name, source, excluded, r.pair_id, r.class_name AS own_class, r.direction AS own_direction
-           FROM votes v JOIN annotators a ON a.id = v.annotator_id JOIN regions r ON r.id = v.region_id
-           WHERE v.id IN (SELECT value FROM json_each(?)) ORDER BY v.id""",
-        (json.dumps(vote_ids),),
-    )
+    sql = """SELECT v.*, name, source, excluded, r.pair_id, r.class_name AS own_class, r.direction AS own_direction
+        FROM votes v JOIN annotators a ON a.id = v.annotator_id JOIN regions r ON r.id = v.region_id
+        WHERE v.id IN (SELECT value FROM json_each(?)) ORDER BY v.id"""
     return [
         Opinion(
             **{name: row[name] for name in ("region_id", "pair_id", "audit_id", "milliseconds")},
@@ -73,12 +64,12 @@ def opinions(db: Database, vote_ids: list[int]) -> list[Opinion]:
             on_gold=bool(row["on_gold"]),
             at=row["created_at"],
         )
-        for row in rows
+        for row in db.rows(sql, (json.dumps(vote_ids),))
     ]
 
 
 def gold(db: Database) -> frozenset[int]:
-    return frozenset(row[0] for row in db.rows(_GOLD))
+    return frozenset(db.column(_GOLD))
 
 
 def is_gold(db: Database, region_id: int) -> bool:
@@ -92,24 +83,19 @@ def set_gold(db: Database, region_id: int, is_gold: bool) -> None:
 
 
 def unanswered_gold(db: Database, annotator: str, class_name: str | None) -> list[int]:
-    rows = db.rows(
-        f"""SELECT g.region_id FROM gold g JOIN region_view r ON r.id = g.region_id
-            WHERE r.state IN ('accepted', 'rejected') AND r.class_name = coalesce(?, r.class_name)
-                AND NOT {VOTED_ON.format("g.region_id")}""",
-        (class_name, annotator),
-    )
-    return [row[0] for row in rows]
+    sql = f"""SELECT g.region_id FROM gold g JOIN region_view r ON r.id = g.region_id
+        WHERE r.state IN ('accepted', 'rejected') AND r.class_name = coalesce(?, r.class_name)
+            AND NOT {VOTED_ON.format("g.region_id")}"""
+    return db.column(sql, (class_name, annotator))
 
 
 def unseen_votes(db: Database, name: str, region_ids: Collection[int]) -> list[tuple[int, LoggedVote]]:
     """For those of the regions that have no sighting yet, the others' live votes behind their verdicts."""
-    rows = db.rows(
-        """SELECT s.region_id AS shown_id, v.* FROM standings s
-           CROSS JOIN live_votes v ON v.region_id = coalesce(s.inherits_from, s.region_id)
-           WHERE s.region_id IN (SELECT value FROM json_each(?)) AND v.name != ? COLLATE NOCASE
-               AND NOT EXISTS (SELECT 1 FROM sightings WHERE region_id = s.region_id AND person = ?)""",
-        (str(list(region_ids)), name, caseless(name)),
-    )
+    sql = """SELECT s.region_id AS shown_id, v.* FROM standings s
+        CROSS JOIN live_votes v ON v.region_id = coalesce(s.inherits_from, s.region_id)
+        WHERE s.region_id IN (SELECT value FROM json_each(?)) AND v.name != ? COLLATE NOCASE
+            AND NOT EXISTS (SELECT 1 FROM sightings WHERE region_id = s.region_id AND person = ?)"""
+    rows = db.rows(sql, (str(list(region_ids)), name, caseless(name)))
     return [(row["shown_id"], votes.from_row(row)) for row in rows]
 
 

@@ -24,21 +24,17 @@ class StoredGroup:
 
     def first(self, count: int, *, shuffled: bool = False) -> list[QueueEntry]:
         order = ID_HASH if shuffled else "rank"
-        query = (
-            f"SELECT {order}, region_id, pair_id FROM live WHERE {self.where} ORDER BY {order} LIMIT {count}"
-        )
-        return list(map(QueueEntry._make, self.db.rows(query, self.values)))
+        query = f"SELECT {order}, region_id, pair_id FROM live WHERE {self.where} ORDER BY {order}"
+        return list(map(QueueEntry._make, self.db.rows(f"{query} LIMIT {count}", self.values)))
 
     def spread(self, count: int, offset: float, *, shuffled: bool = False) -> dict[int, QueueEntry]:
         order, span = (ID_HASH, 2**32) if shuffled else ("rank", 1)
         starts = [(stretch + offset) * span / count for stretch in range(count)]
-        rows = self.db.rows(
-            f"""SELECT start.key, {order}, region_id, pair_id FROM json_each(:starts) start
-                CROSS JOIN live ON region_id = (
-                    SELECT region_id FROM live WHERE {self.where}
-                        AND {order} >= start.value AND {order} < start.value + :length ORDER BY {order} LIMIT 1)""",
-            {**self.values, "starts": str(starts), "length": span / count},
-        )
+        sql = f"""SELECT start.key, {order}, region_id, pair_id FROM json_each(:starts) start
+            CROSS JOIN live ON region_id = (
+                SELECT region_id FROM live WHERE {self.where}
+                    AND {order} >= start.value AND {order} < start.value + :length ORDER BY {order} LIMIT 1)"""
+        rows = self.db.rows(sql, {**self.values, "starts": str(starts), "length": span / count})
         return {stretch: QueueEntry(*row) for stretch, *row in rows}
 
 
@@ -66,10 +62,7 @@ def groups(
 
 
 def candidates(db: Database, region_ids: list[int], model: str) -> list[QueueCandidate]:
-    rows = db.rows(
-        """SELECT id, r.pair_id, r.class_name, direction, screen, vector FROM regions r JOIN live l ON l.region_id = id
-           LEFT JOIN embeddings e ON e.region_id = id AND model = ?
-           WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id""",
-        (model, str(region_ids)),
-    )
-    return list(map(QueueCandidate._make, rows))
+    sql = """SELECT id, r.pair_id, r.class_name, direction, screen, vector
+        FROM regions r JOIN live l ON l.region_id = id LEFT JOIN embeddings e ON e.region_id = id AND model = ?
+        WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id"""
+    return list(map(QueueCandidate._make, db.rows(sql, (model, str(region_ids)))))

@@ -38,9 +38,7 @@ def ids(db: Database, wanted: QuestionFilter, hidden_regions: Collection[int]) -
                 AND q.pair_id IN (SELECT pair_id FROM regions WHERE id IN ({hidden})))"""
         )
     parameters = {**given, "hidden": json.dumps(list(hidden_regions))}
-    return sorted(
-        row[0] for row in db.rows(f"SELECT id FROM questions WHERE {' AND '.join(clauses)}", parameters)
-    )
+    return sorted(db.column(f"SELECT id FROM questions WHERE {' AND '.join(clauses)}", parameters))
 
 
 def get(db: Database, question_id: str) -> Question | None:

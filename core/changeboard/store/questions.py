@@ -24,14 +24,12 @@ def replace_all(db: Database, made: Sequence[Question], keys: Mapping[int, str])
         for question in made:
             encoded = {name: json.dumps(getattr(question, name)) for name in ("options", "region_ids")}
             encoded |= {"window": _encode(question.window), "cells": " ".join(question.cells)}
-            db.execute(
-                """INSERT INTO questions VALUES (:id, 'current', :pair_id, :window, :split, :type, :class_name,
-                       :direction, :place, :text, :options, :answer, :cells, :region_ids, :basis)
-                   ON CONFLICT DO UPDATE SET state = 'current', split = excluded.split, text = excluded.text,
-                       options = excluded.options, answer = excluded.answer, cells = excluded.cells,
-                       region_ids = excluded.region_ids, basis = excluded.basis""",
-                vars(question) | encoded,
-            )
+            sql = """INSERT INTO questions VALUES (:id, 'current', :pair_id, :window, :split, :type, :class_name,
+                    :direction, :place, :text, :options, :answer, :cells, :region_ids, :basis)
+                ON CONFLICT DO UPDATE SET state = 'current', split = excluded.split, text = excluded.text,
+                    options = excluded.options, answer = excluded.answer, cells = excluded.cells,
+                    region_ids = excluded.region_ids, basis = excluded.basis"""
+            db.execute(sql, vars(question) | encoded)
         db.execute(
             """DELETE FROM questions WHERE state = 'retired' AND id NOT IN (SELECT question_id FROM question_reviews
                    UNION SELECT question_id FROM negative_items UNION SELECT question_id FROM rewordings)"""
@@ -42,10 +40,8 @@ def replace_all(db: Database, made: Sequence[Question], keys: Mapping[int, str])
 
 def mark_stale(db: Database, pair_id: int, key: str, question_ids: Collection[str]) -> None:
     with db.transaction():
-        db.execute(
-            "UPDATE questions SET state = 'stale' WHERE id IN (SELECT value FROM json_each(?))",
-            (json.dumps(list(question_ids)),),
-        )
+        sql = "UPDATE questions SET state = 'stale' WHERE id IN (SELECT value FROM json_each(?))"
+        db.execute(sql, (json.dumps(list(question_ids)),))
         db.execute("INSERT OR REPLACE INTO questioned_pairs VALUES (?, ?)", (pair_id, key))
 
 
@@ -67,12 +63,9 @@ def pair_keys(db: Database, settings: object) -> dict[int, str]:
 
 
 def _region_digest(db: Database, pair_id: int) -> str:
-    rows = db.rows(
-        """SELECT id, state, final_class, final_direction, verdict_source, inherits_from FROM region_view
-           WHERE pair_id = ? AND is_current AND in_scene ORDER BY id""",
-        (pair_id,),
-    )
-    found = digest(list(map(tuple, rows)))
+    sql = """SELECT id, state, final_class, final_direction, verdict_source, inherits_from FROM region_view
+        WHERE pair_id = ? AND is_current AND in_scene ORDER BY id"""
+    found = digest(list(map(tuple, db.rows(sql, (pair_id,)))))
     db.execute("INSERT OR REPLACE INTO region_digests VALUES (?, ?)", (pair_id, found))
     return found
 
@@ -113,27 +106,21 @@ def review_counts(db: Database) -> dict[str, Counter[str]]:
 
 
 def not_reworded(db: Database) -> list[Question]:
-    return select(
-        db,
-        "state = 'current' AND review IS NULL AND id NOT IN (SELECT question_id FROM rewordings) ORDER BY id",
-    )
+    untouched = "review IS NULL AND id NOT IN (SELECT question_id FROM rewordings)"
+    return select(db, f"state = 'current' AND {untouched} ORDER BY id")
 
 
 def set_rewording(db: Database, question_id: str, model: str, text: str | None) -> None:
-    db.execute(
-        "INSERT OR REPLACE INTO rewordings SELECT id, ?, ? FROM questions WHERE id = ?",
-        (model, text, question_id),
-    )
+    sql = "INSERT OR REPLACE INTO rewordings SELECT id, ?, ? FROM questions WHERE id = ?"
+    db.execute(sql, (model, text, question_id))
 
 
 def checks(db: Database, pair_id: int) -> dict[tuple[Box, str], int]:
     """For each checked window and class, the id of the last region that there was then."""
-    rows = db.rows(
-        """SELECT window, class_name,
-               (SELECT max(id) FROM regions r WHERE r.pair_id = c.pair_id AND r.created_at <= c.created_at)
-           FROM window_checks c WHERE pair_id = ?""",
-        (pair_id,),
-    )
+    sql = """SELECT window, class_name,
+            (SELECT max(id) FROM regions r WHERE r.pair_id = c.pair_id AND r.created_at <= c.created_at)
+        FROM window_checks c WHERE pair_id = ?"""
+    rows = db.rows(sql, (pair_id,))
     return {(Box(*json.loads(window)), class_name): last or 0 for window, class_name, last in rows}
 
 
@@ -148,9 +135,8 @@ def set_checked(
 ) -> None:
     key = (pair_id, _encode(window), class_name)
     if checked:
-        db.execute(
-            "INSERT OR REPLACE INTO window_checks VALUES (?, ?, ?, ?, ?)", (*key, checker, time.time())
-        )
+        values = *key, checker, time.time()
+        db.execute("INSERT OR REPLACE INTO window_checks VALUES (?, ?, ?, ?, ?)", values)
     else:
         db.execute("DELETE FROM window_checks WHERE pair_id = ? AND window = ? AND class_name = ?", key)
 

@@ -42,12 +42,8 @@ def add(db: Database, pair: Imagery, proposal: Proposal, origin: Origin) -> int:
 
 def key_of(class_name: str, direction: Direction, origin: Origin, footprint: Footprint) -> str:
     # It hashes the pixels, not the packed mask, which depends on the zlib build.
-    small = footprint.mask.size <= 4096**2
-    pixels = (
-        footprint.mask.tobytes().hex()
-        if small
-        else hashlib.sha256(np.packbits(footprint.mask).data).hexdigest()
-    )
+    mask, small = footprint.mask, footprint.mask.size <= 4096**2
+    pixels = mask.tobytes().hex() if small else hashlib.sha256(np.packbits(mask).data).hexdigest()
     return digest(class_name, direction, origin, astuple(footprint.box), pixels)
 
 
@@ -57,8 +53,7 @@ def set_current(db: Database, region_ids: Sequence[int], is_current: bool) -> No
 
 
 def get(db: Database, region_id: int) -> Region:
-    found = select(db, "id = ?", (region_id,))
-    if not found:
+    if not (found := select(db, "id = ?", (region_id,))):
         raise KeyError(region_id)
     return found[0]
 

@@ -9,7 +9,7 @@ from changeboard.types.pairs import Blocks
 
 
 def unfixed(db: Database) -> set[int]:
-    return {row[0] for row in db.rows("SELECT id FROM pairs WHERE NOT split_fixed AND NOT removed")}
+    return set(db.column("SELECT id FROM pairs WHERE NOT split_fixed AND NOT removed"))
 
 
 def deal(db: Database, pair_id: int, split: str | Blocks) -> None:

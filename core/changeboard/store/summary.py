@@ -25,12 +25,9 @@ def identity(db: Database) -> str:
 
 
 def buckets(db: Database) -> list[Bucket]:
-    rows = db.rows("SELECT * FROM tallies WHERE count")
     return [
-        Bucket(
-            name, State(state), State(screen) if screen else None, Source(source) if source else None, count
-        )
-        for name, state, screen, source, count in rows
+        Bucket(name, State(state), State(screen) if screen else None, Source(source) if source else None, n)
+        for name, state, screen, source, n in db.rows("SELECT * FROM tallies WHERE count")
     ]
 
 
@@ -53,26 +50,20 @@ def accepted_unseen(db: Database) -> int:
 def accepted_changes(db: Database, snapshot_id: int | None = None) -> dict[tuple[str, Direction], int]:
     held = "SELECT final_class, final_direction, count(*) FROM region_view WHERE is_current AND in_scene AND ? IS NULL"
     frozen = "SELECT class_name, direction, count(*) FROM snapshot_regions WHERE snapshot_id = ?"
-    rows = db.rows(
-        f"{frozen if snapshot_id else held} AND state IN ('accepted', 'machine_accepted') GROUP BY 1, 2",
-        (snapshot_id,),
-    )
-    return {(name, Direction(direction)): count for name, direction, count in rows}
+    sql = f"{frozen if snapshot_id else held} AND state IN ('accepted', 'machine_accepted') GROUP BY 1, 2"
+    return {(name, Direction(direction)): count for name, direction, count in db.rows(sql, (snapshot_id,))}
 
 
 def vote_counts(db: Database) -> dict[str, int]:
     """Votes that were not undone, by source. Scripts are listed only once they have voted, as release 1 had none."""
     # Counted from the indexes alone. An undo has the annotator of the vote that it undoes.
-    rows = db.rows(
-        """SELECT source, sum(count) FROM (
-               SELECT annotator_id, count(*) AS count FROM votes GROUP BY annotator_id
-               UNION ALL SELECT annotator_id, -count(*) - count(DISTINCT undoes) FROM votes INDEXED BY votes_by_undo
-               WHERE undoes IS NOT NULL GROUP BY annotator_id)
-           JOIN annotators ON id = annotator_id GROUP BY source"""
-    )
-    return {source.value: 0 for source in Source if source is not Source.SCRIPT} | {
-        row[0]: row[1] for row in rows
-    }
+    sql = """SELECT source, sum(count) FROM (
+            SELECT annotator_id, count(*) AS count FROM votes GROUP BY annotator_id
+            UNION ALL SELECT annotator_id, -count(*) - count(DISTINCT undoes) FROM votes INDEXED BY votes_by_undo
+            WHERE undoes IS NOT NULL GROUP BY annotator_id)
+        JOIN annotators ON id = annotator_id GROUP BY source"""
+    none = {source.value: 0 for source in Source if source is not Source.SCRIPT}
+    return none | {row[0]: row[1] for row in db.rows(sql)}
 
 
 def with_wrong_outline(db: Database) -> list[Region]:
@@ -80,8 +71,5 @@ def with_wrong_outline(db: Database) -> list[Region]:
 
 
 def drawn_and_unscreened(db: Database) -> list[Region]:
-    return regions.select(
-        db,
-        """id IN (SELECT region_id FROM standings WHERE screen IS NULL AND is_current)
-           AND NOT removed AND origin != 'machine' ORDER BY id""",
-    )
+    unscreened = "SELECT region_id FROM standings WHERE screen IS NULL AND is_current"
+    return regions.select(db, f"id IN ({unscreened}) AND NOT removed AND origin != 'machine' ORDER BY id")

@@ -110,10 +110,7 @@ class Footprint:
 
     def within(self, window: Box) -> Mask:
         """This footprint as a mask of the window's size."""
-        mask = np.zeros((window.height, window.width), dtype=bool)
-        if shared := self.box.intersection(window):
-            mask[shared.relative_to(window).slices] = self.mask[shared.relative_to(self.box).slices]
-        return mask
+        return paint([self], window)
 
     def cut_to(self, window: Box) -> "Footprint":
         """Its part in a window, which must not be empty."""
@@ -139,7 +136,6 @@ def paint(footprints: Sequence[Footprint], window: Box) -> Mask:
     mask = np.zeros((window.height, window.width), dtype=bool)
     for footprint in footprints:
         if shared := footprint.box.intersection(window):
-            mask[shared.relative_to(window).slices] |= footprint.mask[
-                shared.relative_to(footprint.box).slices
-            ]
+            part = footprint.mask[shared.relative_to(footprint.box).slices]
+            mask[shared.relative_to(window).slices] |= part
     return mask
