@@ -20,12 +20,13 @@ _COLOURS = [
     ("pavement", (192, 186, 174)),
     ("shadow", (36, 38, 34)),
 ]
-_NAMES = np.array([name for name, _ in _COLOURS])
-_KINDS = sorted(set(_NAMES))
+_KINDS = sorted({name for name, _ in _COLOURS})
+_CODES = {name: code for code, name in enumerate(_KINDS)}
+_CODE_OF_COLOUR = np.array([_CODES[name] for name, _ in _COLOURS], np.uint8)
 
 
 def kinds_of(pixels):
-    """The name of the nearest known colour, for every pixel. Hue counts for more than brightness."""
+    """The code of the nearest known colour, for every pixel. Hue counts for more than brightness."""
 
     def features(colours):
         grey = colours.mean(axis=-1, keepdims=True)
@@ -33,7 +34,7 @@ def kinds_of(pixels):
 
     known = features(np.array([colour for _, colour in _COLOURS], np.float32))
     seen = features(ndimage.uniform_filter(pixels.astype(np.float32), (3, 3, 1)))
-    return _NAMES[((known**2).sum(axis=1) - 2 * seen @ known.T).argmin(axis=-1)]
+    return _CODE_OF_COLOUR[((known**2).sum(axis=1) - seen @ (2 * known.T)).argmin(axis=-1)]
 
 
 class ColourDetector:
@@ -44,7 +45,7 @@ class ColourDetector:
         found = {
             each.name: [
                 ndimage.binary_opening(
-                    ndimage.uniform_filter(1.0 * (kinds == each.name), 5) > 0.5, iterations=3
+                    ndimage.uniform_filter(1.0 * (kinds == _CODES[each.name]), 5) > 0.5, iterations=3
                 )
                 for kinds in dates
             ]
@@ -66,7 +67,9 @@ class ColourEncoder:
 
     def _shares(self, image, footprints, names):
         inside = [kinds_of(image.pixels[found.box.slices])[found.mask] for found in footprints]
-        return np.array([[(kinds == name).mean() for name in names] for kinds in inside], np.float32)
+        return np.array(
+            [[(kinds == _CODES.get(name, 255)).mean() for name in names] for kinds in inside], np.float32
+        )
 
 
 def use_cheap_models(workspace, **plugins):
