@@ -1,4 +1,3 @@
-import gc
 import os
 import shutil
 from dataclasses import dataclass
@@ -7,7 +6,6 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 from hypothesis import settings
-from threadpoolctl import threadpool_limits
 
 from changeboard.cli.main import main
 from changeboard.demo.builder import build_scenes
@@ -22,9 +20,6 @@ from tests.support.towns import build_town
 
 if workers := int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 0)):
     os.environ.setdefault("OMP_NUM_THREADS", str(max(1, (os.cpu_count() or 1) // workers)))
-    threadpool_limits(int(os.environ["OMP_NUM_THREADS"]))  # NumPy has read the variable already
-# With torch and transformers imported, every full collection walks millions of objects.
-gc.set_threshold(50_000, 20, 20)
 
 # The servers and workers that tests start must find tests.support.plugins.
 os.environ["PYTHONPATH"] = os.pathsep.join(
