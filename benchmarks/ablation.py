@@ -25,7 +25,7 @@ from changeboard.project.runs.models import Models
 from changeboard.project.workspace import Workspace
 from changeboard.settings import ScreeningSettings
 from changeboard.store import pairs, regions
-from changeboard.types.geometry import Footprint, paint
+from changeboard.types.geometry import Footprint
 from changeboard.types.regions import WAITING, Source, State
 from changeboard.types.votes import Answer, Vote
 
@@ -52,17 +52,6 @@ def report(base: Workspace, seeds: Sequence[int], verdicts: int) -> None:
             tallies[f"mixed gallery, retrieval = {retrieval}"].append(accepted_in_test(workspace))
     for label, found in tallies.items():
         row(label, mean_of(found))
-
-
-def compare_segmenters(untrained: Workspace, trained: Workspace) -> None:
-    shared = either = 0
-    for pair in pairs.scenes(untrained.db, "test"):
-        first, second = (
-            paint([region.footprint for region in proposed_buildings(each, pair)], pair.bounds)
-            for each in (untrained, trained)
-        )
-        shared, either = shared + int((first & second).sum()), either + int((first | second).sum())
-    row("open-vocabulary against the head from masks", {"iou": shared / either})
 
 
 def _encoder_only(base: Workspace) -> Tally:

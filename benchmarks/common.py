@@ -45,8 +45,8 @@ def run(workspace: Workspace, only: Sequence[Pair] | None = None) -> None:
     Pipeline(Project(workspace)).run(only=None if only is None else {pair.id for pair in only})
 
 
-def score(workspace: Workspace, split: str | None) -> dict[str, Tally]:
-    return Scoring(Project(workspace)).score("building", split)
+def score(workspace: Workspace, split: str | None, class_name: str = "building") -> dict[str, Tally]:
+    return Scoring(Project(workspace)).score(class_name, split)
 
 
 def proposed_buildings(workspace: Workspace, pair: Pair) -> list[Region]:
@@ -101,10 +101,9 @@ def adjust(workspace: Workspace, section: str, **values: object) -> None:
 
 
 def give_verdicts(
-    workspace: Workspace, count: int, seed: int, *, active: bool = True, error_rate: float = 0
+    workspace: Workspace, count: int, seed: int, name: str = "building", error_rate: float = 0
 ) -> None:
-    simulation = Simulation(Project(workspace))
-    simulation.answer_queue("building", "train", count, seed=seed, active=active, error_rate=error_rate)
+    Simulation(Project(workspace)).answer_queue(name, "train", count, seed=seed, error_rate=error_rate)
     rejudge(workspace)
 
 

@@ -1,96 +1,109 @@
-"""The learning loop on LEVIR-CD: taught on train by simulated verdicts, measured on test.
+"""The learning loop on three sets with one recipe: taught on train by simulated verdicts, and measured on test.
 
-The data folder holds train/ and test/, each with A/, B/ and label/. A first run takes one to two hours on two cores.
+The data folder holds levir-cd/, guangzhou/ and floods/, each with train/ and test/. On two cores the first pass takes
+half an hour, and each set ten minutes for a seed.
 """
 
+import resource
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from unittest.mock import patch
+
+import numpy as np
+
 from benchmarks import ablation, robustness
-from benchmarks.common import (
-    accepted_in_test,
-    fork,
-    give_verdicts,
-    mean_of,
-    parser,
-    row,
-    run,
-    score,
-    workspace_of,
-)
+from benchmarks.common import fork, give_verdicts, mean_of, parser, row, run, score, workspace_of
 from changeboard import Project
 from changeboard.datasets.scoring import Tally
+from changeboard.judge import selection
 from changeboard.project.runs.learning import Learning
 from changeboard.project.workspace import Workspace
-from changeboard.store import pairs
+from changeboard.store import shortlist
+from changeboard.types.appearance import Appearances
 
-SEEDS = (0, 1, 2)
-VERDICTS = 200
-QUEUES = {"active": (True, 0.0), "random": (False, 0.0), "active, 10% wrong": (True, 0.1)}
-PARTS = ("loop", "masks", "robustness", "ablation", "curve", "segmenters")
-
-
-def teach(workspace: Workspace, seed: int, *, from_masks: bool = False) -> None:
-    [learned] = Learning(Project(workspace)).learn(class_name="building", from_masks=from_masks, seed=seed)
-    print(f"  {learned.summary}")
-    run(workspace, pairs.scenes(workspace.db, "test"))
+CLASSES = {"levir-cd": "building", "guangzhou": "building", "floods": "water"}
+VERDICTS, STEPS = 200, (50, 100, 200)
+PARTS = ("loop", "errors", "curve", "masks", "robustness", "ablation")
 
 
-def loop(base: Workspace) -> None:
+def learn(workspace: Workspace, name: str, seed: int, *, from_masks: bool = False) -> dict[str, Tally]:
+    started = time.monotonic()
+    [learned] = Learning(Project(workspace)).learn(class_name=name, from_masks=from_masks, seed=seed)
+    run(workspace)
+    gigabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    print(f"  {learned.summary} With the run, {time.monotonic() - started:.0f} s; {gigabytes:.1f} GB so far.")
+    return score(workspace, "test", name)
+
+
+def loop(base: Workspace, name: str, seeds: Sequence[int], error_rate: float = 0) -> None:
     tallies = []
-    for seed in SEEDS:
-        workspace = fork(base, f"taught_{seed}")
-        give_verdicts(workspace, VERDICTS, seed)
-        teach(workspace, seed)
-        tallies.append(score(workspace, "test"))
+    for seed in seeds:
+        workspace = fork(base, f"{'erring' if error_rate else 'taught'}_{seed}")
+        give_verdicts(workspace, VERDICTS, seed, name, error_rate=error_rate)
+        estimated = shortlist.estimates(workspace.db, name)[-1]
+        row(
+            "  before learn, estimated on train",
+            {"precision": estimated.precision, "recall": estimated.recall},
+        )
+        row("  before learn, accepted on train", score(workspace, "train", name)["accepted"])
+        tallies.append(learn(workspace, name, seed))
         row(f"  accepted, seed {seed}", tallies[-1]["accepted"])
     for stage in ("proposed", "accepted"):
         row(f"{VERDICTS} verdicts and learn: {stage}", mean_of([found[stage] for found in tallies]))
 
 
-def masks(base: Workspace) -> None:
-    workspace = fork(base, "masks")
-    teach(workspace, 0, from_masks=True)
-    row("taught from the train masks: proposed", score(workspace, "test")["proposed"])
+def curve(base: Workspace, name: str, seeds: Sequence[int]) -> None:
+    """What the judge accepts without `learn`. The random queue has the same candidates, in any order."""
+    random = np.random.default_rng(0)
 
+    def shuffled(learner: object, pool: Appearances, weights: object, asked: int) -> Iterator[int]:
+        return iter((asked + random.permutation(len(pool) - asked)).tolist())
 
-def curve(base: Workspace) -> None:
-    """The judge alone, on the untrained segmenter's proposals."""
-    row("0 verdicts", accepted_in_test(base))
-    for label, (active, error_rate) in QUEUES.items():
-        tallies: dict[int, list[Tally]] = {25: [], 50: [], 100: [], 200: []}
-        for seed in SEEDS:
-            workspace, given = fork(base, "curve"), 0
-            for count, found in tallies.items():
-                give_verdicts(
-                    workspace, count - given, 1000 * seed + count, active=active, error_rate=error_rate
-                )
-                found.append(accepted_in_test(workspace))
-                given = count
+    for label in ("active", "random"):
+        tallies: dict[int, list[Tally]] = defaultdict(list)
+        with patch.object(selection, "most_informative", shuffled) if label == "random" else nullcontext():
+            for seed in seeds:
+                workspace = fork(base, "curve")
+                for given, count in zip((0, *STEPS), STEPS, strict=False):
+                    give_verdicts(workspace, count - given, 1000 * seed + count, name)
+                    tallies[count].append(score(workspace, "test", name)["accepted"])
         for count, found in tallies.items():
             row(f"{count} verdicts, {label}", mean_of(found))
 
 
+def measure(part: str, base: Workspace, name: str, seeds: Sequence[int]) -> None:
+    match part:
+        case "loop":
+            row("no training: proposed", score(base, "test", name)["proposed"])
+            loop(base, name, seeds)
+        case "errors":
+            loop(base, name, seeds, error_rate=0.1)
+        case "curve":
+            curve(base, name, seeds)
+        case "masks":
+            row(
+                "from the train masks: proposed",
+                learn(fork(base, "masks"), name, 0, from_masks=True)["proposed"],
+            )
+        case "robustness" if name == "building":
+            robustness.report([Workspace(base.root.with_name(f"taught_{seed}")) for seed in seeds])
+        case "ablation" if name == "building":
+            ablation.report(base, seeds, VERDICTS)
+
+
 def main() -> None:
     described = parser(__doc__)
-    described.add_argument(
-        "--parts", nargs="+", choices=PARTS, default=PARTS, help="later parts use what loop and masks leave"
-    )
+    described.add_argument("--sets", nargs="+", choices=CLASSES, default=list(CLASSES))
+    described.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
+    described.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS, help="robustness needs loop")
     arguments = described.parse_args()
-    base = workspace_of(arguments.data, arguments.work / "base")
-    run(base)
-
-    def taught() -> list[Workspace]:
-        return [Workspace(arguments.work / f"taught_{seed}") for seed in SEEDS]
-
-    parts = {
-        "loop": lambda: loop(base),
-        "masks": lambda: masks(base),
-        "robustness": lambda: robustness.report(taught()),
-        "ablation": lambda: ablation.report(base, SEEDS, VERDICTS),
-        "curve": lambda: curve(base),
-        "segmenters": lambda: ablation.compare_segmenters(base, Workspace(arguments.work / "masks")),
-    }
-    for name in arguments.parts:
-        print(f"== {name}", flush=True)
-        parts[name]()
+    for dataset in arguments.sets:
+        run(base := workspace_of(arguments.data / dataset, arguments.work / dataset / "base"))
+        for part in arguments.parts:
+            print(f"== {dataset}: {part}", flush=True)
+            measure(part, base, CLASSES[dataset], arguments.seeds)
 
 
 if __name__ == "__main__":

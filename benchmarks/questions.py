@@ -1,6 +1,7 @@
 """Hold the building questions against the reference masks, and try a text-only guesser on them.
 
-It needs the workspaces that benchmarks.learning leaves in WORK. A place holds a change if 30 px of the mask lie in
+It needs the workspaces that benchmarks.learning leaves in WORK/levir-cd; give that as its work folder.
+ A place holds a change if 30 px of the mask lie in
 its narrow reading.
 """
 

@@ -71,7 +71,13 @@ def _accepted_boxes(workspace: Workspace) -> Iterator[bool]:
             yield any(
                 is_accepted(
                     Case(
-                        place, Hypothesis("building", way), found.embedding, found.scores, 0, lambda side: []
+                        place,
+                        Hypothesis("building", way),
+                        found.embedding,
+                        found.scores,
+                        0,
+                        lambda side: [],
+                        colours=found.colours,
                     )
                 )
                 for way in BOTH_WAYS

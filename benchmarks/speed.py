@@ -1,7 +1,4 @@
-"""A whole `changeboard run` on LEVIR-CD pairs, beside two plain backbone passes: time, memory and accuracy.
-
-The baseline is 32 tiles a pair through SigLIP 2 at 224 px and DINOv2-small at 448 px, in float32, without loading.
-"""
+"""Whole runs on new pairs, from start to exit, beside those of an earlier release: untrained, and with a student."""
 
 import os
 import shutil
@@ -10,65 +7,47 @@ import sys
 import time
 from pathlib import Path
 
-import torch
-import transformers
-from transformers import AutoModel, SiglipVisionModel
-
-from benchmarks.common import parser, row, score, workspace_of
+from benchmarks.common import parser
 from changeboard.resources import SETTINGS_FILE
-from changeboard.settings import SIGLIP, ModelSettings, update_settings
-from changeboard.store import pairs
-
-TILES = 32
-transformers.logging.set_verbosity_error()
-transformers.logging.disable_progress_bar()
+from changeboard.settings import update_settings
 
 
-@torch.inference_mode()
-def baseline_seconds() -> float:
-    """Each model at the better of two batch sizes, on half of a pair's tiles each."""
-    total = 0.0
-    for kind, name, size in ((SiglipVisionModel, SIGLIP, 224), (AutoModel, ModelSettings().backbone, 448)):
-        model, tiles, times = kind.from_pretrained(name).eval(), torch.randn(TILES // 2, 3, size, size), []
-        model(pixel_values=tiles[:1])
-        for batch in (1, 8):
-            started = time.perf_counter()
-            for some in tiles.split(batch):
-                model(pixel_values=some)
-            times.append(time.perf_counter() - started)
-        total += 2 * min(times)
-    return total
-
-
-def timed_run(root: Path) -> tuple[float, float]:
-    """Seconds and peak gigabytes of the command, from start to exit. Linux only."""
-    started = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, "-m", "changeboard", "run", "-w", root], stdout=subprocess.DEVNULL
-    )
-    _, status, usage = os.wait4(process.pid, 0)
+def timed(checkout: Path, root: Path, *arguments: str | Path) -> tuple[float, float]:
+    """Seconds and peak gigabytes of a command of that checkout. Linux only."""
+    started, environment = time.perf_counter(), os.environ | {"PYTHONPATH": str(checkout / "core")}
+    command = [sys.executable, "-m", "changeboard", *arguments, "-w", root]
+    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL, env=environment).pid, 0)
     if status:
-        raise SystemExit("The run failed.")
+        raise SystemExit(f"{arguments[0]} failed.")
     return time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e9
 
 
 def main() -> None:
     described = parser(__doc__)
-    described.add_argument("--details", nargs="+", choices=["fast", "full"], default=["fast", "full"])
-    arguments = described.parse_args()
-    for detail in arguments.details:
-        shutil.rmtree(root := arguments.work / detail, ignore_errors=True)
-        workspace = workspace_of(arguments.data, root)
-        update_settings(root / SETTINGS_FILE, "models", detail=detail)
-        # The host's speed drifts, so the baseline is taken on both sides.
-        before, (seconds, gigabytes), after = baseline_seconds(), timed_run(root), baseline_seconds()
-        each = seconds / len(pairs.scenes(workspace.db))
-        print(
-            f"{detail}: {each:.1f} s a pair, {gigabytes:.1f} GB; the baseline takes {before:.1f} and {after:.1f} s, "
-            f"{(before + after) / 2 / each:.2f} times as long"
-        )
-        for split in sorted({pair.split for pair in pairs.scenes(workspace.db)}, key=str):
-            row(f"  proposed buildings, {split}", score(workspace, split)["proposed"])
+    described.add_argument(
+        "--earlier", type=Path, required=True, help="a checkout of the release to compare with"
+    )
+    described.add_argument("--student", type=Path, help="a file from `changeboard student export`")
+    described.add_argument(
+        "--precisions", nargs="+", choices=["auto", "float32"], default=["auto", "float32"]
+    )
+    arguments, here = described.parse_args(), Path(__file__).parents[1]
+    contenders = {"earlier release": arguments.earlier, "untrained": here}
+    contenders |= {"student": here} if arguments.student else {}
+    for precision in arguments.precisions:
+        times = []
+        for label, checkout in contenders.items():
+            shutil.rmtree(root := arguments.work / "speed", ignore_errors=True)
+            timed(checkout, root, "import", arguments.data)
+            update_settings(root / SETTINGS_FILE, "models", precision=precision)
+            if label == "student":
+                timed(checkout, root, "student", "import", arguments.student)
+            seconds, gigabytes = timed(checkout, root, "run")
+            times.append(seconds)
+            print(
+                f"{precision}, {label}: {seconds:.1f} s, {gigabytes:.1f} GB, {times[0] / seconds:.2f} times as fast",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

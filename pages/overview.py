@@ -54,6 +54,7 @@ def dashboard() -> None:
     with step:
         overview.next_step(site, status, str(Path(__file__).with_name("review.py")))
 
+    overview.estimates(status)
     if status.regions:
         left, right = st.columns(2, gap="medium")
         left.markdown("**From pairs to accepted regions**")

@@ -131,7 +131,7 @@ class Threshold:
 
     def fit(self, windows, task, progress):
         [labelled] = windows
-        self.seen.append(labels := labelled.labels["appeared"])
+        self.seen.append(labels := labelled.labels["building"])
         grey = labelled.window.after.pixels.mean(axis=2)
         return Threshold((grey[labels.changed].mean() + grey[labels.unchanged].mean()) / 2)
 
@@ -295,7 +295,7 @@ def test_votes_keep_the_judge_of_the_last_run(estate):
     assert len(estate.regions(state="accepted")) == 2
 
 
-def test_a_head_that_finds_nothing_is_not_kept_though_its_trainer_read_no_window(city, tmp_path):
+def test_a_student_that_finds_nothing_is_not_kept_though_its_trainer_read_no_window(city, tmp_path):
     houses = [(x, y, 24) for x in range(40, 1024, 128) for y in range(40, 1024, 128)]
     city.add(write_pair(tmp_path / "in", houses, ROOF, 1024, placed=False), split="train", pixel_size=0.5)
     lazy = type("Lazy", (Threshold,), {"fit": lambda *given: Threshold(255)})()
@@ -343,7 +343,7 @@ def test_a_trainer_sees_no_pixel_of_a_large_pairs_held_out_blocks(city, tmp_path
 
     city.add(write_pair(tmp_path / "in", [(40, 40, 24)], WHITE, 1024), align=False)
     city.learn(from_masks=True, detector=detector_of(lambda *given: Detection([])), trainer=Looking())
-    window, labels = seen[0].window, seen[0].labels["appeared"]
+    window, labels = seen[0].window, seen[0].labels["building"]
     assert 0.3 < window.valid.mean() < 0.9 and not window.after.pixels[~window.valid].any()
     assert not labels.unchanged[~window.valid].any()
 

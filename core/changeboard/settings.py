@@ -28,7 +28,7 @@ class ModelSettings(TomlTable):
     backbone: str = Field(
         "facebook/dinov2-small",
         min_length=1,
-        description="The DINOv2 model behind retrieval, the judge and `learn`.",
+        description="The DINOv2 model behind retrieval, the judge and the segments.",
     )
     outliner: str = Field(
         "facebook/sam2.1-hiera-tiny",
@@ -46,7 +46,7 @@ class ModelSettings(TomlTable):
 
     @property
     def features(self) -> str:
-        """Embeddings and learned heads belong to the features that they were made from."""
+        """Embeddings belong to the features that they were made from."""
         return self._own_encoder or self.backbone_features
 
     @property
@@ -75,7 +75,9 @@ class RegionSettings(TomlTable):
     fit_outlines: bool = Field(
         True, description="Give each object of a countable class its own tight outline."
     )
-    min_area: float = Field(37.5, gt=0, description="In square metres. A class's own min_area applies too.")
+    min_area: float = Field(
+        37.5, gt=0, description="In square metres. For classes without a min_area; if set, for all."
+    )
     min_changed: float = Field(
         0, ge=0, description="More square metres of a region than this must have changed."
     )
@@ -126,13 +128,26 @@ class JudgeSettings(TomlTable):
     min_examples: int = Field(
         8,
         ge=3,
-        description="The accepted and the rejected examples that the gallery judge needs for a class.",
+        description="The accepted and the rejected examples that the gallery judge needs to decide on a class.",
     )
     retrieval: Literal["class", "all", "none"] = Field(
         "class", description="Where examples come from: class, all (the whole gallery) or none."
     )
     local_model: str = Field(
         "google/gemma-3-4b-it", min_length=1, description="The vision-language model of the local judge."
+    )
+
+
+class LearningSettings(TomlTable):
+    first_pass: float = Field(
+        100,
+        gt=0,
+        description="The megapixels that the untrained detector reads. Further pairs wait for a student.",
+    )
+    imitate: bool = Field(
+        True,
+        description="On new pairs a student also proposes the classes that it was not taught. If false, the untrained "
+        "detector does, which finds more of them and is ten times slower.",
     )
 
 
@@ -188,7 +203,7 @@ class PluginSettings(TomlTable):
     detector: str = Field("", description="Your own, as module:Class, in place of the segmenter.")
     encoder: str = Field("", description="Your own, in place of the backbone and the screening encoder.")
     judge: str = Field("", description="Your own, in place of judge.kind.")
-    trainer: str = Field("", description="Your own, in place of the light head.")
+    trainer: str = Field("", description="Your own, in place of the student's.")
 
 
 class Settings(TomlTable):
@@ -204,6 +219,7 @@ class Settings(TomlTable):
     regions: RegionSettings = RegionSettings()
     screening: ScreeningSettings = ScreeningSettings()
     judge: JudgeSettings = JudgeSettings()
+    learning: LearningSettings = LearningSettings()
     gemini: GeminiSettings = GeminiSettings()
     gallery: GallerySettings = GallerySettings()
     team: TeamSettings = TeamSettings()

@@ -12,6 +12,7 @@ from pydantic import Field, StringConstraints, model_validator
 from changeboard.errors import RefusedError
 from changeboard.files import replacing
 from changeboard.textfiles import TomlTable, read_text, read_toml, validate
+from changeboard.types.regions import UNKNOWN_CLASS
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=80)]
 Colour = Annotated[str, StringConstraints(pattern=r"^#[0-9a-fA-F]{6}$")]
@@ -60,6 +61,8 @@ class Taxonomy(TomlTable):
         names = [name.casefold() for name in self.names]
         if repeated := next((name for name in names if names.count(name) > 1), None):
             raise ValueError(f"the class {repeated} is listed twice")
+        if UNKNOWN_CLASS in names:
+            raise ValueError(f"{UNKNOWN_CLASS} stands for changes of no class, and cannot name one")
         if not self.targets:
             raise ValueError("every class is background, so nothing could be proposed")
         if bad := next((template for template in self.templates if "{}" not in template), None):

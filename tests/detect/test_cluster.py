@@ -6,8 +6,9 @@ import sys
 import pytest
 
 from changeboard import Project
-from changeboard.detect.encoding import RegionFinder
 from changeboard.store import pairs, regions
+from changeboard.train.finder import RegionFinder
+from changeboard.train.trainer import CombinedDetector, Plan
 from tests.support.plugins import use_cheap_models
 from tests.support.serving import eventually
 
@@ -90,10 +91,12 @@ def test_a_cluster_whose_workers_raise_and_whose_node_dies_gives_the_regions_of_
 
 def test_the_pretrained_models_travel_by_name_and_give_the_same_regions(real_demo):
     models, pair = Project(real_demo)._models, pairs.get(real_demo.db, 2)
-    finder = RegionFinder(models.detector(), models.encoder(), real_demo.taxonomy.classes)
-    window = real_demo.window(pair, pair.bounds)
-    here = finder.find(window)
+    finder = RegionFinder(
+        CombinedDetector(models.detector(), {}), models.encoder(), real_demo.taxonomy.classes
+    )
+    plan = Plan(frozenset(real_demo.taxonomy.target_names), frozenset(), frozenset(), estimates=False)
+    here = finder(work := (real_demo.window(pair, pair.bounds), plan))
     packed = pickle.dumps(finder)
     assert len(packed) < 100_000
-    there = pickle.loads(packed).find(pickle.loads(pickle.dumps(window)))
+    there = pickle.loads(packed)(pickle.loads(pickle.dumps(work)))
     assert [p.footprint.box for p in there.proposals] == [p.footprint.box for p in here.proposals] != []

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from changeboard.datasets.scoring import tally
-from changeboard.detect.learned_regions import by_head, with_prior
+from changeboard.detect.learned_regions import with_prior
 from changeboard.detect.modified import with_modified
-from changeboard.detect.regions import ClassChange, by_difference, by_union
+from changeboard.detect.regions import ClassChange, by_difference, by_union, smallest_area
 from changeboard.detect.screening import screen
 from changeboard.settings import RegionSettings, ScreeningSettings
 from changeboard.taxonomy import LandClass
@@ -57,10 +57,17 @@ def test_an_extended_object_is_modified_and_a_separate_one_appears():
     assert found(proposals) == [("appeared", 400), ("modified", 1800)]
 
 
-def test_houses_joined_by_a_neck_are_split_and_a_long_one_is_not():
-    joined = change([], [(10, 10, 30, 30), (40, 20, 4, 8), (44, 10, 30, 30), (10, 100, 90, 24)])
-    areas = sorted(proposal.footprint.area for proposal in by_head(joined, DEFAULT))
-    assert areas == pytest.approx([916, 916, 2160], abs=20)
+def test_a_street_goes_on_at_half_the_threshold_only_through_surely_changed_ground():
+    before, after = np.zeros((2, 200, 200), np.float32)
+    after[:, 20:40], after[:50, 20:40], after[:, 100:120] = 0.25, 0.6, 0.25
+    street = ClassChange(LandClass(name="road"), before, after)
+    areas = [found(by_difference(street, DEFAULT, np.full_like(after, likeness))) for likeness in (0.3, 0.8)]
+    assert areas == [[("appeared", 4000)], [("appeared", 1000)]]
+
+
+def test_a_classes_own_least_area_replaces_the_default_but_not_one_that_was_set():
+    pool = LandClass(name="pool", min_area=15)
+    assert [smallest_area(pool, 0.5, given) for given in (DEFAULT, RegionSettings(min_area=100))] == [60, 400]
 
 
 @pytest.mark.parametrize(
@@ -94,7 +101,7 @@ def test_the_figures_of_score():
     assert tally([], np.zeros((5, 5), bool)).figures()["pixel_f1"] is None
 
 
-def test_the_screen_does_not_discard_what_a_head_proposed():
+def test_the_screen_does_not_discard_what_a_student_proposed():
     scores = {date: {"building": 0.1, "tree": 0.9} for date in ("before", "after")}
     assert (
         screen(scores, "building", Direction.APPEARED, ScreeningSettings(top_k=1), learned=True).outcome
@@ -102,11 +109,11 @@ def test_the_screen_does_not_discard_what_a_head_proposed():
     )
 
 
-def test_a_head_vouches_for_a_region_by_its_confidence_and_its_record():
+def test_a_student_vouches_for_a_region_by_its_confidence_and_its_record():
     def prior(confidence, record=2.0):
         proposal = Proposal("building", Direction.APPEARED, rectangle(0, 0, 9, 9), {"confidence": confidence})
         return with_prior(proposal, record).prior
 
-    assert prior(0.3) == prior(0.5) == prior(0.8, record=0) == 0
-    assert 0 < prior(0.6) < prior(0.8) < prior(0.9) == prior(1.0)
+    assert prior(0.8, record=0) == 0
+    assert 0 < prior(0.3) == prior(0.5) < prior(0.8) < prior(0.95) == prior(1.0)
     assert prior(0.8) == pytest.approx(2 * np.log(4))

@@ -1,6 +1,8 @@
 import pytest
 
 from changeboard.judge.best_of_n import Assessment, Hypothesis, rule
+from changeboard.project.review.queue import ReviewQueue
+from changeboard.project.runs.pipeline import Pipeline
 from changeboard.settings import JudgeSettings
 from changeboard.store import evidence, regions
 from changeboard.types.regions import Direction, State
@@ -37,7 +39,9 @@ def judgement(workspace, region_id):
         ([1.5, 4.5, None], "rejected", 1),
         ([3.9, 2.1, 1], "undecided", 0),
         ([4.5, 1.5, 4.3], "undecided", 0),
-        ([None, None, 5], "undecided", None),
+        ([None, None, 5], "accepted", 2),
+        ([None, None, 3], "undecided", None),
+        ([None, 5, None], "undecided", None),
         ([1.5], "rejected", None),
         ([4.5], "accepted", 0),
     ],
@@ -112,3 +116,47 @@ def test_passed_regions_can_skip_the_judge(workspace, pair):
         State.AMBIGUOUS,
         State.DISCARDED,
     ]
+
+
+def test_it_gives_scores_from_the_first_verdict_and_decides_nothing_by_them(workspace, pair):
+    vote(workspace, add_region(workspace, pair, 0))
+    like, unlike = (
+        add_region(workspace, pair, 50 + at, (GROUND, look)) for at, look in enumerate((ROOF, GROUND))
+    )
+    judge_by_gallery(workspace)
+    first, second = (judgement(workspace, found)["hypotheses"][0]["score"] for found in (like, unlike))
+    assert first > second + 0.5 and {state_of(workspace, found) for found in (like, unlike)} == {
+        State.AMBIGUOUS
+    }
+
+
+def test_a_few_wrong_verdicts_do_not_silence_it_and_are_offered_for_a_second_look(workspace, pair, project):
+    teach(workspace, pair, each=20)
+    wrong = [
+        add_region(workspace, pair, 60 + at, (GROUND, look))
+        for at, look in enumerate((ROOF, ROOF, SHADE, SHADE))
+    ]
+    for region_id, answer in zip(wrong, (Answer.REJECT,) * 2 + (Answer.ACCEPT,) * 2, strict=True):
+        vote(workspace, region_id, answer)
+    roof, shadow = (
+        add_region(workspace, pair, 80 + at, (GROUND, look)) for at, look in enumerate((ROOF, SHADE))
+    )
+    Pipeline(project).refresh(cards=True)
+    assert (state_of(workspace, roof), state_of(workspace, shadow)) == (
+        State.MACHINE_ACCEPTED,
+        State.MACHINE_REJECTED,
+    )
+    assert sorted(ReviewQueue(project).doubted()) == wrong
+    vote(workspace, wrong[0], annotator="reviewer", overrules=True)
+    assert sorted(ReviewQueue(project).doubted()) == wrong[1:]
+
+
+@pytest.mark.parametrize(("n", "accepted"), [(1, False), (9, True)])
+def test_best_of_n_gives_a_roof_that_was_proposed_as_a_road_to_its_class_once(workspace, pair, n, accepted):
+    configure(workspace, f"[judge]\nn = {n}")
+    teach(workspace, pair)
+    alone, doubled = (add_region(workspace, pair, place, class_name="road") for place in (50, 60))
+    add_region(workspace, pair, 60)
+    judge_by_gallery(workspace)
+    assert (regions.get(workspace.db, alone).final_class == "building") == accepted
+    assert state_of(workspace, doubled) is not State.MACHINE_ACCEPTED

@@ -14,8 +14,8 @@ from changeboard import Project
 from changeboard.project.gallery.loading import load_gallery
 from changeboard.project.runs.models import Models
 from changeboard.project.workspace import Workspace
-from changeboard.store import evidence, examples, heads, pairs, regions
-from tests.support.building import add_pair, configure, vote
+from changeboard.store import evidence, examples, pairs, regions
+from tests.support.building import add_pair, add_region, configure, vote
 from tests.support.mapped import TAXONOMY, use_class_maps, without_encoders
 from tests.support.tiny_models import write_backbone, write_segformer, write_siglip
 
@@ -60,12 +60,6 @@ def embedding(project):
     return examples.embedding(project.db, regions.current(project.db)[0].id, project.settings.models.features)
 
 
-def add_head(project, backbone):
-    heads.add(
-        project.db, class_name="road", file="none", backbone=backbone, taught_by="", kept=True, report={}
-    )
-
-
 def test_a_segmenter_that_was_retrained_in_place_runs_again_also_in_a_waiting_worker(project):
     configure(project, settings(segmenter='kind = "checkpoint"\nmodel = "segmenter"'))
     kept, seen = Project(project), []
@@ -90,16 +84,14 @@ def test_an_encoder_that_was_retrained_in_place_screens_again_and_only_it_is_cre
     assert before != after and after.startswith("screen@")
 
 
-def test_a_backbone_that_was_retrained_in_place_embeds_again_and_its_head_retires(project, run):
+def test_a_backbone_that_was_retrained_in_place_embeds_again(project, run):
     run()
     vote(project, regions.current(project.db)[0].id)
-    add_head(project, project.settings.models.features)
     old = embedding(project)
     write_backbone(project.root / "backbone", seed=1)
     assert PROCESSED in run()
     assert not np.allclose(embedding(project), old)
     assert len(load_gallery(Workspace(project.root)).examples) == 1
-    assert heads.in_use(project.db, project.settings.models.features) == {}
 
 
 def test_a_copy_of_the_workspace_and_a_models_notes_change_nothing(project, run, cli, tmp_path):
@@ -111,9 +103,10 @@ def test_a_copy_of_the_workspace_and_a_models_notes_change_nothing(project, run,
 
 
 def test_what_was_stored_under_a_backbones_bare_name_stays_in_use(project):
-    add_head(project, "backbone, fast")
+    region = regions.get(project.db, add_region(project, pairs.scenes(project.db)[0], 0))
+    examples.set_embedding(project.db, region, "backbone, fast", np.ones((2, 16)))
     assert Models(project).networks.backbone
-    assert list(heads.in_use(project.db, Workspace(project.root).settings.models.features)) == ["road"]
+    assert examples.embedding(project.db, region.id, Workspace(project.root).settings.models.features).all()
 
 
 def test_large_weights_are_read_once_but_a_change_that_keeps_size_and_time_is_seen(project, run, monkeypatch):

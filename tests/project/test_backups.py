@@ -139,16 +139,7 @@ def test_a_backup_writes_nothing_to_the_workspace_so_it_may_be_full_or_read_only
 
 
 def test_a_rollback_waits_for_a_run(voted):
-    features = voted.settings.models.features
-    heads.add(
-        voted.db,
-        class_name="building",
-        file="none",
-        backbone=features,
-        taught_by=heads.MASKS,
-        kept=True,
-        report={},
-    )
+    heads.add(voted.db, "building", "none", heads.MASKS, {}, kept=True)
     waiting = []
     learning = Learning(Project.open(voted.root))
     rollback = threading.Thread(
@@ -157,6 +148,6 @@ def test_a_rollback_waits_for_a_run(voted):
     with voted.pipeline_lock(lambda: None):
         rollback.start()
         eventually(lambda: waiting, 10)
-        assert heads.in_use(voted.db, features)
+        assert heads.in_use(voted.db)
     rollback.join()
-    assert not heads.in_use(voted.db, features)
+    assert not heads.in_use(voted.db)

@@ -57,20 +57,19 @@ def learn(
         typer.Option("--class", metavar="NAME", help="Only this class. For masks, building by default."),
     ] = None,
     rollback: Annotated[
-        bool, typer.Option("--rollback", help="Drop the newest head, and propose as before it.")
+        bool, typer.Option("--rollback", help="Drop the newest student, and propose as before it.")
     ] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Fit a light head to the verdicts, keep it if it is no worse on held-back ones, and propose again."""
+    """Train a student on the verdicts, keep it if it is no worse on held-back ground, and propose again."""
 
     if rollback and from_masks:
         raise ChangeboardError("--rollback and --from-masks do not go together. Give one of them.")
     project, learned = open_project(), []
     with showing_progress() as progress:
         if rollback:
-            notes = [
-                f"Rolled back the newest head of {services.Learning(project).roll_back(class_name, progress=progress)}."
-            ]
+            names = services.Learning(project).roll_back(class_name, progress=progress)
+            notes = [f"Rolled back the newest student of {names}."]
         else:
             learned = services.Learning(project).learn(
                 class_name=class_name, from_masks=from_masks, progress=progress

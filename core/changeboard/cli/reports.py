@@ -54,12 +54,15 @@ def status(as_json: JsonOption = False) -> None:
         for each in found.classes
     ]
     print_table(("class", "regions", "waiting", "accepted", "judge"), rows)
+    for each in found.classes:
+        if outlook := each.outlook:
+            say(f"{each.name}: {outlook}")
     for name, error in found.failed_pairs.items():
         warn(f"{name} failed: {error}")
     warn(*changed.values(), *warnings, *services.missing_file_warnings(missing.values()))
     for job in active:
         say(f"Job {job.kind}: {job.state} {job.message}")
-    say(f"Next: {services.ADVICE[found.next_step]}")
+    say(f"Next: {found.advice}")
 
 
 @commands.command()
@@ -71,7 +74,7 @@ def score(
     scoring = services.Scoring(open_project())
     tallies = scoring.score(class_name, split)
     if taught := scoring.pairs_that_taught(class_name, split):
-        warn(f"{taught} of these pairs taught the head in use, which flatters the figures.")
+        warn(f"{taught} of these pairs taught the student in use, which flatters the figures.")
     figures = {stage: tally.figures() for stage, tally in tallies.items()}
     if as_json:
         print_json({"class": class_name, "split": split, **figures})

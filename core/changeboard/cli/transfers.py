@@ -1,4 +1,4 @@
-"""download and gallery."""
+"""download, gallery and student."""
 
 import shlex
 from dataclasses import asdict, replace
@@ -14,6 +14,8 @@ from changeboard.progress import showing_progress
 commands = typer.Typer()
 gallery = Commands(help="Carry the gallery to another workspace.")
 commands.add_typer(gallery, name="gallery")
+student = Commands(help="Carry the student to another workspace, or to other software.")
+commands.add_typer(student, name="student")
 
 
 @commands.command()
@@ -60,3 +62,26 @@ def import_gallery(file: Path, as_json: JsonOption = False) -> None:
     for name, count in report.unknown_classes.items():
         warn(f"{count} examples of {name} were left out. Add that class to the taxonomy, and import again.")
     say(f"Examples: {report.added} added, {report.already_there} there already.")
+
+
+@student.command("export")
+def export_student(
+    file: Annotated[Path, typer.Argument(help="A name that ends in .onnx gives ONNX.")],
+    class_name: Annotated[
+        str | None,
+        typer.Option("--class", metavar="NAME", help="The student of this class, if not the newest."),
+    ] = None,
+    overwrite: OverwriteOption = False,
+) -> None:
+    """Write the student in use to one file."""
+
+    names = services.Students(open_project()).export(file, class_name, overwrite=overwrite)
+    say(f"Wrote the student of {', '.join(names)} to {file}.")
+
+
+@student.command("import")
+def import_student(file: Path) -> None:
+    """Let another project's student propose on the pairs that have had no run."""
+
+    names = services.Students(open_project()).add(file)
+    say(f"The student proposes {', '.join(names)} from the next run on.")

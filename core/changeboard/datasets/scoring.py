@@ -12,6 +12,7 @@ from changeboard.types.geometry import Box, Footprint, Mask, paint
 
 FOUND_SHARE = 0.5
 TRUE_SHARE = 0.3
+_OUTLINE_IOU = 0.7
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,18 @@ def tally(footprints: Sequence[Footprint], reference: Mask) -> Tally:
         found=len(found),
         found_alone=sum(count == 1 for count in owners.values()),
     )
+
+
+def is_well_outlined(footprint: Footprint, reference: Mask) -> bool:
+    """By its IoU with the objects that it touches, as far as they lie within twice its box."""
+    box = footprint.box
+    around = box.padded(max(box.width, box.height) // 2).clipped(Box(0, 0, *reference.shape[::-1]))
+    touched = [
+        item
+        for item in components(reference[around.slices], x=around.x, y=around.y)
+        if item.overlap(footprint)
+    ]
+    return bool(touched) and footprint.iou(Footprint(around, paint(touched, around))) >= _OUTLINE_IOU
 
 
 def is_true(footprint: Footprint, reference: Mask) -> bool:

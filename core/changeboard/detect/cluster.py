@@ -7,27 +7,28 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from changeboard.detect.encoding import DescribedDetection, RegionFinder
+from changeboard.detect.encoding import DescribedDetection
 from changeboard.errors import ChangeboardError, ImageryError, needing_extra
-from changeboard.imagery.window import Window
 from changeboard.models.memory import OutOfGpuMemoryError, OutOfMemoryError
 
 Key = TypeVar("Key", bound=tuple[object, ...])
+Work = TypeVar("Work")
+Finder = Callable[[Work], DescribedDetection]
 _CPUS_EACH, _ATTEMPTS, _PATIENCE_SECONDS = 4, 3, 300
 
 
 class _Worker:
-    def __init__(self, finder: RegionFinder) -> None:
+    def __init__(self, finder: Finder[Any]) -> None:
         self._finder = finder
 
-    def find(self, window: Window | None) -> DescribedDetection | None:
+    def find(self, work: object) -> DescribedDetection | None:
         with suppress(ImageryError, OutOfMemoryError):
-            return self._finder.find(window) if window else None
+            return self._finder(work) if work else None
         return None
 
 
 def spread(
-    address: str, finder: RegionFinder, todo: Mapping[Key, Callable[[], Window]]
+    address: str, finder: Finder[Work], todo: Mapping[Key, Callable[[], Work]]
 ) -> Iterator[tuple[Key, DescribedDetection | None]]:
     """Each window as it finishes. One whose worker fails goes to another; None leaves it to this machine."""
     if not todo:
@@ -49,11 +50,11 @@ def spread(
             start_actor()
         while waiting or any(key for _, key in calls.values()):
             while idle and waiting:
-                actor, key, window = idle.pop(), waiting.popleft(), None
+                actor, key, work = idle.pop(), waiting.popleft(), None
                 attempts[key] += 1
                 with suppress(ImageryError):
-                    window = todo[key]()
-                calls[actor.find.remote(window)] = actor, key
+                    work = todo[key]()
+                calls[actor.find.remote(work)] = actor, key
             busy = any(key for _, key in calls.values())
             finished, _ = ray.wait(list(calls), timeout=None if busy else _PATIENCE_SECONDS)
             if not finished:

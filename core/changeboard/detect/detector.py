@@ -6,14 +6,14 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 
-from changeboard.detect.regions import BOTH_WAYS, ClassChange, by_difference
+from changeboard.detect.regions import ClassChange, by_difference
 from changeboard.detect.screening import Scores
 from changeboard.errors import ModelError
 from changeboard.imagery.window import Window, nearest, regridded
 from changeboard.models.segmentation import NO_CLASS, ClassLabels
 from changeboard.settings import RegionSettings
 from changeboard.taxonomy import LandClass
-from changeboard.types.geometry import Floats, Mask, paint
+from changeboard.types.geometry import Floats, Mask
 from changeboard.types.pairs import DATES
 from changeboard.types.regions import Direction, Proposal
 
@@ -32,6 +32,8 @@ class Detection:
     """For each date, each class's probability. They are screened in place of the encoder's."""
     embeddings: Mapping[Proposal, Floats] = field(default_factory=dict)
     """A row for each date, as the project's encoder would give it, which then need not run."""
+    estimated: bool = False
+    """Its scores and embeddings only estimate the encoder's, which replace them once a person is to see them."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "proposals", list(self.proposals))  # a generator can be read only once
@@ -83,7 +85,8 @@ class Detector(Protocol):
     """Proposes the changed regions of a window. Any object with these members is one.
 
     It may also have `name`, for the evidence; `coarsest`, the metres a pixel beyond which imagery is passed
-    as it is, since enlarging adds no detail; and `reads_class_maps`, to be given a pair's supplied maps.
+    as it is, since enlarging adds no detail; `reads_class_maps`, to be given a pair's supplied maps; and `explores`,
+    to have segments asked about beside its proposals, and in a large project to read a sample only.
     """
 
     @property
@@ -96,6 +99,10 @@ class Detector(Protocol):
 
     def detect(self, window: Window, classes: Sequence[LandClass]) -> Detection:
         """`classes` are all of the project's. Proposals of one that is `background` are dropped."""
+
+
+def explores_of(detector: Detector) -> bool:
+    return getattr(detector, "explores", False)
 
 
 def scale_for(model: object, metres: float) -> float:
@@ -126,19 +133,6 @@ def detect(detector: Detector, window: Window, classes: Sequence[LandClass]) -> 
             placed[proposal] = replace(proposal, footprint=footprint, direction=Direction(proposal.direction))
     maps = {date: nearest(labels, window.bounds) for date, labels in found.class_maps.items()}
     return replace(found.with_proposals(placed), class_maps=maps)
-
-
-def changed_pixels(
-    detector: Detector, window: Window, classes: Sequence[LandClass], land_class: LandClass
-) -> dict[Direction, Mask]:
-    """Where a detector sees a class come and go. One that can tell without outlining has a method of this name."""
-    if quick := getattr(detector, "changed_pixels", None):
-        masks = quick(window.scaled(scale_for(detector, window.metres)), land_class)
-        return {way: nearest(masks[way], window.bounds) for way in BOTH_WAYS}
-    found = detect(detector, window, seeking(classes, {land_class.name})).proposals
-    return {
-        way: paint([p.footprint for p in found if p.direction is way], window.bounds) for way in BOTH_WAYS
-    }
 
 
 def seeking(classes: Sequence[LandClass], names: set[str]) -> list[LandClass]:

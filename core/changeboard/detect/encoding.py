@@ -1,23 +1,23 @@
 """Describe regions: class scores for the screen, and embeddings for retrieval and the judge."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
 from scipy.special import softmax
 
-from changeboard.detect.detector import Detector, detect, scale_for
+from changeboard.detect.detector import scale_for
 from changeboard.detect.screening import Scores
 from changeboard.errors import ModelError
+from changeboard.imagery.colours import colours_of
 from changeboard.imagery.crops import context_window
 from changeboard.imagery.raster import Raster
 from changeboard.imagery.window import Window, regridded
 from changeboard.models.memory import within_memory
 from changeboard.models.networks import COARSEST, PIXEL_SIZE, Networks
 from changeboard.models.segmentation import LOGIT_SCALE, ClassLabels
-from changeboard.plugins import name_of
 from changeboard.taxonomy import LandClass
 from changeboard.types.geometry import Floats, Footprint
 from changeboard.types.pairs import DATES
@@ -55,7 +55,7 @@ class PretrainedEncoder:
         return {"fingerprints": [weights.label for weights in self._networks.screening_weights]}
 
     def embed(self, image: Raster, footprints: Sequence[Footprint]) -> Floats:
-        return np.stack([self._networks.backbone.pooled(image, footprint) for footprint in footprints])
+        return self._networks.backbone.pooled(image, footprints)
 
     def score(self, image: Raster, footprints: Sequence[Footprint], classes: Sequence[LandClass]) -> Floats:
         networks = self._networks
@@ -84,6 +84,8 @@ class Description:
     scores: Scores | None = None
     scored_by: str | None = None
     """The detector's name, if the scores are its own."""
+    estimated: bool = False
+    colours: Floats | None = None
 
 
 @within_memory()
@@ -110,10 +112,13 @@ def describe(
             named = {found.name: p for found, p in zip(classes, row, strict=True)}
             scores[footprint] = {**scores.get(footprint, {}), date: named}
     return {
-        footprint: Description(
-            vectors.get(footprint, found.embedding), scores.get(footprint, found.scores), found.scored_by
+        footprint: replace(
+            found,
+            embedding=vectors.get(footprint, found.embedding),
+            scores=scores.get(footprint, found.scores),
+            colours=colours,
         )
-        for footprint, found in known.items()
+        for (footprint, found), colours in zip(known.items(), colours_of(window, list(known)), strict=True)
     }
 
 
@@ -121,26 +126,3 @@ def describe(
 class DescribedDetection:
     proposals: dict[Proposal, Description]
     class_maps: Mapping[str, ClassLabels]
-
-
-@dataclass(frozen=True, eq=False)
-class RegionFinder:
-    """All the model work on a window. It can be pickled and sent to another machine."""
-
-    detector: Detector
-    encoder: Encoder
-    classes: Sequence[LandClass]
-
-    @within_memory()
-    def find(self, window: Window) -> DescribedDetection:
-        found, name = detect(self.detector, window, self.classes), name_of(self.detector)
-        # Shifting copies a footprint, so that proposals which share one keep their own scores.
-        own = {proposal: proposal.footprint.shifted(0, 0) for proposal in found.proposals}
-        known = {
-            footprint: Description(
-                found.embeddings.get(p), found.scores.get(p), name if p in found.scores else None
-            )
-            for p, footprint in own.items()
-        }
-        described = describe(self.encoder, window, self.classes, known)
-        return DescribedDetection({p: described[footprint] for p, footprint in own.items()}, found.class_maps)

@@ -1,6 +1,5 @@
-"""Regions from a learned head's probabilities, with objects that touch split apart."""
+"""Regions from the student's logits, with objects that touch split apart."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,57 +8,72 @@ from scipy.special import expit, logit
 from skimage.morphology import h_maxima
 from skimage.segmentation import watershed
 
-from changeboard.detect.regions import BOTH_WAYS, ClassChange, filter_proposals, measure, smallest_area
+from changeboard.detect.regions import smallest_area
 from changeboard.imagery.components import components, labelled_footprints
+from changeboard.imagery.tiles import mean_over, upsampled
+from changeboard.imagery.window import Window
 from changeboard.settings import RegionSettings
-from changeboard.types.geometry import Floats, Footprint, paint
+from changeboard.taxonomy import LandClass
+from changeboard.types.geometry import Box, Floats, Footprint
 from changeboard.types.regions import Direction, Proposal
 
-HEAD_THRESHOLD = 0.25
-_SNAP = 1.5
-_NECK_DEPTH = 2.0
-_SUREST = 0.9
+THRESHOLD = 0.5
+_NECK_DEPTH, _NECK_SHARE, _SURE_SHARE = 3.0, 0.2, 0.8
+_LEAST_SURE, _SUREST = 0.52, 0.95
 
 
-def by_head(learned: ClassChange, settings: RegionSettings) -> list[Proposal]:
-    proposals = []
-    for direction in BOTH_WAYS:
-        gain = learned.gain(direction)
-        for whole in components(gain > HEAD_THRESHOLD, min_area=smallest_area(learned, settings)):
-            parts = split_at_necks(whole, gain) if learned.land_class.countable else [whole]
-            proposals += [measure(learned, direction, part) for part in parts]
-    return filter_proposals(proposals, learned, settings)
+def by_student(
+    land_class: LandClass,
+    change: tuple[Floats, int],
+    direction: tuple[Floats, int],
+    window: Window,
+    settings: RegionSettings,
+) -> list[Proposal]:
+    """From the logits of change, and of "appeared" against "disappeared", each with the stride of its cells."""
+    if change[0].max() <= logit(THRESHOLD):
+        return []
+    logits, least = upsampled(*change, window.bounds), smallest_area(land_class, window.metres, settings)
+    found = components((logits > logit(THRESHOLD)) & window.valid, min_area=least)
+    if land_class.countable:
+        found = [part for whole in found for part in split_at_necks(whole, logits, least)]
+    if not found:
+        return []
+    cells, stride = direction
+    arrivals = mean_over(cells, stride, Box(0, 0, *cells.shape[::-1]), found)[:, 0]
+    return [
+        Proposal(
+            land_class.name,
+            Direction.APPEARED if arrival >= 0 else Direction.DISAPPEARED,
+            footprint,
+            {"confidence": float(expit(logits[footprint.box.slices][footprint.mask]).mean())},
+        )
+        for footprint, arrival in zip(found, arrivals, strict=True)
+    ]
 
 
 def with_prior(proposal: Proposal, record: float) -> Proposal:
-    """The head's log-odds for this region, weighted by those of its `record` on held-back data."""
-    confidence = min(max(proposal.measures.get("confidence", 0.5), 0.5), _SUREST)
+    """Its detector's log-odds for this region, weighted by those of its `record` on held-back ground."""
+    confidence = min(max(proposal.measures.get("confidence", 0.5), _LEAST_SURE), _SUREST)
     return replace(proposal, prior=record * float(logit(confidence)))
 
 
-def snapped(learned: ClassChange, outlines: Sequence[Proposal]) -> ClassChange:
-    """Raise the head's odds inside SAM's outlines and lower them outside, which moves its edges onto the image's."""
-
-    def on(direction: Direction) -> Floats:
-        inside = paint(
-            [found.footprint for found in outlines if found.direction is direction], learned.bounds
-        )
-        odds = logit(learned.on(direction.date).clip(1e-4, 1 - 1e-4))
-        return np.asarray(expit(odds + np.where(inside, _SNAP, -_SNAP)), dtype=np.float32)
-
-    return replace(learned, before=on(Direction.DISAPPEARED), after=on(Direction.APPEARED))
-
-
-def split_at_necks(whole: Footprint, gain: Floats) -> list[Footprint]:
-    """One part for each bulge. Where the head is less sure, a neck counts as narrower."""
+def split_at_necks(whole: Footprint, logits: Floats, least: int) -> list[Footprint]:
+    """One part for each bulge. A neck is narrow for what it joins, and narrower where the student is less sure."""
+    if whole.area < 2 * least:
+        return [whole]
     mask = np.pad(whole.mask, 1)
-    sure = mask & np.pad(gain[whole.box.slices] > 0.9, 1)
-    depth = ndimage.distance_transform_edt(mask) + ndimage.distance_transform_edt(sure)
+    values = np.pad(logits[whole.box.slices], 1)
+    sure = mask & (values > _SURE_SHARE * np.median(values[mask]))
+    depth = ndimage.gaussian_filter(
+        ndimage.distance_transform_edt(mask) + ndimage.distance_transform_edt(sure), 1
+    )
     markers, count = ndimage.label(
-        h_maxima(ndimage.gaussian_filter(depth, 1), 2 * _NECK_DEPTH), np.ones((3, 3))
+        h_maxima(depth, max(_NECK_DEPTH, _NECK_SHARE * depth.max())), np.ones((3, 3))
     )
     if count < 2:
         return [whole]
-    return labelled_footprints(
-        watershed(-depth, markers, mask=mask, connectivity=2), x=whole.box.x - 1, y=whole.box.y - 1
-    )
+    labels = watershed(-depth, markers, mask=mask, connectivity=2)
+    small = np.bincount(labels.ravel()) < least
+    if small[1:].any() and not small[1:].all():
+        labels = watershed(-depth, markers * ~small[markers], mask=mask, connectivity=2)
+    return [whole] if small[1:].all() else labelled_footprints(labels, x=whole.box.x - 1, y=whole.box.y - 1)

@@ -113,7 +113,7 @@ def _altered(change: ClassChange, inputs: OutlineInputs, min_area: int) -> list[
 
 
 def _sure_outlines(inputs: OutlineInputs, date: str, footprint: Footprint) -> list[Outline]:
-    outlines = inputs.outliner.at_points(inputs.images[date], [_innermost(footprint)])
+    outlines = inputs.outliner().at_points(inputs.images[date], [_innermost(footprint)])
     return [outline for outline in outlines if outline.quality >= _SURE_OUTLINE and is_clear(outline)]
 
 

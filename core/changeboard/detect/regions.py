@@ -14,7 +14,9 @@ from changeboard.types.geometry import Box, Floats, Footprint, Mask
 from changeboard.types.regions import Direction, Proposal
 
 BOTH_WAYS = (Direction.APPEARED, Direction.DISAPPEARED)
-_CHANGED_PIXEL, _FEWEST_PIXELS = 0.2, 16
+_CHANGED_PIXEL, _FEWEST_PIXELS, _SMALL = 0.2, 16, 125
+SURELY_CHANGED = 0.52
+"""A cosine between the dates' features that light and season alone seldom go under."""
 EXTENSION = (0.25, 0.75)
 """The least and the most of an extended object that stood on both dates."""
 
@@ -60,7 +62,9 @@ def by_union(change: ClassChange, settings: RegionSettings) -> list[Proposal]:
     """The paper's rule: components of the class on either date, kept where the dates barely overlap."""
     before, after = change.before > 0.5, change.after > 0.5
     proposals = []
-    for footprint in components(before | after, min_area=smallest_area(change, settings)):
+    for footprint in components(
+        before | after, min_area=smallest_area(change.land_class, change.metres, settings)
+    ):
         old, new = (mask[footprint.box.slices][footprint.mask] for mask in (before, after))
         changed = float((old ^ new).mean())
         direction = Direction.APPEARED if new.sum() > old.sum() else Direction.DISAPPEARED
@@ -73,15 +77,28 @@ def by_union(change: ClassChange, settings: RegionSettings) -> list[Proposal]:
     return filter_proposals(proposals, change, settings)
 
 
-def by_difference(change: ClassChange, settings: RegionSettings) -> list[Proposal]:
-    """Components of the rise or fall in probability. A new house beside an old one stays a region."""
-    proposals = [
-        measure(change, direction, footprint)
-        for direction in BOTH_WAYS
-        for footprint in components(
-            change.gain(direction) > settings.threshold, min_area=smallest_area(change, settings)
-        )
-    ]
+def by_difference(
+    change: ClassChange, settings: RegionSettings, likeness: Floats | None = None
+) -> list[Proposal]:
+    """Components of the rise or fall in probability. A new house beside an old one stays a region.
+
+    With the `likeness` of the dates, a region goes on through surely changed ground at half the threshold, so a
+    street network stays whole. And one as small as a single tree must look changed too.
+    """
+    proposals, least = [], smallest_area(change.land_class, change.metres, settings)
+    for direction in BOTH_WAYS:
+        gain = change.gain(direction)
+        changed = gain > settings.threshold
+        if likeness is not None and changed.any():
+            likely = changed | (gain > settings.threshold / 2) & (likeness < SURELY_CHANGED)
+            changed = ndimage.binary_propagation(changed, mask=likely)
+        proposals += [
+            measure(change, direction, footprint)
+            for footprint in components(changed, min_area=least)
+            if likeness is None
+            or footprint.area >= change.pixels(_SMALL)
+            or mean_within(likeness, footprint) < SURELY_CHANGED
+        ]
     return filter_proposals(proposals, change, settings)
 
 
@@ -109,13 +126,15 @@ def filter_proposals(
     return [
         proposal
         for proposal in proposals
-        if proposal.footprint.area >= smallest_area(change, settings)
+        if proposal.footprint.area >= smallest_area(change.land_class, change.metres, settings)
         and proposal.measures["changed"] > change.pixels(settings.min_changed)
         and proposal.measures["iou"] < settings.max_iou
         and proposal.measures["changed_ratio"] >= settings.min_changed_ratio
     ]
 
 
-def smallest_area(change: ClassChange, settings: RegionSettings) -> int:
-    """In pixels."""
-    return max(_FEWEST_PIXELS, change.pixels(max(settings.min_area, change.land_class.min_area or 0)))
+def smallest_area(land_class: LandClass, metres: float, settings: RegionSettings) -> int:
+    """In pixels. A class's own limit takes the place of the default, and applies beside one that was set."""
+    own, given = land_class.min_area, "min_area" in settings.model_fields_set
+    least = max(own or 0, settings.min_area) if given or not own else own
+    return max(_FEWEST_PIXELS, round(least / metres**2))

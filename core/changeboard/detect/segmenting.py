@@ -1,7 +1,7 @@
 """The built-in detectors: segment both dates, and propose where a class came or went."""
 
-from collections.abc import Callable, Sequence
-from functools import cache, cached_property
+from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,16 +9,14 @@ import numpy as np
 from changeboard.detect.detector import Detection
 from changeboard.detect.modified import with_modified
 from changeboard.detect.outlines import OutlineInputs, by_outlines
-from changeboard.detect.regions import BOTH_WAYS, ClassChange, by_difference, by_union, smallest_area
+from changeboard.detect.regions import ClassChange, by_difference, by_union, smallest_area
 from changeboard.imagery.window import Window
 from changeboard.models.networks import COARSEST, PIXEL_SIZE, Networks
 from changeboard.models.segmentation import NO_CLASS, Segmentation
 from changeboard.taxonomy import LandClass
-from changeboard.types.geometry import Mask
+from changeboard.types.geometry import paint
 from changeboard.types.pairs import DATES
-from changeboard.types.regions import Direction, Proposal
-
-Outlining = Callable[[LandClass], OutlineInputs | None]
+from changeboard.types.regions import Proposal
 
 
 class SegmentationDetector:
@@ -36,6 +34,7 @@ class SegmentationDetector:
     def fingerprint(self) -> dict[str, Any]:
         settings = self.networks.settings
         return {
+            "version": 2,
             "segmenter": settings.segmenter.model_dump(),
             "regions": settings.regions.model_dump(),
             "backbone": settings.models.backbone_features,
@@ -44,43 +43,39 @@ class SegmentationDetector:
         }
 
     def detect(self, window: Window, classes: Sequence[LandClass]) -> Detection:
-        segmented, outlining, proposals = self._segment(window), self.outlining(window), []
-        for land_class in (found for found in classes if not found.background):
+        segmented, inputs, proposals = self._segment(window), self.inputs(window), []
+        sought = [land_class for land_class in classes if not land_class.background]
+        # Objects first, so that the other classes do not grow over them.
+        likeness = inputs.likeness.copy() if inputs else None
+        for land_class in sorted(sought, key=lambda found: not found.countable):
             change = self.change(window, land_class, segmented)
             if self.settings.rule == "paper":
                 proposals += by_union(change, self.settings)
-                continue
-            inputs = outlining(land_class)
-            found = (
-                by_outlines(change, inputs, self.settings) if inputs else by_difference(change, self.settings)
-            )
-            proposals += self.with_modified(found, change, inputs)
+            elif inputs and likeness is not None and land_class.countable and self.settings.fit_outlines:
+                proposals += self.with_modified(by_outlines(change, inputs, self.settings), change, inputs)
+                likeness[paint([proposal.footprint for proposal in proposals], window.bounds)] = 1
+            else:
+                proposals += self.with_modified(by_difference(change, self.settings, likeness), change, None)
         maps = (np.where(window.valid, found.labels(), NO_CLASS).astype(np.uint8) for found in segmented)
         return Detection(proposals, dict(zip(DATES, maps, strict=True)))
 
-    def changed_pixels(self, window: Window, land_class: LandClass) -> dict[Direction, Mask]:
-        change = self.change(window, land_class)
-        return {way: change.gain(way) > self.settings.threshold for way in BOTH_WAYS}
-
-    def change(
-        self, window: Window, land_class: LandClass, segmented: Sequence[Segmentation] = ()
-    ) -> ClassChange:
+    def change(self, window: Window, land_class: LandClass, segmented: Sequence[Segmentation]) -> ClassChange:
         index = self.networks.taxonomy.names.index(land_class.name)
-        before, after = (
-            found.probability(index) * window.valid for found in segmented or self._segment(window)
-        )
+        before, after = (found.probability(index) * window.valid for found in segmented)
         return ClassChange(land_class, before, after, window.metres)
 
-    def outlining(self, window: Window) -> Outlining:
-        """For each class, what SAM needs to outline it, or None if the segmenter's own edges serve."""
-        return lambda land_class: None
+    def inputs(self, window: Window) -> OutlineInputs | None:
+        """What SAM needs to outline objects, or None if the segmenter's own edges serve."""
+        return None
 
     def with_modified(
         self, found: list[Proposal], change: ClassChange, inputs: OutlineInputs | None
     ) -> list[Proposal]:
         if not change.land_class.countable:
             return found
-        return with_modified(found, change, inputs, smallest_area(change, self.settings))
+        return with_modified(
+            found, change, inputs, smallest_area(change.land_class, change.metres, self.settings)
+        )
 
     def _segment(self, window: Window) -> list[Segmentation]:
         return [
@@ -93,15 +88,18 @@ class OpenVocabularyDetector(SegmentationDetector):
 
     pixel_size = PIXEL_SIZE
 
-    def outlining(self, window: Window) -> Outlining:
-        @cache
-        def inputs() -> OutlineInputs:
-            likeness = self.networks.backbone.likeness(window.before, window.after)
-            return OutlineInputs(
-                {date: window.image(date) for date in DATES}, self.networks.outliner, likeness
-            )
+    @property
+    def explores(self) -> bool:
+        """Segments are candidates beside its proposals, and in a large project it reads a sample only."""
+        return self.settings.rule != "paper"
 
-        return lambda land_class: inputs() if land_class.countable and self.settings.fit_outlines else None
+    def inputs(self, window: Window) -> OutlineInputs | None:
+        if not self.explores:
+            return None
+        likeness = self.networks.backbone.likeness(window.before, window.after)
+        return OutlineInputs(
+            {date: window.image(date) for date in DATES}, lambda: self.networks.outliner, likeness
+        )
 
     def with_modified(
         self, found: list[Proposal], change: ClassChange, inputs: OutlineInputs | None

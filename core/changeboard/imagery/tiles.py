@@ -1,13 +1,14 @@
 """Overlapping tiles, and the blend that hides their seams."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from PIL import Image
+from scipy import sparse
 
 from changeboard.imagery.raster import Raster
-from changeboard.types.geometry import Box, Floats, Pixels
+from changeboard.types.geometry import Box, Floats, Footprint, Pixels
 
 
 def tile_grid(bounds: Box, *, size: int, overlap: int, align: int = 1) -> list[Box]:
@@ -62,6 +63,22 @@ def coarsened(box: Box, stride: int) -> Box:
     """The cells of `stride` pixels that a box touches."""
     x, y = box.x // stride, box.y // stride
     return Box(x, y, math.ceil(box.right / stride) - x, math.ceil(box.bottom / stride) - y)
+
+
+def mean_over(values: Floats, stride: int, cells: Box, footprints: Sequence[Footprint]) -> Floats:
+    """(footprint, channel): the means of (row, column, channel) values on these cells of `stride` pixels."""
+    under = []
+    for footprint in footprints:
+        rows, columns = np.nonzero(footprint.mask)
+        rows, columns = (rows + footprint.box.y) // stride, (columns + footprint.box.x) // stride
+        under.append((rows - cells.y) * cells.width + columns - cells.x)
+    areas = np.array(list(map(len, under)))
+    owners = np.repeat(np.arange(len(under)), areas)
+    counts = sparse.csr_array(
+        (np.ones(len(owners), np.float32), (owners, np.concatenate(under))),
+        (len(under), cells.width * cells.height),
+    )
+    return np.asarray(counts @ values.reshape(counts.shape[1], -1) / areas[:, None], dtype=np.float32)
 
 
 def upsampled(cells: Floats, stride: int, bounds: Box) -> Floats:

@@ -86,7 +86,8 @@ def _perform(project: Project, job: BatchJob, progress: Progress) -> str:
     """Returns what the page says of it afterwards."""
     match job:
         case RefreshJob():
-            if Pipeline(project).refresh(progress):  # a slice at a time, so that other jobs get their turn
+            # A slice at a time, so that other jobs get their turn.
+            if Pipeline(project).refresh(progress, job.chosen, cards=True):
                 JobQueue(project).submit(job)
             return ""
         case ImportJob():

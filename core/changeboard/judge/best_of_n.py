@@ -36,6 +36,7 @@ class Case:
     """Given a side in pixels: its surroundings before and after, with its outline drawn."""
     hypotheses: Mapping[Hypothesis, list[Neighbour]] = field(default_factory=dict)
     """The proposed one first, each with the examples retrieved for it."""
+    colours: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,8 @@ class Assessment:
     reason: str
     failed: bool = False
     samples: tuple[Sample, ...] = field(default=())
+    needs: str | None = None
+    """What the judge lacks before this score may decide anything. It is shown all the same."""
 
 
 class Judge(Protocol):
@@ -159,11 +162,14 @@ def rule(
     """Keep the best hypothesis if it reaches the threshold by a clear margin; else a person decides."""
     if failure := next((assessment for assessment in assessments if assessment.failed), None):
         return Ruling("undecided", None, f"No answer: {failure.reason}", 1.0)
-    if assessments[0].score is None:
-        return Ruling("undecided", None, assessments[0].reason, 1.0)
-    scored = [(a.score, h) for h, a in zip(readings, assessments, strict=True) if a.score is not None]
+    scored = [(a.score, h) for h, a in zip(readings, assessments, strict=True) if a.score and not a.needs]
     scored.sort(key=lambda entry: -entry[0])
-    best, winner = scored[0]
+    best, winner = scored[0] if scored else (0, readings[0])
+    # Where the judge does not know the proposed class, only a clear win of a class that it knows can decide.
+    own = assessments[0]
+    if (own.score is None or own.needs) and (best < settings.threshold or not winner.real):
+        reason = f"The judge does not decide yet: it needs {own.needs}." if own.needs else own.reason
+        return Ruling("undecided", None, reason, 1.0)
     uncertainty = 1 - abs(best - 3) / 2
     if len(readings) == 1 and best <= 6 - settings.threshold:
         return Ruling("rejected", None, f"The only hypothesis scored {best:.1f}.", uncertainty)

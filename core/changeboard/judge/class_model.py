@@ -1,96 +1,104 @@
-"""What the gallery judge learns of one class: a small classifier and the neighbours' vote, calibrated."""
+"""What the verdicts teach of one class: a learner, and its scores calibrated beside the neighbours' vote."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
-from numpy.typing import ArrayLike
+from scipy.optimize import minimize
 from scipy.special import expit
 from scipy.stats import mannwhitneyu
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import StratifiedKFold
 
 from changeboard.judge.best_of_n import Case, Hypothesis, retrieve
-from changeboard.judge.example import Example, Neighbour, oriented
+from changeboard.judge.example import Example, Neighbour, appearances_of
 from changeboard.judge.gallery import Gallery, thinned
+from changeboard.judge.learner import Learner
 from changeboard.settings import JudgeSettings
-from changeboard.types.geometry import Floats
+from changeboard.types.appearance import Appearances
+from changeboard.types.geometry import Floats, Mask
 from changeboard.types.regions import Direction
 
-_INVERSE_PENALTY = 30.0
-_DERIVED_WEIGHT = 0.2
-_FOLDS = 5
 _CHANCE = 0.051  # just admits a perfect ranking of three against three
-_MOST_OWN, _MOST_OTHERS = 3000, 100
+_MOST_OWN, _MOST_DERIVED, _MOST_OTHERS = 1000, 250, 100
+# For the intercept, the learner's score, the neighbours' vote and the size: the weights' prior mean and deviation.
+_USUAL_WEIGHTS, _WEIGHT_SPREAD = np.array([0.2, 4.5, 0, 0]), np.array([0.7, 1.5, 1, 0.5])
+_USUAL_ERROR_RATE, _HIGHEST_ERROR_RATE = 0.1, 0.25
+# In log-odds: most regions that were proposed as something else are not this.
+_RIVAL = -1.0
+_DOUBTFUL = 0.85
 
 
-@dataclass(frozen=True, eq=False)
-class _Linear:
-    weights: Floats
-    bias: float
-
-    def __call__(self, row: Floats) -> float:
-        return float(row @ self.weights + self.bias)
-
-
-@dataclass(frozen=True)
 class ClassModel:
-    classifier: _Linear
-    as_proposed: _Linear
-    as_rival: _Linear
-    """Calibrated on other things too: most regions that were proposed as something else are not this."""
-    usual_area: float
-    usual_prior: float
+    """`own` are the class's examples, of which there must be one."""
+
+    def __init__(self, gallery: Gallery, own: Sequence[Example], settings: JudgeSettings) -> None:
+        self._gallery, self._settings = gallery, settings
+        self.examples = own = _fitted_on(own, settings.min_examples)
+        self._yes = np.array([example.accepted for example in own])
+        others = [e for e in gallery.select(accepted=True) if e.class_name != own[0].class_name]
+        self.learner = learner_of(own, thinned(others, _MOST_OTHERS))
+        self._usual_prior = float(np.mean([example.prior for example in own]))
 
     def probability(self, hypothesis: Hypothesis, case: Case, neighbours: Sequence[Neighbour]) -> float:
-        log_odds = self.classifier(_features(case.embedding, hypothesis.direction))
-        signals = _signals(log_odds, neighbours, case.place.footprint.area / self.usual_area)
-        if hypothesis != case.proposed:
-            return float(expit(self.as_rival(signals)))
-        # A learned head is right more often than whatever proposed the examples, until it proposed those too.
-        return float(expit(self.as_proposed(signals) + case.prior - self.usual_prior))
+        seen = Appearances.of([case.embedding], [case.colours]).directed([hypothesis.direction])
+        signals = self._signals(self.learner.scores(seen)[0], neighbours, case.place.footprint.area)
+        # A student is right more often than whatever proposed the examples, until it proposed those too.
+        shift = max(case.prior - self._usual_prior, 0) if hypothesis == case.proposed else _RIVAL
+        return float(expit(signals @ self._weights + shift))
 
+    @cached_property
+    def beats_chance(self) -> bool:
+        """Whether examples that are held back in turn are ranked better than by chance."""
+        scores, yes = self._held_back[:, 1], self._yes
+        if yes.all() or not yes.any():
+            return False
+        return bool(mannwhitneyu(scores[yes], scores[~yes], alternative="greater").pvalue <= _CHANCE)
 
-def fit_class_model(gallery: Gallery, own: Sequence[Example], settings: JudgeSettings) -> ClassModel | None:
-    """None if, on held-back examples, the classifier is no better than chance."""
-    others = thinned(
-        [e for e in gallery.select(accepted=True) if e.class_name != own[0].class_name], _MOST_OTHERS
-    )
-    own = _fitted_on(own, settings.min_examples)
-    usual_area = float(np.median([example.place.footprint.area for example in own if example.accepted]))
-    labels = np.array([example.accepted for example in own])
+    def doubtful(self) -> dict[int, float]:
+        """The regions whose verdict the other examples contradict, with how likely they make the opposite."""
+        true = expit(self._held_back @ self._weights)
+        opposite = zip(self.examples, np.where(self._yes, 1 - true, true).tolist(), strict=True)
+        return {example.region_id: p for example, p in opposite if p > _DOUBTFUL and self.beats_chance}
 
-    def signals_of(
-        examples: Sequence[Example], classifier: _Linear, unseen: frozenset[int]
-    ) -> Iterator[Floats]:
-        for example in examples:
-            hypothesis = Hypothesis(own[0].class_name, example.direction)
-            without = unseen | gallery.overlapping(example.place)
-            neighbours = retrieve(
-                gallery, hypothesis, example.embedding, without, k=settings.k, scope=settings.retrieval
+    @cached_property
+    def _held_back(self) -> Floats:
+        def neighbours(example: Example) -> list[Neighbour]:
+            return retrieve(
+                self._gallery,
+                Hypothesis(example.class_name, example.direction),
+                example.embedding,
+                self._gallery.overlapping(example.place),
+                k=self._settings.k,
+                scope=self._settings.retrieval,
             )
-            log_odds = classifier(_features(example.embedding, example.direction))
-            yield _signals(log_odds, neighbours, example.place.footprint.area / usual_area)
 
-    signals, strangers = np.zeros((len(own), 3), dtype=np.float32), list[Floats]()
-    folds = min(_FOLDS, settings.min_examples)
-    for fold, (taught_rows, held_rows) in enumerate(StratifiedKFold(folds).split(signals, labels)):
-        held, held_others = [own[row] for row in held_rows], others[fold::folds]
-        classifier = _classifier(
-            [own[row] for row in taught_rows], [e for e in others if e not in held_others]
-        )
-        unseen = frozenset(example.region_id for example in (*held, *held_others))
-        signals[held_rows] = list(signals_of(held, classifier, unseen))
-        strangers += signals_of(_reversed(held) + _misread(held_others), classifier, unseen)
-    if not mannwhitneyu(signals[labels, 0], signals[~labels, 0], alternative="greater").pvalue <= _CHANCE:
-        return None
-    return ClassModel(
-        classifier=_classifier(own, others),
-        as_proposed=_calibration(signals, labels),
-        as_rival=_calibration(np.vstack([signals, *strangers]), [*labels, *[False] * len(strangers)]),
-        usual_area=usual_area,
-        usual_prior=float(np.mean([example.prior for example in own])),
-    )
+        scored = zip(self.examples, self.learner.held_back_scores(), strict=True)
+        return np.stack([self._signals(score, neighbours(e), e.place.footprint.area) for e, score in scored])
+
+    @cached_property
+    def _weights(self) -> Floats:
+        return _calibration(self._held_back, self._yes)
+
+    @cached_property
+    def _usual_area(self) -> float:
+        return float(np.median([e.place.footprint.area for e in self.examples if e.accepted] or [1]))
+
+    def _signals(self, score: float, neighbours: Sequence[Neighbour], area: int) -> Floats:
+        """1, the learner's score, the neighbours' vote, and how far a region is below the usual size."""
+        votes = [near.similarity * (1 if near.example.accepted else -1) for near in neighbours]
+        smallness = min(np.log(area / self._usual_area), 0)
+        return np.array([1, score, np.mean(votes) if votes else 0, smallness], dtype=np.float32)
+
+
+def learner_of(own: Sequence[Example], others: Sequence[Example] = ()) -> Learner:
+    """Beside the verdicts, it learns that an example is no change of its class when reversed or on both dates."""
+    answered, step = appearances_of(own), 1 + len(own) // _MOST_DERIVED
+    turned = [row for row, example in enumerate(own) if example.direction is not Direction.MODIFIED][::step]
+    standing = [row for row, example in enumerate(own) if example.accepted][:: 2 * step]
+    derived = [answered[turned].reversed(), answered[standing].unchanged()]
+    if others:
+        derived += [appearances_of(others), appearances_of(others).reversed()]
+    yes = np.array([example.accepted for example in own])
+    return Learner(answered, yes, Appearances.joined(derived), [*turned, *standing, *[-1] * 2 * len(others)])
 
 
 def _fitted_on(own: Sequence[Example], fewest: int) -> Sequence[Example]:
@@ -101,48 +109,15 @@ def _fitted_on(own: Sequence[Example], fewest: int) -> Sequence[Example]:
     return [e for kind in kinds for e in thinned(kind, max(2 * fewest, _MOST_OWN * len(kind) // len(own)))]
 
 
-def _classifier(own: Sequence[Example], others: Sequence[Example]) -> _Linear:
-    """Beside the verdicts, it learns from negatives that follow from them."""
-    unchanged = [
-        replace(e, embedding=e.embedding[[date, date]]) for e in own if e.accepted for date in (0, 1)
-    ]
-    derived = _misread(others) + _reversed(own) + unchanged
-    rows = np.stack([_features(example.embedding, example.direction) for example in (*own, *derived)])
-    labels = [example.accepted for example in own] + [False] * len(derived)
-    return _fitted(rows, labels, _INVERSE_PENALTY, [1.0] * len(own) + [_DERIVED_WEIGHT] * len(derived))
+def _calibration(signals: Floats, yes: Mask) -> Floats:
+    """Logistic weights, fitted beside the share of verdicts that are wrong, which would otherwise cap them."""
 
+    def cost(values: Floats) -> float:
+        weights, wrong = values[:-1], values[-1]
+        said_yes = wrong + (1 - 2 * wrong) * expit(signals @ weights)
+        unusual = (((weights - _USUAL_WEIGHTS) / _WEIGHT_SPREAD) ** 2).sum() / 2 + wrong / _USUAL_ERROR_RATE
+        return float(unusual - np.log(np.where(yes, said_yes, 1 - said_yes)).sum())
 
-def _reversed(examples: Sequence[Example]) -> list[Example]:
-    changes = [e for e in examples if e.accepted and e.direction is not Direction.MODIFIED]
-    return [replace(example, direction=example.direction.opposite) for example in changes]
-
-
-def _misread(others: Sequence[Example]) -> list[Example]:
-    """Another class's changes are not this class's, in either direction."""
-    return [*others, *_reversed(others)]
-
-
-def _calibration(signals: Floats, labels: ArrayLike) -> _Linear:
-    calibration = _fitted(signals, labels)
     # A signal that runs backwards on a few examples is noise; trusting it would invert the judge.
-    return _fitted(signals * (calibration.weights > 0), labels)
-
-
-def _fitted(
-    rows: Floats, labels: ArrayLike, inverse_penalty: float = 1.0, weights: ArrayLike | None = None
-) -> _Linear:
-    model = LogisticRegression(C=inverse_penalty, max_iter=500).fit(rows, labels, sample_weight=weights)
-    return _Linear(model.coef_[0], float(model.intercept_[0]))
-
-
-def _features(embedding: Floats, direction: Direction) -> Floats:
-    seen, other = oriented(embedding, direction).reshape(2, -1)
-    return np.concatenate([seen, other, [2 * seen @ other]], dtype=np.float32)
-
-
-def _signals(log_odds: float, neighbours: Sequence[Neighbour], relative_area: float) -> Floats:
-    """The classifier's log-odds, the neighbours' vote, and how far a region is below the usual size."""
-    votes = [neighbour.similarity * (1 if neighbour.example.accepted else -1) for neighbour in neighbours]
-    return np.array(
-        [log_odds, np.mean(votes) if votes else 0, min(np.log(relative_area), 0)], dtype=np.float32
-    )
+    bounds = [(None, None), (0, None), (0, None), (0, None), (1e-3, _HIGHEST_ERROR_RATE)]
+    return np.asarray(minimize(cost, [*_USUAL_WEIGHTS, 0.02], bounds=bounds).x[:-1], dtype=np.float32)

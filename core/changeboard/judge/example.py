@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from changeboard.types.appearance import Appearances
 from changeboard.types.geometry import Floats, Footprint, Pixels
 from changeboard.types.pairs import Imagery
 from changeboard.types.regions import Direction, Source
@@ -37,6 +38,7 @@ class Example:
     """Few footprints of a large gallery are ever needed."""
     crops: Callable[[int], list[Pixels]] = lambda side: []
     """As a Case's."""
+    colours: Floats | None = None
 
     @cached_property
     def place(self) -> Place:
@@ -62,6 +64,11 @@ def all_oriented(embeddings: Sequence[Floats], directions: Sequence[str]) -> Flo
     rows = np.array(turned, dtype=np.float32)
     rows /= np.maximum(np.sqrt(2 * np.einsum("idc,idc->id", rows, rows)), 1e-6)[..., None]
     return rows.reshape(len(rows), -1)
+
+
+def appearances_of(examples: Sequence[Example]) -> Appearances:
+    seen = Appearances.of([e.embedding for e in examples], [e.colours for e in examples])
+    return seen.directed([example.direction for example in examples])
 
 
 def vectors_of(examples: Sequence[Example]) -> Floats:

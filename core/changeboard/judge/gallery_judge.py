@@ -1,6 +1,7 @@
-"""The keyless judge. It abstains for a class until the gallery has taught it enough."""
+"""The keyless judge. It scores a class from its first verdict on, and decides once it is calibrated."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from changeboard.judge.best_of_n import Assessment, Case, Hypothesis
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class GalleryJudge:
-    name, fingerprint, refits = "gallery judge", "1", True
+    name, fingerprint, refits = "gallery judge", "2", True
 
     def __init__(self, settings: JudgeSettings) -> None:
         self._settings = settings
@@ -23,10 +24,30 @@ class GalleryJudge:
     def fit(self, gallery: Gallery) -> None:
         """A class is fitted when it is first asked about."""
         self._gallery = gallery
-        self._models: dict[tuple[str, bool], ClassModel | str] = {}
+        self._models: dict[tuple[str, bool], ClassModel | None] = {}
 
     def score(self, cases: Sequence[Case]) -> list[list[Assessment]]:
         return [self._assess(case) for case in cases]
+
+    def model(self, class_name: str, *, modified: bool = False) -> "ClassModel | None":
+        """None for a class without a verdict."""
+        if (key := (class_name, modified)) not in self._models:
+            from changeboard.judge.class_model import ClassModel  # SciPy's statistics are slow to import
+
+            own = self._gallery.of_kind(class_name, modified=modified)
+            self._models[key] = ClassModel(self._gallery, own, self._settings) if own else None
+        return self._models[key]
+
+    def lacks(self, class_name: str, *, modified: bool = False) -> str | None:
+        """What it needs before it decides on a class."""
+        if lacking := shortfall(self._gallery, class_name, self._settings.min_examples, modified=modified):
+            return lacking
+        model = self.model(class_name, modified=modified)
+        return (
+            None
+            if model and model.beats_chance
+            else f"more verdicts to tell true {class_name} regions from false"
+        )
 
     def _assess(self, case: Case) -> list[Assessment]:
         changes = {
@@ -36,33 +57,19 @@ class GalleryJudge:
         }
         no_change = changes[case.proposed]
         if no_change.score is not None:
-            best = max(assessment.score or 1 for assessment in changes.values())
-            no_change = Assessment(
-                6 - best, f"{(5 - best) / 4:.0%} likely: what the likeliest change leaves."
+            best = max(
+                no_change.score, *(found.score or 1 for found in changes.values() if not found.needs), 1
             )
+            reason = f"{(5 - best) / 4:.0%} likely: what the likeliest change leaves."
+            no_change = replace(no_change, score=6 - best, reason=reason)
         return [changes.get(hypothesis, no_change) for hypothesis in case.hypotheses]
 
     def _assess_change(self, hypothesis: Hypothesis, case: Case, neighbours: list[Neighbour]) -> Assessment:
-        key = (hypothesis.class_name, hypothesis.direction is Direction.MODIFIED)
-        if key not in self._models:
-            self._models[key] = self._fit(*key)
-        if isinstance(model := self._models[key], str):
-            return Assessment(None, model)
+        name, modified = hypothesis.class_name, hypothesis.direction is Direction.MODIFIED
+        if (model := self.model(name, modified=modified)) is None:
+            return Assessment(None, f"No {'modified ' * modified}{name} region has a verdict yet.")
         probability = model.probability(hypothesis, case, neighbours)
         accepted = sum(neighbour.example.accepted for neighbour in neighbours)
         vote = f"; {accepted} of {len(neighbours)} neighbours accepted" if neighbours else ""
-        return Assessment(1 + 4 * probability, f"{probability:.0%} likely{vote}.")
-
-    def _fit(self, class_name: str, modified: bool) -> "ClassModel | str":
-        """The class's model, or why the judge abstains."""
-        if lacking := shortfall(self._gallery, class_name, self._settings.min_examples, modified=modified):
-            return f"The judge abstains: it needs {lacking}."
-        from changeboard.judge.class_model import fit_class_model  # scikit-learn takes a second to import
-
-        model = fit_class_model(
-            self._gallery, self._gallery.of_kind(class_name, modified=modified), self._settings
-        )
-        return (
-            model
-            or f"The judge abstains: it cannot yet tell accepted {class_name} examples from rejected ones."
-        )
+        reason = f"{probability:.0%} likely{vote}."
+        return Assessment(1 + 4 * probability, reason, needs=self.lacks(name, modified=modified))

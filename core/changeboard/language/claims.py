@@ -3,6 +3,7 @@
 import re
 
 from changeboard.taxonomy import LandClass
+from changeboard.types.regions import UNKNOWN_CLASS
 
 NO_CHANGE = "No real change"
 _PLURAL = re.compile(r"(?!an? ).*[^siu]s")
@@ -12,6 +13,8 @@ _VERBS = {"appeared": "appeared", "disappeared": "disappeared", "modified": "cha
 
 def claim(land_class: LandClass, direction: str) -> str:
     """For example "A building appeared"."""
+    if land_class.name == UNKNOWN_CLASS:
+        return "A strong change of no known class"
     noun = one(land_class)
     return f"{noun[0].upper()}{noun[1:]} {_VERBS[direction]}"
 

@@ -11,11 +11,11 @@ from torch.nn import functional
 from transformers import AutoModel
 
 from changeboard.imagery.raster import Raster
-from changeboard.imagery.tiles import blend, coarsened, tile_grid, upsampled
+from changeboard.imagery.tiles import blend, coarsened, mean_over, tile_grid, upsampled
 from changeboard.models.cache import FeatureCache
 from changeboard.models.kernels import ATTENTION
 from changeboard.models.runtime import IMAGENET, Runtime, as_array
-from changeboard.types.geometry import Box, Floats, Footprint, Pixels
+from changeboard.types.geometry import Box, Floats, Footprint, Pixels, enclosing
 from changeboard.weights import Weights
 
 STRIDE = 8
@@ -48,15 +48,13 @@ class Backbone:
         encoded = ((coarsened(tile, STRIDE), self._cells(image, tile)) for tile in tiles)
         return blend(encoded, cells, fade=OVERLAP // STRIDE)
 
-    def pooled(self, image: Raster, footprint: Footprint) -> Floats:
-        """The mean feature over a footprint."""
-        cells = coarsened(footprint.box, STRIDE)
-        window = cells.scaled(STRIDE)
-        weights = (
-            footprint.within(window).reshape(cells.height, STRIDE, cells.width, STRIDE).mean(axis=(1, 3))
-        )
-        total = np.tensordot(weights, self.features(image, footprint.box), axes=2)
-        return np.asarray(total / weights.sum(), dtype=np.float32)
+    def pooled(self, image: Raster, footprints: Sequence[Footprint]) -> Floats:
+        """The mean feature over each footprint. Scattered ones are done apart, to spare the tiles between them."""
+        box = enclosing([footprint.box for footprint in footprints])
+        if len(footprints) > 1 and 2 * sum(f.area for f in footprints) < box.width * box.height:
+            return np.concatenate([self.pooled(image, [footprint]) for footprint in footprints])
+        features = self.features(image, box)
+        return mean_over(features, STRIDE, coarsened(box, STRIDE), footprints)
 
     def likeness(self, before: Raster, after: Raster) -> Floats:
         """For every pixel, the cosine between the two dates' features."""

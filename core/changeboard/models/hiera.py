@@ -1,7 +1,7 @@
 """SAM 2's image encoder, without work of which nothing is used."""
 
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import torch
@@ -9,6 +9,8 @@ from torch.nn import functional
 
 from changeboard.models.kernels import attend
 from changeboard.models.runtime import Runtime
+
+_TRAINED_CELLS = 256
 
 
 class ImageEncoder:
@@ -19,7 +21,9 @@ class ImageEncoder:
         for block in self._trunk.blocks:
             block.attn.forward = partial(_attention, block.attn)
         runtime.accelerate(self._trunk)
-        self._trunk._get_pos_embed = cache(self._trunk._get_pos_embed)
+        # A smaller input gets a corner of the positions. Stretched over it, they turn the outlines to blobs.
+        whole = self._trunk._get_pos_embed((_TRAINED_CELLS, _TRAINED_CELLS)).detach()
+        self._trunk._get_pos_embed = lambda size: whole[:, : size[0], : size[1]]
         # Two 1 x 1 convolutions in a row are one, which spares the wide maps between them.
         lateral, decoder = neck.convs[::-1], model.mask_decoder
         stages = [(lateral[0], decoder.conv_s0), (lateral[1], decoder.conv_s1), (lateral[2],), (lateral[3],)]

@@ -26,7 +26,7 @@ _STRIDES = (4, 8, 16)
 _CELL = _STRIDES[-1]
 _TILE, _OVERLAP = 1024, 192
 # The decoder sees only this window around a point, which is fifteen times faster than the whole tile.
-_WINDOW = 256
+_WINDOW, _WIDE_WINDOW = 256, 640
 _BATCH, _KEPT_TILES = 12, 4
 _MIN_QUALITY = 0.3
 
@@ -48,13 +48,14 @@ class Outliner:
         self._weights, self._runtime, self._cache = weights, runtime, cache
         self._recent: OrderedDict[tuple[str, Box], list[torch.Tensor]] = OrderedDict()
 
-    def at_points(self, image: Raster, points: Sequence[Point]) -> list[Outline]:
-        """Up to three nested outlines for each (x, y). Objects that outgrow the window are left out."""
+    def at_points(self, image: Raster, points: Sequence[Point], *, wide: bool = False) -> list[Outline]:
+        """Up to three nested outlines for each (x, y). Objects that outgrow the window, `wide` or not, are left out."""
         outlines: list[Outline] = []
         for tile, prompts in self._by_tile(image, points).items():
-            decode = partial(self._decode, image, tile, self._levels(image, tile), side=_WINDOW)
+            side, together = (min(_WIDE_WINDOW, tile.width), 1) if wide else (_WINDOW, _BATCH)
+            decode = partial(self._decode, image, tile, self._levels(image, tile), side=side)
             _ = self._positions  # loaded before the threads want it
-            outlines += self._runtime.each(decode, prompts, together=_BATCH)
+            outlines += self._runtime.each(decode, prompts, together=together)
         return outlines
 
     def prepare(self, asked: Sequence[tuple[Raster, Sequence[Point]]]) -> None:
@@ -84,8 +85,9 @@ class Outliner:
         return torch.as_tensor(self._model.get_image_wide_positional_embeddings())
 
     def _tiles(self, image: Raster) -> list[Box]:
-        # Small images are mirrored to a whole tile: at any other input size SAM's outlines turn to blobs.
-        return tile_grid(image.bounds, size=_TILE, overlap=_OVERLAP, align=_CELL)
+        longest = max(image.bounds.width, image.bounds.height, _WINDOW)
+        side = min(_TILE, math.ceil(longest / (2 * _CELL)) * 2 * _CELL)
+        return tile_grid(image.bounds, size=side, overlap=_OVERLAP, align=_CELL)
 
     def _by_tile(self, image: Raster, points: Sequence[Point]) -> dict[Box, list[Box]]:
         tiles, by_tile = self._tiles(image), defaultdict(list)

@@ -18,6 +18,6 @@ from .runs.learning import Learning as Learning
 from .runs.pipeline import Pipeline as Pipeline
 from .runs.pipeline import RunReport as RunReport
 from .runs.scoring import Scoring as Scoring
-from .status import ADVICE as ADVICE
+from .runs.students import Students as Students
 from .status import Status as Status
 from .status import missing_file_warnings as missing_file_warnings

@@ -25,6 +25,7 @@ from changeboard.project.review.voting import Voting
 from changeboard.project.runs.learning import Learning, LearningReport
 from changeboard.project.runs.models import Models
 from changeboard.project.runs.pipeline import Pipeline, RunReport
+from changeboard.project.runs.students import Students
 from changeboard.project.safeguard import Safeguard
 from changeboard.project.workspace import Workspace
 from changeboard.settings import Settings
@@ -158,7 +159,7 @@ class Project:
         trainer: Trainer | None = None,
         progress: Progress | bool = True,
     ) -> list[LearningReport]:
-        """Train a detector for one class or each, keep it if it is no worse on held-back data, and run again.
+        """Train a student for one class or each, keep it where it is no worse on held-back ground, and run again.
 
         It learns from the verdicts, or `from_masks`, and never from val or test pairs. Returns a report a class.
         """
@@ -174,8 +175,18 @@ class Project:
         return learned
 
     def roll_back(self, class_name: str | None = None) -> str:
-        """Drop the newest learned detector, or that of one class, from the next run on. Returns its class."""
+        """Drop the newest student, or that of one class, from the next run on. Returns its classes."""
         return Learning(self.reload()).roll_back(class_name)
+
+    def export_student(
+        self, path: _Path, class_name: str | None = None, *, overwrite: bool = False
+    ) -> list[str]:
+        """Write the newest student, or a class's, to one file: ONNX if it ends in .onnx. Returns its classes."""
+        return Students(self.reload()).export(Path(path), class_name, overwrite=overwrite)
+
+    def import_student(self, path: _Path) -> list[str]:
+        """Let an exported student propose on the pairs that have had no run. Returns the classes that it will."""
+        return Students(self.reload()).add(Path(path))
 
     def pairs(self) -> DataFrame:
         """A row for each pair, by name: site, dates, split, size in pixels, pixel size in metres, state and notes."""

@@ -8,11 +8,24 @@ from changeboard.project.configuration import Configuration
 from changeboard.project.service import Service, needs
 from changeboard.resources import TAXONOMY_FILE
 from changeboard.store import summary
-from changeboard.taxonomy import save_classes
+from changeboard.taxonomy import LandClass, save_classes
 from changeboard.types.actors import Role
 
 
 class Classes(Service):
+    @needs(Role.ADMIN)
+    def add(self, name: str) -> LandClass:
+        """A class with only a name, or the one that has that name already, which then is no longer background."""
+        name, known = " ".join(name.split()), self._project.reload().taxonomy.classes
+        same = next((at for at, found in enumerate(known) if found.name.casefold() == name.casefold()), None)
+        rows: list[tuple[int | None, Mapping[str, Any]]] = [
+            (at, {"name": found.name, "background": found.background and at != same})
+            for at, found in enumerate(known)
+        ]
+        if same is None or known[same].background:
+            self.save(rows + [(None, {"name": name})] * (same is None))
+        return self._project.taxonomy.classes[-1 if same is None else same]
+
     @needs(Role.ADMIN)
     def save(self, classes: Sequence[tuple[int | None, Mapping[str, Any]]]) -> None:
         """Each class with its present position, or None if it is new. A preset or a shared file is copied first."""

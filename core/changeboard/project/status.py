@@ -6,11 +6,14 @@ from dataclasses import dataclass
 from changeboard.judge.gallery import Gallery
 from changeboard.judge.readiness import shortfall
 from changeboard.project.gallery.teaching import teaching
+from changeboard.project.runs.blocks import SegmentCache
+from changeboard.project.runs.first_pass import pixels_of
 from changeboard.project.service import Service, needs
 from changeboard.project.workspace import changed_error
-from changeboard.store import audits, heads, pairs, summary
+from changeboard.store import audits, heads, pairs, shortlist, summary
+from changeboard.train.schedule import MIN_ACCEPTED, minutes_for
 from changeboard.types.actors import Role
-from changeboard.types.regions import ACCEPTED, WAITING, State
+from changeboard.types.regions import ACCEPTED, WAITING, Estimate, State, review_pays
 
 _VERDICTS_WORTH_LEARNING = 50
 
@@ -23,6 +26,20 @@ class ClassStatus:
     rejected_examples: int
     judge_needs: str | None
     learned_from: str | None
+    estimates: list[Estimate]
+    """The learner's, as the verdicts came in."""
+    review_pays: bool
+    doubted_verdicts: int
+
+    @property
+    def outlook(self) -> str | None:
+        if not self.estimates or None in (last := self.estimates[-1]):
+            return None
+        pays = "More review still pays." if self.review_pays else "More review no longer pays."
+        doubts = f" {self.doubted_verdicts} verdicts deserve a second look." * bool(self.doubted_verdicts)
+        return (
+            f"precision is estimated at {last.precision:.0%}, and recall at {last.recall:.0%}. {pays}{doubts}"
+        )
 
 
 @dataclass(frozen=True)
@@ -40,13 +57,22 @@ class StatusReport:
     classes: list[ClassStatus]
     next_step: str
     """`import`, `run`, `review`, `learn` or `export`."""
+    deferred_pairs: int
+    """Those of a large project that wait for a student."""
+    learning_minutes: int
+    """About how long `learn` would take."""
+
+    @property
+    def advice(self) -> str:
+        return _ADVICE[self.next_step].format(minutes=self.learning_minutes)
 
 
-ADVICE = {
+_ADVICE = {
     "import": "Import image pairs on the Project page, or with `changeboard import PATH`.",
     "run": "Find the changes, with Run in the app or `changeboard run`.",
     "review": "Review the regions that wait for a person. Each verdict teaches the judge.",
-    "learn": "There are enough verdicts to improve the proposals, with Learn in the app or `changeboard learn`.",
+    "learn": "There are enough verdicts to train a student, with Learn in the app or `changeboard learn`. "
+    "It takes about {minutes} minutes.",
     "export": "Nothing waits. Make questions and export them, on the Dataset page or with `changeboard export`.",
 }
 
@@ -63,14 +89,26 @@ class Status(Service):
         screened = [b for b in buckets if b.state in ACCEPTED or b.screen in WAITING]
         standing = [b for b in screened if b.state in (*ACCEPTED, *WAITING, State.UNSURE)]
 
+        unprocessed = sum(not pair["proposal_key"] and not pair["error"] for pair in scenes)
+        pixels = {p["id"]: pixels_of(self._workspace, p["width"], p["height"], p["metres"]) for p in scenes}
+        read = sum(pixels[pair["id"]] for pair in scenes if pair["base_key"] is not None)
+        has_student = any(head.trainer for head in heads.in_use(self._db).values())
+        sampled = (
+            read >= self._project.settings.learning.first_pass * 1e6 and SegmentCache(self._workspace).any()
+        )
+        deferred = unprocessed * (sampled and not has_student)
+        teaching_pixels = sum(
+            pixels[p["id"]] for p in scenes if p["proposal_key"] and p["id"] not in taught.held_out
+        )
+
         if not scenes:
             next_step = "import"
-        elif states[State.PROPOSED] or any(not pair["proposal_key"] and not pair["error"] for pair in scenes):
+        elif states[State.PROPOSED] or unprocessed > deferred:
             next_step = "run"
         elif any(map(self._is_worth_learning, classes)):
             next_step = "learn"
         else:
-            next_step = "review" if any(states[state] for state in WAITING) else "export"
+            next_step = "review" if deferred or any(states[state] for state in WAITING) else "export"
         return StatusReport(
             pairs=len(scenes),
             processed_pairs=sum(bool(pair["proposal_key"]) for pair in scenes),
@@ -90,6 +128,8 @@ class Status(Service):
             votes=summary.vote_counts(self._db),
             classes=classes,
             next_step=next_step,
+            deferred_pairs=deferred,
+            learning_minutes=minutes_for(teaching_pixels, sum(pixels.values())),
         )
 
     def gallery_is_ready(self) -> bool:
@@ -106,6 +146,11 @@ class Status(Service):
             for each in report.classes
             if each.name not in self._project.taxonomy.names and (count := sum(each.states.values()))
         ]
+        if report.deferred_pairs:
+            found.append(
+                f"{report.deferred_pairs:,} pairs wait for a student. Review the sample and learn, "
+                "or raise learning.first_pass and run again."
+            )
         if report.pairs and report.held_out_pairs == report.pairs:
             found.append(
                 "Every pair is held out, so no verdict teaches. Import train pairs, or set gallery.teach_from_held_out."
@@ -125,7 +170,7 @@ class Status(Service):
 
     def _class_status(self, gallery: Gallery, name: str) -> ClassStatus:
         states, settings = summary.state_counts(self._db, name), self._project.settings
-        head = heads.in_use(self._db, settings.models.features).get(name)
+        head = heads.in_use(self._db).get(name)
         by_gallery = settings.judge.kind == "gallery" and not settings.plugins.judge
         return ClassStatus(
             name=name,
@@ -134,13 +179,17 @@ class Status(Service):
             rejected_examples=gallery.count(name, accepted=False),
             judge_needs=shortfall(gallery, name, settings.judge.min_examples) if by_gallery else None,
             learned_from=head.taught_by if head else None,
+            estimates=(estimates := shortlist.estimates(self._db, name)),
+            review_pays=review_pays(estimates),
+            doubted_verdicts=len(shortlist.doubted(self._db, name)),
         )
 
     def _is_worth_learning(self, found: ClassStatus) -> bool:
         """The class has many verdicts, and twice as many as when `learn` last tried it."""
         tried = [head.report["verdicts"] for head in heads.history(self._db) if head.class_name == found.name]
         enough = max(_VERDICTS_WORTH_LEARNING, 2 * max(tried, default=0))
-        return not found.judge_needs and found.accepted_examples + found.rejected_examples >= enough
+        verdicts = found.accepted_examples + found.rejected_examples
+        return not found.judge_needs and found.accepted_examples >= MIN_ACCEPTED and verdicts >= enough
 
 
 def missing_file_warnings(lost: Collection[object]) -> list[str]:

@@ -3,18 +3,28 @@
 from collections.abc import Sequence
 
 from changeboard.types.geometry import Footprint
-from changeboard.types.regions import SAME_CHANGE, Direction, Origin, Proposal, Region, Source, State
+from changeboard.types.regions import (
+    ACCEPTED,
+    SAME_CHANGE,
+    Direction,
+    Origin,
+    Proposal,
+    Region,
+    Source,
+    State,
+)
 from changeboard.types.votes import VotedRegion
 
 SAME_OUTLINE = 0.8
 _ENCLOSING, _KEPT_BY_HEIRS = 1 / 3, 1 / 3
+_ABSORBED = 0.25
 
 
 def admitted(
     proposals: Sequence[Proposal], current: Sequence[Region], replaced: Sequence[Region]
 ) -> list[Proposal]:
     """The proposals that neither lie in a person's outline, nor repeat a region that a person has `replaced`."""
-    drawn = [r for r in current if r.origin is not Origin.MACHINE and r.state is not State.REJECTED]
+    drawn = [r for r in current if not r.origin.by_machine and r.state is not State.REJECTED]
 
     def alike(new: Proposal, regions: Sequence[Region]) -> list[Footprint]:
         return [region.footprint for region in regions if (new.class_name, new.direction) in region.claims]
@@ -25,6 +35,13 @@ def admitted(
         if new.footprint.share_in(alike(new, drawn)) < SAME_CHANGE
         and all(new.footprint.iou(old) < SAME_CHANGE for old in alike(new, replaced))
     ]
+
+
+def is_part_of(proposal: Proposal, others: Sequence[Region]) -> bool:
+    """Of regions of its class that nothing has ruled out."""
+    ruled_out = (State.REJECTED, State.MACHINE_REJECTED, State.DISCARDED)
+    alike = [r.footprint for r in others if r.final_class == proposal.class_name and r.state not in ruled_out]
+    return bool(alike) and proposal.footprint.share_in(alike) >= _ABSORBED
 
 
 def is_duplicate(region: Region, successors: Sequence[Region]) -> bool:
@@ -53,6 +70,13 @@ def displaced_by(old: Region, successors: Sequence[Region]) -> list[Region] | No
     return [r for r in touching if r.footprint.share_in([old.footprint]) >= SAME_CHANGE]
 
 
+def stands(segment: Region, current: Sequence[Region]) -> bool:
+    """A segment counts once it is accepted, and until accepted regions of its class outline that change better."""
+    alike = [r for r in current if r.origin is not Origin.SEGMENT and r.final_class == segment.final_class]
+    outlined = segment.footprint.share_in([r.footprint for r in alike if r.state in ACCEPTED])
+    return segment.state is State.ACCEPTED and outlined < _ABSORBED
+
+
 def succeeds(new: Region, old: Region) -> bool:
     return new.class_name == old.class_name and new.footprint.overlap(old.footprint) > 0
 
@@ -74,6 +98,8 @@ def _authority(voted: VotedRegion) -> tuple[int, int]:
 
 
 def _applies_to(voted: VotedRegion, other: Region) -> bool:
+    if voted.region.origin is Origin.SEGMENT and voted.outcome is not State.ACCEPTED:
+        return False  # it was mostly something else, and a true change may lie within it
     claims = (voted.claim, (voted.region.class_name, voted.region.direction))
     same_claim = (other.class_name, other.direction) in claims
     return same_claim and other.footprint.overlap(voted.region.footprint) > 0

@@ -14,9 +14,11 @@ from changeboard.types.regions import MACHINE_DECIDED, QueueCandidate, QueueEntr
 Similarities = Callable[[Sequence[QueueCandidate]], tuple[Floats, Floats]]
 """For n embedded regions of a class: their cosines with each other (n, n), and with the nearest example (n,)."""
 
+SHORTLIST = 12
+"""The cards that a class's learner keeps ready."""
 _POOL_SIZE = 200
 _SAME_SCENE, _SCREEN_AMBIGUOUS = 0.75, 1.25
-_SPOT_CHECK_EVERY = 3
+_SPOT_CHECK_EVERY = 5
 # Any two crops of aerial imagery are about this alike.
 _UNRELATED = 0.5
 
@@ -80,14 +82,17 @@ def most_instructive(
             if (region.pair_id in held_out) == teach_nothing:
                 by_class[region.class_name].append(region)
         classes = sorted(by_class.values(), key=len, reverse=True)
-        turns = zip_longest(*(_covering(members, similarities) for members in classes))
-        yield from filter(None, chain.from_iterable(turns))
+        yield from in_turns(*(_covering(members, similarities) for members in classes))
+
+
+def in_turns(*lines: Iterable[int]) -> Iterator[int]:
+    return filter(None, chain.from_iterable(zip_longest(*lines)))
 
 
 def with_spot_checks(chosen: Sequence[int], checks: Iterable[int], count: int) -> list[int]:
-    """`count` ids, of which every third checks a decision of the judge's.
+    """`count` ids, of which every fifth checks a decision of the judge's.
 
-    Taught by its doubts alone, the judge would never see how often it is right, and would accept little.
+    They show how often the judge is right, and which of its outlines are wrong.
     """
     mixed = list(chosen)
     for place, region_id in zip(range(_SPOT_CHECK_EVERY - 1, count, _SPOT_CHECK_EVERY), checks, strict=False):

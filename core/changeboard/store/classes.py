@@ -14,6 +14,7 @@ _NAMING = (
     ("verdicts", "class_name"),
     ("standings", "judged_class"),
     ("heads", "class_name"),
+    ("estimates", "class_name"),
     ("snapshot_regions", "class_name"),
     ("questions", "class_name"),
     ("window_checks", "class_name"),
@@ -61,7 +62,8 @@ def rename(db: Database, names: Mapping[str, str]) -> None:
 def _rename(db: Database, old: str, new: str) -> None:
     names = {"old": old, "new": new}
     # Where both names were proposed, the next run keeps one outline of each change.
-    sql = """UPDATE imagery SET proposal_key = NULL WHERE id IN (SELECT pair_id FROM live WHERE class_name = :old
+    sql = """UPDATE imagery SET proposal_key = NULL, base_key = ''
+        WHERE id IN (SELECT pair_id FROM live WHERE class_name = :old
         INTERSECT SELECT pair_id FROM live WHERE class_name = :new)"""
     db.execute(sql, names)
     with _unguarded(db):

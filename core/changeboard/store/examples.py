@@ -64,7 +64,7 @@ def teaching_rows(db: Database, model: str, pair_ids: Collection[int]) -> list[s
     return db.rows(
         f"""SELECT r.id, pair_id, class_name, direction, final_class, final_direction, state, verdict_source,
                 prior, coalesce(cut_from, fingerprint) AS scene, x + cut_x AS x, y + cut_y AS y, r.width, r.height,
-                mask, vector
+                mask, vector, colours
             FROM (SELECT * FROM region_view
                   WHERE pair_id IN (SELECT value FROM json_each(?)) AND {_OWN_VERDICT}) r
             JOIN imagery p ON p.id = pair_id JOIN embeddings e ON e.region_id = r.id
@@ -90,22 +90,44 @@ def embedding(db: Database, region_id: int, model: str) -> Floats | None:
     return unpacked(row["vector"]).astype(np.float32) if row else None
 
 
-def set_embedding(db: Database, region: Region, model: str, vector: Floats, scale: float = 1) -> None:
+def colours(db: Database, region_id: int) -> Floats | None:
+    row = db.row("SELECT colours FROM embeddings WHERE region_id = ?", (region_id,))
+    return unpacked_colours(row[0] if row else None)
+
+
+def unpacked_colours(stored: bytes | None) -> Floats | None:
+    return np.frombuffer(stored, dtype="<f4").reshape(2, -1) if stored else None
+
+
+def is_estimated(db: Database, region_id: int) -> bool:
+    return db.row("SELECT 1 FROM embeddings WHERE region_id = ? AND estimated", (region_id,)) is not None
+
+
+def set_embedding(
+    db: Database,
+    region: Region,
+    model: str,
+    vector: Floats,
+    scale: float = 1,
+    colours: Floats | None = None,
+    *,
+    estimated: bool = False,
+) -> None:
+    packed = None if colours is None else colours.astype("<f4").tobytes()
     with db.transaction():
         db.execute(
-            "INSERT OR REPLACE INTO embeddings VALUES (?, ?, ?, ?)",
-            (region.id, model, vector.astype("<f2").tobytes(), scale),
+            "INSERT OR REPLACE INTO embeddings VALUES (?, ?, ?, ?, ?, ?)",
+            (region.id, model, vector.astype("<f2").tobytes(), scale, packed, estimated),
         )
         if db.row("SELECT 1 FROM verdicts WHERE region_id = ?", (region.id,)):
             mark_changed(db, region.pair_id)
 
 
 def rename_backbone(db: Database, old: str, new: str) -> None:
-    """File the embeddings and the heads of one backbone, at either detail, under another key."""
+    """File the embeddings of one backbone, at either detail, under another key."""
     with db.transaction():
         for detail in ("", ", fast"):
             db.execute("UPDATE embeddings SET model = ? WHERE model = ?", (new + detail, old + detail))
-            db.execute("UPDATE heads SET backbone = ? WHERE backbone = ?", (new + detail, old + detail))
 
 
 def embedding_width(db: Database, model: str) -> int | None:
@@ -114,12 +136,14 @@ def embedding_width(db: Database, model: str) -> int | None:
 
 
 def lacking_embedding(db: Database, model: str, pair_id: int, scale: float) -> list[Region]:
-    lacking = "NOT EXISTS (SELECT 1 FROM embeddings WHERE region_id = id AND model = ? AND scale = ?)"
+    """An estimate will not do for a region with a verdict of its own."""
+    lacking = """NOT EXISTS (SELECT 1 FROM embeddings
+        WHERE region_id = id AND model = ? AND scale = ? AND NOT (estimated AND verdict_of IS id))"""
     where = f"pair_id = ? AND (is_current OR verdict_of IS NOT NULL) AND {lacking}"
     return regions.select(db, where, (pair_id, model, scale))
 
 
 def decided_without_embedding(db: Database, model: str) -> list[Region]:
     lacking = """SELECT region_id FROM verdicts v
-        WHERE NOT EXISTS (SELECT 1 FROM embeddings e WHERE e.region_id = v.region_id AND model = ?)"""
+        WHERE NOT EXISTS (SELECT 1 FROM embeddings e WHERE e.region_id = v.region_id AND model = ? AND NOT estimated)"""
     return regions.select(db, f"id IN ({lacking}) AND {_OWN_VERDICT}", (model,))

@@ -1,54 +1,54 @@
-"""The learned heads of each class. The newest that was kept, and not rolled back, is in use."""
+"""What was learned for each class. The newest that was kept, and not rolled back, is in use."""
 
 import json
 import math
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from changeboard.store.database import Database
 
-VERDICTS, MASKS = "verdicts", "reference masks"
-_BEST_MARK = 0.9
+VERDICTS, MASKS, IMPORTED = "verdicts", "reference masks", "another project"
+_MARKS = (0.6, 0.9)
 
 
 @dataclass(frozen=True)
 class HeadRecord:
+    """One class's part in a student."""
+
     id: int
     class_name: str
     file: str
-    backbone: str
     taught_by: str
     state: str
     report: dict[str, Any]
 
     @property
-    def trainer(self) -> str:
-        """Its fingerprint. The built-in trainer's is the backbone's key."""
-        return str(self.report.get("trainer", self.backbone))
+    def trainer(self) -> str | None:
+        """Its fingerprint; None for a head of release 1, of which only the regions remain."""
+        return self.report.get("trainer")
 
     @property
     def prior(self) -> float:
-        """The log-odds of its mark on the held-back data, bounded because that data is small."""
-        mark = min(max(float(self.report["after"]), 0.5), _BEST_MARK)
+        """The log-odds of its mark on the held-back ground, bounded because that is small."""
+        mark = min(max(float(self.report["after"]), _MARKS[0]), _MARKS[1])
         return math.log(mark / (1 - mark))
 
 
 def add(
-    db: Database,
-    *,
-    class_name: str,
-    file: str,
-    backbone: str,
-    taught_by: str,
-    kept: bool,
-    report: dict[str, Any],
+    db: Database, class_name: str, file: str, taught_by: str, report: dict[str, Any], *, kept: bool
 ) -> None:
+    """The classes of a file are added in the order of its outputs."""
+    if kept:  # nothing could roll back to a head that cannot run
+        sql = """UPDATE heads SET state = 'rolled_back'
+            WHERE class_name = ? AND state = 'kept' AND json_extract(report, '$.trainer') IS NULL"""
+        db.execute(sql, (class_name,))
     db.insert(
         "heads",
         class_name=class_name,
         file=file,
-        backbone=backbone,
+        backbone="",
         taught_by=taught_by,
         state="kept" if kept else "refused",
         report=json.dumps(report),
@@ -57,23 +57,34 @@ def add(
 
 
 def history(db: Database) -> list[HeadRecord]:
-    rows = db.rows("SELECT id, class_name, file, backbone, taught_by, state, report FROM heads ORDER BY id")
+    rows = db.rows("SELECT id, class_name, file, taught_by, state, report FROM heads ORDER BY id")
     return [HeadRecord(**{**dict(row), "report": json.loads(row["report"])}) for row in rows]
 
 
-def in_use(db: Database, backbone: str) -> dict[str, HeadRecord]:
-    return {
-        head.class_name: head for head in history(db) if head.state == "kept" and head.backbone == backbone
-    }
+def in_use(db: Database) -> dict[str, HeadRecord]:
+    return {head.class_name: head for head in history(db) if head.state == "kept"}
 
 
-def taught_by(db: Database, backbone: str) -> set[str]:
-    """The names of the pairs from which the heads in use learned."""
-    return {name for head in in_use(db, backbone).values() for name in head.report["pairs"]}
+def classes_of(db: Database, file: str) -> list[str]:
+    return db.column("SELECT class_name FROM heads WHERE file = ? ORDER BY id", (file,))
+
+
+def seen_by(db: Database, records: Iterable[HeadRecord]) -> set[str]:
+    """The names of the pairs from which they learned, here or under another name in another project."""
+    reports = [record.report for record in records]
+    scenes = json.dumps([scene for report in reports for scene in report.get("scenes", ())])
+    same = db.column(
+        "SELECT name FROM pairs WHERE fingerprint IN (SELECT value FROM json_each(?))", (scenes,)
+    )
+    return {*same, *(name for report in reports for name in report["pairs"])}
+
+
+def taught_by(db: Database) -> set[str]:
+    return seen_by(db, in_use(db).values())
 
 
 def behind(db: Database, snapshot_id: int | None, *, unverified: bool) -> set[str]:
-    """The same for the heads that proposed the current regions or a snapshot's, or only those without a verdict."""
+    """`seen_by` the students that proposed the current regions or a snapshot's, or only those without a verdict."""
     members = (
         "snapshot_regions m JOIN snapshots s ON s.id = :snapshot AND m.snapshot_id = s.id"
         if snapshot_id
@@ -88,7 +99,7 @@ def behind(db: Database, snapshot_id: int | None, *, unverified: bool) -> set[st
         {"snapshot": snapshot_id, "unverified": unverified},
     )
     files = {row[0] for row in rows}
-    return {name for head in history(db) if head.file in files for name in head.report["pairs"]}
+    return seen_by(db, (head for head in history(db) if head.file in files))
 
 
 def roll_back(db: Database, head: HeadRecord) -> None:

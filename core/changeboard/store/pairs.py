@@ -97,7 +97,8 @@ def exist(db: Database) -> bool:
 
 
 def progress(db: Database) -> list[sqlite3.Row]:
-    return db.rows("SELECT id, name, proposal_key, synthetic, error FROM pairs WHERE NOT removed")
+    columns = "id, name, proposal_key, base_key, synthetic, error, width, height, metres"
+    return db.rows(f"SELECT {columns} FROM pairs WHERE NOT removed")
 
 
 def imagery_version(db: Database) -> int:
@@ -115,8 +116,15 @@ def set_stamp(db: Database, pair_id: int, stamp: str) -> None:
     db.execute("UPDATE imagery SET stamp = ? WHERE id = ?", (stamp, pair_id))
 
 
-def set_proposal_key(db: Database, pair_id: int, key: str) -> None:
-    db.execute("UPDATE imagery SET proposal_key = ? WHERE id = ?", (key, pair_id))
+def set_proposal_key(db: Database, pair_id: int, key: str, base_key: str | None = "") -> None:
+    db.execute("UPDATE imagery SET proposal_key = ?, base_key = ? WHERE id = ?", (key, base_key, pair_id))
+
+
+def outdate_base(db: Database) -> None:
+    """Have the untrained detector propose again wherever it has read, for a class that is back in its hands."""
+    db.execute(
+        "UPDATE imagery SET base_key = '', proposal_key = 'outdated' WHERE base_key NOTNULL AND proposal_key NOTNULL"
+    )
 
 
 def set_error(db: Database, pair_id: int, error: str | None) -> None:
@@ -165,7 +173,10 @@ def _pair(db: Database, row: sqlite3.Row, root: Path | None = None) -> Pair:
     before, after = (row[f"{day}_date"] and date.fromisoformat(row[f"{day}_date"]) for day in DATES)
     return Pair(
         **_imagery(db, row, root),
-        **{name: row[name] for name in ("split", "proposal_key", "error", "source_key", "stamp", "site")},
+        **{
+            name: row[name]
+            for name in ("split", "proposal_key", "base_key", "error", "source_key", "stamp", "site")
+        },
         **{role: row[f"{role}_path"] and root / row[f"{role}_path"] for role in ROLES[2:]},
         options=ImportOptions(**{**options, "bands": tuple(options.get("bands", ()))}),
         notes=tuple(json.loads(row["notes"])),

@@ -3,6 +3,7 @@
 import hashlib
 import sqlite3
 import time
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import astuple
 
@@ -81,6 +82,24 @@ def current(
 def in_use(db: Database, pair_id: int) -> list[Region]:
     """A pair's current regions, and the superseded ones that hold a verdict."""
     return select(db, "pair_id = ? AND (is_current OR verdict_of = id) ORDER BY id", (pair_id,))
+
+
+def current_or_asked(db: Database, pair_id: int) -> list[Region]:
+    """A pair's current regions, and all its segments that were put before people."""
+    return select(db, "pair_id = ? AND (is_current OR origin = 'segment') ORDER BY id", (pair_id,))
+
+
+def segments(db: Database, pair_id: int) -> list[Region]:
+    """Those that are current, or accepted."""
+    return select(
+        db, "pair_id = ? AND origin = 'segment' AND (is_current OR verdict = 'accepted')", (pair_id,)
+    )
+
+
+def states_of_class(db: Database, class_name: str) -> Counter[State]:
+    """Of the regions that were proposed as that class and have a verdict."""
+    sql = "SELECT outcome FROM verdicts v CROSS JOIN regions r ON id = region_id WHERE r.class_name = ?"
+    return Counter(map(State, db.column(sql, (class_name,))))
 
 
 def select(db: Database, where: str, parameters: Parameters = ()) -> list[Region]:

@@ -72,4 +72,6 @@ def with_wrong_outline(db: Database) -> list[Region]:
 
 def drawn_and_unscreened(db: Database) -> list[Region]:
     unscreened = "SELECT region_id FROM standings WHERE screen IS NULL AND is_current"
-    return regions.select(db, f"id IN ({unscreened}) AND NOT removed AND origin != 'machine' ORDER BY id")
+    return regions.select(
+        db, f"id IN ({unscreened}) AND NOT removed AND origin NOT IN ('machine', 'segment') ORDER BY id"
+    )

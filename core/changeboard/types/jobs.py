@@ -72,9 +72,11 @@ class LearnJob(BatchJob, frozen=True):
 
 
 class RefreshJob(BatchJob, frozen=True):
-    """Embed new examples, and judge again with the latest verdicts."""
+    """Embed new examples, judge again with the latest verdicts, and choose the next cards."""
 
     label, role = "refresh", Role.ANNOTATOR
+    chosen: str | None = None
+    """The class that somebody is reviewing, which needs cards even if it has no example."""
 
 
 class ImportJob(BatchJob, frozen=True):

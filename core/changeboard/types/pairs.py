@@ -101,6 +101,8 @@ class Pair(Imagery):
     removed: bool
     blocks: Blocks | None = None
     """In place of a split."""
+    base_key: str | None = None
+    """Of the untrained detector's last pass over it; None if only a student has seen it, or nothing has."""
     stamp: str | None = None
     site: str | None = None
     dates: tuple[date | None, date | None] = (None, None)

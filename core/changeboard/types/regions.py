@@ -1,5 +1,6 @@
 """A region, from its proposal to its verdict."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -30,6 +31,11 @@ class Origin(StrEnum):
     FITTED = "fitted"
     PERSON = "person"
     KNOWN = "known"  # from the layout of a synthetic scene
+    SEGMENT = "segment"  # asked about without having been proposed; it is current only while it is accepted
+
+    @property
+    def by_machine(self) -> bool:
+        return self in (Origin.MACHINE, Origin.SEGMENT)
 
 
 class State(StrEnum):
@@ -147,6 +153,25 @@ class Evidence:
     model: str
     payload: dict[str, Any]
 
+
+class Estimate(NamedTuple):
+    """How a class's learner thinks that its accepted regions stand, after so many verdicts."""
+
+    verdicts: int
+    precision: float | None
+    recall: float | None
+    unsettled: float | None
+    """The share of the area that it takes for the class which would differ with a fifth fewer verdicts."""
+
+
+def review_pays(estimates: Sequence[Estimate]) -> bool:
+    """Until the learner has had 100 verdicts, and its last three estimates are steady."""
+    last = [1.0 if found.unsettled is None else found.unsettled for found in estimates[-3:]]
+    return len(last) < 3 or estimates[-1].verdicts < 100 or sum(last) / 3 > 0.1
+
+
+UNKNOWN_CLASS = "(unknown)"
+"""The class of a segment that changed strongly and is like no class. Whoever accepts it names another."""
 
 SAME_CHANGE = 0.5
 """The share of a region that must lie in others for it to be the same change."""

@@ -9,7 +9,7 @@ import streamlit as st
 
 from changeboard.project.job_queue import JobQueue
 from changeboard.project.runs.learning import Learning
-from changeboard.project.status import ADVICE, StatusReport
+from changeboard.project.status import ClassStatus, StatusReport
 from changeboard.types.actors import Role
 from changeboard.types.jobs import LearnJob, RunJob
 from changeboard.types.regions import State
@@ -58,16 +58,45 @@ def class_table(status: StatusReport) -> list[dict[str, object]]:
             "Accepted examples": found.accepted_examples,
             "Rejected examples": found.rejected_examples,
             "Judge": f"Needs {found.judge_needs}" if found.judge_needs else "At work",
-            "Proposals": f"Learned from {found.learned_from}" if found.learned_from else "From the segmenter",
+            "Proposals": f"Learned from {found.learned_from}" if found.learned_from else "From the prompts",
         }
         for found in status.classes
     ]
 
 
+def estimate_chart(found: ClassStatus) -> go.Figure:
+    axes = {
+        "yaxis": {"range": [0, 1.03], "tickformat": ".0%"},
+        "xaxis": {"title": "Verdicts", "rangemode": "tozero"},
+    }
+    figure, verdicts = (
+        go.Figure(layout={**_LAYOUT, **axes, "height": 220}),
+        [e.verdicts for e in found.estimates],
+    )
+    figure.add_scatter(
+        name="Precision", x=verdicts, y=[e.precision for e in found.estimates], line_color="#2ecc71"
+    )
+    figure.add_scatter(name="Recall", x=verdicts, y=[e.recall for e in found.estimates], line_color="#1d6fd1")
+    return figure
+
+
+def estimates(status: StatusReport) -> None:
+    if not (known := [found for found in status.classes if found.outlook]):
+        return
+    st.markdown("**How good the accepted regions are**")
+    st.caption("The learner's own estimates, which cannot count what it overlooks. An audit measures.")
+    for start in range(0, len(known), 2):
+        for column, found in zip(st.columns(2, gap="medium"), known[start : start + 2], strict=False):
+            column.text(f"{found.name}: {found.outlook}")
+            column.plotly_chart(
+                estimate_chart(found), config={"displayModeBar": False}, key=f"estimates {found.name}"
+            )
+
+
 def next_step(site: Site, status: StatusReport, review_page: str) -> None:
     queue, admin = JobQueue(site.project), site.actor.role is Role.ADMIN
     with st.container(border=True):
-        st.markdown(f"**Next step.** {ADVICE[status.next_step]}")
+        st.markdown(f"**Next step.** {status.advice}")
         busy = any(job.active for job in queue.latest() if not job.quiet)
 
         def kind(step: str) -> Literal["primary", "secondary"]:
@@ -78,15 +107,19 @@ def next_step(site: Site, status: StatusReport, review_page: str) -> None:
                 st.switch_page(review_page)
             startable = [("Run", "run", status.pairs), ("Learn", "learn", status.regions)] if admin else []
             for label, step, possible in startable:
-                if st.button(label, type=kind(step), disabled=busy or not possible):
+                hint = (
+                    f"Train a student: about {status.learning_minutes} minutes." if step == "learn" else None
+                )
+                if st.button(label, type=kind(step), disabled=busy or not possible, help=hint):
                     attempt(partial(queue.submit, RunJob() if step == "run" else LearnJob()))
-            if admin and (newest := Learning(site.project).newest_head()):
-                question = f"Drop the newest learned head of {newest.class_name}, and propose as before it?"
-                roll_back = partial(_roll_back, site, newest.id)
-                confirmed("Roll back", question, newest.id, roll_back, enabled=not busy)
+            if admin and (newest := Learning(site.project).newest()):
+                names = ", ".join(record.class_name for record in newest)
+                question = f"Drop the newest student of {names}, and propose as before it?"
+                roll_back = partial(_roll_back, site, newest[0].file)
+                confirmed("Roll back", question, newest[0].id, roll_back, enabled=not busy)
         job_lines(site, None if admin else ("run", "learn", "refresh"))
 
 
-def _roll_back(site: Site, head_id: int) -> None:
-    Learning(site.project).roll_back(head_id=head_id, wait=False)
+def _roll_back(site: Site, file: str) -> None:
+    Learning(site.project).roll_back(file=file, wait=False)
     JobQueue(site.project).submit(RunJob())

@@ -4,8 +4,10 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, ValidationError
 
+from changeboard.project.classes import Classes
 from changeboard.project.review.cards import Cards, Pile
 from changeboard.project.review.queue import ReviewQueue
+from changeboard.project.review.views import class_view
 from changeboard.project.review.voting import Voting
 from changeboard.types.geometry import Box
 from changeboard.types.pairs import DATES
@@ -63,6 +65,11 @@ def _with_images(site: Site, card: Json) -> Json:
     images = [site.image_url(card["pair_id"], date, Box(**card["window"])) for date in DATES]
     scene = site.image_url(card["pair_id"], card["direction"].date, size=160)
     return {**card, "images": images, "map": scene}
+
+
+@routes("POST", "classes", writes=True)
+def _add_class(site: Site, name: Annotated[str, Field(max_length=200)]) -> Json:
+    return class_view(Classes(site.project).add(name))
 
 
 @routes("POST", "votes", writes=True)

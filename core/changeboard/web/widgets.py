@@ -12,10 +12,9 @@ import streamlit as st
 from changeboard.errors import ChangeboardError
 from changeboard.files import digest
 from changeboard.jobs.failures import explain_failure
-from changeboard.language.claims import claim
 from changeboard.project.review.scenes import Scenes
+from changeboard.project.review.views import class_view
 from changeboard.types.actors import Role
-from changeboard.types.regions import Direction
 from changeboard.web.site import Site
 
 _STATIC = Path(__file__).parent / "static"
@@ -71,17 +70,13 @@ def mount(site: Site, name: str, key: str = "", **data: Any) -> None:
     """Show one of the browser components in static/, which talk to our routes and not to Streamlit."""
     css = "".join(_text(f"{sheet}.css") for sheet in ("components", "explorer", "figures"))
     component = st.components.v2.component("changeboard", js=_text("mount.js"), css=css)
-    classes = [
-        {
-            "name": found.name,
-            "colour": found.colour,
-            "background": found.background,
-            "claims": {direction: claim(found, direction) for direction in Direction},
-        }
-        for found in site.project.taxonomy.classes
-    ]
+    classes = list(map(class_view, site.project.taxonomy.classes))
     account = site.actor.name if site.actor.signed_in else None
-    person = {"account": account, "reviewer": site.actor.role.covers(Role.REVIEWER)}
+    person = {
+        "account": account,
+        "reviewer": site.actor.role.covers(Role.REVIEWER),
+        "admin": site.actor.role is Role.ADMIN,
+    }
     common = {"module": name, "workspace": site.identity, "classes": classes, **person}
     component(key=key or name, data=common | data)
 

@@ -30,16 +30,7 @@ def splits_of(workspace):
 
 def add_head(workspace, *names, taught_by=heads.MASKS):
     report = {"after": 0.9, "verdicts": 0, "pairs": list(names)}
-    features = workspace.settings.models.features
-    heads.add(
-        workspace.db,
-        class_name="building",
-        file="none",
-        backbone=features,
-        taught_by=taught_by,
-        kept=True,
-        report=report,
-    )
+    heads.add(workspace.db, "building", "none", taught_by, report, kept=True)
 
 
 def test_test_pairs_do_not_teach_even_when_there_are_no_others(workspace, cli):

@@ -15,7 +15,7 @@ def queue(workspace, count, **filters):
 def test_undecided_regions_come_first_and_voted_or_discarded_ones_never(workspace, pair):
     teach(workspace, pair)
     clear = add_region(workspace, pair, 50)
-    undecided = add_region(workspace, pair, 51, class_name="tree")
+    undecided = add_region(workspace, pair, 51, (ROOF, SHADE), class_name="tree")
     add_region(workspace, pair, 52, screen=State.DISCARDED)
     judge_by_gallery(workspace)
     assert [region.id for region in queue(workspace, 10)] == [undecided, clear]
@@ -50,11 +50,11 @@ def test_simulation_answers_its_class_and_split_from_the_masks(workspace, projec
     assert Simulation(project).answer_queue("building", "test", 1, error_rate=1) == (0, 1)
 
 
-def test_every_third_card_checks_the_judge_unless_only_the_undecided_are_asked_for(workspace, pair):
+def test_every_fifth_card_checks_the_judge_unless_only_the_undecided_are_asked_for(workspace, pair):
     teach(workspace, pair)
     clear = {add_region(workspace, pair, place) for place in range(50, 54)}
     for place in range(60, 70):
-        add_region(workspace, pair, place, class_name="tree")
+        add_region(workspace, pair, place, (ROOF, SHADE), class_name="tree")
     judge_by_gallery(workspace)
-    assert [region.id in clear for region in queue(workspace, 7)] == [False, False, True] * 2 + [False]
+    assert [region.id in clear for region in queue(workspace, 11)] == [*[False] * 4, True] * 2 + [False]
     assert clear.isdisjoint(region.id for region in queue(workspace, 7, states=WAITING))

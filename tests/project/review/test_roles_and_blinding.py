@@ -6,6 +6,7 @@ import pytest
 
 from changeboard.errors import ForbiddenError, RefusedError
 from changeboard.project.audits.audits import Audits
+from changeboard.project.datasets.exports import Exports
 from changeboard.project.review import lineage
 from changeboard.project.review.accounts import Accounts
 from changeboard.project.review.browsing import GalleryBrowser
@@ -13,7 +14,7 @@ from changeboard.project.review.cards import Cards
 from changeboard.project.review.scenes import Scenes
 from changeboard.project.review.voting import Voting, independent_opinions, new_event_id
 from changeboard.review.blinding import outline_only, without_verdict
-from changeboard.store import people, regions
+from changeboard.store import audits, people, regions
 from changeboard.types.actors import Actor, Role
 from changeboard.types.regions import Direction, Origin, Region
 from changeboard.types.votes import Answer, Vote
@@ -27,6 +28,7 @@ from tests.support.building import (
     teach,
     vote,
 )
+from tests.support.team import judged_project
 
 IN_A_BLIND_SCENE = {
     "id",
@@ -144,3 +146,28 @@ def test_a_new_field_of_region_is_hidden(workspace, pair):
     place = {"id", "pair_id", "footprint", "cells"}
     assert shown(outline_only(region, "tree", Direction.APPEARED)) == place
     assert shown(without_verdict(region)) == place | {"class_name", "direction", "screen", "judged"}
+
+
+def test_a_reviewer_gets_no_export_while_an_audit_may_ask_them(workspace, project, tmp_path):
+    judged_project(workspace)
+    Exports(project).write("votes", workspace.exports / "votes.csv")
+    audit = Audits(project).start("blind")
+    reviewer = as_person(project, "reviewer", Role.REVIEWER)
+    for attempt in (
+        lambda found: found.write("coco", tmp_path / "out"),
+        lambda found: found.download("votes.csv"),
+    ):
+        with pytest.raises(RefusedError, match="would show you its answers"):
+            attempt(Exports(reviewer))
+    for item in audits.items(workspace.db, audit.id):
+        Voting(reviewer).cast(accept(item.region_id, "reviewer", audit_id=audit.id))
+    assert Exports(reviewer).download("votes.csv").is_file()
+
+
+def test_a_vote_after_an_export_that_held_a_colleagues_is_informed(workspace, pair, project, tmp_path):
+    configure(workspace, "[team]\nvotes = 2")
+    vote(workspace, region_id := add_region(workspace, pair, 0))
+    reviewer = as_person(project, "reviewer", Role.REVIEWER)
+    Exports(reviewer).write("votes", tmp_path / "votes.csv")
+    Voting(reviewer).cast(accept(region_id, "reviewer"))
+    assert [opinion.annotator for opinion in independent_opinions(workspace.db)] == ["first"]

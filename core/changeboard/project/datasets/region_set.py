@@ -49,10 +49,10 @@ class RegionSet:
         return [*kept.values(), *dropped]
 
     def taught_heads(self, *, unverified: bool = False) -> set[str]:
-        """The names of the pairs that taught the heads behind these regions, or behind those without a verdict."""
-        db, features = self._workspace.db, self._workspace.settings.models.features
+        """The names of the pairs that taught the students behind these regions, or behind those without a verdict."""
+        db = self._workspace.db
         names = heads.behind(db, self.snapshot.id if self.snapshot else None, unverified=unverified)
-        return names if self.snapshot else names | heads.taught_by(db, features)
+        return names if self.snapshot else names | heads.taught_by(db)
 
     def require_unchanged(self) -> None:
         if changed := self._workspace.changed(self.with_regions):

@@ -26,7 +26,7 @@ from changeboard.store import examples, pairs, regions, votes
 from changeboard.types.actors import Role
 from changeboard.types.geometry import Box, Footprint
 from changeboard.types.pairs import DATES, PairFiles
-from changeboard.types.regions import Direction, Origin, Proposal, Region, Source, State
+from changeboard.types.regions import UNKNOWN_CLASS, Direction, Origin, Proposal, Region, Source, State
 from changeboard.types.votes import Answer, Verdict, Vote
 
 _MIN_CONTEXT = 280
@@ -74,7 +74,9 @@ class GalleryFile(Service):
         members = [
             region
             for region in examples.decided(self._db)
-            if not region.retired and taught.teaches(region.pair_id, region.footprint.box)
+            if not region.retired
+            and region.final_class != UNKNOWN_CLASS
+            and taught.teaches(region.pair_id, region.footprint.box)
         ]
         if not members:
             raise ChangeboardError("The gallery is empty. Accept or reject some regions in Review first.")
@@ -107,7 +109,8 @@ class GalleryFile(Service):
             class_name=region.final_class,
             direction=region.final_direction,
             accepted=region.state is State.ACCEPTED,
-            wrong_outline=region.wrong_outline or region.origin is Origin.BOX,
+            wrong_outline=region.wrong_outline
+            or (region.origin in (Origin.BOX, Origin.SEGMENT) and region.state is State.ACCEPTED),
             simulated=not (region.verdict_source and region.verdict_source.is_person),
             synthetic=pair.synthetic,
             pair_name=pair.name,

@@ -88,6 +88,7 @@ def _mutable_parts(example: Example) -> tuple[object, ...]:
         example.source,
         example.prior,
         example.scene,
+        example.embedding[0, :4].tobytes(),  # an estimate gives way to the encoder's own
     )
 
 
@@ -103,6 +104,7 @@ def _examples_of(row: sqlite3.Row, crops: Callable[[int], list[Pixels]]) -> list
         prior=row["prior"],
         scene=row["scene"],
         crops=crops,
+        colours=examples.unpacked_colours(row["colours"]),
         read_footprint=partial(
             Footprint.unpack, Box(row["x"], row["y"], row["width"], row["height"]), row["mask"]
         ),

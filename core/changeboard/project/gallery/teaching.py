@@ -27,11 +27,12 @@ class Teaching:
         blocks = self.blocks.get(pair_id)
         return pair_id not in self.held_out and (blocks is None or blocks.teach(box))
 
-    def held_out_in(self, pair: Imagery) -> Mask:
-        mask = np.full((pair.bounds.height, pair.bounds.width), pair.id in self.held_out)
+    def held_out_in(self, pair: Imagery, box: Box) -> Mask:
+        mask = np.full((box.height, box.width), pair.id in self.held_out)
         if blocks := self.blocks.get(pair.id):
             for block in blocks_of(pair.bounds, blocks.side):
-                mask[block.slices] = not blocks.teach(block)
+                if shared := block.intersection(box):
+                    mask[shared.relative_to(box).slices] = not blocks.teach(block)
         return mask
 
 

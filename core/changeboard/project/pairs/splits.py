@@ -59,9 +59,9 @@ class Splits:
         return [pair for pair in chosen if pair.id in taught and pair.split in HELD_OUT_SPLITS]
 
     def _deal(self, scenes: Sequence[Pair]) -> dict[int, str | Blocks]:
-        """Pairs that overlap share a split. Ground that has taught a head is train, and so is something."""
+        """Pairs that overlap share a split. Ground that has taught a student is train, and so is something."""
         settings = self._settings
-        taught = heads.taught_by(self._db, self._workspace.settings.models.features)
+        taught = heads.taught_by(self._db)
         dealt: dict[int, str | Blocks] = {}
         drawn: list[list[Pair]] = []
         for group in _groups(scenes, splits.overlaps(self._db)):

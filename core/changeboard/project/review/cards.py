@@ -17,8 +17,9 @@ from changeboard.types.pairs import DATES, HELD_OUT_SPLITS, Imagery, Pair
 from changeboard.types.regions import MACHINE_DECIDED, UNREVIEWED, WAITING, Region, Source, State
 from changeboard.types.votes import Answer
 
-Pile = Literal["queue", "contested", "audit"]
+Pile = Literal["queue", "contested", "doubted", "audit"]
 _COUNTED = (State.ACCEPTED, State.REJECTED, State.UNSURE, State.BAD_IMAGERY), MACHINE_DECIDED, WAITING
+_RULINGS = ("contested", "doubted")
 _MIN_CONTEXT, _SCORES_SHOWN = 384, 4
 
 
@@ -34,8 +35,9 @@ class Cards(RegionViews):
     ) -> Json:
         """The next cards, `without` those that the browser has."""
         queue, holding = ReviewQueue(self._project), set(without)
-        if pile == "contested":
-            ids, held = [found for found in queue.contested(class_name) if found not in holding][:count], 0
+        if pile in _RULINGS:
+            listed = queue.contested(class_name) if pile == "contested" else queue.doubted(class_name)
+            ids, held = [found for found in listed if found not in holding][:count], 0
         elif pile == "audit":
             ids, held = queue.take_from_audit(count, holding)
         else:
@@ -55,6 +57,9 @@ class Cards(RegionViews):
         if pile == "contested" and self._actor.role.covers(Role.REVIEWER):
             left = len(ReviewQueue(self._project).contested())
             return {"done": 0, "total": left, "text": f"{left} to adjudicate"}
+        if pile == "doubted" and self._actor.role.covers(Role.REVIEWER):
+            left = len(ReviewQueue(self._project).doubted(class_name))
+            return {"done": 0, "total": left, "text": f"{left} for a second look"}
         counts = summary.state_counts(db, class_name)
         reviewed, judged, waiting = (sum(counts[state] for state in states) for states in _COUNTED)
         text = f"{reviewed} with a verdict · {judged} judged · {waiting} waiting"
@@ -73,7 +78,7 @@ class Cards(RegionViews):
         counted = [] if hidden else counting(self._db, region.id)
         # A plain vote would not move such a verdict, so a reviewer's is a ruling.
         fixed = "gold" if people.is_gold(self._db, region.id) else ruling_of(counted) and "settled"
-        adjudicating = (pile == "contested" or fixed) and self._actor.role.covers(Role.REVIEWER)
+        adjudicating = (pile in _RULINGS or fixed) and self._actor.role.covers(Role.REVIEWER)
         accepting = [vote for vote in counted if vote.answer is Answer.ACCEPT]
         if region.verdict_of is None and len(region.claims) > 1:
             # A vote answers the region's own claim, which must not change on screen as the judge changes its mind.
@@ -140,7 +145,12 @@ class Cards(RegionViews):
         ranked = sorted(before, key=lambda name: (name != region.class_name, -max(before[name], after[name])))
         rows = [{"class_name": n, "before": before[n], "after": after[n]} for n in ranked[:_SCORES_SHOWN]]
         said = {key: found.payload[key] for key in ("outcome", "reason")}
-        return {"model": found.model, "rows": rows, **said}
+        return {
+            "model": found.model,
+            "rows": rows,
+            "estimated": found.payload.get("estimated", False),
+            **said,
+        }
 
     def _judgement(self, region: Region) -> Json | None:
         if not region.judged or (found := evidence.latest(self._db, region.id, "judge")) is None:

@@ -1,25 +1,38 @@
 """Put new regions in the place of old ones, and pass the verdicts on."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from changeboard.review import lineage as rules
 from changeboard.store import examples, lineage, regions
 from changeboard.store.database import Database
 from changeboard.types.geometry import Box
 from changeboard.types.pairs import Pair
-from changeboard.types.regions import Origin, Proposal, Region
+from changeboard.types.regions import Direction, Origin, Proposal, Region
 
 _REACH = 1024
 
 
-def replace_proposals(db: Database, pair: Pair, proposals: Sequence[Proposal]) -> list[tuple[int, Proposal]]:
-    """Make these the machine's current regions of a pair, and return those taken, with their ids."""
+def replace_proposals(
+    db: Database,
+    pair: Pair,
+    proposals: Sequence[Proposal],
+    untouched: Collection[str] = (),
+    unmodified: Collection[str] = (),
+) -> list[tuple[int, Proposal]]:
+    """Make these the machine's current regions of a pair, and return those taken, with their ids.
+
+    The `untouched` classes keep their regions, and the `unmodified` ones, whose detector knows no such direction,
+    keep those that are `modified`.
+    """
     with db.transaction():
         present = regions.current(db, pair_id=pair.id)
+        altered = [r for r in present if r.direction is Direction.MODIFIED and r.class_name in unmodified]
+        proposals = [proposal for proposal in proposals if not rules.is_part_of(proposal, altered)]
         proposals = rules.admitted(proposals, present, lineage.replaced_proposals(db, pair.id))
         taken = [(regions.add(db, pair, proposal, Origin.MACHINE), proposal) for proposal in proposals]
         taken_ids = {region_id for region_id, _ in taken}
         outgoing = [r for r in present if r.origin is Origin.MACHINE and r.id not in taken_ids]
+        outgoing = [r for r in outgoing if r.class_name not in untouched and r not in altered]
         regions.set_current(db, [region.id for region in outgoing], False)
         _inherit(db, pair.id)
         successors = [r for r in regions.current(db, pair_id=pair.id) if r.id in taken_ids]
@@ -30,6 +43,7 @@ def replace_proposals(db: Database, pair: Pair, proposals: Sequence[Proposal]) -
             if not _restore(db, old, successors):
                 heirs = [new.id for new in successors if rules.succeeds(new, old)]
                 lineage.link(db, old.id, heirs, by_person=False)
+        settle_segments(db, pair.id)
     return taken
 
 
@@ -53,6 +67,15 @@ def follow_vote(db: Database, region: Region) -> None:
     _inherit(db, region.pair_id, near=box.padded(max(box.width, box.height)))
     if dropped and region.id not in lineage.replaced_by_people(db):
         _restore(db, regions.get(db, region.id), regions.current(db, pair_id=region.pair_id))
+    settle_segments(db, region.pair_id)
+
+
+def settle_segments(db: Database, pair_id: int) -> None:
+    if segments := regions.segments(db, pair_id):
+        current, replaced = regions.current(db, pair_id=pair_id), lineage.replaced_by_people(db)
+        for segment in segments:
+            if (segment.id not in replaced and rules.stands(segment, current)) != segment.is_current:
+                regions.set_current(db, [segment.id], not segment.is_current)
 
 
 def _inherit(db: Database, pair_id: int, near: Box | None = None) -> None:

@@ -1,6 +1,7 @@
 """Choose one person's next regions: second opinions, new regions and gold, or an audit's sample."""
 
 import random
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from functools import partial
 from itertools import islice
@@ -10,10 +11,19 @@ from changeboard.judge.gallery import Gallery
 from changeboard.project.gallery.teaching import teaching
 from changeboard.project.service import Service, needs
 from changeboard.project.workspace import Workspace
-from changeboard.review.queue import at_random, least_certain, most_instructive, with_gold, with_spot_checks
-from changeboard.store import audits, examples, leases, people, pools, regions
+from changeboard.review.queue import (
+    SHORTLIST,
+    at_random,
+    in_turns,
+    least_certain,
+    most_instructive,
+    with_gold,
+    with_spot_checks,
+)
+from changeboard.store import audits, examples, jobs, leases, people, pools, regions, shortlist
 from changeboard.types.actors import Role
 from changeboard.types.geometry import Floats
+from changeboard.types.jobs import RefreshJob
 from changeboard.types.regions import MACHINE_DECIDED, UNREVIEWED, WAITING, QueueCandidate, Region, State
 
 _ATTEMPTS = 3
@@ -30,7 +40,7 @@ def next_regions(
     without: Collection[int] = (),
     seed: int = 0,
 ) -> list[Region]:
-    """Regions that nothing has decided come first, mixed with spot checks of the judge."""
+    """The learners' shortlists come first, then regions that nothing has decided, mixed with spot checks."""
     db, held_out = workspace.db, teaching(workspace).held_out
 
     def similarities(pool: Sequence[QueueCandidate]) -> tuple[Floats, Floats]:
@@ -39,12 +49,22 @@ def next_regions(
 
     chosen: list[int] = []
     skipped = {*without, *leases.in_open_audit(db)}
+    listed: dict[str, list[int]] = defaultdict(list)
+    for found in shortlist.unanswered(db) if set(WAITING) <= set(states) else ():
+        wanted = class_name in (None, found.class_name) and (pair_ids is None or found.pair_id in pair_ids)
+        if wanted and found.region_id not in skipped and (found.is_segment or found.state in states):
+            listed[found.class_name].append(found.region_id)
+    first = list(in_turns(*listed.values()))
+    skipped.update(first)
     for tier in ([s for s in states if s in WAITING], [s for s in states if s not in WAITING]):
         if tier and len(chosen) < count:
             groups = pools.groups(db, class_name, tier, pair_ids, skipped)
             ids = least_certain(groups, count, seed, len(skipped))
             pool = pools.candidates(db, ids, workspace.settings.models.features)
             chosen += islice(most_instructive(pool, held_out, similarities), count - len(chosen))
+    # Without a choice of class, every third card is left to the classes that have no learner yet.
+    chosen = [*first, *chosen] if class_name else list(in_turns(chosen, first[::2], first[1::2]))
+    del chosen[count:]
     if set(states) >= set(UNREVIEWED):
         skipped.update(chosen)
         groups = pools.groups(db, class_name, MACHINE_DECIDED, pair_ids, skipped)
@@ -88,6 +108,8 @@ class ReviewQueue(Service):
             tried.update(offered)
             if len(won) == len(offered):
                 break
+        if set(WAITING) <= set(states):
+            self._ask_for_cards(class_name, {*taken, *holding})
         if name and not self._actor.role.covers(Role.REVIEWER):
             gold = [found for found in people.unanswered_gold(db, name, class_name) if found not in holding]
             taken = list(with_gold(taken, gold, self._workspace.settings.team.gold_share))
@@ -116,6 +138,22 @@ class ReviewQueue(Service):
         """The regions that have all their votes, and await a reviewer."""
         counts = leases.vote_counts(self._db, leases.contested(self._db, class_name), None)
         return [count.region_id for count in counts if not self._blinding.overlap.lacks_votes(count)]
+
+    @needs(Role.REVIEWER)
+    def doubted(self, class_name: str | None = None) -> list[int]:
+        """The regions whose one verdict the other verdicts contradict, the most doubted first."""
+        found = regions.with_ids(self._db, shortlist.doubted(self._db, class_name))
+        return [region.id for region in found if not self._blinding.hides(region)]
+
+    def _ask_for_cards(self, class_name: str | None, dealt: Collection[int]) -> None:
+        """A chosen class gets cards even before it has an example, so it cannot wait for a vote to ask for them."""
+        ready = [
+            q
+            for q in shortlist.unanswered(self._db)
+            if q.class_name == class_name and q.region_id not in dealt
+        ]
+        if class_name and 2 * len(ready) <= SHORTLIST and (self._workspace.cache / "segments").exists():
+            jobs.enqueue(self._db, RefreshJob(chosen=class_name))
 
     def release(self, holding: Collection[int] = ()) -> None:
         if self._actor.name:

@@ -14,8 +14,9 @@ from changeboard.language.claims import claim
 from changeboard.project.review.voting import counting
 from changeboard.project.service import Service
 from changeboard.store import examples, pairs
+from changeboard.taxonomy import LandClass
 from changeboard.types.geometry import Footprint
-from changeboard.types.regions import Region, Source
+from changeboard.types.regions import Direction, Region, Source
 
 Json = dict[str, Any]
 _LARGEST_TRACED = 4096
@@ -28,6 +29,11 @@ def outline(footprint: Footprint) -> list[list[list[float]]]:
     rings = [step * ring for ring in measure.find_contours(np.pad(footprint.mask[::step, ::step], 1), 0.5)]
     lines = (shapely.linestrings(ring[:, ::-1] + corner).simplify(0.8) for ring in rings)
     return [shapely.get_coordinates(line).tolist() for line in lines]
+
+
+def class_view(found: LandClass) -> Json:
+    claims = {direction: claim(found, direction) for direction in Direction}
+    return {"name": found.name, "colour": found.colour, "background": found.background, "claims": claims}
 
 
 class RegionViews(Service):

@@ -20,7 +20,7 @@ from changeboard.store import accounts, audits, jobs, leases, people, regions, v
 from changeboard.store.database import Database
 from changeboard.types.actors import Role
 from changeboard.types.jobs import RefreshJob
-from changeboard.types.regions import Region, Source
+from changeboard.types.regions import UNKNOWN_CLASS, Region, Source
 from changeboard.types.votes import Answer, LoggedVote, Opinion, Vote
 
 if TYPE_CHECKING:
@@ -129,6 +129,8 @@ def cast(workspace: Workspace, vote: Vote) -> None:
             raise RefusedError(
                 "Only an accepting vote can correct a class, direction or outline. Vote again."
             )
+        if vote.answer is Answer.ACCEPT and vote.claim_on(region)[0] == UNKNOWN_CLASS:
+            raise RefusedError("This change has no class yet. Accept it with a class, or reject it.")
         if vote.class_name and vote.class_name not in (region.class_name, region.final_class):
             workspace.taxonomy.require(vote.class_name)
         _check_audit(db, vote, (_undone_by(db, vote) or vote).audit_id)

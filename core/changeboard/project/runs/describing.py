@@ -1,7 +1,7 @@
 """Embed and screen stored regions."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -15,10 +15,12 @@ from changeboard.files import digest
 from changeboard.plugins import description_of, name_of
 from changeboard.project.runs.fitting import awaits_outline
 from changeboard.project.workspace import Workspace
-from changeboard.store import evidence, examples, regions
-from changeboard.types.geometry import Box
-from changeboard.types.pairs import DATES, Imagery
+from changeboard.store import evidence, examples, pairs, regions
+from changeboard.types.geometry import Box, Footprint
+from changeboard.types.pairs import DATES, Imagery, Pair
 from changeboard.types.regions import Evidence, Origin, Region, Stage
+
+_CROP, _CROP_MARGIN = 280, 16
 
 
 class Describer:
@@ -45,8 +47,7 @@ class Describer:
         A drawn box waits until it is among the `fitted`. `by_people` leaves alone what a run is working on.
         """
         db, features = self._workspace.db, self._workspace.settings.models.features
-        scale = scale_for(self.encoder, self._workspace.metres_of(imagery))
-        key = evidence.key_of(self._stage) if scale == 1 else digest(evidence.key_of(self._stage), scale)
+        scale, key = self._scale(imagery), self._key(imagery)
         unembedded = {
             region.id: region for region in examples.lacking_embedding(db, features, imagery.id, scale)
         }
@@ -62,9 +63,9 @@ class Describer:
             )
             for region in (unembedded | unscreened).values()
             if region.id in fitted or not awaits_outline(region)
-            if not by_people or region.verdict_of or region.origin is not Origin.MACHINE
+            if not by_people or region.verdict_of or not region.origin.by_machine
         }
-        found = self._completed(imagery, due, scale)
+        found = dict(zip(due, self.completed(imagery, [(r.footprint, due[r]) for r in due]), strict=True))
         with db.transaction():
             for region, description in found.items():
                 if region.id in unembedded:
@@ -72,6 +73,29 @@ class Describer:
                 if region.id in unscreened:
                     self._screen(region, description, key)
         return bool(due)
+
+    def store(self, imagery: Imagery, region: Region, description: Description) -> None:
+        with self._workspace.db.transaction():
+            self._store_embedding(
+                region, description, self._workspace.settings.models.features, self._scale(imagery)
+            )
+            self._screen(region, description, self._key(imagery))
+
+    def replace_estimates(self, region_ids: Sequence[int]) -> None:
+        """Show the encoder those of these regions that only a student has described."""
+        db = self._workspace.db
+        for region in regions.with_ids(
+            db, [found for found in region_ids if examples.is_estimated(db, found)]
+        ):
+            imagery = pairs.imagery_of(db, region.pair_id)
+            self.store(imagery, region, *self.completed(imagery, [(region.footprint, Description())]))
+
+    def _scale(self, imagery: Imagery) -> float:
+        return scale_for(self.encoder, self._workspace.metres_of(imagery))
+
+    def _key(self, imagery: Imagery) -> str:
+        key, scale = evidence.key_of(self._stage), self._scale(imagery)
+        return key if scale == 1 else digest(key, scale)
 
     def _detectors_word(self, region: Region) -> Evidence | None:
         """Its last screening, if that went by a detector's scores, which the next detector's replace."""
@@ -88,21 +112,22 @@ class Describer:
             return Description(vector, last.payload["scores"], last.model)
         return Description(vector)
 
-    def _completed(
-        self, imagery: Imagery, due: Mapping[Region, Description], scale: float
-    ) -> dict[Region, Description]:
-        """Each region is seen in the section that proposed it, whose features are in the cache."""
-        sections, found = sections_of(imagery.bounds, scale), dict(due)
-        members: dict[Box, list[Region]] = defaultdict(list)
-        for region, description in due.items():
+    def completed(self, imagery: Imagery, due: Sequence[tuple[Footprint, Description]]) -> list[Description]:
+        """Each is seen in the section that proposed it, whose features are cached; if a student did, in a crop."""
+        scale, found = self._scale(imagery), [description for _, description in due]
+        sections, members = sections_of(imagery.bounds, scale), defaultdict[Box, list[int]](list)
+        by_student = isinstance(imagery, Pair) and imagery.proposal_key and imagery.base_key is None
+        for at, (footprint, description) in enumerate(due):
             if description.embedding is None or description.scores is None:
-                members[home_of(region.footprint, sections).window].append(region)
+                box, own = home_of(footprint, sections).window, footprint.box
+                side = max(round(_CROP / scale), max(own.width, own.height) + 2 * _CROP_MARGIN)
+                members[own.square_around(side, box) if by_student else box].append(at)
         for box, inside in members.items():
-            cut = {region.footprint.cut_to(box).shifted(-box.x, -box.y): due[region] for region in inside}
-            described = describe(
-                self.encoder, self._workspace.window(imagery, box), self._workspace.taxonomy.classes, cut
-            )
-            found.update(zip(inside, described.values(), strict=True))
+            cut = {due[at][0].cut_to(box).shifted(-box.x, -box.y): due[at][1] for at in inside}
+            window = self._workspace.window(imagery, box)
+            described = describe(self.encoder, window, self._workspace.taxonomy.classes, cut)
+            for at, description in zip(inside, described.values(), strict=True):
+                found[at] = description
         return found
 
     def _store_embedding(self, region: Region, description: Description, features: str, scale: float) -> None:
@@ -116,15 +141,24 @@ class Describer:
                 f"An embedding of shape {vector.shape} is not finite, or not the gallery's (2, {width}). "
                 "Name the encoder that makes such embeddings as plugins.encoder."
             )
-        examples.set_embedding(self._workspace.db, region, features, vector, scale)
+        examples.set_embedding(
+            self._workspace.db,
+            region,
+            features,
+            vector,
+            scale,
+            description.colours,
+            estimated=description.estimated,
+        )
 
     def _screen(self, region: Region, description: Description, key: str) -> None:
         given, names = description.scores or {}, self._workspace.taxonomy.names
         scores = {date: {name: float(f"{given[date].get(name, 0):.4g}") for name in names} for date in DATES}
-        result = screen(scores, region.class_name, region.direction, self._settings, learned=region.prior > 0)
+        learned = region.prior > 0 or region.origin is Origin.SEGMENT
+        result = screen(scores, region.class_name, region.direction, self._settings, learned=learned)
         payload: dict[str, object] = {"outcome": result.outcome, "reason": result.reason, "scores": scores}
         stage = self._stage
         if description.scored_by:
-            payload["by_detector"] = True
+            payload |= {"by_detector": True, "estimated": description.estimated}
             stage = replace(stage, model=description.scored_by, settings=self._settings.model_dump())
         evidence.record_screening(self._workspace.db, region.id, stage, result.outcome, payload, key)

@@ -21,10 +21,12 @@ from changeboard.plugins import name_of
 from changeboard.progress import Progress, silent
 from changeboard.project.gallery.loading import LiveGallery
 from changeboard.project.gallery.teaching import teaching
+from changeboard.project.review.lineage import settle_segments
 from changeboard.project.workspace import Workspace
+from changeboard.review.lineage import is_part_of
 from changeboard.store import evidence, examples, pairs, regions
 from changeboard.types.pairs import Imagery
-from changeboard.types.regions import Region, Stage, State
+from changeboard.types.regions import ACCEPTED, Proposal, Region, Stage, State
 
 SLICE = 2000
 """The regions that one job judges again, before other jobs have their turn."""
@@ -56,6 +58,11 @@ class Judging:
         self._judge(due, progress)
         self._reached = due[-1] if len(due) == SLICE else 0
         return len(due) == SLICE
+
+    def judge_these(self, region_ids: Sequence[int]) -> None:
+        """Also those that are not current."""
+        self._waiting(limit=0)
+        self._judge(region_ids, silent)
 
     def estimate(self) -> str | None:
         """What the waiting regions will cost, if the judge can say."""
@@ -89,6 +96,7 @@ class Judging:
             with self._db.transaction():
                 for (region, case), assessments in zip(cases.items(), assessed, strict=True):
                     ruling = rule(list(case.hypotheses), assessments, self.settings.judge)
+                    ruling = self._without_double_count(region, ruling)
                     failed = any(assessment.failed for assessment in assessments)
                     self._record(region, ruling, _described(case, assessments, ruling), ask_again=failed)
                 for region in filter(self._skips, due):
@@ -98,7 +106,29 @@ class Judging:
                         Ruling("accepted", Hypothesis(region.class_name, region.direction), reason, 0),
                         [],
                     )
+                for pair_id in {region.pair_id for region in due}:
+                    settle_segments(self._db, pair_id)
         return len(region_ids)
+
+    def _without_double_count(self, region: Region, ruling: Ruling) -> Ruling:
+        """A region is not accepted as another class where that class has the change already."""
+        if (
+            ruling.outcome != "accepted"
+            or not (winner := ruling.winner)
+            or winner.class_name == region.class_name
+        ):
+            return ruling
+        others = [r for r in regions.current(self._db, pair_id=region.pair_id) if r.id != region.id]
+        read = Proposal(winner.class_name, winner.direction, region.footprint)
+        touched = (
+            Proposal(r.final_class, r.final_direction, r.footprint) for r in others if r.state in ACCEPTED
+        )
+        as_winner = [replace(region, final_class=winner.class_name, state=State.PASSED)]
+        if not is_part_of(read, others) and not any(is_part_of(found, as_winner) for found in touched):
+            return ruling
+        return Ruling(
+            "rejected", winner, f"It is {winner.class_name}, which has a region there.", ruling.uncertainty
+        )
 
     def _skips(self, region: Region) -> bool:
         return region.screen is State.PASSED and not self.settings.judge.judge_passed
@@ -146,6 +176,7 @@ def case_of(workspace: Workspace, imagery: Imagery, region: Region) -> Case | No
         screening.payload["scores"],
         region.prior,
         crops,
+        colours=examples.colours(workspace.db, region.id),
     )
 
 

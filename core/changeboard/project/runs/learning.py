@@ -1,36 +1,31 @@
-"""Train a detector for a class, examine it against the one in use, and keep it if it is no worse."""
+"""Train a student, examine it against what proposes now, and keep it for each class where it is no worse."""
 
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-import numpy as np
-
-from changeboard.detect.detector import Detector, changed_pixels, scale_for
+from changeboard.detect.detector import Detector
 from changeboard.errors import ChangeboardError, ModelError, RefusedError
 from changeboard.files import replacing
 from changeboard.models.memory import within_memory
 from changeboard.progress import Progress, silent
-from changeboard.project.gallery.teaching import teaching
 from changeboard.project.pairs.splits import Splits
-from changeboard.project.runs.training_sets import (
-    MaskTrainingSet,
-    TrainingSet,
-    VerdictTrainingSet,
-    fits_memory,
-)
+from changeboard.project.runs.describing import Describer
+from changeboard.project.runs.proposing import context_of
+from changeboard.project.runs.training_data import TrainingData
+from changeboard.project.runs.training_sets import MaskTrainingSet, TrainingSet, VerdictTrainingSet
 from changeboard.project.service import Service, needs
-from changeboard.store import heads
+from changeboard.store import heads, pairs
 from changeboard.store.heads import HeadRecord
-from changeboard.train.labels import LabelledWindow
 from changeboard.train.trainer import CombinedDetector, Learned, Trainer, TrainingTask
 from changeboard.types.actors import Role
-from changeboard.types.pairs import Imagery
+
+_MEASURE = "pixel F1 on the held-back ground"
 
 
 @dataclass(frozen=True)
 class LearningReport:
-    """`before` and `after` are the marks, by `measure`, of what proposed until now and of the new head."""
+    """`before` and `after` are the marks, by `measure`, of what proposed until now and of the new student."""
 
     class_name: str
     source: str
@@ -39,11 +34,18 @@ class LearningReport:
     after: float
     kept: bool
     verdicts: int
+    invented: float
+    """The share of the new student's examined area that is no change."""
+    missed: float
+    """The share of the held-back change that it does not find."""
 
     @property
     def summary(self) -> str:
         marks = f"{self.measure} is {self.after:.2f} with it, {self.before:.2f} without"
-        return f"{self.class_name}: the new head is {'kept' if self.kept else 'not kept'}; {marks}."
+        errors = f"it invents {self.invented:.0%} and misses {self.missed:.0%}"
+        return (
+            f"{self.class_name}: the new student is {'kept' if self.kept else 'not kept'}; {marks}; {errors}."
+        )
 
 
 class Learning(Service):
@@ -58,7 +60,7 @@ class Learning(Service):
         trainer: Trainer | None = None,
         progress: Progress = silent,
     ) -> list[LearningReport]:
-        """A kept head proposes from the next run on."""
+        """A kept student proposes from the next run on."""
         workspace, models = self._workspace, self._project._models
         names = [class_name or "building"] if class_name or from_masks else workspace.taxonomy.target_names
         classes = list(map(workspace.taxonomy.require, names))
@@ -67,13 +69,13 @@ class Learning(Service):
             within_memory(),
         ):
             Splits(workspace).fix(progress)
-            models.encoder()  # settles the key of the embeddings
+            describer = Describer(workspace, models.encoder())
             base, gallery = models.detector(detector), self._project._gallery.get()
             sets: dict[str, TrainingSet] = {
-                name: MaskTrainingSet(workspace)
+                found.name: MaskTrainingSet(workspace)
                 if from_masks
-                else VerdictTrainingSet(workspace, gallery, name)
-                for name in names
+                else VerdictTrainingSet(workspace, gallery, describer, found)
+                for found in classes
             }
             if all(found.lacks() for found in sets.values()):
                 name = max(sets, key=lambda name: sets[name].verdicts)
@@ -81,130 +83,121 @@ class Learning(Service):
                 raise ChangeboardError(
                     f"Nothing can be learned yet for {name}: {sets[name].lacks()}. {remedy}"
                 )
-            tasks = [
-                TrainingTask(found, base, from_masks, seed)
-                for found in classes
-                if not sets[found.name].lacks()
-            ]
-            return [
-                self._train(models.trainer(trainer), task, sets[task.land_class.name], progress)
-                for task in tasks
-            ]
+            sets = {name: found for name, found in sets.items() if not found.lacks()}
+            trainer, in_use = models.trainer(trainer), heads.in_use(self._db)
+            own = [record for record in in_use.values() if record.trainer == trainer.fingerprint]
+            task = TrainingTask(
+                [found for found in classes if found.name in sets],
+                base,
+                [
+                    found
+                    for found in workspace.taxonomy.targets
+                    if found.name not in sets.keys() | in_use.keys()
+                ],
+                context_of(workspace, base),
+                self._loaded(max(own, key=lambda r: (r.class_name in sets, r.id)), trainer, base)
+                if own
+                else None,
+                seed,
+            )
+            return self._train(trainer, task, sets, progress)
 
     def detector(self, own: Detector | None = None, trainer: Trainer | None = None) -> CombinedDetector:
-        """The base detector, with the heads in use in its place for their classes."""
-        models, learned = self._project._models, {}
+        """The base detector, with the students in use in its place for their classes."""
+        models, loaded, learned = self._project._models, dict[str, Detector](), {}
         base = models.detector(own)
-        for name, record in self._in_use().items():
-            if (found := self._loaded(record, models.trainer(trainer), base)) is None:
+        for record in sorted(heads.in_use(self._db).values(), key=lambda record: record.id):
+            if record.trainer is None:
+                continue
+            if record.trainer != models.trainer(trainer).fingerprint:
                 raise ModelError(
-                    f"The head of {name} was learned by the trainer {record.trainer}. Use that trainer, "
-                    "or drop the head with `roll_back()` or `changeboard learn --rollback`."
+                    f"{record.class_name} was learned by the trainer {record.trainer}. Use that trainer, "
+                    "or drop its result with `roll_back()` or `changeboard learn --rollback`."
                 )
-            learned[name] = Learned(found, record.file, record.prior)
+            if record.file not in loaded:
+                loaded[record.file] = self._loaded(record, models.trainer(trainer), base)
+            learned[record.class_name] = Learned(loaded[record.file], record.prior)
         return CombinedDetector(base, learned)
 
-    def newest_head(self, class_name: str | None = None) -> HeadRecord | None:
-        in_use = [head for head in self._in_use().values() if class_name in (None, head.class_name)]
-        return max(in_use, key=lambda head: head.id, default=None)
+    def newest(self, class_name: str | None = None) -> list[HeadRecord]:
+        """A record for each class that the newest student in use proposes; with a class, for that one alone."""
+        in_use = [head for head in heads.in_use(self._db).values() if class_name in (None, head.class_name)]
+        return [head for head in in_use if head.file == max(in_use, key=lambda head: head.id).file]
 
     @needs(Role.ADMIN)
     def roll_back(
         self,
         class_name: str | None = None,
         *,
-        head_id: int | None = None,
+        file: str | None = None,
         wait: bool = True,
         progress: Progress = silent,
     ) -> str:
-        """Drop the newest head in use, or that of one class, and return its class. `head_id` is the one meant."""
+        """Drop the newest student in use, or that of one class, and return its classes. `file` is the one meant."""
 
         def on_wait() -> None:
             if not wait:
-                raise RefusedError("A run is using that head. Roll back when it has finished.")
+                raise RefusedError("A run is using that student. Roll back when it has finished.")
             progress("Waiting for another run to finish", 0, 0)
 
-        with self._workspace.pipeline_lock(on_wait):
-            if (newest := self.newest_head(class_name)) is None or head_id not in (None, newest.id):
-                raise ChangeboardError("No such learned head is in use, so there is nothing to roll back.")
-            heads.roll_back(self._db, newest)
-        return newest.class_name
+        with self._workspace.pipeline_lock(on_wait), self._db.transaction():
+            if not (newest := self.newest(class_name)) or file not in (None, newest[0].file):
+                raise ChangeboardError("No such student is in use, so there is nothing to roll back.")
+            for record in newest:
+                heads.roll_back(self._db, record)
+            pairs.outdate_base(self._db)
+        return ", ".join(record.class_name for record in newest)
 
-    def _in_use(self) -> dict[str, HeadRecord]:
-        return heads.in_use(self._db, self._workspace.settings.models.features)
-
-    def _loaded(self, record: HeadRecord, trainer: Trainer, base: Detector) -> Detector | None:
-        """None if another trainer made it."""
-        task = TrainingTask(
-            self._workspace.taxonomy.get(record.class_name), base, record.taught_by == heads.MASKS
-        )
-        return (
-            trainer.load(self._workspace.root / record.file, task)
-            if record.trainer == trainer.fingerprint
-            else None
+    def _loaded(self, record: HeadRecord, trainer: Trainer, base: Detector) -> Detector:
+        workspace = self._workspace
+        classes = [workspace.taxonomy.get(name) for name in heads.classes_of(self._db, record.file)]
+        return trainer.load(
+            workspace.root / record.file, TrainingTask(classes, base, context=context_of(workspace, base))
         )
 
     def _train(
-        self, trainer: Trainer, task: TrainingTask, taught: TrainingSet, progress: Progress
-    ) -> LearningReport:
-        workspace, name, used = self._workspace, task.land_class.name, list[Imagery]()
-        readers = (trainer, task.base)
-        usable = [
-            pair
-            for pair in taught.imagery
-            if workspace.serves(pair, *readers)
-            and fits_memory(pair, scale_for(trainer, workspace.metres_of(pair)))
-        ]
-
-        def windows() -> Iterator[LabelledWindow]:
-            for pair in usable:
-                progress(f"Gathering what is known of {name}", len(used), len(usable))
-                used.append(pair)
-                held_out = teaching(workspace).held_out_in(pair)
-                window = workspace.window(pair, pair.bounds, *readers).without(held_out)
-                yield LabelledWindow(window, taught.labels(pair)).scaled(scale_for(trainer, window.metres))
-
-        trained, record = trainer.fit(windows(), task, progress), self._in_use().get(name)
-        present = (record and self._loaded(record, trainer, task.base)) or task.base
-        before, after = self._examine([present, trained], task, taught, used or usable, progress)
-        report = LearningReport(
-            name, taught.source, taught.measure, before, after, before <= after > 0, taught.verdicts
-        )
+        self, trainer: Trainer, task: TrainingTask, sets: Mapping[str, TrainingSet], progress: Progress
+    ) -> list[LearningReport]:
+        data = TrainingData(self._workspace, sets, task, trainer)
+        trained, reports = trainer.fit(data.windows(progress), task, progress), []
+        for name, (before, after) in data.examine(trained, progress).items():
+            kept, taught = before.f1 <= after.f1 > 0, sets[name]
+            invented, missed = (part / max(part + after.found, 1) for part in (after.invented, after.missed))
+            reports.append(
+                LearningReport(
+                    name,
+                    taught.source,
+                    _MEASURE,
+                    before.f1,
+                    after.f1,
+                    kept,
+                    taught.verdicts,
+                    invented,
+                    missed,
+                )
+            )
         file = f"heads/{uuid.uuid4().hex}.safetensors"
-        if report.kept:
-            with replacing(workspace.root / file) as partial:
+        if any(report.kept for report in reports):
+            with replacing(self._workspace.root / file) as partial:
                 trainer.save(trained, partial)
                 if not partial.is_file():
                     raise ModelError(
                         "The trainer saved nothing at its path. Write one file under that very name."
                     )
-        about = {"pairs": [pair.name for pair in used], "seed": task.seed, "trainer": trainer.fingerprint}
-        heads.add(
-            self._db,
-            class_name=name,
-            file=file,
-            backbone=workspace.settings.models.features,
-            taught_by=taught.source,
-            kept=report.kept,
-            report=vars(report) | about,
-        )
-        return report
-
-    def _examine(
-        self,
-        detectors: Sequence[Detector],
-        task: TrainingTask,
-        taught: TrainingSet,
-        used: Sequence[Imagery],
-        progress: Progress,
-    ) -> list[float]:
-        """Each one's mark on the held-back part."""
-        points, classes = np.zeros((len(detectors), 2)), self._workspace.taxonomy.classes
-        for done, pair in enumerate(used):
-            progress("Examining the new head", done, len(used))
-            window = self._workspace.window(pair, pair.bounds, *detectors)
-            points += [
-                taught.examine(pair, changed_pixels(each, window, classes, task.land_class))
-                for each in detectors
-            ]
-        return list(map(float, points[:, 0] / np.maximum(points[:, 1], 1)))
+        # A student that went on from an earlier one has seen that one's ground too.
+        used = {block.pair.name: block.pair.scene for block in data.blocks}
+        earlier = [head.report for head in heads.in_use(self._db).values() if task.earlier]
+        about = {
+            "pairs": sorted({*used, *(name for report in earlier for name in report["pairs"])}),
+            "scenes": sorted(
+                {*used.values(), *(scene for report in earlier for scene in report.get("scenes", ()))}
+            ),
+            "seed": task.seed,
+            "trainer": trainer.fingerprint,
+        }
+        with self._db.transaction():
+            for report in reports:
+                heads.add(
+                    self._db, report.class_name, file, report.source, vars(report) | about, kept=report.kept
+                )
+        return reports

@@ -33,6 +33,8 @@ class Models:
         self._networks: Networks | None = None
         self.judging: Judging | None = None
         """Kept between refreshes, with its fitted judge."""
+        self.exhausted: dict[str, tuple[int, str | None]] = {}
+        """The classes for which no further card was found, with the gallery's revision and the chosen class then."""
         self.own_judge: Judge | None = None
         """The caller's, from the last run, so that votes do not undo its decisions."""
 
@@ -44,7 +46,7 @@ class Models:
         same = kept and (kept.settings, kept.taxonomy) == (workspace.settings, workspace.taxonomy)
         if kept and same and not any(weights.changed for weights in kept.identified.values()):
             return kept
-        # The backbone comes first, since the keys of the embeddings and of the heads depend on it.
+        # The backbone comes first, since the key of the embeddings depends on it.
         name = workspace.settings.models.backbone
         unrecorded = name not in read_lock(workspace.root) and name not in PINNED
         backbone = identify_locked(name, workspace.root)
@@ -92,9 +94,9 @@ class Models:
     def trainer(self, own: "Trainer | None" = None) -> "Trainer":
         if found := self._plugin("trainer", own):
             return found  # type: ignore[no-any-return]
-        from changeboard.train.head_trainer import HeadTrainer
+        from changeboard.train.student_trainer import StudentTrainer
 
-        return HeadTrainer(self._segmenting())
+        return StudentTrainer(self.networks)
 
     def writer(self, name: str) -> "Gemini | LocalModel":
         """`gemini`, `local` for the judge's local model, or any vision-language model by name or folder."""

@@ -9,7 +9,7 @@ from functools import partial
 from threadpoolctl import threadpool_limits
 
 from changeboard.detect.cluster import spread
-from changeboard.detect.detector import Detector
+from changeboard.detect.detector import Detector, explores_of
 from changeboard.detect.encoding import DescribedDetection
 from changeboard.detect.sections import Section
 from changeboard.errors import ImageryError
@@ -20,16 +20,21 @@ from changeboard.judge.language_judge import Usage
 from changeboard.models.memory import OutOfMemoryError, within_memory
 from changeboard.progress import Progress, silent
 from changeboard.project.pairs.splits import Splits
+from changeboard.project.runs.blocks import SegmentCache
 from changeboard.project.runs.describing import Describer
+from changeboard.project.runs.first_pass import pixels_left, varied_sample
 from changeboard.project.runs.fitting import BoxFitter
 from changeboard.project.runs.judging import Judging
 from changeboard.project.runs.learning import Learning
 from changeboard.project.runs.proposing import Proposer
+from changeboard.project.runs.shortlisting import Shortlister
 from changeboard.project.service import Service, needs
-from changeboard.store import examples, pairs, summary
-from changeboard.train.trainer import Trainer
+from changeboard.store import examples, heads, jobs, leases, pairs, regions, shortlist, summary
+from changeboard.train.trainer import Plan, Trainer
 from changeboard.types.actors import Role
+from changeboard.types.jobs import RefreshJob
 from changeboard.types.pairs import Pair
+from changeboard.types.regions import UNKNOWN_CLASS
 
 _Found = Mapping[Section, DescribedDetection | None]
 
@@ -42,12 +47,18 @@ class RunReport:
     """One line for each pair that failed. The others are stored all the same."""
     estimate: str | None = None
     usage: Usage | None = None
+    deferred: int = 0
+    """The pairs of a large project that wait for a student."""
 
     @property
     def summary(self) -> str:
         failed = f", {len(self.problems)} failed" if self.problems else ""
         usage = f" {self.usage.summary}" if self.usage else ""
-        return f"Pairs: {self.processed} processed, {self.skipped} done already{failed}.{usage}"
+        deferred = (
+            f" {self.deferred} more wait for a student: review these and run `changeboard learn`, "
+            "or raise learning.first_pass."
+        ) * bool(self.deferred)
+        return f"Pairs: {self.processed} processed, {self.skipped} done already{failed}.{usage}{deferred}"
 
 
 class Pipeline(Service):
@@ -72,9 +83,8 @@ class Pipeline(Service):
         with workspace.pipeline_lock(lambda: progress("Waiting for another run to finish", 0, 0)):
             sweep(workspace.root)
             Splits(workspace).fix(progress)
-            proposer = Proposer(
-                workspace, Learning(self._project).detector(detector, trainer), describer.encoder
-            )
+            combined = Learning(self._project).detector(detector, trainer)
+            proposer, explores = Proposer(workspace, combined, describer.encoder), explores_of(combined.base)
             for done, crop in enumerate(crops := pairs.example_crops(self._db)):
                 progress("Imported examples", done, len(crops))
                 try:
@@ -82,6 +92,11 @@ class Pipeline(Service):
                 except ImageryError as error:
                     report.problems.append(str(error))
             todo = [pair for pair in pairs.scenes(self._db) if only is None or pair.id in only]
+            if explores and not combined.learned:
+                unread = [pair for pair in todo if not pair.proposal_key]
+                budget = pixels_left(workspace, pairs.scenes(self._db))
+                deferred = {*unread} - {*varied_sample(workspace, unread, budget, progress)}
+                todo, report.deferred = [pair for pair in todo if pair not in deferred], len(deferred)
             work = _on_cluster(ray, proposer, todo) if ray else ((pair, {}) for pair in todo)
             for done, (pair, found) in enumerate(work):
                 progress(pair.name, done, len(todo))
@@ -90,6 +105,12 @@ class Pipeline(Service):
                     and judging.judge.refits
                 ):
                     judging.judge_all(pair_id=pair.id)
+            if explores:
+                SegmentCache(workspace).prepare(describer.encoder, progress)
+                if report.processed:  # its cards and estimates were of the earlier regions
+                    shortlist.keep_only(self._db, leases.leased(self._db))
+                    models.exhausted.clear()
+                    jobs.enqueue(self._db, RefreshJob())
             report.estimate = judging.estimate()
             if report.estimate and not estimate_only:
                 progress(report.estimate, 0, 0)
@@ -99,8 +120,11 @@ class Pipeline(Service):
         return report
 
     @within_memory()
-    def refresh(self, progress: Progress = silent) -> bool:
-        """Catch up with people: finish what they drew, and judge again with their verdicts. Whether more is left."""
+    def refresh(self, progress: Progress = silent, chosen: str | None = None, *, cards: bool = False) -> bool:
+        """Catch up with people: finish what they drew, and judge again with their verdicts. Whether more is left.
+
+        With `cards`, it also chooses what to ask next, and for the `chosen` class even if that has no example.
+        """
         features, models = self._workspace.settings.models.features, self._project._models
         unfinished = summary.drawn_and_unscreened(self._db) + examples.decided_without_embedding(
             self._db, features
@@ -112,11 +136,35 @@ class Pipeline(Service):
             except ImageryError as error:
                 pairs.set_error(self._db, pair_id, str(error))
         if not models.judging or models.judging.settings != self._workspace.settings:
-            if not (judge := models.judge(models.own_judge)).refits:
-                return False
-            models.judging = Judging(self._workspace, self._project._gallery, judge)
+            judge = models.judge(models.own_judge)
+            models.judging = Judging(self._workspace, self._project._gallery, judge) if judge.refits else None
         with threadpool_limits(1):  # its products are small, and idle BLAS threads spin
-            return models.judging.judge_some(progress)
+            more = bool(models.judging and models.judging.judge_some(progress))
+        if cards:
+            self._choose_cards(chosen, progress)
+        return more
+
+    def _choose_cards(self, chosen: str | None, progress: Progress) -> None:
+        workspace, models, revision = self._workspace, self._project._models, examples.revision(self._db)
+        shortlister = Shortlister(workspace, self._project._gallery.get(), models.encoder)
+        lacking = shortlister.short_classes(chosen)
+        if not (
+            lacking := {
+                name: n for name, n in lacking.items() if models.exhausted.get(name) != (revision, chosen)
+            }
+        ):
+            return
+        if not SegmentCache(workspace).any() and heads.in_use(self._db) and explores_of(models.detector()):
+            SegmentCache(workspace).prepare(models.encoder(), progress, unread_too=True)
+        added = regions.with_ids(self._db, shortlister.top_up(lacking, chosen))
+        models.exhausted |= dict.fromkeys(
+            lacking.keys() - {region.class_name for region in added}, (revision, chosen)
+        )
+        if estimated := [region.id for region in added if examples.is_estimated(self._db, region.id)]:
+            with suppress(ImageryError):
+                Describer(workspace, models.encoder()).replace_estimates(estimated)
+        if models.judging:
+            models.judging.judge_these([region.id for region in added if region.class_name != UNKNOWN_CLASS])
 
     @within_memory()
     def finish_drawn(self, pair_id: int) -> None:
@@ -148,7 +196,7 @@ class Pipeline(Service):
             for done, section in enumerate(sections := proposer.sections(pair)):
                 if len(sections) > 1:
                     progress(pair.name, done, len(sections))
-                yield section, found.get(section) or proposer.finder.find(proposer.window(pair, section))
+                yield section, found.get(section) or proposer.finder(proposer.work(pair, section))
 
         try:
             with within_memory():
@@ -173,12 +221,12 @@ class Pipeline(Service):
 
 def _on_cluster(address: str, proposer: Proposer, todo: Sequence[Pair]) -> Iterator[tuple[Pair, _Found]]:
     """Each pair once its sections are back. What cannot be read or done there is tried here, which names the fault."""
-    windows: dict[tuple[Pair, Section], Callable[[], Window]] = {}
+    windows: dict[tuple[Pair, Section], Callable[[], tuple[Window, Plan]]] = {}
     for pair in todo:
         sections = []
         with suppress(ImageryError):
             sections = proposer.sections(pair) if proposer.is_due(pair) else []
-        windows |= {(pair, section): partial(proposer.window, pair, section) for section in sections}
+        windows |= {(pair, section): partial(proposer.work, pair, section) for section in sections}
         if not sections:
             yield pair, {}
     back: dict[Pair, dict[Section, DescribedDetection | None]] = defaultdict(dict)

@@ -7,50 +7,86 @@ from dataclasses import replace
 import numpy as np
 from PIL import Image
 
-from changeboard.detect.encoding import DescribedDetection, Description, Encoder, RegionFinder
+from changeboard.detect.detector import Detector
+from changeboard.detect.encoding import DescribedDetection, Description, Encoder
 from changeboard.detect.sections import WHOLE_UP_TO, Section, sections_of, stitched
 from changeboard.files import digest, file_digest, replacing
 from changeboard.imagery.crops import is_whole_png
 from changeboard.imagery.window import Window
 from changeboard.models.segmentation import NO_CLASS
+from changeboard.plugins import description_of, name_of
 from changeboard.project.review import lineage
 from changeboard.project.workspace import Workspace
-from changeboard.store import evidence, pairs
-from changeboard.train.trainer import CombinedDetector
+from changeboard.store import evidence, heads, pairs
+from changeboard.train.finder import RegionFinder
+from changeboard.train.trainer import CombinedDetector, Plan
 from changeboard.types.pairs import DATES, Pair
 from changeboard.types.regions import Proposal, Stage
 
 _WORDING_AND_DISPLAY = {"colour", "noun", "plural", "built", "width"}
 
 
+def _base_stage(workspace: Workspace, base: Detector) -> Stage:
+    described = {
+        "regions": workspace.settings.regions.model_dump(include={"assumed_metres"}),
+        "taxonomy": workspace.taxonomy.model_dump(exclude={"classes": {"__all__": _WORDING_AND_DISPLAY}}),
+    }
+    return Stage("segment", name_of(base), described | description_of(base))
+
+
+def context_of(workspace: Workspace, base: Detector) -> str:
+    """What a student's imitations and estimates are of."""
+    settings = workspace.settings
+    screening = settings.effective_screening.model_dump(
+        include={"library", "model", "weights", "reuse_patches"}
+    )
+    return digest(evidence.key_of(_base_stage(workspace, base)), settings.models.features, screening)
+
+
 class Proposer:
     def __init__(self, workspace: Workspace, detector: CombinedDetector, encoder: Encoder) -> None:
-        self._workspace, self._detector = workspace, detector
+        self._workspace, self._detector, self._heads = workspace, detector, heads.in_use(workspace.db)
         self.finder = RegionFinder(detector, encoder, workspace.taxonomy.classes)
-        taxonomy = workspace.taxonomy.model_dump(exclude={"classes": {"__all__": _WORDING_AND_DISPLAY}})
-        described = {
-            "regions": workspace.settings.regions.model_dump(include={"assumed_metres"}),
-            "taxonomy": taxonomy,
-        }
-        self._stage = Stage("segment", detector.name, described | detector.fingerprint)
+        self._base = _base_stage(workspace, detector.base)
+        files = {name: record.file for name, record in self._heads.items() if name in detector.learned}
+        self._stage = replace(self._base, settings=self._base.settings | {"heads": files})
+        self._keys = evidence.key_of(self._base), evidence.key_of(self._stage)
 
     def is_due(self, pair: Pair) -> bool:
         """Opening an image that is missing or has changed raises, also for a pair that is done."""
         for date in DATES:
             self._workspace.image(pair, date)
-        maps = (self._workspace.class_map_path(pair, date) for date in DATES)
-        return self._key(pair) != pair.proposal_key or not all(map(is_whole_png, maps))
+        return self._key(pair) != pair.proposal_key or not self._has_maps(pair)
+
+    def plan(self, pair: Pair) -> Plan:
+        """Where the untrained detector has read a pair, a student replaces only what it was examined on here."""
+        read, detector = pair.base_key is not None, self._detector
+        rest = frozenset(self._workspace.taxonomy.target_names)
+        imported = {name for name, record in self._heads.items() if record.taught_by == heads.IMPORTED}
+        learned = rest & detector.learned.keys() - (imported if read else set())
+        # The regions of a head that no trainer loads stay, until `learn` has something better.
+        rest -= learned | {name for name, record in self._heads.items() if read and record.trainer is None}
+        if pair.base_key == self._base_key(pair) and self._has_maps(pair):
+            return Plan(frozenset(), learned, frozenset(), estimates=False)
+        if (
+            read
+            or rest - detector.imitated.keys()
+            or (rest and not self._workspace.settings.learning.imitate)
+        ):
+            return Plan(rest, learned, frozenset(), estimates=False)
+        return Plan(frozenset(), learned, rest, estimates=True)
 
     def sections(self, pair: Pair) -> list[Section]:
         return sections_of(pair.bounds, self._scale(pair))
 
-    def window(self, pair: Pair, section: Section) -> Window:
-        return self._workspace.window(pair, section.window, self.finder.detector)
+    def work(self, pair: Pair, section: Section) -> tuple[Window, Plan]:
+        return self._workspace.window(pair, section.window, self._detector), self.plan(pair)
 
     def store(
         self, pair: Pair, found: Iterable[tuple[Section, DescribedDetection]]
     ) -> dict[int, Description]:
         """Returns what is known of the regions, by id. The class maps that Scenes shows are thinned if large."""
+        plan = self.plan(pair)
         step = 2 ** max(0, math.ceil(math.log2(max(pair.bounds.width, pair.bounds.height) / WHOLE_UP_TO)))
         shape = math.ceil(pair.bounds.height / step), math.ceil(pair.bounds.width / step)
         maps = {date: np.full(shape, NO_CLASS, dtype=np.uint8) for date in DATES}
@@ -63,27 +99,43 @@ class Proposer:
                     np.ix_(rows * step - box.y, columns * step - box.x)
                 ]
             for proposal, description in detection.proposals.items():
-                placed[replace(proposal, footprint=proposal.footprint.shifted(box.x, box.y))] = (
-                    section,
-                    description,
-                )
-        for date, labels in maps.items():
+                moved = replace(proposal, footprint=proposal.footprint.shifted(box.x, box.y))
+                placed[moved] = section, description
+        for date, labels in maps.items() if plan.by_base or not self._has_maps(pair) else ():
             with replacing(self._workspace.class_map_path(pair, date)) as partial:
                 Image.fromarray(labels).save(partial)
         if (key := self._key(pair)) == pair.proposal_key:
             return {}
         db, proposals = self._workspace.db, stitched([(section, p) for p, (section, _) in placed.items()])
+        untouched = set(self._workspace.taxonomy.target_names) - plan.classes
         with db.transaction():
-            taken = lineage.replace_proposals(db, pair, proposals)
+            taken = lineage.replace_proposals(db, pair, proposals, untouched, unmodified=plan.learned)
             for region_id, proposal in taken:
-                evidence.add(db, region_id, self._stage, proposal.measures)
-            pairs.set_proposal_key(db, pair.id, key)
-        return {region_id: placed[p][1] if p in placed else Description() for region_id, p in taken}
+                model = name_of(self._detector.detector_of(proposal.class_name, plan))
+                evidence.add(db, region_id, replace(self._stage, model=model), proposal.measures)
+            pairs.set_proposal_key(db, pair.id, key, None if plan.estimates else self._base_key(pair))
+        return {
+            region_id: placed[p][1] if p in placed else _of_largest_part(p, placed, plan)
+            for region_id, p in taken
+        }
+
+    def _has_maps(self, pair: Pair) -> bool:
+        return all(is_whole_png(self._workspace.class_map_path(pair, date)) for date in DATES)
 
     def _scale(self, pair: Pair) -> float:
         return self._detector.scale(self._workspace.metres_of(pair))
 
-    def _key(self, pair: Pair) -> str:
+    def _base_key(self, pair: Pair) -> str:
         maps = [file_digest(path) for path in (pair.before_map, pair.after_map) if path and path.is_file()]
-        key, scale = digest(evidence.key_of(self._stage), maps, pair.metres), self._scale(pair)
-        return key if scale == 1 else digest(key, scale)
+        return digest(self._keys[0], maps, pair.metres, self._scale(pair))
+
+    def _key(self, pair: Pair) -> str:
+        return digest(self._base_key(pair), self._keys[1], self._workspace.settings.learning.imitate)
+
+
+def _of_largest_part(
+    joined: Proposal, placed: dict[Proposal, tuple[Section, Description]], plan: Plan
+) -> Description:
+    """A region that was joined across sections is described anew, unless an estimate will do."""
+    parts = (description for part, (_, description) in placed.items() if part.measures is joined.measures)
+    return next(parts, Description()) if plan.estimates else Description()

@@ -30,9 +30,5 @@ class Scoring(Service):
         return {"proposed": proposed, "accepted": accepted}
 
     def pairs_that_taught(self, class_name: str, split: str | None) -> int:
-        head = heads.in_use(self._db, self._workspace.settings.models.features).get(class_name)
-        return (
-            sum(pair.name in head.report["pairs"] for pair in pairs_with_masks(self._workspace, split))
-            if head
-            else 0
-        )
+        seen = heads.seen_by(self._db, filter(None, [heads.in_use(self._db).get(class_name)]))
+        return sum(pair.name in seen for pair in pairs_with_masks(self._workspace, split))

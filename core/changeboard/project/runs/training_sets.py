@@ -1,192 +1,244 @@
-"""What a head learns from, and the held-back part that examines it: verdicts, or reference masks."""
+"""What the student learns from: verdicts, or reference masks."""
 
-import zlib
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property, lru_cache
 from typing import Protocol
 
 import numpy as np
+from scipy.special import expit
 
-from changeboard.datasets.scoring import TRUE_SHARE
-from changeboard.detect.regions import BOTH_WAYS, mean_within
-from changeboard.imagery.tiles import tile_grid
-from changeboard.judge.best_of_n import Hypothesis, with_hypotheses
-from changeboard.judge.gallery import Gallery
+from changeboard.detect.encoding import Description
+from changeboard.judge.best_of_n import Case, Hypothesis, with_hypotheses
+from changeboard.judge.example import appearances_of
+from changeboard.judge.gallery import Gallery, thinned
 from changeboard.judge.gallery_judge import GalleryJudge
+from changeboard.judge.learner import Learner
 from changeboard.project.gallery.teaching import teaching
 from changeboard.project.pairs.references import pairs_with_masks, reference_of
+from changeboard.project.runs.blocks import Block, SegmentCache, blocks_in
+from changeboard.project.runs.describing import Describer
 from changeboard.project.runs.judging import case_of
 from changeboard.project.workspace import Workspace
 from changeboard.store import examples, heads, lineage, pairs, regions
+from changeboard.taxonomy import LandClass
 from changeboard.train.labels import Labels, Mark, labels_from_marks
+from changeboard.train.schedule import MIN_ACCEPTED
+from changeboard.types.appearance import Appearances
 from changeboard.types.geometry import Mask, paint
-from changeboard.types.pairs import Imagery, Pair
-from changeboard.types.regions import SAME_CHANGE, Direction, Origin, Region, State
+from changeboard.types.regions import SAME_CHANGE, Direction, Origin, Proposal, Region, State
 
-MIN_ACCEPTED = 10
-_SURE_SCORE = 4.2
+_TRUE_SCORE, _FALSE_SCORE = 3.6, 2.2
+_STEEPNESS, _SHIFT = 5.0, -0.1
+_FEWEST_WRONG_OUTLINES = 3
 
 
 class TrainingSet(Protocol):
     source: str
-    measure: str
+    exact: bool
+    """Whether the edges of its labels are true ones."""
     verdicts: int
-    imagery: Sequence[Imagery]
-    """The most instructive first."""
+
+    @property
+    def blocks(self) -> dict[Block, int]:
+        """With how much each has to teach."""
 
     def lacks(self) -> str | None:
         """Why there is too little to learn from, if so."""
 
-    def labels(self, pair: Imagery) -> Mapping[Direction, Labels]: ...
+    def known_changes(self, block: Block) -> Mask: ...
 
-    def examine(self, pair: Imagery, claimed: Mapping[Direction, Mask]) -> tuple[int, int]:
-        """Points scored, and points possible, on the pair's held-back part."""
+    def labels(self, block: Block, proposed: Labels) -> Labels:
+        """`proposed` is what the class's present proposals make of it."""
+
+    def confirms(self, block: Block, proposals: Sequence[Proposal]) -> list[Proposal]:
+        """Which of these, in the block's pixels, are true though its labels lack them."""
 
 
 class VerdictTrainingSet:
-    """Verdicts teach directly, and through the judge, which labels the unreviewed regions that it is sure of."""
+    """Verdicts teach directly, and through the class's learner, which scores unreviewed regions and every segment."""
 
-    source = heads.VERDICTS
-    measure = "F1 on the held-back verdicts"
+    source, exact = heads.VERDICTS, False
 
-    def __init__(self, workspace: Workspace, gallery: Gallery, class_name: str) -> None:
-        self._workspace, self._class_name = workspace, class_name
+    def __init__(
+        self, workspace: Workspace, gallery: Gallery, describer: Describer, land_class: LandClass
+    ) -> None:
+        self._describer = describer
+        self._workspace, self._class, self._gallery = workspace, land_class, gallery
         self._ground, self._replaced = teaching(workspace), lineage.replaced_by_people(workspace.db)
-        self._voted = [
+        self._voted: dict[int, list[Region]] = defaultdict(list)
+        for region in examples.decided(workspace.db):
+            if (
+                land_class.name in (region.class_name, region.final_class)
+                and not region.retired
+                and self._ground.teaches(region.pair_id, region.footprint.box)
+            ):
+                self._voted[region.pair_id].append(region)
+        self.verdicts = sum(map(len, self._voted.values()))
+        self._accepted = [
             region
-            for region in examples.decided(workspace.db)
-            if class_name in (region.class_name, region.final_class)
-            and region.final_direction is not Direction.MODIFIED
-            and not region.retired
-            and self._ground.teaches(region.pair_id, region.footprint.box)
+            for some in self._voted.values()
+            for region in some
+            if self._is_right(region) and region.final_direction is not Direction.MODIFIED
         ]
-        self.verdicts = len(self._voted)
-        # A fifth, chosen by id, so that no earlier head has learned from them either.
-        self._held_back = {
-            region.id for region in self._voted if zlib.crc32(str(region.id).encode()) % 5 == 0
-        }
-        taught = Gallery([e for e in gallery.examples if e.region_id not in self._held_back])
         self._settings = workspace.settings.judge.model_copy(update={"n": 1})
-        self._gallery, self._judge = taught, GalleryJudge(self._settings)
-        self._judge.fit(taught)
-        counts = Counter(region.pair_id for region in self._voted)
-        processed = [pair for pair in pairs.scenes(workspace.db) if pair.proposal_key and _can_teach(pair)]
-        crops = [
-            crop for crop in pairs.example_crops(workspace.db) if counts[crop.id] and crop.before.is_file()
-        ]
-        usable = [found for found in (*processed, *crops) if found.id not in self._ground.held_out]
-        self.imagery: Sequence[Imagery] = sorted(usable, key=lambda found: (-counts[found.id], found.id))
+        self._judge = GalleryJudge(self._settings)
+        self._judge.fit(gallery)
+
+    @cached_property
+    def blocks(self) -> dict[Block, int]:
+        db, segmented = self._workspace.db, set(SegmentCache(self._workspace).blocks())
+        processed = [pair for pair in pairs.scenes(db) if pair.proposal_key and not pair.error]
+        crops = [crop for crop in pairs.example_crops(db) if crop.id in self._voted and crop.before.is_file()]
+        usable = (found for found in (*processed, *crops) if found.id not in self._ground.held_out)
+        blocks = [block for found in usable for block in blocks_in(self._workspace, found)]
+        return {block: len(self._voted_in(block)) + (block in segmented) for block in blocks}
 
     def lacks(self) -> str | None:
-        accepted = [region for region in self._voted if self._is_right(region)]
-        if len(accepted) < MIN_ACCEPTED:
-            return f"it has {len(accepted)} of the {MIN_ACCEPTED} accepted regions that learning needs"
-        if len({region.id in self._held_back for region in accepted}) < 2:
-            return "it needs a few more accepted regions, so that some can be held back"
+        if len(self._accepted) < MIN_ACCEPTED:
+            return f"it has {len(self._accepted)} of the {MIN_ACCEPTED} accepted regions that learning needs"
         return None
 
-    def labels(self, pair: Imagery) -> dict[Direction, Labels]:
-        voted = [region for region in self._voted if region.pair_id == pair.id]
-        held_back = paint([region.footprint for region in voted if region.id in self._held_back], pair.bounds)
-        held_back |= self._ground.held_out_in(pair)
-        marked = [*self._voted_marks(voted), *self._other_marks(pair, voted)]
-        labels = {}
-        for direction in BOTH_WAYS:
-            marks = [
-                (r.footprint, mark)
-                for r, mark in marked
-                if r.final_direction in (direction, Direction.MODIFIED)
-            ]
-            labels[direction] = labels_from_marks(marks, pair.bounds).without(held_back)
-        return labels
+    def known_changes(self, block: Block) -> Mask:
+        return paint(
+            [region.footprint for region in self._voted_in(block) if self._is_right(region)], block.box
+        )
 
-    def _voted_marks(self, voted: Sequence[Region]) -> Iterator[tuple[Region, Mark]]:
-        for region in voted:
-            if region.id in self._held_back:
-                continue
-            if not self._is_right(region):
-                yield region, Mark.WRONG
-            elif region.id not in self._replaced:
-                yield region, Mark.UNKNOWN if region.wrong_outline else Mark.RIGHT
+    def labels(self, block: Block, proposed: Labels) -> Labels:
+        marked = list(self._voted_marks(block))
+        answered = paint(
+            [r.footprint for r, mark in marked if mark in (Mark.OUTLINED, Mark.FALSE)], block.box
+        )
+        for region in regions.current(self._workspace.db, pair_id=block.pair.id):
+            own = region.verdict_of == region.id and not region.retired
+            if self._class.name in (region.class_name, region.final_class) and not own:
+                inside = (
+                    region.footprint.within(block.box)
+                    if region.footprint.box.intersection(block.box)
+                    else None
+                )
+                if inside is not None and inside.any() and answered[inside].mean() < SAME_CHANGE:
+                    marked.append((region, self._unvoted_mark(block, region)))
+        marks = [(region.footprint, region.final_direction, mark) for region, mark in marked]
+        return labels_from_marks(marks, block.box, self._learned(block))
 
-    def _other_marks(self, pair: Imagery, voted: Sequence[Region]) -> Iterator[tuple[Region, Mark]]:
-        answered = paint([region.footprint for region in voted], pair.bounds)
-        for region in regions.current(self._workspace.db, pair_id=pair.id, class_name=self._class_name):
-            if any(region.id == other.id for other in voted):
-                continue
-            if region.final_direction is Direction.MODIFIED or region.retired:
-                yield region, Mark.UNKNOWN
-            elif region.origin is not Origin.MACHINE and self._is_right(region):
-                yield region, Mark.RIGHT
-            elif mean_within(answered, region.footprint) < SAME_CHANGE:
-                yield region, self._judged_mark(pair, region)
-
-    def examine(self, pair: Imagery, claimed: Mapping[Direction, Mask]) -> tuple[int, int]:
-        asked = [
-            region for region in self._voted if region.pair_id == pair.id and region.id in self._held_back
+    def confirms(self, block: Block, proposals: Sequence[Proposal]) -> list[Proposal]:
+        """The labels come from the present proposals, so what only the student finds goes to the learner too."""
+        model, placed = (
+            self._judge.model(self._class.name),
+            [p.footprint.shifted(block.box.x, block.box.y) for p in proposals],
+        )
+        if not proposals or not model or self._judge.lacks(self._class.name):
+            return []
+        found = self._describer.completed(
+            block.pair, [(footprint, Description(scores={})) for footprint in placed]
+        )
+        seen = Appearances.of([np.asarray(one.embedding) for one in found], [one.colours for one in found])
+        scores = model.learner.scores(seen.directed([proposal.direction for proposal in proposals]))
+        refused = [region.footprint for region in self._voted_in(block) if not self._is_right(region)]
+        return [
+            proposal
+            for proposal, footprint, score in zip(proposals, placed, scores, strict=True)
+            if score + _SHIFT > 0 and footprint.share_in(refused) < SAME_CHANGE
         ]
-        said = [mean_within(claimed[r.final_direction], r.footprint) >= TRUE_SHARE for r in asked]
-        right = list(map(self._is_right, asked))
-        # F1, since by accuracy a head that proposes nothing would pass wherever most verdicts reject.
-        return 2 * sum(a and b for a, b in zip(said, right, strict=True)), sum(said) + sum(right)
+
+    def _voted_in(self, block: Block) -> list[Region]:
+        return [r for r in self._voted.get(block.pair.id, ()) if r.footprint.box.intersection(block.box)]
+
+    def _voted_marks(self, block: Block) -> Iterator[tuple[Region, Mark]]:
+        """A rejected segment may hold a part of a true change, so it teaches through the learner alone."""
+        for region in self._voted_in(block):
+            if region.id in self._doubted or region.final_direction is Direction.MODIFIED:
+                yield region, Mark.UNKNOWN
+            elif not self._is_right(region):
+                if region.origin is not Origin.SEGMENT:
+                    yield region, Mark.FALSE
+            elif region.id not in self._replaced:
+                yield (
+                    region,
+                    Mark.OUTLINED if self._has_edges(region) and not region.wrong_outline else Mark.TRUE,
+                )
+
+    def _unvoted_mark(self, block: Block, region: Region) -> Mark:
+        case = case_of(self._workspace, block.pair, region)
+        if region.final_direction is Direction.MODIFIED or region.retired or not case:
+            return Mark.UNKNOWN
+        if region.verdict_of is None:
+            case = replace(case, proposed=Hypothesis(self._class.name, region.final_direction))
+            case = with_hypotheses(case, self._gallery, [], self._settings, self._settings.k)
+            score = self._judge.score([case])[0][0].score or 3
+        else:
+            score = 5 if self._is_right(region) else 1 if region.state is State.REJECTED else 3
+        if score < _FALSE_SCORE:
+            return Mark.FALSE
+        outlined = self._has_edges(region) and not region.wrong_outline and self._looks_well_outlined(case)
+        return Mark.OUTLINED if score > _TRUE_SCORE and outlined else Mark.UNKNOWN
 
     def _is_right(self, region: Region) -> bool:
-        return region.state is State.ACCEPTED and region.final_class == self._class_name
+        return region.state is State.ACCEPTED and region.final_class == self._class.name
 
-    def _judged_mark(self, pair: Imagery, region: Region) -> Mark:
-        if region.verdict_of is not None or not (case := case_of(self._workspace, pair, region)):
-            return Mark.UNKNOWN
-        case = replace(case, proposed=Hypothesis(region.final_class, region.final_direction))
-        case = with_hypotheses(case, self._gallery, [], self._settings, self._settings.k)
-        score = self._judge.score([case])[0][0].score or 3
-        return Mark.RIGHT if score > _SURE_SCORE else Mark.WRONG if score < 6 - _SURE_SCORE else Mark.UNKNOWN
+    def _has_edges(self, region: Region) -> bool:
+        """A segment, a bare box and a patch of the untrained class map follow no object's edge."""
+        if region.origin is Origin.MACHINE:
+            return self._class.countable
+        return region.origin not in (Origin.SEGMENT, Origin.BOX)
+
+    def _looks_well_outlined(self, case: Case) -> bool:
+        seen = Appearances.of([case.embedding], [case.colours]).directed([case.proposed.direction])
+        return self._outline_learner is None or bool(self._outline_learner.scores(seen)[0] > 0)
+
+    @cached_property
+    def _outline_learner(self) -> Learner | None:
+        """It tells the accepted proposals whose outline was voted wrong from the rest."""
+        wrong = {r.id: r.wrong_outline for r in self._accepted if r.origin is Origin.MACHINE}
+        known = thinned(
+            [e for e in self._gallery.select(self._class.name, True) if e.region_id in wrong], 1000
+        )
+        right = np.array([not wrong[example.region_id] for example in known], dtype=bool)
+        if np.count_nonzero(~right) < _FEWEST_WRONG_OUTLINES:
+            return None
+        return Learner(seen := appearances_of(known), right, seen[:0], [])
+
+    @cached_property
+    def _doubted(self) -> dict[int, float]:
+        model = self._judge.model(self._class.name)
+        return model.doubtful() if model and not self._judge.lacks(self._class.name) else {}
+
+    def _learned(self, block: Block) -> Labels | None:
+        model, segments = self._judge.model(self._class.name), SegmentCache(self._workspace).get(block)
+        if not model or not segments or self._judge.lacks(self._class.name):
+            return None
+        seen = segments.appearances()
+        arrival, departure = (segments.blended(model.learner.scores(way)) for way in (seen, seen.reversed()))
+        estimate = expit(_STEEPNESS * (np.maximum(arrival, departure) + _SHIFT))
+        return Labels(
+            *(segments.painted(part, block.box) for part in (estimate, np.sign(arrival - departure)))
+        )
 
 
 class MaskTrainingSet:
-    source = heads.MASKS
-    measure = "pixel F1 on the held-back squares"
-    verdicts = 0
+    source, exact, verdicts = heads.MASKS, True, 0
 
     def __init__(self, workspace: Workspace) -> None:
-        self._ground = teaching(workspace)
-        self._pairs = {
-            pair.id: pair
-            for pair in pairs_with_masks(workspace, None)
-            if pair.id not in self._ground.held_out and _can_teach(pair)
+        held_out = teaching(workspace).held_out
+        usable = {p.id: p for p in pairs_with_masks(workspace, None) if p.id not in held_out and not p.error}
+        self._reference = lru_cache(1)(lambda pair_id: reference_of(usable[pair_id]))
+        self.blocks = {
+            block: int(bool(pair.proposal_key))
+            for pair in usable.values()
+            for block in blocks_in(workspace, pair)
         }
-        self.imagery: Sequence[Imagery] = list(self._pairs.values())
 
     def lacks(self) -> str | None:
-        return None if self._pairs else "only held-out or very large pairs have reference masks"
+        return None if self.blocks else "only held-out pairs have reference masks"
 
-    def labels(self, pair: Imagery) -> dict[Direction, Labels]:
-        reference = reference_of(self._pairs[pair.id])
-        labels = Labels(reference, ~reference, np.zeros_like(reference))
-        return dict.fromkeys(
-            BOTH_WAYS, labels.without(self._held_back(pair) | self._ground.held_out_in(pair))
-        )
+    def known_changes(self, block: Block) -> Mask:
+        return self._reference(block.pair.id)[block.box.slices]
 
-    def examine(self, pair: Imagery, claimed: Mapping[Direction, Mask]) -> tuple[int, int]:
-        squares = self._held_back(pair) & ~self._ground.held_out_in(pair)
-        reference, predicted = (
-            reference_of(self._pairs[pair.id])[squares],
-            np.logical_or.reduce(list(claimed.values()))[squares],
-        )
-        return 2 * int((reference & predicted).sum()), int(reference.sum() + predicted.sum())
+    def labels(self, block: Block, proposed: Labels) -> Labels:
+        """A mask has no direction, so a change takes that of the proposal on it."""
+        return Labels(self.known_changes(block).astype(np.float32), proposed.direction)
 
-    def _held_back(self, pair: Imagery) -> Mask:
-        """An eighth of the pair's 128 px squares."""
-        mask = np.zeros((pair.bounds.height, pair.bounds.width), dtype=bool)
-        for number, square in enumerate(tile_grid(pair.bounds, size=128, overlap=0)):
-            mask[square.slices] |= zlib.crc32(f"{pair.scene} {number}".encode()) % 8 == 0
-        return mask
-
-
-def fits_memory(imagery: Imagery, scale: float = 1) -> bool:
-    """Learning holds a whole pair, enlarged by `scale`."""
-    return imagery.bounds.width * imagery.bounds.height * scale**2 <= 8192**2
-
-
-def _can_teach(pair: Pair) -> bool:
-    return not pair.error and fits_memory(pair)
+    def confirms(self, block: Block, proposals: Sequence[Proposal]) -> list[Proposal]:
+        return []

@@ -61,3 +61,22 @@ INSERT INTO annotators SELECT * FROM old_annotators;
 DROP TABLE old_annotators;
 
 DELETE FROM jobs WHERE kind = 'predict';
+
+-- The colours under a region, and whether its vector is only a student's estimate of the encoder's.
+ALTER TABLE embeddings ADD COLUMN colours BLOB;
+ALTER TABLE embeddings ADD COLUMN estimated INTEGER NOT NULL DEFAULT 0;
+-- The untrained detector that last read the pair; NULL if only a student has seen it.
+ALTER TABLE imagery ADD COLUMN base_key TEXT;
+UPDATE imagery SET base_key = proposal_key;
+
+-- What a class's learner wants asked next, the verdicts that it doubts, and how it thinks that the class stands.
+CREATE TABLE shortlist (place INTEGER PRIMARY KEY, region_id INTEGER NOT NULL UNIQUE REFERENCES regions);
+CREATE TABLE doubts (region_id INTEGER PRIMARY KEY REFERENCES regions, probability REAL NOT NULL);
+CREATE TABLE estimates (
+    class_name TEXT NOT NULL,
+    verdicts INTEGER NOT NULL,
+    precision REAL,
+    recall REAL,
+    unsettled REAL,
+    PRIMARY KEY (class_name, verdicts)
+) WITHOUT ROWID;

@@ -8,13 +8,14 @@ import { evidencePanel, showReasons } from "./evidence.js";
 import { Outbox } from "./outbox.js";
 import { withOwnVotes } from "./own_votes.js";
 import { pathOf, stroke, Viewer, viewOf } from "./viewer.js";
-import { classOptions, stateChip, STATES, voteChip } from "./words.js";
+import { classOptions, stateChip, STATES, UNKNOWN_CLASS, voteChip } from "./words.js";
 
 const FILTERS = {
   open: ["Not reviewed", ["ambiguous", "passed", "machine_accepted", "machine_rejected"]],
   waiting: ["Waiting for a person", ["ambiguous", "passed"]],
   audit: ["Audit (blind)"],
   contested: ["To adjudicate"],
+  doubted: ["Second look"],
   ...Object.fromEntries(Object.entries(STATES).filter(([state]) => state !== "blind").map(([state, [label]]) => [state, [label, [state]]])),
 };
 const KEYS = [
@@ -29,8 +30,9 @@ const ALL_DONE = {
   open: "Regions appear here as a run finishes each pair. Choose another class or state, or see the Overview for the next step.",
   audit: "When the audit has all its votes, a reviewer closes it on the Agreement page.",
   contested: "Regions appear here when their votes differ, or one is unsure.",
+  doubted: "Verdicts appear here when the other verdicts on their class contradict them.",
 };
-const DECIDED = ["contested", "accepted", "rejected", "unsure", "bad_imagery"];
+const DECIDED = ["contested", "doubted", "accepted", "rejected", "unsure", "bad_imagery"];
 const FIXED = { gold: "Gold", settled: "Settled by a ruling" };
 const UNDO_DEPTH = 100;
 const SETTLED = 400;
@@ -79,7 +81,7 @@ class Deck {
   #build() {
     const restart = () => this.#restart();
     this.classFilter = select("Class", [["", "All classes"], ...classOptions(this.data.classes)], sessionStorage.getItem("changeboard.class"), restart);
-    const offered = Object.entries(FILTERS).filter(([key]) => ({ audit: this.data.audit, contested: this.data.reviewer })[key] ?? true);
+    const offered = Object.entries(FILTERS).filter(([key]) => ({ audit: this.data.audit, contested: this.data.reviewer, doubted: this.data.reviewer })[key] ?? true);
     const first = new URLSearchParams(location.search).has("audit") ? "audit" : sessionStorage.getItem("changeboard.state");
     this.stateFilter = select("State", offered.map(([key, [label]]) => [key, label]), first, restart);
     this.modes = segmented([["side", "Side by side", "1"], ["swipe", "Swipe", "2"], ["flicker", "Flicker", "3"]], (mode) => this.viewer.setMode(mode));
@@ -177,7 +179,7 @@ class Deck {
       el("h1", { title: card.claim }, card.claim),
       (!card.vote || card.fixed || DECIDED.includes(this.stateFilter.value)) && stateChip(card),
       card.fixed ? el("span.chip.waiting", {}, FIXED[card.fixed]) : card.vote && voteChip(card.vote),
-      card.is_current === false && el("span.chip.discarded", {}, "Superseded"),
+      card.is_current === false && card.origin !== "segment" && el("span.chip.discarded", {}, "Superseded"),
     ];
   }
 
@@ -215,6 +217,7 @@ class Deck {
     if (!annotator()) return this.#askName(false);
     const { screen, judge, neighbours = [] } = card.evidence ?? {};
     const { class_name, direction } = this.#asLeft(card);
+    if (answer === "accept" && (details.class_name ?? class_name) === UNKNOWN_CLASS) return this.#correct(details);
     const event = this.outbox.add({
       region_id: card.id,
       annotator: annotator(),
@@ -255,9 +258,9 @@ class Deck {
     this.cards.open(last.region_id).then(() => (this.cards.current.voted = false), (error) => notify(this.root, explain(error)));
   }
 
-  #correct() {
+  #correct(details = {}) {
     const card = this.#shown;
-    if (card) askCorrection(this.root, this.data.classes, this.#asLeft(card), (correction) => this.#vote("accept", correction, card));
+    if (card) askCorrection(this.root, this.data, this.#asLeft(card), (correction) => this.#vote("accept", { ...details, ...correction }, card));
   }
 
   #toggleOutline() {

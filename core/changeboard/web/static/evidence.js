@@ -20,7 +20,8 @@ function encoder(screen) {
         el("span.name", { title: row.class_name }, row.class_name),
         bar(row.before, row.before.toFixed(2)),
         bar(row.after, row.after.toFixed(2)),
-      ])));
+      ])),
+    screen.estimated && el("p.quiet", {}, "As the student estimates them."));
 }
 
 function judge(card, root) {

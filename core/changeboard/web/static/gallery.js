@@ -97,7 +97,7 @@ class Gallery {
         button("Find similar", "", () => this.#browse(card.id), "primary"),
         this.data.reviewer && [
           button(accepted ? "Reject instead" : "Accept instead", "", () => this.#overrule(card, accepted ? "reject" : "accept")),
-          button("Correct", "", () => askCorrection(this.root, this.data.classes, card, (claim) => this.#overrule(card, "accept", claim))),
+          button("Correct", "", () => askCorrection(this.root, this.data, card, (claim) => this.#overrule(card, "accept", claim))),
           button(card.retired ? "Restore" : "Retire", "", () => this.#mark("retire", card, { retired: !card.retired })),
           button(gold ? "Not gold" : "Make gold", "", () => this.#mark("gold", card, { gold: !gold })),
         ]),

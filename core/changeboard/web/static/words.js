@@ -16,6 +16,8 @@ export const STATES = {
 
 export const ANSWERS = { accept: "accepted", reject: "rejected", unsure: "unsure", bad_imagery: "bad_imagery" };
 
+export const UNKNOWN_CLASS = "(unknown)";
+
 export const DIRECTIONS = [["appeared", "appeared"], ["disappeared", "disappeared"], ["modified", "modified"]];
 
 export const classOptions = (classes) => classes.filter((entry) => !entry.background).map(({ name }) => [name, name]);
@@ -26,6 +28,7 @@ export function voteChip({ answer, wrong_outline }) {
 }
 
 export function stateChip(region) {
+  if (region.origin === "segment" && !region.source) return el("span.chip.waiting", { title: "No prompt proposed it. It counts only if you accept it." }, "A guess, to learn from");
   const [label, tone] = STATES[region.state];
   const notes = [region.judged_claim && `as “${region.judged_claim}”`, region.source !== "human" && region.source, region.inherited && "inherited", region.wrong_outline && "wrong outline"];
   return el(`span.chip.${tone}`, {}, [label, ...notes.filter(Boolean)].join(" · "));

@@ -1,0 +1,152 @@
+"""The blocks of one training: as labelled windows for the trainer, and as held-back ground for the examination."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from changeboard.detect.detector import Detector, detect, scale_for, seeking
+from changeboard.detect.encoding import Description
+from changeboard.progress import Progress
+from changeboard.project.gallery.teaching import teaching
+from changeboard.project.runs.blocks import Block, within
+from changeboard.project.runs.training_sets import TrainingSet
+from changeboard.project.workspace import Workspace
+from changeboard.store import evidence, examples, regions
+from changeboard.train.examination import Marks, examine, held_back, unexplained, with_confirmed
+from changeboard.train.labels import LabelledWindow, Labels, Mark, labels_from_marks
+from changeboard.train.schedule import PIXEL_BUDGET
+from changeboard.train.trainer import Trainer, TrainingTask
+from changeboard.types.geometry import Footprint, Mask
+from changeboard.types.pairs import DATES, Pair
+from changeboard.types.regions import Origin, Proposal, State
+
+# The untrained detector reads this much of the pairs that have had no run, for directions and as the one to beat.
+_UNPROCESSED_PIXELS = 4_000_000
+_SQUARES, _ENOUGH_FOR_LARGE_SQUARES, _HELD_BACK_CHANGE = (256, 128, 64), 4_000_000, 0.04
+_DESCRIBED_IN_A_BLOCK = 150
+
+
+class TrainingData:
+    def __init__(
+        self, workspace: Workspace, sets: Mapping[str, TrainingSet], task: TrainingTask, trainer: Trainer
+    ) -> None:
+        self._workspace, self._sets, self._task, self._trainer = workspace, sets, task, trainer
+        worth: Counter[Block] = Counter()
+        for found in sets.values():
+            worth.update(found.blocks)
+        usable = (block for block in worth if workspace.serves(block.pair, trainer, task.base))
+        self.blocks = within(sorted(usable, key=lambda block: (-worth[block], block.lot)), PIXEL_BUDGET)
+        unprocessed = (b for b in self.blocks if isinstance(b.pair, Pair) and not b.pair.proposal_key)
+        self._detected: dict[Block, list[Proposal] | None] = dict.fromkeys(
+            within(unprocessed, _UNPROCESSED_PIXELS)
+        )
+        self._side = self._square_side()
+
+    def windows(self, progress: Progress) -> Iterator[LabelledWindow]:
+        for done, block in enumerate(self.blocks):
+            progress("Gathering what is known", done, len(self.blocks))
+            held_out, withheld = self._held_out(block), held_back(block.pair.scene, block.box, self._side)
+            labels = {name: self._labels(block, name) for name in self._sets}
+            if isinstance(block.pair, Pair) and block.pair.base_key is not None:
+                labels |= {found.name: self._proposed(block, found.name) for found in self._task.imitated}
+            window = self._workspace.window(block.pair, block.box, self._trainer).without(held_out)
+            shown = {name: found.without(withheld | held_out) for name, found in labels.items()}
+            yield LabelledWindow(window, shown, self._described(block)).scaled(
+                scale_for(self._trainer, window.metres)
+            )
+
+    def examine(self, trained: Detector, progress: Progress) -> dict[str, tuple[Marks, Marks]]:
+        """For each class, the marks of the regions that are proposed now, and of the trained detector's."""
+        marks = dict.fromkeys(self._sets, (Marks(), Marks()))
+        classes = seeking(self._workspace.taxonomy.classes, set(self._sets))
+        for done, block in enumerate(self.blocks):
+            progress("Examining the student", done, len(self.blocks))
+            ground = held_back(block.pair.scene, block.box, self._side) & ~self._held_out(block)
+            if not ground.any() or (present := self._proposals(block)) is None:
+                continue
+            window = self._workspace.window(block.pair, block.box, trained)
+            contenders = (present, detect(trained, window, classes).proposals)
+            for name, taught in self._sets.items():
+                labels, ground = self._labels(block, name), ground & window.valid
+                new = unexplained([p for p in contenders[1] if p.class_name == name], labels, ground)
+                labels = with_confirmed(labels, [p.footprint for p in taught.confirms(block, new)])
+                before, after = (
+                    examine(
+                        [p.footprint for p in some if p.class_name == name],
+                        labels,
+                        ground,
+                        exact=taught.exact,
+                    )
+                    for some in contenders
+                )
+                marks[name] = (marks[name][0] + before, marks[name][1] + after)
+        return marks
+
+    def _square_side(self) -> int:
+        """The largest with which some of every class's known changes, and not all, are held back."""
+        sides = _SQUARES[sum(block.pixels for block in self.blocks) < _ENOUGH_FOR_LARGE_SQUARES :]
+        totals = {name: np.zeros(len(sides) + 1) for name in self._sets}
+        for block in self.blocks:
+            squares = [held_back(block.pair.scene, block.box, side) for side in sides]
+            for name, taught in self._sets.items():
+                changed = taught.known_changes(block) & ~self._held_out(block)
+                totals[name] += [np.count_nonzero(changed & ground) for ground in (*squares, changed)]
+        for at, side in enumerate(sides):
+            if all(_HELD_BACK_CHANGE * found[-1] < found[at] < found[-1] / 2 for found in totals.values()):
+                return side
+        return sides[-1]
+
+    def _held_out(self, block: Block) -> Mask:
+        return teaching(self._workspace).held_out_in(block.pair, block.box)
+
+    def _labels(self, block: Block, name: str) -> Labels:
+        return self._sets[name].labels(block, self._proposed(block, name))
+
+    def _proposed(self, block: Block, name: str) -> Labels:
+        marks = [
+            (p.footprint, p.direction, Mark.TRUE)
+            for p in self._proposals(block) or ()
+            if p.class_name == name
+        ]
+        return labels_from_marks(marks, block.box.relative_to(block.box))
+
+    def _proposals(self, block: Block) -> list[Proposal] | None:
+        """What got through the screen there, in the block's pixels. None where nothing has looked."""
+        workspace, box = self._workspace, block.box
+        if block in self._detected:
+            if self._detected[block] is None:
+                window, base = workspace.window(block.pair, box, self._task.base), self._task.base
+                classes = seeking(workspace.taxonomy.classes, set(self._sets))
+                self._detected[block] = list(detect(base, window, classes).proposals)
+            return self._detected[block]
+        if not isinstance(block.pair, Pair) or not block.pair.proposal_key:
+            return None
+        return [
+            Proposal(region.class_name, region.direction, region.footprint.shifted(-box.x, -box.y))
+            for region in regions.current(workspace.db, pair_id=block.pair.id)
+            if region.origin is Origin.MACHINE and region.screen is not State.DISCARDED
+        ]
+
+    def _described(self, block: Block) -> dict[Footprint, Description]:
+        db, box, found = self._workspace.db, block.box, dict[Footprint, Description]()
+        names, features = self._workspace.taxonomy.names, self._workspace.settings.models.features
+        taught = teaching(self._workspace)
+        for region in regions.current_or_asked(db, block.pair.id):
+            own = region.footprint.box
+            if (
+                len(found) < _DESCRIBED_IN_A_BLOCK
+                and own.intersection(box) == own
+                and taught.teaches(block.pair.id, own)
+            ):
+                vector, screening = (
+                    examples.embedding(db, region.id, features),
+                    evidence.latest(db, region.id, "screen"),
+                )
+                if vector is not None and screening and not screening.payload.get("by_detector"):
+                    scores = {
+                        d: {name: screening.payload["scores"][d].get(name, 0.0) for name in names}
+                        for d in DATES
+                    }
+                    found[region.footprint.shifted(-box.x, -box.y)] = Description(vector, scores)
+        return found

@@ -1,0 +1,72 @@
+"""What the learners want asked next, the verdicts that they doubt, and their estimates."""
+
+import json
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+from changeboard.store.database import Database
+from changeboard.types.regions import Estimate
+
+
+class Question(NamedTuple):
+    region_id: int
+    pair_id: int
+    class_name: str
+    state: str
+    is_segment: bool
+
+
+def add(db: Database, region_id: int) -> None:
+    db.execute("INSERT OR IGNORE INTO shortlist (region_id) VALUES (?)", (region_id,))
+
+
+def unanswered(db: Database) -> list[Question]:
+    """In order."""
+    sql = """SELECT id, pair_id, class_name, state, origin = 'segment' FROM shortlist
+        CROSS JOIN region_view ON id = region_id
+        WHERE verdict IS NULL AND in_scene AND (is_current OR origin = 'segment') ORDER BY place"""
+    return list(map(Question._make, db.rows(sql)))
+
+
+def keep_only(db: Database, region_ids: Collection[int]) -> None:
+    sql = "DELETE FROM shortlist WHERE region_id NOT IN (SELECT value FROM json_each(?))"
+    db.execute(sql, (json.dumps(list(region_ids)),))
+
+
+def set_doubts(db: Database, class_name: str, doubts: Mapping[int, float]) -> None:
+    of_class = "SELECT region_id FROM doubts CROSS JOIN region_view ON id = region_id WHERE final_class = ?"
+    with db.transaction():
+        db.execute(f"DELETE FROM doubts WHERE region_id IN ({of_class})", (class_name,))
+        for doubt in doubts.items():
+            db.execute("INSERT OR REPLACE INTO doubts VALUES (?, ?)", doubt)
+
+
+def doubted(db: Database, class_name: str | None) -> list[int]:
+    """The most doubted first. One that has had a second opinion or a ruling is left alone."""
+    sql = """SELECT id FROM doubts d CROSS JOIN region_view ON id = d.region_id JOIN verdicts v ON v.region_id = id
+        WHERE voters = 1 AND NOT settled AND in_scene AND NOT retired AND (? IS NULL OR final_class = ?)
+            AND id NOT IN (SELECT region_id FROM gold) ORDER BY probability DESC"""
+    return db.column(sql, (class_name, class_name))
+
+
+def add_estimate(db: Database, class_name: str, estimate: Estimate) -> None:
+    with db.transaction():
+        db.execute(
+            "DELETE FROM estimates WHERE class_name = ? AND verdicts >= ?", (class_name, estimate.verdicts)
+        )
+        db.execute("INSERT INTO estimates VALUES (?, ?, ?, ?, ?)", (class_name, *estimate))
+
+
+def estimates(db: Database, class_name: str) -> list[Estimate]:
+    """Oldest first."""
+    sql = (
+        "SELECT verdicts, precision, recall, unsettled FROM estimates WHERE class_name = ? ORDER BY verdicts"
+    )
+    return list(map(Estimate._make, db.rows(sql, (class_name,))))
+
+
+def expected_precision(db: Database, class_name: str) -> float | None:
+    """A verdict counts as true, and the judge's word by its score, which `rank` holds as minus its uncertainty."""
+    sql = """SELECT avg(iif(state = 'accepted', 1, 1 + rank / 2)) FROM live
+        WHERE state IN ('accepted', 'machine_accepted') AND class_name = ?"""
+    return db.rows(sql, (class_name,))[0][0]  # type: ignore[no-any-return]

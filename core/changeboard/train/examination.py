@@ -1,0 +1,69 @@
+"""Hold a detector's final regions against the labels of ground that it did not learn from."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from changeboard.detect.regions import mean_within
+from changeboard.imagery.tiles import coarsened
+from changeboard.train.labels import Labels
+from changeboard.types.geometry import Box, Footprint, Mask, paint
+from changeboard.types.regions import Proposal
+
+_ONE_IN, _SURE, _TOLERANCE = 7, 0.25, 3
+
+
+def held_back(scene: str, box: Box, side: int) -> Mask:
+    """A seventh of a scene's squares. They are the same in every round, so no earlier student knows them either."""
+    squares = coarsened(box, side)
+    chosen = np.array(
+        [
+            [zlib.crc32(f"{scene} {x} {y}".encode()) % _ONE_IN == 0 for x in range(squares.x, squares.right)]
+            for y in range(squares.y, squares.bottom)
+        ]
+    )
+    return chosen.repeat(side, 0).repeat(side, 1)[box.relative_to(squares.scaled(side)).slices]
+
+
+@dataclass(frozen=True)
+class Marks:
+    """Pixels, which add up over windows."""
+
+    found: int = 0
+    invented: int = 0
+    missed: int = 0
+
+    def __add__(self, other: "Marks") -> "Marks":
+        return Marks(self.found + other.found, self.invented + other.invented, self.missed + other.missed)
+
+    @property
+    def f1(self) -> float:
+        return 2 * self.found / max(2 * self.found + self.invented + self.missed, 1)
+
+
+def with_confirmed(labels: Labels, footprints: Sequence[Footprint]) -> Labels:
+    estimate = labels.estimate.copy()
+    estimate[paint(footprints, Box(0, 0, *estimate.shape[::-1]))] = 1
+    return Labels(estimate, labels.direction)
+
+
+def unexplained(proposals: Sequence[Proposal], labels: Labels, ground: Mask) -> list[Proposal]:
+    """Those on this ground that the labels do not take for a change."""
+    changed = labels.estimate >= 1 - _SURE
+    return [
+        p for p in proposals if mean_within(ground, p.footprint) and mean_within(changed, p.footprint) < _SURE
+    ]
+
+
+def examine(footprints: Sequence[Footprint], labels: Labels, ground: Mask, *, exact: bool) -> Marks:
+    """Labels that are not `exact` have the edges of whatever proposed them, so their edges are left out."""
+    changed, unchanged = labels.estimate >= 1 - _SURE, labels.estimate <= _SURE
+    if not exact:
+        side = 2 * _TOLERANCE + 1
+        ground = ground & (ndimage.maximum_filter(changed, side) == ndimage.minimum_filter(changed, side))
+    claimed = paint(footprints, Box(0, 0, *ground.shape[::-1]))
+    parts = (changed & claimed, unchanged & claimed, changed & ~claimed)
+    return Marks(*(int(np.count_nonzero(part & ground)) for part in parts))

@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+
+from changeboard import Window
+from changeboard.detect.learned_regions import split_at_necks
+from changeboard.detect.segments import Segments
+from changeboard.types.geometry import Box, Footprint, paint
+from tests.support.building import rectangle
+from tests.support.plugins import ColourEncoder
+from tests.support.ponds import field
+
+
+def test_some_segment_is_each_pond_and_every_level_covers_the_window():
+    before, after, ponds = field(0)
+    window = Window.of(before, after, 0.5)
+    segments = Segments.of(window, window.bounds, ColourEncoder().embed)
+    assert segments.shares.sum() == pytest.approx(len(segments.members))
+    inside = segments.pooled(segments.sampled(ponds > 0))
+    best = segments.footprint(int((segments.shares * (inside > 0.9)).argmax()), window.bounds)
+    assert best.area > 1000 and (ponds[best.box.slices][best.mask] > 0).mean() > 0.9
+
+
+@pytest.mark.parametrize("shape", [(32, 32), (33, 301)])
+def test_flat_and_odd_windows_have_segments_too(shape):
+    window = Window.of(*np.full((2, *shape, 3), 90, np.uint8), 0.5)
+    segments = Segments.of(window, window.bounds, ColourEncoder().embed)
+    assert np.isfinite(segments.appearances().embeddings).all() and segments.usable.all()
+
+
+def test_houses_that_touch_are_split_and_a_long_warehouse_is_not():
+    logits = np.full((100, 300), 5, np.float32)
+    parts = [rectangle(0, 0, 30, 30), rectangle(34, 0, 30, 30), rectangle(0, 10, 60, 8)]
+    row = paint(parts, Box(0, 0, 300, 100))
+    assert len(split_at_necks(Footprint.of(row), logits, 150)) == 2
+    assert len(split_at_necks(rectangle(0, 0, 280, 60), logits, 150)) == 1
