@@ -115,5 +115,5 @@ def test_a_student_vouches_for_a_region_by_its_confidence_and_its_record():
         return with_prior(proposal, record).prior
 
     assert prior(0.8, record=0) == 0
-    assert 0 < prior(0.3) == prior(0.5) < prior(0.8) < prior(0.95) == prior(1.0)
+    assert 0 < prior(0.3) == prior(0.5) < prior(0.8) < prior(0.97) == prior(1.0)
     assert prior(0.8) == pytest.approx(2 * np.log(4))

@@ -18,8 +18,10 @@ from changeboard.types.geometry import Box, Floats, Footprint
 from changeboard.types.regions import Direction, Proposal
 
 THRESHOLD = 0.5
+# A region goes on through a weaker patch that is this many pixels wide, such as the rest of a large roof.
+_WEAK, _WIDE = 0.15, 38
 _NECK_DEPTH, _NECK_SHARE, _SURE_SHARE = 3.0, 0.2, 0.8
-_LEAST_SURE, _SUREST = 0.52, 0.95
+_LEAST_SURE, _UNSTATED, _SUREST = 0.52, 0.8, 0.97
 
 
 def by_student(
@@ -33,7 +35,11 @@ def by_student(
     if change[0].max() <= logit(THRESHOLD):
         return []
     logits, least = upsampled(*change, window.bounds), smallest_area(land_class, window.metres, settings)
-    found = components((logits > logit(THRESHOLD)) & window.valid, min_area=least)
+    changed = logits > logit(THRESHOLD)
+    if (wide := ndimage.grey_opening(change[0] > logit(_WEAK), _WIDE // change[1])).any():
+        wide = upsampled(wide.astype(np.float32), change[1], window.bounds) > 0.5
+        changed = ndimage.binary_propagation(changed, mask=changed | wide)
+    found = components(changed & window.valid, min_area=least)
     if land_class.countable:
         found = [part for whole in found for part in split_at_necks(whole, logits, least)]
     if not found:
@@ -45,15 +51,20 @@ def by_student(
             land_class.name,
             Direction.APPEARED if arrival >= 0 else Direction.DISAPPEARED,
             footprint,
-            {"confidence": float(expit(logits[footprint.box.slices][footprint.mask]).mean())},
+            {"confidence": _confidence(logits[footprint.box.slices][footprint.mask])},
         )
         for footprint, arrival in zip(found, arrivals, strict=True)
     ]
 
 
+def _confidence(logits: Floats) -> float:
+    """Of the pixels over the threshold, so that a region loses none by going on through a weaker patch."""
+    return float(expit(logits[logits >= min(logit(THRESHOLD), logits.max())]).mean())
+
+
 def with_prior(proposal: Proposal, record: float) -> Proposal:
     """Its detector's log-odds for this region, weighted by those of its `record` on held-back ground."""
-    confidence = min(max(proposal.measures.get("confidence", 0.5), _LEAST_SURE), _SUREST)
+    confidence = min(max(proposal.measures.get("confidence", _UNSTATED), _LEAST_SURE), _SUREST)
     return replace(proposal, prior=record * float(logit(confidence)))
 
 
@@ -63,7 +74,9 @@ def split_at_necks(whole: Footprint, logits: Floats, least: int) -> list[Footpri
         return [whole]
     mask = np.pad(whole.mask, 1)
     values = np.pad(logits[whole.box.slices], 1)
-    sure = mask & (values > _SURE_SHARE * np.median(values[mask]))
+    sure = mask & (
+        values > _SURE_SHARE * np.median(values[mask]) + (1 - _SURE_SHARE) * min(values[mask].min(), 0)
+    )
     depth = ndimage.gaussian_filter(
         ndimage.distance_transform_edt(mask) + ndimage.distance_transform_edt(sure), 1
     )

@@ -19,8 +19,12 @@ from changeboard.types.regions import Direction
 
 _CHANCE = 0.051  # just admits a perfect ranking of three against three
 _MOST_OWN, _MOST_DERIVED, _MOST_OTHERS = 1000, 250, 100
-# For the intercept, the learner's score, the neighbours' vote and the size: the weights' prior mean and deviation.
-_USUAL_WEIGHTS, _WEIGHT_SPREAD = np.array([0.2, 4.5, 0, 0]), np.array([0.7, 1.5, 1, 0.5])
+# For each signal: the mean, the deviation and the least value of its weight before any verdict. One that runs
+# backwards on a few examples is noise, and trusting it would invert the judge.
+_USUAL_WEIGHTS, _WEIGHT_SPREAD, _LEAST_WEIGHTS = np.array(
+    [(0.2, 0.7, -9), (4.5, 1.5, 0), (0, 1, 0), (0, 0.5, 0), (0.5, 0.7, -9), (2, 1, 0), (0.6, 0.2, 0)]
+).T
+_STUDENTS_PRIOR = 0.02
 _USUAL_ERROR_RATE, _HIGHEST_ERROR_RATE = 0.1, 0.25
 # In log-odds: most regions that were proposed as something else are not this.
 _RIVAL = -1.0
@@ -36,19 +40,17 @@ class ClassModel:
         self._yes = np.array([example.accepted for example in own])
         others = [e for e in gallery.select(accepted=True) if e.class_name != own[0].class_name]
         self.learner = learner_of(own, thinned(others, _MOST_OTHERS))
-        self._usual_prior = float(np.mean([example.prior for example in own]))
 
     def probability(self, hypothesis: Hypothesis, case: Case, neighbours: Sequence[Neighbour]) -> float:
         seen = Appearances.of([case.embedding], [case.colours]).directed([hypothesis.direction])
-        signals = self._signals(self.learner.scores(seen)[0], neighbours, case.place.footprint.area)
-        # A student is right more often than whatever proposed the examples, until it proposed those too.
-        shift = max(case.prior - self._usual_prior, 0) if hypothesis == case.proposed else _RIVAL
-        return float(expit(signals @ self._weights + shift))
+        proposed, area = hypothesis == case.proposed, case.place.footprint.area
+        signals = self._signals(self.learner.scores(seen)[0], neighbours, area, case.prior * proposed)
+        return float(expit(signals @ self._weights + _RIVAL * (not proposed)))
 
     @cached_property
     def beats_chance(self) -> bool:
         """Whether examples that are held back in turn are ranked better than by chance."""
-        scores, yes = self._held_back[:, 1], self._yes
+        scores, yes = self._held_back[:, 1] + self._held_back[:, 5], self._yes
         if yes.all() or not yes.any():
             return False
         return bool(mannwhitneyu(scores[yes], scores[~yes], alternative="greater").pvalue <= _CHANCE)
@@ -72,7 +74,9 @@ class ClassModel:
             )
 
         scored = zip(self.examples, self.learner.held_back_scores(), strict=True)
-        return np.stack([self._signals(score, neighbours(e), e.place.footprint.area) for e, score in scored])
+        return np.stack(
+            [self._signals(score, neighbours(e), e.place.footprint.area, e.prior) for e, score in scored]
+        )
 
     @cached_property
     def _weights(self) -> Floats:
@@ -82,11 +86,18 @@ class ClassModel:
     def _usual_area(self) -> float:
         return float(np.median([e.place.footprint.area for e in self.examples if e.accepted] or [1]))
 
-    def _signals(self, score: float, neighbours: Sequence[Neighbour], area: int) -> Floats:
-        """1, the learner's score, the neighbours' vote, and how far a region is below the usual size."""
+    def _signals(self, score: float, neighbours: Sequence[Neighbour], area: int, prior: float) -> Floats:
+        """1, the learner's score, the neighbours' vote, and how far a region is below the usual size.
+
+        A student's region has 1, the score and its prior in three further places: the student has learned from the
+        learner, whose score then adds less.
+        """
         votes = [near.similarity * (1 if near.example.accepted else -1) for near in neighbours]
         smallness = min(np.log(area / self._usual_area), 0)
-        return np.array([1, score, np.mean(votes) if votes else 0, smallness], dtype=np.float32)
+        students = prior > _STUDENTS_PRIOR
+        own, other = [1, score], [0, 0]
+        first, last = (other, [*own, prior]) if students else (own, [*other, 0])
+        return np.array([*first, np.mean(votes) if votes else 0, smallness, *last], dtype=np.float32)
 
 
 def learner_of(own: Sequence[Example], others: Sequence[Example] = ()) -> Learner:
@@ -118,6 +129,5 @@ def _calibration(signals: Floats, yes: Mask) -> Floats:
         unusual = (((weights - _USUAL_WEIGHTS) / _WEIGHT_SPREAD) ** 2).sum() / 2 + wrong / _USUAL_ERROR_RATE
         return float(unusual - np.log(np.where(yes, said_yes, 1 - said_yes)).sum())
 
-    # A signal that runs backwards on a few examples is noise; trusting it would invert the judge.
-    bounds = [(None, None), (0, None), (0, None), (0, None), (1e-3, _HIGHEST_ERROR_RATE)]
+    bounds = [*((least, None) for least in _LEAST_WEIGHTS), (1e-3, _HIGHEST_ERROR_RATE)]
     return np.asarray(minimize(cost, [*_USUAL_WEIGHTS, 0.02], bounds=bounds).x[:-1], dtype=np.float32)

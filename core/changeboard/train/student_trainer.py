@@ -41,7 +41,7 @@ class StudentTrainer:
                 raise ChangeboardError(
                     f"No change of {name} is known on the ground that teaches. Accept some more."
                 )
-        steps = steps_for(sum(window.pixels[0, 0].numel() for window in gathered))
+        steps = steps_for(sum(window.pixels[0, 0].numel() for window in gathered), exact=task.exact)
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(task.seed)
             network = self._start(task, taught + imitated)

@@ -31,6 +31,8 @@ class TrainingTask:
     earlier: Detector | None = None
     """What this trainer learned last."""
     seed: int = 0
+    exact: bool = False
+    """The labels are reference masks."""
 
 
 class Trainer(Protocol):

@@ -23,7 +23,7 @@ def built_student(built_ponds, tmp_path_factory):
     project = Project.open(shutil.copytree(built_ponds, tmp_path_factory.mktemp("student") / "workspace"))
     Simulation(project).answer_queue("water", "train", 60)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("changeboard.train.student_trainer.steps_for", lambda pixels: 100)
+        patch.setattr("changeboard.train.student_trainer.steps_for", lambda pixels, exact: 100)
         [report] = project.learn(progress=False)
     assert report.kept and report.before == 0
     return project.path

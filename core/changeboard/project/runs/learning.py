@@ -99,6 +99,7 @@ class Learning(Service):
                 if own
                 else None,
                 seed,
+                exact=from_masks,
             )
             return self._train(trainer, task, sets, progress)
 
