@@ -140,9 +140,9 @@ class JudgeSettings(TomlTable):
 
 class LearningSettings(TomlTable):
     first_pass: float = Field(
-        100,
+        60,
         gt=0,
-        description="The megapixels that the untrained detector reads. Further pairs wait for a student.",
+        description="The megapixels of train pairs, and of held-out ones, that are read without a student.",
     )
     imitate: bool = Field(
         True,

@@ -74,7 +74,7 @@ def learn(
             learned = services.Learning(project).learn(
                 class_name=class_name, from_masks=from_masks, progress=progress
             )
-            notes = [each.summary for each in learned]
+            notes = services.summaries(learned)
         say(*notes if not as_json else [])
         report = services.Pipeline(project).run(progress)
     if as_json:

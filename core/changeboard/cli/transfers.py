@@ -81,7 +81,7 @@ def export_student(
 
 @student.command("import")
 def import_student(file: Path) -> None:
-    """Let another project's student propose on the pairs that have had no run."""
+    """Let another project's student propose, in place of the untrained detector."""
 
     names = services.Students(open_project()).add(file)
     say(f"The student proposes {', '.join(names)} from the next run on.")

@@ -23,7 +23,7 @@ from changeboard.project.datasets.exports import Exports
 from changeboard.project.datasets.questions import Questions
 from changeboard.project.job_queue import WORKER_LOCK, JobQueue
 from changeboard.project.pairs.service import Pairs
-from changeboard.project.runs.learning import Learning
+from changeboard.project.runs.learning import Learning, summaries
 from changeboard.project.runs.pipeline import Pipeline
 from changeboard.project.workspace import Workspace
 from changeboard.store import jobs, votes
@@ -99,7 +99,7 @@ def _perform(project: Project, job: BatchJob, progress: Progress) -> str:
         case RunJob() | LearnJob():
             learned = Learning(project).learn(progress=progress) if isinstance(job, LearnJob) else []
             ran = Pipeline(project).run(progress)
-            return "\n".join([*(each.summary for each in learned), ran.summary, *ran.problems[:5]])
+            return "\n".join([*summaries(learned), ran.summary, *ran.problems[:5]])
     raise TypeError(job)
 
 

@@ -15,6 +15,7 @@ from .pairs.service import Pairs as Pairs
 from .review.accounts import Accounts as Accounts
 from .review.simulation import Simulation as Simulation
 from .runs.learning import Learning as Learning
+from .runs.learning import summaries as summaries
 from .runs.pipeline import Pipeline as Pipeline
 from .runs.pipeline import RunReport as RunReport
 from .runs.scoring import Scoring as Scoring

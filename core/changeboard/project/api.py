@@ -185,7 +185,7 @@ class Project:
         return Students(self.reload()).export(Path(path), class_name, overwrite=overwrite)
 
     def import_student(self, path: _Path) -> list[str]:
-        """Let an exported student propose on the pairs that have had no run. Returns the classes that it will."""
+        """Let an exported student propose, from the next run on. Returns the classes that it will."""
         return Students(self.reload()).add(Path(path))
 
     def pairs(self) -> DataFrame:

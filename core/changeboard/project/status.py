@@ -1,6 +1,7 @@
 """Where a workspace stands, and what to do next."""
 
-from collections.abc import Collection
+import sqlite3
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from changeboard.judge.gallery import Gallery
@@ -33,10 +34,12 @@ class ClassStatus:
 
     @property
     def outlook(self) -> str | None:
-        if not self.estimates or None in (last := self.estimates[-1]):
+        if not self.estimates or (last := self.estimates[-1]).precision is None or last.recall is None:
             return None
         pays = "More review still pays." if self.review_pays else "More review no longer pays."
-        doubts = f" {self.doubted_verdicts} verdicts deserve a second look." * bool(self.doubted_verdicts)
+        doubts = f" Doubted verdicts: {self.doubted_verdicts} for a second look, in Review." * bool(
+            self.doubted_verdicts
+        )
         return (
             f"precision is estimated at {last.precision:.0%}, and recall at {last.recall:.0%}. {pays}{doubts}"
         )
@@ -91,12 +94,7 @@ class Status(Service):
 
         unprocessed = sum(not pair["proposal_key"] and not pair["error"] for pair in scenes)
         pixels = {p["id"]: pixels_of(self._workspace, p["width"], p["height"], p["metres"]) for p in scenes}
-        read = sum(pixels[pair["id"]] for pair in scenes if pair["base_key"] is not None)
-        has_student = any(head.trainer for head in heads.in_use(self._db).values())
-        sampled = (
-            read >= self._project.settings.learning.first_pass * 1e6 and SegmentCache(self._workspace).any()
-        )
-        deferred = unprocessed * (sampled and not has_student)
+        deferred = self._deferred(scenes, pixels)
         teaching_pixels = sum(
             pixels[p["id"]] for p in scenes if p["proposal_key"] and p["id"] not in taught.held_out
         )
@@ -167,6 +165,21 @@ class Status(Service):
     def missing_files(self) -> dict[str, str]:
         """For each pair that has lost a file, one such file."""
         return {pair.name: str(lost[0]) for pair in pairs.scenes(self._db) if (lost := pair.missing)}
+
+    def _deferred(self, scenes: Sequence[sqlite3.Row], pixels: Mapping[int, float]) -> int:
+        """The unprocessed pairs of whichever kind, held out or not, has had its first pass."""
+        if (
+            any(head.trainer for head in heads.in_use(self._db).values())
+            or not SegmentCache(self._workspace).any()
+        ):
+            return 0
+        held_out, read = teaching(self._workspace).held_out, {True: 0.0, False: 0.0}
+        for pair in scenes:
+            read[pair["id"] in held_out] += pixels[pair["id"]] * (pair["base_key"] is not None)
+        waiting = (pair["id"] for pair in scenes if not pair["proposal_key"] and not pair["error"])
+        return sum(
+            read[found in held_out] >= self._project.settings.learning.first_pass * 1e6 for found in waiting
+        )
 
     def _class_status(self, gallery: Gallery, name: str) -> ClassStatus:
         states, settings = summary.state_counts(self._db, name), self._project.settings

@@ -70,11 +70,17 @@ def displaced_by(old: Region, successors: Sequence[Region]) -> list[Region] | No
     return [r for r in touching if r.footprint.share_in([old.footprint]) >= SAME_CHANGE]
 
 
-def stands(segment: Region, current: Sequence[Region]) -> bool:
-    """A segment counts once it is accepted, and until accepted regions of its class outline that change better."""
-    alike = [r for r in current if r.origin is not Origin.SEGMENT and r.final_class == segment.final_class]
-    outlined = segment.footprint.share_in([r.footprint for r in alike if r.state in ACCEPTED])
-    return segment.state is State.ACCEPTED and outlined < _ABSORBED
+def stands(segment: Region, others: Sequence[Region]) -> bool:
+    """A segment counts once it is accepted, and until accepted regions of its kind outline that change better.
+
+    One whose outline was voted wrong may be mostly something else, so less of it need be covered.
+    """
+    claim = (segment.final_class, segment.final_direction)
+    better = [
+        r.footprint for r in others if (r.final_class, r.final_direction) == claim and r.state in ACCEPTED
+    ]
+    enough = _ABSORBED if segment.wrong_outline else SAME_CHANGE
+    return segment.state is State.ACCEPTED and segment.footprint.share_in(better) < enough
 
 
 def succeeds(new: Region, old: Region) -> bool:

@@ -13,9 +13,11 @@ QUEUE = 0
 
 VOTED_ON = """EXISTS (SELECT 1 FROM live_votes v
     WHERE v.region_id = {} AND v.name = ? COLLATE NOCASE AND v.source = 'human')"""
-# A superseded region is still asked about while a current one rests on its verdict.
+# A superseded region is still asked about while a current one rests on its verdict, and so is a segment
+# that is not current only because it is not accepted.
 _IN_USE = """inherits_from IS NULL
-    AND (is_current OR EXISTS (SELECT 1 FROM standings heir WHERE heir.inherits_from = d.region_id AND heir.is_current))
+    AND (is_current OR EXISTS (SELECT 1 FROM standings heir WHERE heir.inherits_from = d.region_id AND heir.is_current)
+        OR d.outcome != 'accepted' AND (SELECT origin FROM regions WHERE id = d.region_id) = 'segment')
     AND NOT (SELECT p.removed FROM regions own JOIN imagery p ON p.id = own.pair_id WHERE own.id = d.region_id)"""
 _UNSETTLED = f"""SELECT region_id FROM verdicts d JOIN standings USING (region_id)
     WHERE source = 'human' AND NOT settled AND {_IN_USE}"""

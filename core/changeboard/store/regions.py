@@ -85,8 +85,9 @@ def in_use(db: Database, pair_id: int) -> list[Region]:
 
 
 def current_or_asked(db: Database, pair_id: int) -> list[Region]:
-    """A pair's current regions, and all its segments that were put before people."""
-    return select(db, "pair_id = ? AND (is_current OR origin = 'segment') ORDER BY id", (pair_id,))
+    """A pair's current regions, and its segments that have a verdict or await one."""
+    asked = "origin = 'segment' AND (verdict NOTNULL OR id IN (SELECT region_id FROM shortlist))"
+    return select(db, f"pair_id = ? AND (is_current OR {asked}) ORDER BY id", (pair_id,))
 
 
 def segments(db: Database, pair_id: int) -> list[Region]:

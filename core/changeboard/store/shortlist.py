@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Collection, Mapping
+from dataclasses import astuple
 from typing import NamedTuple
 
 from changeboard.store.database import Database
 from changeboard.types.regions import Estimate
 
 
-class Question(NamedTuple):
+class ListedCard(NamedTuple):
     region_id: int
     pair_id: int
     class_name: str
@@ -20,12 +21,12 @@ def add(db: Database, region_id: int) -> None:
     db.execute("INSERT OR IGNORE INTO shortlist (region_id) VALUES (?)", (region_id,))
 
 
-def unanswered(db: Database) -> list[Question]:
+def unanswered(db: Database) -> list[ListedCard]:
     """In order."""
     sql = """SELECT id, pair_id, class_name, state, origin = 'segment' FROM shortlist
         CROSS JOIN region_view ON id = region_id
         WHERE verdict IS NULL AND in_scene AND (is_current OR origin = 'segment') ORDER BY place"""
-    return list(map(Question._make, db.rows(sql)))
+    return list(map(ListedCard._make, db.rows(sql)))
 
 
 def keep_only(db: Database, region_ids: Collection[int]) -> None:
@@ -54,7 +55,7 @@ def add_estimate(db: Database, class_name: str, estimate: Estimate) -> None:
         db.execute(
             "DELETE FROM estimates WHERE class_name = ? AND verdicts >= ?", (class_name, estimate.verdicts)
         )
-        db.execute("INSERT INTO estimates VALUES (?, ?, ?, ?, ?)", (class_name, *estimate))
+        db.execute("INSERT INTO estimates VALUES (?, ?, ?, ?, ?)", (class_name, *astuple(estimate)))
 
 
 def estimates(db: Database, class_name: str) -> list[Estimate]:
@@ -62,7 +63,7 @@ def estimates(db: Database, class_name: str) -> list[Estimate]:
     sql = (
         "SELECT verdicts, precision, recall, unsettled FROM estimates WHERE class_name = ? ORDER BY verdicts"
     )
-    return list(map(Estimate._make, db.rows(sql, (class_name,))))
+    return [Estimate(*row) for row in db.rows(sql, (class_name,))]
 
 
 def expected_precision(db: Database, class_name: str) -> float | None:

@@ -13,18 +13,17 @@ from changeboard.train.labels import Labels
 from changeboard.types.geometry import Box, Footprint, Mask, paint
 from changeboard.types.regions import Proposal
 
-_ONE_IN, _SURE, _TOLERANCE = 7, 0.25, 3
+DRAWS, _SURE, _TOLERANCE = 7, 0.25, 3
 
 
-def held_back(scene: str, box: Box, side: int) -> Mask:
-    """A seventh of a scene's squares. They are the same in every round, so no earlier student knows them either."""
+def held_back(scene: str, box: Box, side: int, draw: int = 0) -> Mask:
+    """A seventh of a scene's squares of that side. Each `draw` gives others."""
     squares = coarsened(box, side)
-    chosen = np.array(
-        [
-            [zlib.crc32(f"{scene} {x} {y}".encode()) % _ONE_IN == 0 for x in range(squares.x, squares.right)]
-            for y in range(squares.y, squares.bottom)
-        ]
+    rows = (
+        (f"{scene} {x} {y}" for x in range(squares.x, squares.right))
+        for y in range(squares.y, squares.bottom)
     )
+    chosen = np.array([[zlib.crc32(name.encode()) % DRAWS == draw for name in row] for row in rows])
     return chosen.repeat(side, 0).repeat(side, 1)[box.relative_to(squares.scaled(side)).slices]
 
 

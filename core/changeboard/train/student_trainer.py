@@ -41,6 +41,9 @@ class StudentTrainer:
                 raise ChangeboardError(
                     f"No change of {name} is known on the ground that teaches. Accept some more."
                 )
+        if not any(window.labels[:, len(taught) :].any() for window in gathered):
+            imitated = []  # the untrained detector has read none of this ground
+            gathered = [replace(window, labels=window.labels[:, : len(taught)]) for window in gathered]
         steps = steps_for(sum(window.pixels[0, 0].numel() for window in gathered), exact=task.exact)
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(task.seed)
@@ -50,7 +53,7 @@ class StudentTrainer:
             network,
             gathered,
             taught=len(taught),
-            built=[found.built for found in (*task.classes, *task.imitated)],
+            built=[found.built for found in (*task.classes, *task.imitated[: len(imitated)])],
             steps=steps,
             seed=task.seed,
             runtime=runtime,

@@ -154,7 +154,8 @@ class Evidence:
     payload: dict[str, Any]
 
 
-class Estimate(NamedTuple):
+@dataclass(frozen=True)
+class Estimate:
     """How a class's learner thinks that its accepted regions stand, after so many verdicts."""
 
     verdicts: int

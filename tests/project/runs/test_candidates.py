@@ -14,6 +14,7 @@ from changeboard.project.review.simulation import Simulation
 from changeboard.project.runs.pipeline import Pipeline
 from changeboard.project.status import Status
 from changeboard.store import jobs, pairs, regions, shortlist
+from changeboard.types.actors import Actor, Role
 from changeboard.types.regions import UNKNOWN_CLASS, Direction, Origin, Proposal, State
 from changeboard.types.votes import Answer
 from tests.support.building import add_region, judge_by_gallery, propose, rectangle, teach, vote
@@ -128,14 +129,46 @@ def test_a_rejected_segment_does_not_reject_a_house_within_it(workspace, pair):
 
 def test_the_first_pass_of_a_large_project_reads_a_sample_and_says_so(tmp_path):
     project = pond_project(tmp_path / "large", range(8), range(100, 103))
-    project.configure(learning={"first_pass": 4.5 * 192**2 / 1e6})
+    project.configure(learning={"first_pass": 3.5 * 192**2 / 1e6})
     report = project.run(progress=False)
-    assert (report.processed, report.deferred) == (5, 6) and "6 more wait for a student" in report.summary
+    assert (report.processed, report.deferred) == (7, 4) and "4 more wait for a student" in report.summary
     read = project.pairs().query("state == 'processed'")
-    assert read["split"].value_counts().to_dict() == {"train": 4, "test": 1}
+    assert read["split"].value_counts().to_dict() == {"train": 4, "test": 3}
     assert Status(project).report().next_step == "review"
     add_fields(project, [50])
-    assert project.run(progress=False).deferred == 7
+    assert project.run(progress=False).deferred == 5
     project.configure(learning={"first_pass": None})
     assert Status(project).report().next_step == "run"
-    assert project.run(progress=False).processed == 7
+    assert project.run(progress=False).processed == 5
+
+
+def test_a_segment_within_an_accepted_one_counts_once_and_a_speck_neither_inherits_nor_replaces_it(
+    workspace, pair
+):
+    speck, house = (
+        Proposal("building", Direction.APPEARED, rectangle(*at)) for at in ((50, 50, 8, 8), (0, 0, 31, 31))
+    )
+    speck, house = propose(workspace, pair, speck, house)
+    segment_at(workspace, pair, rectangle(30, 0, 30, 30), Answer.ACCEPT)
+    whole = segment_at(workspace, pair, rectangle(0, 0, 60, 60), Answer.ACCEPT)
+    vote(workspace, house)
+    assert [region.id for region in regions.current(workspace.db, states=[State.ACCEPTED])] == [house, whole]
+    assert regions.get(workspace.db, speck).state is State.PROPOSED
+
+
+def test_a_rejected_segment_gets_its_second_opinion_and_a_dispute_its_reviewer(workspace, pair, project):
+    project.configure(team={"votes": 2})
+    segment = segment_at(workspace, pair, rectangle(0, 0), Answer.REJECT)
+    assert ReviewQueue(project.acting_as(Actor("second", Role.ANNOTATOR, signed_in=True))).take(5)[0] == [
+        segment
+    ]
+    vote(workspace, segment, annotator="second")
+    assert ReviewQueue(project).contested() == [segment]
+
+
+def test_cards_that_a_run_withdrew_can_come_again(ponds):
+    first = {region.id for region in asked(ponds, "water")}
+    add_fields(ponds, [150], "test")
+    ponds.run(progress=False)
+    assert not shortlist.unanswered(ponds._workspace.db)
+    assert first & {region.id for region in asked(ponds, "water")}

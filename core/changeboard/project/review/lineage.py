@@ -64,6 +64,7 @@ def supersede(
 def follow_vote(db: Database, region: Region) -> None:
     """Pass a new verdict on. A card can be accepted after a run has dropped it, which brings it back."""
     box, dropped = region.footprint.box, not region.is_current and region.origin is Origin.MACHINE
+    settle_segments(db, region.pair_id)
     _inherit(db, region.pair_id, near=box.padded(max(box.width, box.height)))
     if dropped and region.id not in lineage.replaced_by_people(db):
         _restore(db, regions.get(db, region.id), regions.current(db, pair_id=region.pair_id))
@@ -71,11 +72,19 @@ def follow_vote(db: Database, region: Region) -> None:
 
 
 def settle_segments(db: Database, pair_id: int) -> None:
-    if segments := regions.segments(db, pair_id):
-        current, replaced = regions.current(db, pair_id=pair_id), lineage.replaced_by_people(db)
-        for segment in segments:
-            if (segment.id not in replaced and rules.stands(segment, current)) != segment.is_current:
-                regions.set_current(db, [segment.id], not segment.is_current)
+    """The largest first, since a segment within another gives way to it."""
+    if not (segments := regions.segments(db, pair_id)):
+        return
+    standing = [r for r in regions.current(db, pair_id=pair_id) if r.origin is not Origin.SEGMENT]
+    replaced, moved = lineage.replaced_by_people(db), False
+    for segment in sorted(segments, key=lambda found: (found.footprint.area, found.id), reverse=True):
+        if stands := segment.id not in replaced and rules.stands(segment, standing):
+            standing.append(segment)
+        if stands != segment.is_current:
+            regions.set_current(db, [segment.id], stands)
+            moved = True
+    if moved:
+        _inherit(db, pair_id)
 
 
 def _inherit(db: Database, pair_id: int, near: Box | None = None) -> None:

@@ -12,10 +12,11 @@ from changeboard.imagery.colours import moments
 from changeboard.progress import Progress
 from changeboard.project.gallery.teaching import teaching
 from changeboard.project.workspace import Workspace
+from changeboard.store import pairs
 from changeboard.types.geometry import Floats
 from changeboard.types.pairs import DATES, Pair
 
-_LOOKED_AT, _THUMBNAIL, _HELD_OUT_SHARE = 1000, 32, 0.2
+_LOOKED_AT, _THUMBNAIL = 1000, 32
 
 
 def pixels_of(workspace: Workspace, width: int, height: int, metres: float | None) -> float:
@@ -28,26 +29,22 @@ def _pixels(workspace: Workspace, some: Iterable[Pair]) -> float:
     return sum(pixels_of(workspace, pair.bounds.width, pair.bounds.height, pair.metres) for pair in some)
 
 
-def pixels_left(workspace: Workspace, everything: Sequence[Pair]) -> float:
-    read = _pixels(workspace, (pair for pair in everything if pair.base_key is not None))
-    return workspace.settings.learning.first_pass * 1e6 - read
-
-
-def varied_sample(
-    workspace: Workspace, unread: Sequence[Pair], budget: float, progress: Progress
-) -> list[Pair]:
-    """Pairs of about `budget` pixels. A fifth are held out, if there are such, so that a student can be scored."""
-    if _pixels(workspace, unread) <= budget:
-        return list(unread)
-    held_out, chosen = teaching(workspace).held_out, list[Pair]()
-    for reserved, share in ((True, _HELD_OUT_SHARE), (False, 1), (True, 1)):
-        left = share * budget - _pixels(workspace, chosen)
-        group = [pair for pair in unread if (pair.id in held_out) == reserved and pair not in chosen]
-        for pair in _most_varied(workspace, group, progress) if group and left > 0 else ():
-            if left > 0:
-                chosen.append(pair)
-                left -= _pixels(workspace, [pair])
-    return chosen
+def deferred_among(workspace: Workspace, unread: Sequence[Pair], progress: Progress) -> set[Pair]:
+    """Those that the first pass leaves. Held-out pairs have a budget of their own, and so take none from the rest."""
+    held_out, deferred = teaching(workspace).held_out, set[Pair]()
+    read = [pair for pair in pairs.scenes(workspace.db) if pair.base_key is not None]
+    for reserved in (False, True):
+        group, done = (
+            [pair for pair in some if (pair.id in held_out) == reserved] for some in (unread, read)
+        )
+        left = workspace.settings.learning.first_pass * 1e6 - _pixels(workspace, done)
+        for pair in (
+            _most_varied(workspace, group, progress) if 0 < left < _pixels(workspace, group) else group
+        ):
+            if left <= 0:
+                deferred.add(pair)
+            left -= _pixels(workspace, [pair])
+    return deferred
 
 
 def _most_varied(workspace: Workspace, group: Sequence[Pair], progress: Progress) -> list[Pair]:

@@ -1,7 +1,7 @@
 """Train a student, examine it against what proposes now, and keep it for each class where it is no worse."""
 
 import uuid
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from changeboard.detect.detector import Detector
@@ -17,6 +17,7 @@ from changeboard.project.runs.training_sets import MaskTrainingSet, TrainingSet,
 from changeboard.project.service import Service, needs
 from changeboard.store import heads, pairs
 from changeboard.store.heads import HeadRecord
+from changeboard.train.examination import Marks
 from changeboard.train.trainer import CombinedDetector, Learned, Trainer, TrainingTask
 from changeboard.types.actors import Role
 
@@ -38,6 +39,8 @@ class LearningReport:
     """The share of the new student's examined area that is no change."""
     missed: float
     """The share of the held-back change that it does not find."""
+    imitations: dict[str, float]
+    """For the classes that it was not taught, its F1 against the untrained proposals that it imitates."""
 
     @property
     def summary(self) -> str:
@@ -46,6 +49,18 @@ class LearningReport:
         return (
             f"{self.class_name}: the new student is {'kept' if self.kept else 'not kept'}; {marks}; {errors}."
         )
+
+
+def summaries(reports: Sequence[LearningReport]) -> list[str]:
+    lines, kept = [report.summary for report in reports], [report for report in reports if report.kept]
+    if marks := ", ".join(
+        f"{name} {f1:.2f}" for report in kept[:1] for name, f1 in report.imitations.items()
+    ):
+        lines.append(
+            f"On new pairs it imitates the prompts for the other classes, with an F1 against them of: {marks}. "
+            "If you need those, review them and learn again, or set learning.imitate = false."
+        )
+    return lines
 
 
 class Learning(Service):
@@ -161,7 +176,12 @@ class Learning(Service):
     ) -> list[LearningReport]:
         data = TrainingData(self._workspace, sets, task, trainer)
         trained, reports = trainer.fit(data.windows(progress), task, progress), []
-        for name, (before, after) in data.examine(trained, progress).items():
+        marks = data.examine(trained, progress)
+        imitations = {
+            name: found.f1 for name, (_, found) in marks.items() if name not in sets and found != Marks()
+        }
+        for name in sets:
+            before, after = marks[name]
             kept, taught = before.f1 <= after.f1 > 0, sets[name]
             invented, missed = (part / max(part + after.found, 1) for part in (after.invented, after.missed))
             reports.append(
@@ -175,6 +195,7 @@ class Learning(Service):
                     taught.verdicts,
                     invented,
                     missed,
+                    imitations,
                 )
             )
         file = f"heads/{uuid.uuid4().hex}.safetensors"
@@ -193,6 +214,7 @@ class Learning(Service):
             "scenes": sorted(
                 {*used.values(), *(scene for report in earlier for scene in report.get("scenes", ()))}
             ),
+            "squares": [data.squares],
             "seed": task.seed,
             "trainer": trainer.fingerprint,
         }

@@ -22,7 +22,7 @@ from changeboard.progress import Progress, silent
 from changeboard.project.pairs.splits import Splits
 from changeboard.project.runs.blocks import SegmentCache
 from changeboard.project.runs.describing import Describer
-from changeboard.project.runs.first_pass import pixels_left, varied_sample
+from changeboard.project.runs.first_pass import deferred_among
 from changeboard.project.runs.fitting import BoxFitter
 from changeboard.project.runs.judging import Judging
 from changeboard.project.runs.learning import Learning
@@ -92,10 +92,9 @@ class Pipeline(Service):
                 except ImageryError as error:
                     report.problems.append(str(error))
             todo = [pair for pair in pairs.scenes(self._db) if only is None or pair.id in only]
-            if explores and not combined.learned:
-                unread = [pair for pair in todo if not pair.proposal_key]
-                budget = pixels_left(workspace, pairs.scenes(self._db))
-                deferred = {*unread} - {*varied_sample(workspace, unread, budget, progress)}
+            if explores and (workspace.settings.learning.imitate or not combined.learned):
+                unread = [pair for pair in todo if pair.base_key is None and proposer.plan(pair).by_base]
+                deferred = deferred_among(workspace, unread, progress)
                 todo, report.deferred = [pair for pair in todo if pair not in deferred], len(deferred)
             work = _on_cluster(ray, proposer, todo) if ray else ((pair, {}) for pair in todo)
             for done, (pair, found) in enumerate(work):

@@ -59,11 +59,10 @@ class Proposer:
         return self._key(pair) != pair.proposal_key or not self._has_maps(pair)
 
     def plan(self, pair: Pair) -> Plan:
-        """Where the untrained detector has read a pair, a student replaces only what it was examined on here."""
+        """Where the untrained detector has read a pair, a student replaces only the classes that it was taught."""
         read, detector = pair.base_key is not None, self._detector
         rest = frozenset(self._workspace.taxonomy.target_names)
-        imported = {name for name, record in self._heads.items() if record.taught_by == heads.IMPORTED}
-        learned = rest & detector.learned.keys() - (imported if read else set())
+        learned = rest & detector.learned.keys()
         # The regions of a head that no trainer loads stay, until `learn` has something better.
         rest -= learned | {name for name, record in self._heads.items() if read and record.trainer is None}
         if pair.base_key == self._base_key(pair) and self._has_maps(pair):

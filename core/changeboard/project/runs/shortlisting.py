@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -203,7 +204,8 @@ class Shortlister:
             fewer = learner_of([example for at, example in enumerate(model.examples) if at % 5])
             scores = np.maximum(fewer.scores(sample.seen), fewer.scores(sample.seen.reversed()))
             areas, earlier = sample.areas, scores > 0
-            estimate = estimate._replace(
+            estimate = replace(
+                estimate,
                 recall=float(areas[found & (sample.accepted >= _COVERED)].sum() / areas[found].sum()),
                 unsettled=float(areas[found != earlier].sum() / areas[found | earlier].sum()),
             )

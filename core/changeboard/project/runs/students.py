@@ -44,7 +44,7 @@ class Students(Service):
 
     @needs(Role.ADMIN)
     def add(self, path: Path) -> list[str]:
-        """Let an exported student propose on pairs that have had no run. Returns the classes that it will propose."""
+        """Let an exported student propose, from the next run on. Returns the classes that it will propose."""
         from changeboard.models.student_file import load_student, save_student
 
         student = load_student(

@@ -7,13 +7,14 @@ import numpy as np
 
 from changeboard.detect.detector import Detector, detect, scale_for, seeking
 from changeboard.detect.encoding import Description
+from changeboard.errors import ChangeboardError
 from changeboard.progress import Progress
 from changeboard.project.gallery.teaching import teaching
 from changeboard.project.runs.blocks import Block, within
 from changeboard.project.runs.training_sets import TrainingSet
 from changeboard.project.workspace import Workspace
-from changeboard.store import evidence, examples, regions
-from changeboard.train.examination import Marks, examine, held_back, unexplained, with_confirmed
+from changeboard.store import evidence, examples, heads, regions
+from changeboard.train.examination import DRAWS, Marks, examine, held_back, unexplained, with_confirmed
 from changeboard.train.labels import LabelledWindow, Labels, Mark, labels_from_marks
 from changeboard.train.schedule import PIXEL_BUDGET
 from changeboard.train.trainer import Trainer, TrainingTask
@@ -41,14 +42,14 @@ class TrainingData:
         self._detected: dict[Block, list[Proposal] | None] = dict.fromkeys(
             within(unprocessed, _UNPROCESSED_PIXELS)
         )
-        self._side = self._square_side()
+        self.squares = self._choose_squares()
 
     def windows(self, progress: Progress) -> Iterator[LabelledWindow]:
         for done, block in enumerate(self.blocks):
             progress("Gathering what is known", done, len(self.blocks))
-            held_out, withheld = self._held_out(block), held_back(block.pair.scene, block.box, self._side)
+            held_out, withheld = self._held_out(block), held_back(block.pair.scene, block.box, *self.squares)
             labels = {name: self._labels(block, name) for name in self._sets}
-            if isinstance(block.pair, Pair) and block.pair.base_key is not None:
+            if self._is_read(block):
                 labels |= {found.name: self._proposed(block, found.name) for found in self._task.imitated}
             window = self._workspace.window(block.pair, block.box, self._trainer).without(held_out)
             shown = {name: found.without(withheld | held_out) for name, found in labels.items()}
@@ -57,12 +58,16 @@ class TrainingData:
             )
 
     def examine(self, trained: Detector, progress: Progress) -> dict[str, tuple[Marks, Marks]]:
-        """For each class, the marks of the regions that are proposed now, and of the trained detector's."""
-        marks = dict.fromkeys(self._sets, (Marks(), Marks()))
-        classes = seeking(self._workspace.taxonomy.classes, set(self._sets))
+        """For each class, the marks of the regions that are proposed now, and of the trained detector's.
+
+        A class that it only imitates is held against the present proposals.
+        """
+        imitated = getattr(trained, "imitates", ())
+        marks = dict.fromkeys([*self._sets, *imitated], (Marks(), Marks()))
+        classes = seeking(self._workspace.taxonomy.classes, set(marks))
         for done, block in enumerate(self.blocks):
             progress("Examining the student", done, len(self.blocks))
-            ground = held_back(block.pair.scene, block.box, self._side) & ~self._held_out(block)
+            ground = held_back(block.pair.scene, block.box, *self.squares) & ~self._held_out(block)
             if not ground.any() or (present := self._proposals(block)) is None:
                 continue
             window = self._workspace.window(block.pair, block.box, trained)
@@ -81,21 +86,39 @@ class TrainingData:
                     for some in contenders
                 )
                 marks[name] = (marks[name][0] + before, marks[name][1] + after)
+            for name in imitated if self._is_read(block) else ():
+                found = [p.footprint for p in contenders[1] if p.class_name == name]
+                marks[name] = (
+                    Marks(),
+                    marks[name][1] + examine(found, self._proposed(block, name), ground, exact=False),
+                )
         return marks
 
-    def _square_side(self) -> int:
-        """The largest with which some of every class's known changes, and not all, are held back."""
+    def _choose_squares(self) -> tuple[int, int]:
+        """The side and the draw of the held-back squares, which need some of every class's known changes.
+
+        Those of the student in use stay, if they can, or it would be examined on ground that it has learned.
+        """
         sides = _SQUARES[sum(block.pixels for block in self.blocks) < _ENOUGH_FOR_LARGE_SQUARES :]
-        totals = {name: np.zeros(len(sides) + 1) for name in self._sets}
-        for block in self.blocks:
-            squares = [held_back(block.pair.scene, block.box, side) for side in sides]
-            for name, taught in self._sets.items():
-                changed = taught.known_changes(block) & ~self._held_out(block)
-                totals[name] += [np.count_nonzero(changed & ground) for ground in (*squares, changed)]
-        for at, side in enumerate(sides):
-            if all(_HELD_BACK_CHANGE * found[-1] < found[at] < found[-1] / 2 for found in totals.values()):
-                return side
-        return sides[-1]
+        reports = (head.report for head in heads.in_use(self._workspace.db).values())
+        earlier = [(side, draw) for report in reports for side, draw in report.get("squares", ())][-1:]
+        for side, draw in (*earlier, *((side, draw) for side in sides for draw in range(DRAWS))):
+            totals = {name: np.zeros(2) for name in self._sets}
+            for block in self.blocks:
+                ground = held_back(block.pair.scene, block.box, side, draw)
+                for name, taught in self._sets.items():
+                    changed = taught.known_changes(block) & ~self._held_out(block)
+                    totals[name] += np.count_nonzero(changed & ground), np.count_nonzero(changed)
+            least = 0 if (side, draw) in earlier else _HELD_BACK_CHANGE
+            if all(least * whole < part < whole / 2 for part, whole in totals.values()):
+                return side, draw
+        raise ChangeboardError(
+            "The known changes lie in too few places for some to be held back, so no student could be examined. "
+            "Accept some elsewhere, or import more pairs."
+        )
+
+    def _is_read(self, block: Block) -> bool:
+        return block in self._detected or (isinstance(block.pair, Pair) and block.pair.base_key is not None)
 
     def _held_out(self, block: Block) -> Mask:
         return teaching(self._workspace).held_out_in(block.pair, block.box)
@@ -117,8 +140,7 @@ class TrainingData:
         if block in self._detected:
             if self._detected[block] is None:
                 window, base = workspace.window(block.pair, box, self._task.base), self._task.base
-                classes = seeking(workspace.taxonomy.classes, set(self._sets))
-                self._detected[block] = list(detect(base, window, classes).proposals)
+                self._detected[block] = list(detect(base, window, workspace.taxonomy.classes).proposals)
             return self._detected[block]
         if not isinstance(block.pair, Pair) or not block.pair.proposal_key:
             return None
