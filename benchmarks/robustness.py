@@ -102,8 +102,10 @@ def _shifted(workspace: Workspace) -> None:
 def _swapped(workspace: Workspace) -> None:
     matched = total = 0
     for pair in pairs.scenes(workspace.db, "test")[:SWAPPED_PAIRS]:
-        images = [workspace.image(pair, date).read().pixels for date in ("after", "before")]
-        swapped = _add_and_run(workspace, f"swapped_{pair.name}", *images)
+        # Both are new, since a student treats a pair that has regions differently.
+        images = [workspace.image(pair, date).read().pixels[::-1] for date in ("before", "after")]
+        plain = _add_and_run(workspace, f"plain_{pair.name}", *images)
+        swapped = _add_and_run(workspace, f"swapped_{pair.name}", *images[::-1])
         expected, found = (
             {
                 (
@@ -114,7 +116,7 @@ def _swapped(workspace: Workspace) -> None:
                 )
                 for r in regions.current(workspace.db, pair_id=each.id)
             }
-            for each, turn in ((pair, True), (swapped, False))
+            for each, turn in ((plain, True), (swapped, False))
         )
         matched, total = matched + len(expected & found), total + len(expected | found)
     print(

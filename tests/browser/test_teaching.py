@@ -30,7 +30,7 @@ def test_accepting_a_change_of_no_class_asks_for_one_and_takes_a_new_name(page, 
         assert press(page, "a") == unknown
         page.keyboard.press("Enter")
         expect(page.locator("dialog")).to_contain_text("Choose its class first.")
-        page.get_by_label("New class").fill("<b>pond</b>")
+        page.get_by_label("New name").fill("<b>pond</b>")
         page.keyboard.press("Enter")
         expect(page.locator(".root")).not_to_have_attribute("data-region", str(unknown))
         saved(page)

@@ -1,10 +1,15 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from changeboard import Window
-from changeboard.detect.learned_regions import split_at_necks
+from changeboard.detect.learned_regions import by_student, split_at_necks
 from changeboard.detect.segments import Segments
+from changeboard.settings import RegionSettings
+from changeboard.taxonomy import LandClass
 from changeboard.types.geometry import Box, Footprint, paint
+from changeboard.types.regions import Direction, Proposal
 from tests.support.building import rectangle
 from tests.support.plugins import ColourEncoder
 from tests.support.ponds import field
@@ -33,3 +38,16 @@ def test_houses_that_touch_are_split_and_a_long_warehouse_is_not():
     row = paint(parts, Box(0, 0, 300, 100))
     assert len(split_at_necks(Footprint.of(row), logits, 150)) == 2
     assert len(split_at_necks(rectangle(0, 0, 280, 60), logits, 150)) == 1
+
+
+def test_an_earlier_outline_stays_where_the_student_finds_only_a_part_of_it():
+    logits = np.full((32, 128), -9, np.float32)
+    logits[5:25, 5:14], logits[5:26, 45:66] = 9, 9
+    part, whole, denied = (
+        Proposal("building", Direction.APPEARED, rectangle(x, 10, 40, 40)) for x in (10, 90, 180)
+    )
+    window = replace(Window.of(*np.zeros((2, 64, 256, 3), np.uint8), 0.5), proposed=[part, whole, denied])
+    building = LandClass(name="building", countable=True)
+    kept, own = by_student(building, (logits, 2), (np.ones((8, 32), np.float32), 8), window, RegionSettings())
+    assert kept.footprint is part.footprint and kept.measures["confidence"] > 0.8
+    assert own.footprint.box == Box(90, 10, 42, 42)

@@ -26,10 +26,17 @@ ALLOWED = {
         /api/chessboard/questions /api/chessboard/ask /api/chessboard/1.png""",
     Role.REVIEWER: """/agreement /dataset /api/exports/1 /api/edits/redraw /api/edits/split /api/edits/merge
         /api/gallery/retire /api/gallery/gold /api/regions /api/audits/1/report.html""",
-    Role.ADMIN: "/project /_stcore/upload_file/1/1",
+    Role.ADMIN: "/project /api/classes /_stcore/upload_file/1/1",
 }
 # The services check the role, so a request has to get that far.
-WELL_FORMED = {"region_id": 1, "region_ids": [1, 2], "points": [[0, 0]] * 3, "retired": True, "gold": True}
+WELL_FORMED = {
+    "region_id": 1,
+    "region_ids": [1, 2],
+    "points": [[0, 0]] * 3,
+    "retired": True,
+    "gold": True,
+    "name": "road",
+}
 
 
 def session_of(url, name):

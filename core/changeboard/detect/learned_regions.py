@@ -1,5 +1,6 @@
 """Regions from the student's logits, with objects that touch split apart."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,12 +15,13 @@ from changeboard.imagery.tiles import mean_over, upsampled
 from changeboard.imagery.window import Window
 from changeboard.settings import RegionSettings
 from changeboard.taxonomy import LandClass
-from changeboard.types.geometry import Box, Floats, Footprint
-from changeboard.types.regions import Direction, Proposal
+from changeboard.types.geometry import Box, Floats, Footprint, paint
+from changeboard.types.regions import SAME_CHANGE, Direction, Proposal
 
 THRESHOLD = 0.5
 # A region goes on through a weaker patch that is this many pixels wide, such as the rest of a large roof.
 _WEAK, _WIDE = 0.15, 38
+_SUPPORTED, _FOUND_WHOLE, _AGREED = 0.3, 0.8, 0.7
 _NECK_DEPTH, _NECK_SHARE, _SURE_SHARE = 3.0, 0.2, 0.8
 _LEAST_SURE, _UNSTATED, _SUREST = 0.52, 0.8, 0.97
 
@@ -32,7 +34,7 @@ def by_student(
     settings: RegionSettings,
 ) -> list[Proposal]:
     """From the logits of change, and of "appeared" against "disappeared", each with the stride of its cells."""
-    if change[0].max() <= logit(THRESHOLD):
+    if change[0].max() <= logit(_SUPPORTED):
         return []
     logits, least = upsampled(*change, window.bounds), smallest_area(land_class, window.metres, settings)
     changed = logits > logit(THRESHOLD)
@@ -42,11 +44,14 @@ def by_student(
     found = components(changed & window.valid, min_area=least)
     if land_class.countable:
         found = [part for whole in found for part in split_at_necks(whole, logits, least)]
+    outlines = [p for p in window.proposed if p.class_name == land_class.name and land_class.countable]
+    taken_over = _taken_over(outlines, found, logits)
+    found = _beside(found, [proposal.footprint for proposal in taken_over], least)
     if not found:
-        return []
+        return taken_over
     cells, stride = direction
     arrivals = mean_over(cells, stride, Box(0, 0, *cells.shape[::-1]), found)[:, 0]
-    return [
+    return taken_over + [
         Proposal(
             land_class.name,
             Direction.APPEARED if arrival >= 0 else Direction.DISAPPEARED,
@@ -55,6 +60,29 @@ def by_student(
         )
         for footprint, arrival in zip(found, arrivals, strict=True)
     ]
+
+
+def _taken_over(outlines: Sequence[Proposal], found: Sequence[Footprint], logits: Floats) -> list[Proposal]:
+    """The earlier outlines that the student supports but finds only in part, as it does on unfamiliar ground."""
+    supports = (float(expit(logits[p.footprint.box.slices][p.footprint.mask]).mean()) for p in outlines)
+    return [
+        replace(outline, measures={"confidence": _AGREED + (1 - _AGREED) * support})
+        for outline, support in zip(outlines, supports, strict=True)
+        if support >= _SUPPORTED and outline.footprint.share_in(found) < _FOUND_WHOLE
+    ]
+
+
+def _beside(found: Sequence[Footprint], outlines: Sequence[Footprint], least: int) -> list[Footprint]:
+    """Each without the outlines and their rims, unless it lies mostly in them."""
+    left = []
+    for footprint in found:
+        box, share = footprint.box, footprint.share_in(outlines)
+        if not share:
+            left.append(footprint)
+        elif share < SAME_CHANGE:
+            rest = ndimage.binary_opening(footprint.mask & ~paint(outlines, box), iterations=3)
+            left += components(rest, min_area=least, x=box.x, y=box.y)
+    return left
 
 
 def _confidence(logits: Floats) -> float:

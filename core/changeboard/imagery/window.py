@@ -1,6 +1,6 @@
 """Both dates of a piece of ground, as arrays."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from datetime import date
@@ -18,6 +18,7 @@ from changeboard.imagery.masks import palette_codes, read_codes
 from changeboard.imagery.opening import open_raster
 from changeboard.imagery.raster import Raster
 from changeboard.types.geometry import Box, Footprint, Mask, Pixels
+from changeboard.types.regions import Proposal
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +52,8 @@ class Window:
     dates: tuple[date | None, date | None] = (None, None)
     class_maps: Mapping[str, ClassMap] = field(default_factory=dict)
     """By date, for a detector that sets `reads_class_maps`."""
+    proposed: Sequence[Proposal] = ()
+    """For a learned detector: the outlines that it is about to replace, which it may take over."""
 
     @classmethod
     def of(cls, before: Pixels, after: Pixels, metres: float) -> Self:
@@ -91,7 +94,10 @@ class Window:
             day: replace(found, codes=nearest(found.codes, bounds)) for day, found in self.class_maps.items()
         }
         before, after = _resampled(self.before, bounds), _resampled(self.after, bounds)
-        return replace(self, before=before, after=after, metres=self.metres / scale, class_maps=maps)
+        proposed = [replace(p, footprint=regridded(p.footprint, self.bounds, bounds)) for p in self.proposed]
+        return replace(
+            self, before=before, after=after, metres=self.metres / scale, class_maps=maps, proposed=proposed
+        )
 
 
 def nearest(values: NDArray[Any], bounds: Box) -> NDArray[Any]:

@@ -24,6 +24,10 @@ def add(db: Database, pair: Imagery, proposal: Proposal, origin: Origin) -> int:
     with db.transaction():
         if row := db.row("SELECT id FROM regions WHERE pair_id = ? AND key = ?", (pair.id, key)):
             set_current(db, [row["id"]], True)
+            # An example keeps the prior that it was answered with, since the student has learned from that answer.
+            sql = """UPDATE standings SET prior = :prior, judge_key = NULL WHERE region_id = :id AND prior != :prior
+                AND NOT EXISTS (SELECT 1 FROM verdicts WHERE region_id = :id)"""
+            db.execute(sql, {"prior": proposal.prior, "id": row["id"]})
             return int(row["id"])
         region_id = db.insert(
             "regions",

@@ -34,7 +34,7 @@ from changeboard.train.trainer import Plan, Trainer
 from changeboard.types.actors import Role
 from changeboard.types.jobs import RefreshJob
 from changeboard.types.pairs import Pair
-from changeboard.types.regions import UNKNOWN_CLASS
+from changeboard.types.regions import UNKNOWN_CLASS, Origin
 
 _Found = Mapping[Section, DescribedDetection | None]
 
@@ -163,7 +163,13 @@ class Pipeline(Service):
             with suppress(ImageryError):
                 Describer(workspace, models.encoder()).replace_estimates(estimated)
         if models.judging:
-            models.judging.judge_these([region.id for region in added if region.class_name != UNKNOWN_CLASS])
+            models.judging.judge_these(
+                [
+                    r.id
+                    for r in added
+                    if r.class_name != UNKNOWN_CLASS and (r.origin is Origin.SEGMENT or r.id in estimated)
+                ]
+            )
 
     @within_memory()
     def finish_drawn(self, pair_id: int) -> None:

@@ -17,11 +17,11 @@ from changeboard.models.segmentation import NO_CLASS
 from changeboard.plugins import description_of, name_of
 from changeboard.project.review import lineage
 from changeboard.project.workspace import Workspace
-from changeboard.store import evidence, heads, pairs
+from changeboard.store import evidence, heads, pairs, regions
 from changeboard.train.finder import RegionFinder
 from changeboard.train.trainer import CombinedDetector, Plan
 from changeboard.types.pairs import DATES, Pair
-from changeboard.types.regions import Proposal, Stage
+from changeboard.types.regions import Direction, Origin, Proposal, Stage, State
 
 _WORDING_AND_DISPLAY = {"colour", "noun", "plural", "built", "width"}
 
@@ -79,7 +79,19 @@ class Proposer:
         return sections_of(pair.bounds, self._scale(pair))
 
     def work(self, pair: Pair, section: Section) -> tuple[Window, Plan]:
-        return self._workspace.window(pair, section.window, self._detector), self.plan(pair)
+        box, plan = section.window, self.plan(pair)
+        # A student that has seen reference masks outlines better than SAM does.
+        names = {name for name in plan.learned if self._heads[name].taught_by != heads.MASKS}
+        proposed = [
+            Proposal(region.class_name, region.direction, region.footprint.shifted(-box.x, -box.y))
+            for region in (regions.current(self._workspace.db, pair_id=pair.id) if names else ())
+            if region.class_name in names
+            and region.origin is Origin.MACHINE
+            and region.direction is not Direction.MODIFIED
+            and region.state not in (State.DISCARDED, State.REJECTED, State.MACHINE_REJECTED)
+            and region.footprint.box.intersection(box) == region.footprint.box
+        ]
+        return replace(self._workspace.window(pair, box, self._detector), proposed=proposed), plan
 
     def store(
         self, pair: Pair, found: Iterable[tuple[Section, DescribedDetection]]

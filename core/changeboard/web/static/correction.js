@@ -7,7 +7,7 @@ export function askCorrection(root, data, region, onDone) {
   const unnamed = region.class_name === UNKNOWN_CLASS;
   const className = select("Class", [...(unnamed ? [["", "Choose a class"]] : []), ...classOptions(data.classes)], unnamed ? "" : region.class_name);
   const direction = select("Direction", DIRECTIONS, region.direction);
-  const newClass = el("input", { maxLength: 80, placeholder: "Or name a new class", "aria-label": "New class" });
+  const newClass = el("input", { maxLength: 80, placeholder: "Or a new name", "aria-label": "New name" });
   const problem = el("p.quiet", { role: "alert" });
   const onsubmit = async (event) => {
     event.preventDefault();
