@@ -20,8 +20,8 @@ from changeboard.types.regions import SAME_CHANGE, Direction, Proposal
 
 THRESHOLD = 0.5
 # A region goes on through a weaker patch that is this many pixels wide, such as the rest of a large roof.
-_WEAK, _WIDE = 0.15, 38
-_SUPPORTED, _FOUND_WHOLE, _AGREED = 0.3, 0.8, 0.7
+_WEAK, _WIDE = 0.25, 38
+_SUPPORTED, _FOUND_WHOLE, _AGREED = 0.1, 0.8, 0.5
 _NECK_DEPTH, _NECK_SHARE, _SURE_SHARE = 3.0, 0.2, 0.8
 _LEAST_SURE, _UNSTATED, _SUREST = 0.52, 0.8, 0.97
 
