@@ -59,7 +59,7 @@ def curve(base: Workspace, name: str, seeds: Sequence[int]) -> None:
     random = np.random.default_rng(0)
 
     def shuffled(learner: object, pool: Appearances, weights: object, asked: int) -> Iterator[int]:
-        return iter((asked + random.permutation(len(pool) - asked)).tolist())
+        return map(int, asked + random.permutation(len(pool) - asked))
 
     for label in ("active", "random"):
         tallies: dict[int, list[Tally]] = defaultdict(list)

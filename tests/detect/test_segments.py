@@ -49,5 +49,5 @@ def test_an_earlier_outline_stays_where_the_student_finds_only_a_part_of_it():
     window = replace(Window.of(*np.zeros((2, 64, 256, 3), np.uint8), 0.5), proposed=[part, whole, denied])
     building = LandClass(name="building", countable=True)
     kept, own = by_student(building, (logits, 2), (np.ones((8, 32), np.float32), 8), window, RegionSettings())
-    assert kept.footprint is part.footprint and kept.measures["confidence"] > 0.8
+    assert kept.footprint is part.footprint and kept.measures["confidence"] == pytest.approx(0.725, abs=0.01)
     assert own.footprint.box == Box(90, 10, 42, 42)

@@ -80,7 +80,7 @@ def stands(segment: Region, others: Sequence[Region]) -> bool:
         r.footprint for r in others if (r.final_class, r.final_direction) == claim and r.state in ACCEPTED
     ]
     enough = _ABSORBED if segment.wrong_outline else SAME_CHANGE
-    return segment.state is State.ACCEPTED and segment.footprint.share_in(better) < enough
+    return segment.state is State.ACCEPTED and bool(segment.footprint.share_in(better) < enough)
 
 
 def succeeds(new: Region, old: Region) -> bool:
