@@ -22,7 +22,16 @@ _MOST_OWN, _MOST_DERIVED, _MOST_OTHERS = 1000, 250, 100
 # For each signal: the mean, the deviation and the least value of its weight before any verdict. One that runs
 # backwards on a few examples is noise, and trusting it would invert the judge.
 _USUAL_WEIGHTS, _WEIGHT_SPREAD, _LEAST_WEIGHTS = np.array(
-    [(0.2, 0.7, -9), (4.5, 1.5, 0), (0, 1, 0), (0, 0.5, 0), (0.5, 0.7, -9), (2, 1, 0), (0.6, 0.2, 0)]
+    [
+        (0.2, 0.7, -9),
+        (4.5, 1.5, 0),
+        (0, 1, 0),
+        (0, 0.5, 0),
+        (0.2, 0.7, -9),
+        (2, 1, 0),
+        (0.6, 0.2, 0),
+        (0.6, 0.3, 0),
+    ]
 ).T
 _STUDENTS_PRIOR = 0.02
 _USUAL_ERROR_RATE, _HIGHEST_ERROR_RATE = 0.1, 0.25
@@ -89,14 +98,14 @@ class ClassModel:
     def _signals(self, score: float, neighbours: Sequence[Neighbour], area: int, prior: float) -> Floats:
         """1, the learner's score, the neighbours' vote, and how far a region is below the usual size.
 
-        A student's region has 1, the score and its prior in three further places: the student has learned from the
+        A student's region has 1, the score, its prior and its size in further places: the student has learned from the
         learner, whose score then adds less.
         """
         votes = [near.similarity * (1 if near.example.accepted else -1) for near in neighbours]
         smallness = min(np.log(area / self._usual_area), 0)
         students = prior > _STUDENTS_PRIOR
         own, other = [1, score], [0, 0]
-        first, last = (other, [*own, prior]) if students else (own, [*other, 0])
+        first, last = (other, [*own, prior, smallness]) if students else (own, [*other, 0, 0])
         return np.array([*first, np.mean(votes) if votes else 0, smallness, *last], dtype=np.float32)
 
 

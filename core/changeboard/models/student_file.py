@@ -8,7 +8,7 @@ from typing import Literal
 import torch
 from pydantic import BaseModel, Field, ValidationError
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import nn
 from torch.nn import functional
 
@@ -46,7 +46,7 @@ class Student:
 def save_student(student: Student, path: Path) -> None:
     tensors = student.network.state_dict() | {f"estimate.{k}": v for k, v in student.estimators.items()}
     tensors = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
-    save_file(tensors, path, {_KEY: student.card.model_dump_json()})
+    path.write_bytes(save(tensors, {_KEY: student.card.model_dump_json()}))
 
 
 def load_student(path: Path, remedy: str) -> Student:
