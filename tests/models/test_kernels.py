@@ -55,7 +55,7 @@ def test_batches_side_by_side_keep_their_order_their_errors_and_the_thread_count
 def test_the_streamlined_sam_encoder_equals_the_librarys():
     runtime = Runtime(CPU, torch.float32)
     model = runtime.load(transformers.Sam2Model, identify("facebook/sam2.1-hiera-tiny"))
-    pixels = torch.randn(1, 3, 256, 256, generator=torch.Generator().manual_seed(0))
+    pixels = torch.randn(1, 3, 1024, 1024, generator=torch.Generator().manual_seed(0))
     expected = list(model.get_image_features(pixels, return_dict=True).fpn_hidden_states)
     expected[-1] = expected[-1] + model.no_memory_embedding
     for ours, theirs in zip(ImageEncoder(model, runtime)(pixels), expected, strict=True):
