@@ -341,7 +341,8 @@ def test_a_trainer_sees_no_pixel_of_a_large_pairs_held_out_blocks(city, tmp_path
             seen.extend(windows)
             return Threshold(255)
 
-    city.add(write_pair(tmp_path / "in", [(40, 40, 24)], WHITE, 1024), align=False)
+    houses = [(x, y, 24) for x in range(40, 1024, 128) for y in range(40, 1024, 128)]
+    city.add(write_pair(tmp_path / "in", houses, WHITE, 1024), align=False)
     city.learn(from_masks=True, detector=detector_of(lambda *given: Detection([])), trainer=Looking())
     window, labels = seen[0].window, seen[0].labels["building"]
     assert 0.3 < window.valid.mean() < 0.9 and not window.after.pixels[~window.valid].any()
