@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
-from scipy.stats import mannwhitneyu
 
 from changeboard.judge.best_of_n import Case, Hypothesis, retrieve
 from changeboard.judge.example import Example, Neighbour, appearances_of
@@ -59,6 +58,8 @@ class ClassModel:
     @cached_property
     def beats_chance(self) -> bool:
         """Whether examples that are held back in turn are ranked better than by chance."""
+        from scipy.stats import mannwhitneyu  # slow to import
+
         scores, yes = self._held_back[:, 1] + self._held_back[:, 5], self._yes
         if yes.all() or not yes.any():
             return False

@@ -32,7 +32,7 @@ class GalleryJudge:
     def model(self, class_name: str, *, modified: bool = False) -> "ClassModel | None":
         """None for a class without a verdict."""
         if (key := (class_name, modified)) not in self._models:
-            from changeboard.judge.class_model import ClassModel  # SciPy's statistics are slow to import
+            from changeboard.judge.class_model import ClassModel  # SciPy's optimisers are slow to import
 
             own = self._gallery.of_kind(class_name, modified=modified)
             self._models[key] = ClassModel(self._gallery, own, self._settings) if own else None

@@ -13,9 +13,7 @@ from torch.nn import functional
 
 from changeboard.errors import ModelError
 from changeboard.hub import cause_of
-from changeboard.models.kernels import Int8Linear, PackedLinear, replace_linears
 from changeboard.models.memory import within_memory
-from changeboard.models.pretrained import load_model
 from changeboard.types.geometry import Floats, Pixels
 from changeboard.weights import Weights
 
@@ -38,10 +36,14 @@ class Runtime:
     @within_memory()
     def load(self, auto_class: Any, weights: Weights, **options: Any) -> Any:
         """A transformers model, ready to run."""
+        from changeboard.models.pretrained import load_model  # a student's run is spared transformers
+
         return load_model(auto_class, weights, dtype=self.dtype, **options).to(self.device).eval()
 
     def accelerate(self, encoder: torch.nn.Module, *, wide: bool = False, exact: bool = False) -> None:
         """Where bfloat16 is native, only a `wide` encoder gains more from 8 bits than quantising costs."""
+        from changeboard.models.kernels import Int8Linear, PackedLinear, replace_linears
+
         if self.device.type != "cpu" or not torch.backends.mkldnn.is_available():
             return
         if self.int8 and not exact and (wide or self.dtype == torch.float32):

@@ -4,16 +4,14 @@ Change is read from sums and absolute differences of the dates, and direction fr
 the dates keeps every outline and reverses every direction.
 """
 
-from typing import Any
-
-import timm
 import torch
 from torch import nn
 from torch.nn import functional
 
+from changeboard.models.resnet import CHANNELS, ResNetStages
 from changeboard.models.runtime import IMAGENET
 
-ARCHITECTURE, PRETRAINED = "resnet18", "timm/resnet18.a1_in1k"
+PRETRAINED = "timm/resnet18.a1_in1k"
 OUTPUT_STRIDE, DIRECTION_STRIDE, COARSEST_STRIDE = 2, 8, 16
 
 
@@ -25,8 +23,8 @@ class StudentNetwork(nn.Module):
         super().__init__()
         for name, values in zip(("mean", "deviation"), IMAGENET, strict=True):
             self.register_buffer(name, torch.tensor(values)[:, None, None], persistent=False)
-        self.backbone: Any = timm.create_model(ARCHITECTURE, features_only=True, out_indices=(1, 2, 3))
-        fine, middle, coarse = self.backbone.feature_info.channels()
+        self.backbone = ResNetStages()
+        fine, middle, coarse = CHANNELS
         self.reduce = nn.ModuleList(
             [
                 _layer(fine, 16, 1),
