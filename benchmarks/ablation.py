@@ -2,13 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 from benchmarks.common import (
-    accepted_in_test,
     adjust,
     described,
     fork,
-    give_verdicts,
     mean_of,
     proposed_buildings,
     rejudge,
@@ -19,39 +18,58 @@ from changeboard.datasets.scoring import Tally, tally
 from changeboard.detect.regions import BOTH_WAYS
 from changeboard.detect.screening import screen
 from changeboard.imagery.tiles import tile_grid
+from changeboard.judge.best_of_n import Hypothesis, rule, with_hypotheses
+from changeboard.judge.gallery_judge import GalleryJudge
+from changeboard.project.gallery.loading import load_gallery
 from changeboard.project.pairs.references import reference_of
-from changeboard.project.review.voting import cast, new_event_id
+from changeboard.project.runs.judging import case_of
 from changeboard.project.runs.models import Models
 from changeboard.project.workspace import Workspace
 from changeboard.settings import ScreeningSettings
 from changeboard.store import pairs, regions
 from changeboard.types.geometry import Footprint
-from changeboard.types.regions import WAITING, Source, State
-from changeboard.types.votes import Answer, Vote
+from changeboard.types.regions import WAITING, State
 
 WINDOW = 128
 
 
-def report(base: Workspace, seeds: Sequence[int], verdicts: int) -> None:
+def screening(base: Workspace) -> None:
     row("segmentation only", score(base, "test")["proposed"])
     row(f"encoder only, {WINDOW} px grid", _encoder_only(base))
     row("both: not discarded", _screened(base, WAITING))
     row("both: passed", _screened(base, [State.PASSED]))
+
+
+def judging(taught: Sequence[Workspace], name: str) -> None:
+    """What is accepted on test. Then the same, had the detector got the direction of every region wrong."""
     tallies: dict[str, list[Tally]] = defaultdict(list)
-    for seed in seeds:
-        workspace = fork(base, "ablation")
-        give_verdicts(workspace, verdicts, seed)
-        for n in (1, 5):
-            adjust(workspace, "judge", n=n)
+    for workspace in (fork(found, "ablation") for found in taught):
+        for n, retrieval in ((1, "class"), (5, "none"), (5, "all"), (5, "class")):
+            adjust(workspace, "judge", n=n, retrieval=retrieval)
             rejudge(workspace)
-            tallies[f"with Best-of-N, N = {n}"].append(accepted_in_test(workspace))
-        _add_other_classes(workspace)
-        for retrieval in ("class", "all", "none"):
-            adjust(workspace, "judge", retrieval=retrieval)
-            rejudge(workspace)
-            tallies[f"mixed gallery, retrieval = {retrieval}"].append(accepted_in_test(workspace))
+            label = f"N = {n}, retrieval = {retrieval}"
+            tallies[label].append(score(workspace, "test", name)["accepted"])
+            if retrieval == "class":
+                tallies[f"{label}, reversed"].append(_turned_back(workspace, name))
     for label, found in tallies.items():
         row(label, mean_of(found))
+
+
+def _turned_back(workspace: Workspace, name: str) -> Tally:
+    """The regions that are put to the judge in the opposite direction, and accepted in their own."""
+    gallery, settings, total = load_gallery(workspace), workspace.settings.judge, Tally()
+    judge = GalleryJudge(settings)
+    judge.fit(gallery)
+    for pair in pairs.scenes(workspace.db, "test"):
+        kept = []
+        for region in regions.current(workspace.db, pair_id=pair.id):
+            if region.class_name == name and (case := case_of(workspace, pair, region)):
+                wrong = replace(case, proposed=Hypothesis(name, region.direction.opposite), confidence=None)
+                wrong = with_hypotheses(wrong, gallery, [name], settings, settings.k)
+                ruling = rule(list(wrong.hypotheses), judge.score([wrong])[0], settings)
+                kept += [region.footprint] * (ruling.outcome == "accepted" and ruling.winner == case.proposed)
+        total += tally(kept, reference_of(pair))
+    return total
 
 
 def _encoder_only(base: Workspace) -> Tally:
@@ -78,15 +96,3 @@ def _screened(base: Workspace, outcomes: Sequence[State]) -> Tally:
         kept = [r.footprint for r in proposed_buildings(base, pair) if r.screen in outcomes]
         total += tally(kept, reference_of(pair))
     return total
-
-
-def _add_other_classes(workspace: Workspace) -> None:
-    """The masks label buildings alone, so the screen's word stands in for verdicts on the other classes.
-
-    Without them, the whole gallery and the building class would be the same thing.
-    """
-    for pair in pairs.scenes(workspace.db, "train"):
-        for region in regions.current(workspace.db, pair_id=pair.id):
-            if region.class_name != "building":
-                answer = Answer.REJECT if region.screen is State.DISCARDED else Answer.ACCEPT
-                cast(workspace, Vote(new_event_id(), region.id, "the screen", answer, Source.SIMULATED))

@@ -22,6 +22,7 @@ from changeboard.types.geometry import Footprint
 from changeboard.types.pairs import Pair
 from changeboard.types.regions import Region
 
+STEPS = (50, 100, 200)
 FIGURES = ("regions", "pixel_f1", "true_regions", "objects_found", "found_alone")
 
 
@@ -91,7 +92,7 @@ def fork(base: Workspace, name: str) -> Workspace:
     root = base.root.with_name(name)
     shutil.rmtree(root, ignore_errors=True)
     shutil.copytree(base.root, root, ignore=shutil.ignore_patterns("features"))
-    (root / "cache" / "features").symlink_to(base.cache / "features")
+    (root / "cache" / "features").symlink_to((base.cache / "features").resolve())
     return Workspace(root)
 
 
@@ -100,12 +101,22 @@ def adjust(workspace: Workspace, section: str, **values: object) -> None:
     workspace.settings = workspace.settings.model_copy(update={section: changed})
 
 
-def give_verdicts(
-    workspace: Workspace, count: int, seed: int, name: str = "building", error_rate: float = 0
-) -> None:
-    Simulation(Project(workspace)).answer_queue(name, "train", count, seed=seed, error_rate=error_rate)
-    rejudge(workspace)
-
-
-def accepted_in_test(workspace: Workspace) -> Tally:
-    return score(workspace, "test")["accepted"]
+def voted(
+    base: Workspace,
+    name: str,
+    seed: int,
+    count: int = STEPS[-1],
+    error_rate: float = 0,
+    label: str = "active",
+) -> Workspace:
+    """A copy of `base` with so many simulated verdicts. It is kept beside it, and only judged again next time."""
+    root = base.root.with_name(f"voted_{label}_{error_rate:g}_{seed}_{count}")
+    if not root.exists():
+        given = (0, *STEPS)[STEPS.index(count)]
+        made = fork(voted(base, name, seed, given, error_rate, label) if given else base, f"{root.name}_part")
+        Simulation(Project(made)).answer_queue(
+            name, "train", count - given, seed=1000 * seed + count, error_rate=error_rate
+        )
+        made.root.rename(root)
+    rejudge(workspace := Workspace(root))
+    return workspace

@@ -1,12 +1,12 @@
 """The learning loop on three sets with one recipe: taught on train by simulated verdicts, and measured on test.
 
 The data folder holds levir-cd/, guangzhou/ and floods/, each with train/ and test/. On two cores the first pass takes
-half an hour, and each set ten minutes for a seed.
+half an hour, and each set ten minutes for a seed. The work folder keeps the first pass and the verdicts, so empty it
+after a change to the detector or the queue.
 """
 
 import resource
 import time
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from unittest.mock import patch
@@ -14,7 +14,7 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks import ablation, robustness
-from benchmarks.common import fork, give_verdicts, mean_of, parser, row, run, score, workspace_of
+from benchmarks.common import STEPS, fork, mean_of, parser, row, run, score, voted, workspace_of
 from changeboard import Project
 from changeboard.datasets.scoring import Tally
 from changeboard.judge import selection
@@ -24,8 +24,7 @@ from changeboard.store import shortlist
 from changeboard.types.appearance import Appearances
 
 CLASSES = {"levir-cd": "building", "guangzhou": "building", "floods": "water"}
-VERDICTS, STEPS = 200, (50, 100, 200)
-PARTS = ("loop", "errors", "curve", "masks", "robustness", "ablation")
+PARTS = ("loop", "errors", "curve", "masks", "robustness", "screen", "judge")
 
 
 def learn(workspace: Workspace, name: str, seed: int, *, from_masks: bool = False) -> dict[str, Tally]:
@@ -40,8 +39,9 @@ def learn(workspace: Workspace, name: str, seed: int, *, from_masks: bool = Fals
 def loop(base: Workspace, name: str, seeds: Sequence[int], error_rate: float = 0) -> None:
     tallies = []
     for seed in seeds:
-        workspace = fork(base, f"{'erring' if error_rate else 'taught'}_{seed}")
-        give_verdicts(workspace, VERDICTS, seed, name, error_rate=error_rate)
+        workspace = fork(
+            voted(base, name, seed, error_rate=error_rate), f"{'erring' if error_rate else 'taught'}_{seed}"
+        )
         estimated = shortlist.estimates(workspace.db, name)[-1]
         row(
             "  before learn, estimated on train",
@@ -49,9 +49,10 @@ def loop(base: Workspace, name: str, seeds: Sequence[int], error_rate: float = 0
         )
         row("  before learn, accepted on train", score(workspace, "train", name)["accepted"])
         tallies.append(learn(workspace, name, seed))
-        row(f"  accepted, seed {seed}", tallies[-1]["accepted"])
+        for stage, found in tallies[-1].items():
+            row(f"  {stage}, seed {seed}", found)
     for stage in ("proposed", "accepted"):
-        row(f"{VERDICTS} verdicts and learn: {stage}", mean_of([found[stage] for found in tallies]))
+        row(f"{STEPS[-1]} verdicts and learn: {stage}", mean_of([found[stage] for found in tallies]))
 
 
 def curve(base: Workspace, name: str, seeds: Sequence[int]) -> None:
@@ -62,15 +63,13 @@ def curve(base: Workspace, name: str, seeds: Sequence[int]) -> None:
         return map(int, asked + random.permutation(len(pool) - asked))
 
     for label in ("active", "random"):
-        tallies: dict[int, list[Tally]] = defaultdict(list)
         with patch.object(selection, "most_informative", shuffled) if label == "random" else nullcontext():
-            for seed in seeds:
-                workspace = fork(base, "curve")
-                for given, count in zip((0, *STEPS), STEPS, strict=False):
-                    give_verdicts(workspace, count - given, 1000 * seed + count, name)
-                    tallies[count].append(score(workspace, "test", name)["accepted"])
-        for count, found in tallies.items():
-            row(f"{count} verdicts, {label}", mean_of(found))
+            for count in STEPS:
+                taught = (voted(base, name, seed, count, label=label) for seed in seeds)
+                row(
+                    f"{count} verdicts, {label}",
+                    mean_of([score(w, "test", name)["accepted"] for w in taught]),
+                )
 
 
 def measure(part: str, base: Workspace, name: str, seeds: Sequence[int]) -> None:
@@ -89,8 +88,10 @@ def measure(part: str, base: Workspace, name: str, seeds: Sequence[int]) -> None
             )
         case "robustness" if name == "building":
             robustness.report([Workspace(base.root.with_name(f"taught_{seed}")) for seed in seeds])
-        case "ablation" if name == "building":
-            ablation.report(base, seeds, VERDICTS)
+        case "screen" if name == "building":
+            ablation.screening(base)
+        case "judge":
+            ablation.judging([voted(base, name, seed) for seed in seeds], name)
 
 
 def main() -> None:

@@ -5,7 +5,7 @@ from changeboard.project.review.queue import ReviewQueue
 from changeboard.project.runs.pipeline import Pipeline
 from changeboard.settings import JudgeSettings
 from changeboard.store import evidence, regions
-from changeboard.types.regions import Direction, State
+from changeboard.types.regions import Direction, Stage, State
 from changeboard.types.votes import Answer
 from tests.support.building import (
     GROUND,
@@ -160,3 +160,27 @@ def test_best_of_n_gives_a_roof_that_was_proposed_as_a_road_to_its_class_once(wo
     judge_by_gallery(workspace)
     assert (regions.get(workspace.db, alone).final_class == "building") == accepted
     assert state_of(workspace, doubled) is not State.MACHINE_ACCEPTED
+
+
+def test_retrieval_brings_a_taught_class_that_the_encoder_does_not_see_among_the_hypotheses(workspace, pair):
+    for place in range(24):
+        looks, answer = ((GROUND, SHADE), Answer.ACCEPT) if place % 2 else ((GROUND, ROOF), Answer.REJECT)
+        vote(workspace, add_region(workspace, pair, place, looks, class_name="water"), answer)
+    flood = add_region(workspace, pair, 50, (GROUND, SHADE))
+    judge_by_gallery(workspace)
+    found = regions.get(workspace.db, flood)
+    assert (found.state, found.final_class) == (State.MACHINE_ACCEPTED, "water")
+    configure(workspace, '[judge]\nretrieval = "none"')
+    judge_by_gallery(workspace)
+    assert state_of(workspace, flood) is State.AMBIGUOUS
+
+
+def test_where_the_learner_cannot_tell_the_detectors_confidence_decides(workspace, pair):
+    teach(workspace, pair)
+    unfamiliar = (GROUND, (ROOF + SHADE) / 2)
+    sure, unsure = (add_region(workspace, pair, place, unfamiliar) for place in (50, 51))
+    for region_id, confidence in ((sure, 0.97), (unsure, 0.35)):
+        evidence.add(workspace.db, region_id, Stage("segment", "test", {}), {"confidence": confidence})
+    judge_by_gallery(workspace)
+    assert state_of(workspace, sure) is State.MACHINE_ACCEPTED
+    assert state_of(workspace, unsure) is State.AMBIGUOUS

@@ -37,6 +37,8 @@ class Case:
     hypotheses: Mapping[Hypothesis, list[Neighbour]] = field(default_factory=dict)
     """The proposed one first, each with the examples retrieved for it."""
     colours: Floats | None = None
+    confidence: float | None = None
+    """That of the detector which first proposed it, if that gave one."""
 
 
 @dataclass(frozen=True)
@@ -107,8 +109,10 @@ class Ruling:
     """1 when the judge cannot tell, 0 when it is certain."""
 
 
-def hypotheses(case: Case, target_classes: Sequence[str], n: int) -> list[Hypothesis]:
-    """The proposal, no real change, the other direction, then the classes that the encoder saw come or go."""
+def hypotheses(
+    case: Case, target_classes: Sequence[str], n: int, recalled: Sequence[Hypothesis] = ()
+) -> list[Hypothesis]:
+    """The proposal, no real change, the other direction, the `recalled`, then what the encoder saw come or go."""
     proposed = case.proposed
     own = [
         Hypothesis(proposed.class_name, direction)
@@ -121,7 +125,20 @@ def hypotheses(case: Case, target_classes: Sequence[str], n: int) -> list[Hypoth
 
     rivals = [Hypothesis(name, reading.direction) for name in target_classes for reading in own]
     no_change = Hypothesis(proposed.class_name, proposed.direction, real=False)
-    return list(dict.fromkeys([proposed, no_change, *own, *sorted(rivals, key=lead, reverse=True)]))[:n]
+    rivals = [*(found for found in recalled if found in rivals), *sorted(rivals, key=lead, reverse=True)]
+    return list(dict.fromkeys([proposed, no_change, *own, *rivals]))[:n]
+
+
+def _recalled(case: Case, gallery: Gallery, without: frozenset[int], k: int) -> list[Hypothesis]:
+    """The readings under which it is nearest to accepted examples. The encoder may not know a taught class."""
+    found = [
+        (near.similarity, Hypothesis(near.example.class_name, way))
+        for way in (Direction.APPEARED, Direction.DISAPPEARED)
+        for near in gallery.nearest(
+            oriented(case.embedding, way), k=k, class_name=None, accepted=True, without=without
+        )
+    ]
+    return [reading for _, reading in sorted(found, key=lambda entry: -entry[0])[:k]]
 
 
 def retrieve(
@@ -149,9 +166,11 @@ def with_hypotheses(
 ) -> Case:
     """The case with its N hypotheses, and for each the `k` nearest examples that lie on other ground."""
     without = gallery.overlapping(case.place)
+    recalls = target_classes and settings.retrieval != "none"
+    recalled = _recalled(case, gallery, without, settings.k) if recalls else []
     retrieved = {
         hypothesis: retrieve(gallery, hypothesis, case.embedding, without, k=k, scope=settings.retrieval)
-        for hypothesis in hypotheses(case, target_classes, settings.n)
+        for hypothesis in hypotheses(case, target_classes, settings.n, recalled)
     }
     return replace(case, hypotheses=retrieved)
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from changeboard.judge.best_of_n import Case, Hypothesis, retrieve
 from changeboard.judge.example import Example, Neighbour, appearances_of
@@ -18,21 +18,14 @@ from changeboard.types.regions import Direction
 
 _CHANCE = 0.051  # just admits a perfect ranking of three against three
 _MOST_OWN, _MOST_DERIVED, _MOST_OTHERS = 1000, 250, 100
-# For each signal: the mean, the deviation and the least value of its weight before any verdict. One that runs
-# backwards on a few examples is noise, and trusting it would invert the judge.
-_USUAL_WEIGHTS, _WEIGHT_SPREAD, _LEAST_WEIGHTS = np.array(
-    [
-        (0.2, 0.7, -9),
-        (4.5, 1.5, 0),
-        (0, 1, 0),
-        (0, 0.5, 0),
-        (0.2, 0.7, -9),
-        (2, 1, 0),
-        (0.6, 0.2, 0),
-        (0.6, 0.3, 0),
-    ]
-).T
-_STUDENTS_PRIOR = 0.02
+# The weights before any verdict, with their spreads, as folds of the benchmarks' train pairs give them. The columns
+# are 1, the learner's score, the region's size and its detector's log-odds. The rows are the kinds of region.
+_PLAIN, _PROMPTED, _STUDENTS = range(3)
+_USUAL_WEIGHTS = np.append([(0.2, 4.5, 0, 0), (1.4, 2.8, 0.7, 1.5), (0.2, 2, 0.6, 0.6)], 0)
+_WEIGHT_SPREADS = np.append([(0.7, 1.5, 0.5, 1), (0.5, 1, 0.4, 0.4), (0.7, 1, 0.3, 0.2)], 1)
+# A signal that runs backwards on a few examples is noise, and trusting it would invert the judge.
+_LEAST_WEIGHTS = np.append([(-9, 0, 0, 0)] * 3, 0)
+_STUDENTS_PRIOR, _CONFIDENCES, _LARGEST = 0.02, (0.3, 0.97), 2
 _USUAL_ERROR_RATE, _HIGHEST_ERROR_RATE = 0.1, 0.25
 # In log-odds: most regions that were proposed as something else are not this.
 _RIVAL = -1.0
@@ -51,8 +44,8 @@ class ClassModel:
 
     def probability(self, hypothesis: Hypothesis, case: Case, neighbours: Sequence[Neighbour]) -> float:
         seen = Appearances.of([case.embedding], [case.colours]).directed([hypothesis.direction])
-        proposed, area = hypothesis == case.proposed, case.place.footprint.area
-        signals = self._signals(self.learner.scores(seen)[0], neighbours, area, case.prior * proposed)
+        proposed = hypothesis == case.proposed
+        signals = self._signals(self.learner.scores(seen)[0], neighbours, case, proposed=proposed)
         return float(expit(signals @ self._weights + _RIVAL * (not proposed)))
 
     @cached_property
@@ -60,7 +53,7 @@ class ClassModel:
         """Whether examples that are held back in turn are ranked better than by chance."""
         from scipy.stats import mannwhitneyu  # slow to import
 
-        scores, yes = self._held_back[:, 1] + self._held_back[:, 5], self._yes
+        scores, yes = self._held_back[:, 1:-1:4].sum(axis=1), self._yes
         if yes.all() or not yes.any():
             return False
         return bool(mannwhitneyu(scores[yes], scores[~yes], alternative="greater").pvalue <= _CHANCE)
@@ -84,9 +77,7 @@ class ClassModel:
             )
 
         scored = zip(self.examples, self.learner.held_back_scores(), strict=True)
-        return np.stack(
-            [self._signals(score, neighbours(e), e.place.footprint.area, e.prior) for e, score in scored]
-        )
+        return np.stack([self._signals(score, neighbours(example), example) for example, score in scored])
 
     @cached_property
     def _weights(self) -> Floats:
@@ -96,18 +87,23 @@ class ClassModel:
     def _usual_area(self) -> float:
         return float(np.median([e.place.footprint.area for e in self.examples if e.accepted] or [1]))
 
-    def _signals(self, score: float, neighbours: Sequence[Neighbour], area: int, prior: float) -> Floats:
-        """1, the learner's score, the neighbours' vote, and how far a region is below the usual size.
+    def _signals(
+        self, score: float, neighbours: Sequence[Neighbour], region: Case | Example, *, proposed: bool = True
+    ) -> Floats:
+        """The signals in the row of the region's kind, and then the neighbours' vote.
 
-        A student's region has 1, the score, its prior and its size in further places: the student has learned from the
-        learner, whose score then adds less.
+        A detector speaks only for the reading that it `proposed`.
         """
+        size = min(np.log(region.place.footprint.area / self._usual_area), _LARGEST)
+        rows = np.zeros((3, 4))
+        if proposed and region.prior > _STUDENTS_PRIOR:
+            rows[_STUDENTS] = 1, score, size, region.prior
+        elif proposed and region.confidence is not None:
+            rows[_PROMPTED] = 1, score, size, logit(np.clip(region.confidence, *_CONFIDENCES))
+        else:
+            rows[_PLAIN] = 1, score, min(size, 0), 0
         votes = [near.similarity * (1 if near.example.accepted else -1) for near in neighbours]
-        smallness = min(np.log(area / self._usual_area), 0)
-        students = prior > _STUDENTS_PRIOR
-        own, other = [1, score], [0, 0]
-        first, last = (other, [*own, prior, smallness]) if students else (own, [*other, 0, 0])
-        return np.array([*first, np.mean(votes) if votes else 0, smallness, *last], dtype=np.float32)
+        return np.append(rows, np.mean(votes) if votes else 0).astype(np.float32)
 
 
 def learner_of(own: Sequence[Example], others: Sequence[Example] = ()) -> Learner:
@@ -136,7 +132,7 @@ def _calibration(signals: Floats, yes: Mask) -> Floats:
     def cost(values: Floats) -> float:
         weights, wrong = values[:-1], values[-1]
         said_yes = wrong + (1 - 2 * wrong) * expit(signals @ weights)
-        unusual = (((weights - _USUAL_WEIGHTS) / _WEIGHT_SPREAD) ** 2).sum() / 2 + wrong / _USUAL_ERROR_RATE
+        unusual = (((weights - _USUAL_WEIGHTS) / _WEIGHT_SPREADS) ** 2).sum() / 2 + wrong / _USUAL_ERROR_RATE
         return float(unusual - np.log(np.where(yes, said_yes, 1 - said_yes)).sum())
 
     bounds = [*((least, None) for least in _LEAST_WEIGHTS), (1e-3, _HIGHEST_ERROR_RATE)]

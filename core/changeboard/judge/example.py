@@ -39,6 +39,7 @@ class Example:
     crops: Callable[[int], list[Pixels]] = lambda side: []
     """As a Case's."""
     colours: Floats | None = None
+    confidence: float | None = None
 
     @cached_property
     def place(self) -> Place:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class GalleryJudge:
-    name, fingerprint, refits = "gallery judge", "2", True
+    name, fingerprint, refits = "gallery judge", "3", True
 
     def __init__(self, settings: JudgeSettings) -> None:
         self._settings = settings

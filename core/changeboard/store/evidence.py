@@ -11,6 +11,8 @@ from changeboard.weights import is_pinned
 
 FINGERPRINTS = "fingerprints"
 """In a stage's settings: the labels of the weights behind it."""
+FIRST_CONFIDENCE = """SELECT CAST(json_extract(payload, '$.confidence') AS REAL) FROM evidence
+    WHERE region_id = {region} AND stage = 'segment' ORDER BY id LIMIT 1"""
 
 
 def key_of(stage: Stage) -> str:
@@ -45,6 +47,12 @@ def latest(db: Database, region_id: int, stage_name: str) -> Evidence | None:
         (region_id, stage_name),
     )
     return Evidence(row["id"], row["model"], json.loads(row["payload"])) if row else None
+
+
+def first_confidence(db: Database, region_id: int) -> float | None:
+    """That of the detector which first proposed the region."""
+    row = db.row(FIRST_CONFIDENCE.format(region="?"), (region_id,))
+    return row[0] if row else None
 
 
 def record_screening(

@@ -9,6 +9,7 @@ import numpy as np
 
 from changeboard.store import regions
 from changeboard.store.database import Database
+from changeboard.store.evidence import FIRST_CONFIDENCE
 from changeboard.types.geometry import Floats
 from changeboard.types.regions import Region
 
@@ -64,7 +65,7 @@ def teaching_rows(db: Database, model: str, pair_ids: Collection[int]) -> list[s
     return db.rows(
         f"""SELECT r.id, pair_id, class_name, direction, final_class, final_direction, state, verdict_source,
                 prior, coalesce(cut_from, fingerprint) AS scene, x + cut_x AS x, y + cut_y AS y, r.width, r.height,
-                mask, vector, colours
+                mask, vector, colours, ({FIRST_CONFIDENCE.format(region="r.id")}) AS confidence
             FROM (SELECT * FROM region_view
                   WHERE pair_id IN (SELECT value FROM json_each(?)) AND {_OWN_VERDICT}) r
             JOIN imagery p ON p.id = pair_id JOIN embeddings e ON e.region_id = r.id

@@ -178,6 +178,17 @@ def test_the_examination_sees_invented_and_missed_changes_and_keeps_nothing_wors
     assert heads.in_use(ponds._workspace.db)["water"].report["after"] == first.after
 
 
+def test_a_class_whose_changes_lie_in_one_place_is_left_out_and_the_others_are_learned(
+    ponds, monkeypatch, caplog
+):
+    monkeypatch.setattr("changeboard.project.runs.training_sets.MIN_ACCEPTED", 1)
+    Simulation(ponds).answer_queue("water", "train", 50)
+    [house] = ponds.regions(pair="field0", class_name="building").index
+    ponds.vote([{"region": int(house), "answer": True}], progress=False)
+    [report] = Learning(ponds).learn(trainer=Fixed(lambda pixels: pixels[..., 2] > 180))
+    assert (report.class_name, report.kept) == ("water", True) and "Not learned: building" in caplog.text
+
+
 def test_the_regions_of_a_head_of_release_1_stay_through_a_run(ponds):
     db, houses = ponds._workspace.db, ponds.regions(class_name="building").index
     heads.add(

@@ -105,6 +105,7 @@ def _examples_of(row: sqlite3.Row, crops: Callable[[int], list[Pixels]]) -> list
         scene=row["scene"],
         crops=crops,
         colours=examples.unpacked_colours(row["colours"]),
+        confidence=row["confidence"],
         read_footprint=partial(
             Footprint.unpack, Box(row["x"], row["y"], row["width"], row["height"]), row["mask"]
         ),

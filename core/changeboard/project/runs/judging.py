@@ -177,6 +177,7 @@ def case_of(workspace: Workspace, imagery: Imagery, region: Region) -> Case | No
         region.prior,
         crops,
         colours=examples.colours(workspace.db, region.id),
+        confidence=evidence.first_confidence(workspace.db, region.id),
     )
 
 

@@ -1,5 +1,6 @@
 """Train a student, examine it against what proposes now, and keep it for each class where it is no worse."""
 
+import logging
 import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ from changeboard.train.examination import Marks
 from changeboard.train.trainer import CombinedDetector, Learned, Trainer, TrainingTask
 from changeboard.types.actors import Role
 
+_logger = logging.getLogger(__name__)
 _MEASURE = "pixel F1 on the held-back ground"
 
 
@@ -99,24 +101,7 @@ class Learning(Service):
                     f"Nothing can be learned yet for {name}: {sets[name].lacks()}. {remedy}"
                 )
             sets = {name: found for name, found in sets.items() if not found.lacks()}
-            trainer, in_use = models.trainer(trainer), heads.in_use(self._db)
-            own = [record for record in in_use.values() if record.trainer == trainer.fingerprint]
-            task = TrainingTask(
-                [found for found in classes if found.name in sets],
-                base,
-                [
-                    found
-                    for found in workspace.taxonomy.targets
-                    if found.name not in sets.keys() | in_use.keys()
-                ],
-                context_of(workspace, base),
-                self._loaded(max(own, key=lambda r: (r.class_name in sets, r.id)), trainer, base)
-                if own
-                else None,
-                seed,
-                exact=from_masks,
-            )
-            return self._train(trainer, task, sets, progress)
+            return self._train(models.trainer(trainer), base, sets, seed, progress)
 
     def detector(self, own: Detector | None = None, trainer: Trainer | None = None) -> CombinedDetector:
         """The base detector, with the students in use in its place for their classes."""
@@ -171,10 +156,35 @@ class Learning(Service):
             workspace.root / record.file, TrainingTask(classes, base, context=context_of(workspace, base))
         )
 
+    def _task(
+        self, trainer: Trainer, base: Detector, sets: Mapping[str, TrainingSet], seed: int
+    ) -> TrainingTask:
+        taxonomy, in_use = self._workspace.taxonomy, heads.in_use(self._db)
+        own = [record for record in in_use.values() if record.trainer == trainer.fingerprint]
+        latest = max(own, key=lambda record: (record.class_name in sets, record.id), default=None)
+        return TrainingTask(
+            list(map(taxonomy.require, sets)),
+            base,
+            [found for found in taxonomy.targets if found.name not in sets.keys() | in_use.keys()],
+            context_of(self._workspace, base),
+            self._loaded(latest, trainer, base) if latest else None,
+            seed,
+            exact=all(found.exact for found in sets.values()),
+        )
+
     def _train(
-        self, trainer: Trainer, task: TrainingTask, sets: Mapping[str, TrainingSet], progress: Progress
+        self, trainer: Trainer, base: Detector, sets: Mapping[str, TrainingSet], seed: int, progress: Progress
     ) -> list[LearningReport]:
+        task = self._task(trainer, base, sets, seed)
         data = TrainingData(self._workspace, sets, task, trainer)
+        if left_out := sorted(sets.keys() - data.examinable):
+            _logger.warning(
+                "Not learned: %s. The known changes lie in too few places for some to be held back. "
+                "Accept some elsewhere.",
+                ", ".join(left_out),
+            )
+            rest = {name: found for name, found in sets.items() if name in data.examinable}
+            return self._train(trainer, base, rest, seed, progress)
         trained, reports = trainer.fit(data.windows(progress), task, progress), []
         marks = data.examine(trained, progress)
         imitations = {

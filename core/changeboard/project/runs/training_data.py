@@ -42,7 +42,7 @@ class TrainingData:
         self._detected: dict[Block, list[Proposal] | None] = dict.fromkeys(
             within(unprocessed, _UNPROCESSED_PIXELS)
         )
-        self.squares = self._choose_squares()
+        self.squares, self.examinable = self._choose_squares()
 
     def windows(self, progress: Progress) -> Iterator[LabelledWindow]:
         for done, block in enumerate(self.blocks):
@@ -94,14 +94,15 @@ class TrainingData:
                 )
         return marks
 
-    def _choose_squares(self) -> tuple[int, int]:
-        """The side and the draw of the held-back squares, which need some of every class's known changes.
+    def _choose_squares(self) -> tuple[tuple[int, int], set[str]]:
+        """The side and the draw of the held-back squares, and the classes of whose known changes they hold a fair part.
 
         Those of the student in use stay, if they can, or it would be examined on ground that it has learned.
         """
         sides = _SQUARES[sum(block.pixels for block in self.blocks) < _ENOUGH_FOR_LARGE_SQUARES :]
         reports = (head.report for head in heads.in_use(self._workspace.db).values())
         earlier = [(side, draw) for report in reports for side, draw in report.get("squares", ())][-1:]
+        fair: dict[tuple[int, int], set[str]] = {}
         for side, draw in (*earlier, *((side, draw) for side in sides for draw in range(DRAWS))):
             totals = {name: np.zeros(2) for name in self._sets}
             for block in self.blocks:
@@ -110,8 +111,11 @@ class TrainingData:
                     changed = taught.known_changes(block) & ~self._held_out(block)
                     totals[name] += np.count_nonzero(changed & ground), np.count_nonzero(changed)
             least = 0 if (side, draw) in earlier else _HELD_BACK_CHANGE
-            if all(least * whole < part < whole / 2 for part, whole in totals.values()):
-                return side, draw
+            names = {name for name, (part, whole) in totals.items() if least * whole < part < whole / 2}
+            if fair.setdefault((side, draw), names) == set(self._sets):
+                break
+        if (best := max(fair.items(), key=lambda found: len(found[1])))[1]:
+            return best
         raise ChangeboardError(
             "The known changes lie in too few places for some to be held back, so no student could be examined. "
             "Accept some elsewhere, or import more pairs."
