@@ -90,10 +90,10 @@ def _confidence(logits: Floats) -> float:
     return float(expit(logits[logits >= min(logit(THRESHOLD), logits.max())]).mean())
 
 
-def with_prior(proposal: Proposal, record: float) -> Proposal:
-    """Its detector's log-odds for this region, weighted by those of its `record` on held-back ground."""
+def with_prior(proposal: Proposal, trust: float) -> Proposal:
+    """Its detector's log-odds for this region, weighted by the `trust` that it has earned."""
     confidence = min(max(proposal.measures.get("confidence", _UNSTATED), _LEAST_SURE), _SUREST)
-    return replace(proposal, prior=record * float(logit(confidence)))
+    return replace(proposal, prior=trust * float(logit(confidence)))
 
 
 def split_at_necks(whole: Footprint, logits: Floats, least: int) -> list[Footprint]:

@@ -159,14 +159,14 @@ def _large_objects(
     ]
     wide = ndimage.uniform_filter(hinted.astype(np.float32), _LARGE_WIDTH // 4)
     step, taken, found = _LARGE_SPACING // 4, np.zeros(seen.shape, dtype=bool), list[Footprint]()
-    crowded = ndimage.maximum_filter(wide, step)
+    crowded, image = ndimage.maximum_filter(wide, step), inputs.images[direction.date]
     for row, column in sorted(
         np.argwhere((wide == crowded) & (wide > 0.9)).tolist(), key=lambda at: -wide[*at]
     ):
         x, y = 4 * column, 4 * row
-        if taken[y, x]:
+        if taken[y, x] or not _is_even(image, x, y):
             continue
-        offered = inputs.outliner().at_points(inputs.images[direction.date], [(x, y)], wide=True)
+        offered = inputs.outliner().at_points(image, [(x, y)], wide=True)
         fitting = [
             outline
             for outline in offered
@@ -184,6 +184,13 @@ def _large_objects(
             found.append(Footprint.of(best.mask & ~paint(found, best.box), x=best.box.x, y=best.box.y))
             taken[best.box.slices] |= best.mask
     return found
+
+
+def _is_even(image: Raster, x: int, y: int) -> bool:
+    """As one roof is, and a new estate with its streets and shadows is not."""
+    grey = image.pixels[Box(x, y, 1, 1).padded(_LARGE_WIDTH // 2).clipped(image.bounds).slices].mean(axis=2)
+    dark, usual, bright = np.quantile(grey, (0.1, 0.5, 0.9))
+    return bool(bright - dark < usual)
 
 
 def _solidity(footprint: Footprint) -> float:

@@ -10,6 +10,7 @@ from changeboard.detect.detector import Detection
 from changeboard.detect.modified import with_modified
 from changeboard.detect.outlines import OutlineInputs, by_outlines
 from changeboard.detect.regions import ClassChange, by_difference, by_union, smallest_area
+from changeboard.detect.roofs import with_roof_edges
 from changeboard.imagery.window import Window
 from changeboard.models.networks import COARSEST, PIXEL_SIZE, Networks
 from changeboard.models.segmentation import NO_CLASS, Segmentation
@@ -34,7 +35,7 @@ class SegmentationDetector:
     def fingerprint(self) -> dict[str, Any]:
         settings = self.networks.settings
         return {
-            "version": 2,
+            "version": 4,
             "segmenter": settings.segmenter.model_dump(),
             "regions": settings.regions.model_dump(),
             "backbone": settings.models.backbone_features,
@@ -52,7 +53,8 @@ class SegmentationDetector:
             if self.settings.rule == "paper":
                 proposals += by_union(change, self.settings)
             elif inputs and likeness is not None and land_class.countable and self.settings.fit_outlines:
-                proposals += self.with_modified(by_outlines(change, inputs, self.settings), change, inputs)
+                objects = self.with_modified(by_outlines(change, inputs, self.settings), change, inputs)
+                proposals += with_roof_edges(objects, window) if land_class.built else objects
                 likeness[paint([proposal.footprint for proposal in proposals], window.bounds)] = 1
             else:
                 proposals += self.with_modified(by_difference(change, self.settings, likeness), change, None)

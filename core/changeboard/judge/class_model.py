@@ -21,8 +21,8 @@ _MOST_OWN, _MOST_DERIVED, _MOST_OTHERS = 1000, 250, 100
 # The weights before any verdict, with their spreads, as folds of the benchmarks' train pairs give them. The columns
 # are 1, the learner's score, the region's size and its detector's log-odds. The rows are the kinds of region.
 _PLAIN, _PROMPTED, _STUDENTS = range(3)
-_USUAL_WEIGHTS = np.append([(0.2, 4.5, 0, 0), (1.4, 2.8, 0.7, 1.5), (0.2, 2, 0.6, 0.6)], 0)
-_WEIGHT_SPREADS = np.append([(0.7, 1.5, 0.5, 1), (0.5, 1, 0.4, 0.4), (0.7, 1, 0.3, 0.2)], 1)
+_USUAL_WEIGHTS = np.append([(0.2, 4.5, 0, 0), (1.4, 2.8, 0.7, 1.5), (-0.4, 2.2, 0.9, 1.9)], 0)
+_WEIGHT_SPREADS = np.append([(0.7, 1.5, 0.5, 1), (0.5, 1, 0.4, 0.4), (0.7, 1, 0.3, 0.5)], 1)
 # A signal that runs backwards on a few examples is noise, and trusting it would invert the judge.
 _LEAST_WEIGHTS = np.append([(-9, 0, 0, 0)] * 3, 0)
 _STUDENTS_PRIOR, _CONFIDENCES, _LARGEST = 0.02, (0.3, 0.97), 2

@@ -54,8 +54,11 @@ class Outliner:
         """Up to three nested outlines for each (x, y). Objects that outgrow the window, `wide` or not, are left out."""
         outlines: list[Outline] = []
         for tile, prompts in self._by_tile(image, points).items():
-            side, together = (min(_WIDE_WINDOW, tile.width), 1) if wide else (_WINDOW, _BATCH)
-            decode = partial(self._decode, image, tile, self._levels(image, tile), side=side)
+            side, together, reach = _WINDOW, _BATCH, tile.width
+            if wide:  # a small image's mirrored part would be most of such a window
+                reach = min(reach, _CELL * math.ceil(max(image.bounds.width, image.bounds.height) / _CELL))
+                side, together = min(_WIDE_WINDOW, reach), 1
+            decode = partial(self._decode, image, tile, self._levels(image, tile), side=side, reach=reach)
             _ = self._positions  # loaded before the threads want it
             outlines += self._runtime.each(decode, prompts, together=together)
         return outlines
@@ -72,7 +75,9 @@ class Outliner:
         if box.intersection(tile) != box:
             return []
         side = max(_WINDOW, math.ceil(2 * max(box.width, box.height) / _CELL) * _CELL)
-        return list(self._decode(image, tile, self._levels(image, tile), [box], min(side, tile.width)))
+        return list(
+            self._decode(image, tile, self._levels(image, tile), [box], min(side, tile.width), tile.width)
+        )
 
     @cached_property
     def _model(self) -> Any:
@@ -122,11 +127,17 @@ class Outliner:
 
     @torch.inference_mode()
     def _decode(
-        self, image: Raster, tile: Box, levels: list[torch.Tensor], prompts: Sequence[Box], side: int
+        self,
+        image: Raster,
+        tile: Box,
+        levels: list[torch.Tensor],
+        prompts: Sequence[Box],
+        side: int,
+        reach: int,
     ) -> Iterator[Outline]:
-        """Prompts are all points, given as boxes of one pixel, or all boxes."""
+        """Prompts are all points, given as boxes of one pixel, or all boxes. Windows end within `reach`."""
         local = [prompt.relative_to(tile) for prompt in prompts]
-        grid = coarsened(tile.relative_to(tile), _CELL)
+        grid = Box(0, 0, reach // _CELL, reach // _CELL)
         windows = [coarsened(prompt, _CELL).square_around(side // _CELL, grid) for prompt in local]
 
         def cut(level: torch.Tensor, stride: int) -> torch.Tensor:

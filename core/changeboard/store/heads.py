@@ -1,7 +1,6 @@
 """What was learned for each class. The newest that was kept, and not rolled back, is in use."""
 
 import json
-import math
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from typing import Any
 from changeboard.store.database import Database
 
 VERDICTS, MASKS, IMPORTED = "verdicts", "reference masks", "another project"
-_MARKS = (0.6, 0.9)
+_MARKS, _LEAST_TRUST = (0.4, 0.7), 0.3
 
 
 @dataclass(frozen=True)
@@ -30,10 +29,10 @@ class HeadRecord:
         return self.report.get("trainer")
 
     @property
-    def prior(self) -> float:
-        """The log-odds of its mark on the held-back ground, bounded because that is small."""
-        mark = min(max(float(self.report["after"]), _MARKS[0]), _MARKS[1])
-        return math.log(mark / (1 - mark))
+    def trust(self) -> float:
+        """How far its confidence counts. Among good marks, those on so little held-back ground differ by chance."""
+        poor, good = _MARKS
+        return min(max((float(self.report["after"]) - poor) / (good - poor), _LEAST_TRUST), 1)
 
 
 def add(

@@ -18,7 +18,7 @@ _TARGET, _WEIGHT, _SIGN = range(3)
 _ONE = 40
 _BELIEF, _GAP_WEIGHT, _GAP = 0.5, 3, 7
 _ON_A_CHANGE, _PASTED, _SAME_DATE, _RECOLOURED, _JITTER = 0.5, 2, 0.05, 0.5, 0.2
-_DRAWN_AT_ONCE = 4096
+_ON_AN_IMITATION, _DRAWN_AT_ONCE = 0.1, 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,9 +45,10 @@ class TrainingWindow:
                 labels[:, output] = (_ONE * planes).round()
         return cls(pixels, labels)
 
-    def shows(self, output: int) -> bool:
-        """Whether it has any change of that class."""
-        return bool(((self.labels[_TARGET, output] > 0) & (self.labels[_WEIGHT, output] > 0)).any())
+    def known(self, output: int) -> tuple[np.ndarray, np.ndarray]:
+        """Where that class is taken to have changed, and where anything is known of it."""
+        known = self.labels[_WEIGHT, output].numpy() > 0
+        return known & (self.labels[_TARGET, output].numpy() > 0), known
 
 
 def random_batches(
@@ -79,15 +80,19 @@ def _planes(labels: Labels) -> torch.Tensor:
 
 
 def _centres(windows: Sequence[TrainingWindow], taught: int) -> tuple[np.ndarray, np.ndarray]:
-    """(window, row, column), and the chance of each: half on a change, with each class alike, and half anywhere."""
+    """(window, row, column), and the chance of each: half on a taught change, a tenth on an imitated one, with each
+    class alike, and the rest anywhere."""
     masses, places = [], []
     for index, window in enumerate(windows):
-        target, weight, _ = window.labels[:, :taught, ::4, ::4].numpy().astype(np.float32)
-        masses.append(np.vstack([(target * weight).reshape(taught, -1), weight.max(axis=0).ravel() > 0]))
+        target, weight, _ = window.labels[:, :, ::4, ::4].numpy().astype(np.float32)
+        anywhere = weight[:taught].max(axis=0).ravel() > 0
+        masses.append(np.vstack([(target * weight).reshape(len(target), -1), anywhere]))
         rows, columns = 4 * np.indices(weight.shape[1:]).reshape(2, -1)
         places.append(np.stack([np.full_like(rows, index), rows, columns], axis=1))
     mass = np.hstack(masses, dtype=float)
-    mix = np.array([_ON_A_CHANGE / taught] * taught + [1 - _ON_A_CHANGE])
+    imitated = mass[taught:-1].any(axis=1)
+    shares = ([_ON_A_CHANGE / taught] * taught, imitated * _ON_AN_IMITATION / max(imitated.sum(), 1))
+    mix = np.concatenate([*shares, [1 - _ON_A_CHANGE - _ON_AN_IMITATION]])
     chances = mix @ (mass / np.maximum(mass.sum(axis=1, keepdims=True), 1e-9))
     return np.concatenate(places), chances / chances.sum()
 

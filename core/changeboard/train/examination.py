@@ -14,6 +14,7 @@ from changeboard.types.geometry import Box, Footprint, Mask, paint
 from changeboard.types.regions import Proposal
 
 DRAWS, _SURE, _TOLERANCE = 7, 0.25, 3
+_ALONE = 0.9
 
 
 def held_back(scene: str, box: Box, side: int, draw: int = 0) -> Mask:
@@ -41,6 +42,24 @@ class Marks:
     @property
     def f1(self) -> float:
         return 2 * self.found / max(2 * self.found + self.invented + self.missed, 1)
+
+
+@dataclass(frozen=True)
+class Result:
+    """Of one class: the marks of the present proposals, of the regions that would replace them, and of the detector
+    alone, as on a new pair, where it has no earlier outlines to keep."""
+
+    before: Marks = Marks()
+    after: Marks = Marks()
+    alone: Marks = Marks()
+
+    def __add__(self, other: "Result") -> "Result":
+        return Result(self.before + other.before, self.after + other.after, self.alone + other.alone)
+
+    @property
+    def passed(self) -> bool:
+        """The labels have the present proposals' outlines, so a detector alone gets some allowance."""
+        return self.before.f1 <= self.after.f1 > 0 and self.alone.f1 >= _ALONE * self.before.f1
 
 
 def with_confirmed(labels: Labels, footprints: Sequence[Footprint]) -> Labels:

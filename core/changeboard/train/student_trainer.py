@@ -13,13 +13,12 @@ from changeboard.models.student import PRETRAINED, StudentNetwork
 from changeboard.models.student_file import Student, StudentCard, load_student, save_student
 from changeboard.progress import Progress
 from changeboard.train.crops import TrainingWindow
+from changeboard.train.imitation import fit_imitations
 from changeboard.train.labels import LabelledWindow
 from changeboard.train.schedule import steps_for
 from changeboard.train.student_detector import StudentDetector
 from changeboard.train.student_training import train_student
 from changeboard.train.trainer import STUDENT, TrainingTask
-
-_FEWEST_DESCRIBED, _MOST_DESCRIBED, _RIDGE = 30, 1500, 0.03
 
 
 class StudentTrainer:
@@ -37,7 +36,7 @@ class StudentTrainer:
             gathered.append(TrainingWindow.of(labelled, taught + imitated))
             described.append(replace(labelled, labels={}))
         for output, name in enumerate(taught):
-            if not any(window.shows(output) for window in gathered):
+            if not any(window.known(output)[0].any() for window in gathered):
                 raise ChangeboardError(
                     f"No change of {name} is known on the ground that teaches. Accept some more."
                 )
@@ -61,7 +60,8 @@ class StudentTrainer:
         )
         card = StudentCard(taught=taught, imitated=imitated, context=task.context)
         plain = self._detector(Student(card, network, {}), task)
-        return self._detector(Student(card, network, _estimators(plain, described, progress)), task)
+        estimators = fit_imitations(plain, list(zip(described, gathered, strict=True)), progress)
+        return self._detector(Student(card, network, estimators), task)
 
     def save(self, detector: StudentDetector, path: Path) -> None:
         save_student(detector.student, path)
@@ -97,25 +97,3 @@ class StudentTrainer:
         )
         network.backbone.load_state_dict({key: weights[key] for key in network.backbone.state_dict()})
         return network
-
-
-def _estimators(
-    detector: StudentDetector, windows: Sequence[LabelledWindow], progress: Progress
-) -> dict[str, torch.Tensor]:
-    """Ridge regressions from the student's features under a region to what the encoder said of it."""
-    rows, targets = [], {"embedding": list[torch.Tensor](), "scores": list[torch.Tensor]()}
-    for done, labelled in enumerate(sorted(windows, key=lambda found: -len(found.described))):
-        if not labelled.described or len(targets["scores"]) >= _MOST_DESCRIBED:
-            break
-        progress("Fitting the student's estimates of the encoder", done, len(windows))
-        rows.append(detector.predict(labelled.window).pooled(list(labelled.described)).flatten(0, 1))
-        for found in labelled.described.values():
-            targets["embedding"].append(torch.tensor(found.embedding))
-            targets["scores"].append(
-                torch.tensor([list(date.values()) for date in (found.scores or {}).values()])
-            )
-    if len(targets["scores"]) < _FEWEST_DESCRIBED:
-        return {}
-    known = torch.cat(rows).double()
-    inverse = torch.linalg.solve(known.T @ known + _RIDGE * torch.eye(known.shape[1]), known.T)
-    return {name: (inverse @ torch.cat(values).double()).float() for name, values in targets.items()}

@@ -56,8 +56,8 @@ class Trainer(Protocol):
 @dataclass(frozen=True, eq=False)
 class Learned:
     detector: Detector
-    log_odds: float
-    """Of its mark on the held-back ground."""
+    trust: float
+    """Up to 1, by its mark on the held-back ground."""
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,7 @@ class CombinedDetector:
             if found.estimated and not plan.estimates:
                 found = replace(found, scores={}, embeddings={}, estimated=False)
             weighed = {
-                p: with_prior(p, self.learned[p.class_name].log_odds) if p.class_name in plan.learned else p
+                p: with_prior(p, self.learned[p.class_name].trust) if p.class_name in plan.learned else p
                 for p in found.proposals
             }
             parts.append((name_of(detector), found.with_proposals(weighed)))

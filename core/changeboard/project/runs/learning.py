@@ -18,7 +18,7 @@ from changeboard.project.runs.training_sets import MaskTrainingSet, TrainingSet,
 from changeboard.project.service import Service, needs
 from changeboard.store import heads, pairs
 from changeboard.store.heads import HeadRecord
-from changeboard.train.examination import Marks
+from changeboard.train.examination import Result
 from changeboard.train.trainer import CombinedDetector, Learned, Trainer, TrainingTask
 from changeboard.types.actors import Role
 
@@ -43,10 +43,14 @@ class LearningReport:
     """The share of the held-back change that it does not find."""
     imitations: dict[str, float]
     """For the classes that it was not taught, its F1 against the untrained proposals that it imitates."""
+    alone: float
+    """Its mark without the earlier outlines that it keeps, as on a new pair."""
 
     @property
     def summary(self) -> str:
         marks = f"{self.measure} is {self.after:.2f} with it, {self.before:.2f} without"
+        if f"{self.alone:.2f}" != f"{self.after:.2f}":
+            marks += f", and {self.alone:.2f} with it alone, as on new pairs"
         errors = f"it invents {self.invented:.0%} and misses {self.missed:.0%}"
         return (
             f"{self.class_name}: the new student is {'kept' if self.kept else 'not kept'}; {marks}; {errors}."
@@ -117,7 +121,7 @@ class Learning(Service):
                 )
             if record.file not in loaded:
                 loaded[record.file] = self._loaded(record, models.trainer(trainer), base)
-            learned[record.class_name] = Learned(loaded[record.file], record.prior)
+            learned[record.class_name] = Learned(loaded[record.file], record.trust)
         return CombinedDetector(base, learned)
 
     def newest(self, class_name: str | None = None) -> list[HeadRecord]:
@@ -186,26 +190,27 @@ class Learning(Service):
             rest = {name: found for name, found in sets.items() if name in data.examinable}
             return self._train(trainer, base, rest, seed, progress)
         trained, reports = trainer.fit(data.windows(progress), task, progress), []
-        marks = data.examine(trained, progress)
+        results = data.examine(trained, progress)
         imitations = {
-            name: found.f1 for name, (_, found) in marks.items() if name not in sets and found != Marks()
+            name: found.after.f1 for name, found in results.items() if name not in sets and found != Result()
         }
         for name in sets:
-            before, after = marks[name]
-            kept, taught = before.f1 <= after.f1 > 0, sets[name]
+            result, taught = results[name], sets[name]
+            after = result.after
             invented, missed = (part / max(part + after.found, 1) for part in (after.invented, after.missed))
             reports.append(
                 LearningReport(
                     name,
                     taught.source,
                     _MEASURE,
-                    before.f1,
+                    result.before.f1,
                     after.f1,
-                    kept,
+                    result.passed,
                     taught.verdicts,
                     invented,
                     missed,
                     imitations,
+                    result.alone.f1,
                 )
             )
         file = f"heads/{uuid.uuid4().hex}.safetensors"

@@ -1,30 +1,34 @@
 """The blocks of one training: as labelled windows for the trainer, and as held-back ground for the examination."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from changeboard.detect.detector import Detector, detect, scale_for, seeking
 from changeboard.detect.encoding import Description
+from changeboard.detect.regions import mean_within
 from changeboard.errors import ChangeboardError
+from changeboard.imagery.components import components
 from changeboard.progress import Progress
 from changeboard.project.gallery.teaching import teaching
 from changeboard.project.runs.blocks import Block, within
 from changeboard.project.runs.training_sets import TrainingSet
 from changeboard.project.workspace import Workspace
 from changeboard.store import evidence, examples, heads, regions
-from changeboard.train.examination import DRAWS, Marks, examine, held_back, unexplained, with_confirmed
+from changeboard.train.examination import DRAWS, Result, examine, held_back, unexplained, with_confirmed
 from changeboard.train.labels import LabelledWindow, Labels, Mark, labels_from_marks
 from changeboard.train.schedule import PIXEL_BUDGET
 from changeboard.train.trainer import Trainer, TrainingTask
-from changeboard.types.geometry import Footprint, Mask
+from changeboard.types.geometry import Box, Footprint, Mask
 from changeboard.types.pairs import DATES, Pair
-from changeboard.types.regions import Origin, Proposal, State
+from changeboard.types.regions import Direction, Origin, Proposal, State
 
 # The untrained detector reads this much of the pairs that have had no run, for directions and as the one to beat.
 _UNPROCESSED_PIXELS = 4_000_000
-_SQUARES, _ENOUGH_FOR_LARGE_SQUARES, _HELD_BACK_CHANGE = (256, 128, 64), 4_000_000, 0.04
+# Larger squares hold too few places, and the examination turns on a handful of objects.
+_SQUARES, _HELD_BACK_CHANGE = (128, 64), 0.04
 _DESCRIBED_IN_A_BLOCK = 150
 
 
@@ -57,69 +61,70 @@ class TrainingData:
                 scale_for(self._trainer, window.metres)
             )
 
-    def examine(self, trained: Detector, progress: Progress) -> dict[str, tuple[Marks, Marks]]:
-        """For each class, the marks of the regions that are proposed now, and of the trained detector's.
-
-        A class that it only imitates is held against the present proposals.
-        """
+    def examine(self, trained: Detector, progress: Progress) -> dict[str, Result]:
+        """By class. One that it only imitates is held against the present proposals, and has an `after` alone."""
         imitated = getattr(trained, "imitates", ())
-        marks = dict.fromkeys([*self._sets, *imitated], (Marks(), Marks()))
-        classes = seeking(self._workspace.taxonomy.classes, set(marks))
+        results = dict.fromkeys([*self._sets, *imitated], Result())
+        classes = seeking(self._workspace.taxonomy.classes, set(results))
         for done, block in enumerate(self.blocks):
             progress("Examining the student", done, len(self.blocks))
             ground = held_back(block.pair.scene, block.box, *self.squares) & ~self._held_out(block)
             if not ground.any() or (present := self._proposals(block)) is None:
                 continue
             window = self._workspace.window(block.pair, block.box, trained)
-            contenders = (present, detect(trained, window, classes).proposals)
+            ground, alone = ground & window.valid, detect(trained, window, classes).proposals
+            after, outlines = alone, [p for p in present if _can_stay(p, window.bounds)]
+            if outlines and not self._task.exact:
+                after = detect(trained, replace(window, proposed=outlines), classes).proposals
             for name, taught in self._sets.items():
-                labels, ground = self._labels(block, name), ground & window.valid
-                new = unexplained([p for p in contenders[1] if p.class_name == name], labels, ground)
-                labels = with_confirmed(labels, [p.footprint for p in taught.confirms(block, new)])
-                before, after = (
-                    examine(
-                        [p.footprint for p in some if p.class_name == name],
-                        labels,
-                        ground,
-                        exact=taught.exact,
-                    )
-                    for some in contenders
-                )
-                marks[name] = (marks[name][0] + before, marks[name][1] + after)
+                labels = self._labels(block, name)
+                contenders = [[p for p in some if p.class_name == name] for some in (present, after, alone)]
+                new = taught.confirms(block, unexplained(contenders[2], labels, ground))
+                labels = with_confirmed(labels, [p.footprint for p in new])
+                footprints = ([p.footprint for p in some] for some in contenders)
+                results[name] += Result(*(examine(f, labels, ground, exact=taught.exact) for f in footprints))
             for name in imitated if self._is_read(block) else ():
-                found = [p.footprint for p in contenders[1] if p.class_name == name]
-                marks[name] = (
-                    Marks(),
-                    marks[name][1] + examine(found, self._proposed(block, name), ground, exact=False),
+                found = [p.footprint for p in alone if p.class_name == name]
+                results[name] += Result(
+                    after=examine(found, self._proposed(block, name), ground, exact=False)
                 )
-        return marks
+        return results
 
     def _choose_squares(self) -> tuple[tuple[int, int], set[str]]:
         """The side and the draw of the held-back squares, and the classes of whose known changes they hold a fair part.
 
         Those of the student in use stay, if they can, or it would be examined on ground that it has learned.
         """
-        sides = _SQUARES[sum(block.pixels for block in self.blocks) < _ENOUGH_FOR_LARGE_SQUARES :]
         reports = (head.report for head in heads.in_use(self._workspace.db).values())
         earlier = [(side, draw) for report in reports for side, draw in report.get("squares", ())][-1:]
-        fair: dict[tuple[int, int], set[str]] = {}
-        for side, draw in (*earlier, *((side, draw) for side in sides for draw in range(DRAWS))):
-            totals = {name: np.zeros(2) for name in self._sets}
-            for block in self.blocks:
-                ground = held_back(block.pair.scene, block.box, side, draw)
-                for name, taught in self._sets.items():
-                    changed = taught.known_changes(block) & ~self._held_out(block)
-                    totals[name] += np.count_nonzero(changed & ground), np.count_nonzero(changed)
-            least = 0 if (side, draw) in earlier else _HELD_BACK_CHANGE
-            names = {name for name, (part, whole) in totals.items() if least * whole < part < whole / 2}
-            if fair.setdefault((side, draw), names) == set(self._sets):
-                break
-        if (best := max(fair.items(), key=lambda found: len(found[1])))[1]:
+        fair: list[tuple[tuple[int, int], set[str]]] = []
+        for choices in (earlier, *([(side, draw) for draw in range(DRAWS)] for side in _SQUARES)):
+            least = 0 if choices is earlier else _HELD_BACK_CHANGE
+            for squares, shares in self._held_back_shares(choices):
+                fair.append((squares, {name for name, share in shares.items() if least < share < 0.5}))
+                if len(fair[-1][1]) == len(self._sets):
+                    return fair[-1]
+        if (best := max(fair, key=lambda found: len(found[1])))[1]:
             return best
         raise ChangeboardError(
             "The known changes lie in too few places for some to be held back, so no student could be examined. "
             "Accept some elsewhere, or import more pairs."
         )
+
+    def _held_back_shares(
+        self, choices: Sequence[tuple[int, int]]
+    ) -> list[tuple[tuple[int, int], dict[str, float]]]:
+        """Of each class's known changes, with the most typical squares first. A large change counts by its width."""
+        parts, wholes = np.zeros((len(choices), len(self._sets))), np.zeros(len(self._sets))
+        for block in self.blocks if choices else ():
+            grounds = [held_back(block.pair.scene, block.box, *squares) for squares in choices]
+            for column, taught in enumerate(self._sets.values()):
+                for change in components(taught.known_changes(block) & ~self._held_out(block)):
+                    parts[:, column] += [change.area**0.5 * mean_within(ground, change) for ground in grounds]
+                    wholes[column] += change.area**0.5
+        shares = parts / np.maximum(wholes, 1)
+        order = np.argsort(np.abs(shares - 1 / DRAWS).max(axis=1))
+        return [(choices[row], dict(zip(self._sets, shares[row].tolist(), strict=True))) for row in order]
 
     def _is_read(self, block: Block) -> bool:
         return block in self._detected or (isinstance(block.pair, Pair) and block.pair.base_key is not None)
@@ -176,3 +181,8 @@ class TrainingData:
                     }
                     found[region.footprint.shifted(-box.x, -box.y)] = Description(vector, scores)
         return found
+
+
+def _can_stay(proposal: Proposal, bounds: Box) -> bool:
+    box = proposal.footprint.box
+    return proposal.direction is not Direction.MODIFIED and box.intersection(bounds) == box
