@@ -30,7 +30,7 @@ class LandClass(TomlTable):
     noun: Text | None = None
     plural: Text | None = None
     built: bool = False
-    """Made by people, so questions may say "built" and "removed"."""
+    """Made by people, so questions may say "built" and "removed", and a countable one's outline loses its shadow."""
     min_area: float | None = Field(None, gt=0)
     """In square metres."""
     width: float | None = Field(None, gt=0)

@@ -51,6 +51,7 @@ def test_the_overview_estimates_and_a_second_look_is_a_ruling(page, ponds):
         open_review(page, server.url)
         page.get_by_label("State").select_option("doubted")
         expect(page.locator(".root")).to_have_attribute("data-region", str(doubted))
+        expect(page.get_by_text("the opposite of this one 90% likely")).to_be_visible()
         page.locator(".heading h1").click()
         assert on_screen(page) == press(page, "r")
         saved(page)

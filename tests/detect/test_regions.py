@@ -110,10 +110,10 @@ def test_the_screen_does_not_discard_what_a_student_proposed():
 
 
 def test_a_student_vouches_for_a_region_by_its_confidence_and_its_record():
-    def prior(confidence, record=2.0):
+    def prior(confidence, trust=0.5):
         proposal = Proposal("building", Direction.APPEARED, rectangle(0, 0, 9, 9), {"confidence": confidence})
-        return with_prior(proposal, record).prior
+        return with_prior(proposal, trust).prior
 
-    assert prior(0.8, record=0) == 0
+    assert prior(0.8, trust=0) == 0
     assert 0 < prior(0.3) == prior(0.5) < prior(0.8) < prior(0.97) == prior(1.0)
-    assert prior(0.8) == pytest.approx(2 * np.log(4))
+    assert prior(0.8) == pytest.approx(np.log(2))

@@ -29,7 +29,15 @@ def test_an_outline_loses_the_shadow_gains_the_eaves_and_keeps_a_solar_panel():
 def test_a_roof_that_is_darker_than_its_surroundings_stays():
     roof = Box(30, 30, 30, 24)
     [found] = moved(scene((roof, 20)), roof)
-    assert found.overlap(Footprint.filling(roof)) > 0.97 * 30 * 24 and found.area < 1.35 * 30 * 24
+    assert found.overlap(Footprint.filling(roof)) > 0.97 * 30 * 24 and found.area < 1.05 * 30 * 24
+
+
+def test_a_courtyard_stays_open():
+    block, yard = Box(20, 10, 70, 70), Box(40, 30, 30, 30)
+    ring = Footprint.filling(block).within(block) & ~Footprint.filling(yard).within(block)
+    window = Window.of(scene(), scene((block, 160), (yard, 70)), 0.5)
+    [found] = with_roof_edges([Proposal("building", Direction.APPEARED, Footprint(block, ring))], window)
+    assert found.footprint.overlap(Footprint.filling(yard)) < 50
 
 
 def test_neighbours_stay_apart_and_a_pool_stays_as_it_is():

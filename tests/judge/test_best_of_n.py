@@ -4,7 +4,7 @@ from changeboard.judge.best_of_n import Assessment, Hypothesis, rule
 from changeboard.project.review.queue import ReviewQueue
 from changeboard.project.runs.pipeline import Pipeline
 from changeboard.settings import JudgeSettings
-from changeboard.store import evidence, regions
+from changeboard.store import evidence, regions, shortlist
 from changeboard.types.regions import Direction, Stage, State
 from changeboard.types.votes import Answer
 from tests.support.building import (
@@ -147,7 +147,9 @@ def test_a_few_wrong_verdicts_do_not_silence_it_and_are_offered_for_a_second_loo
         State.MACHINE_REJECTED,
     )
     assert sorted(ReviewQueue(project).doubted()) == wrong
+    assert shortlist.expected_precision(workspace.db, "building") < 0.94
     vote(workspace, wrong[0], annotator="reviewer", overrules=True)
+    assert shortlist.unconfirmed(workspace.db, wrong) == wrong[1:]
     assert sorted(ReviewQueue(project).doubted()) == wrong[1:]
 
 

@@ -14,7 +14,7 @@ from changeboard.types.regions import Direction, Proposal
 # In pixels. Anything smaller, such as a pool, would mostly gain its surroundings.
 _LEAST_ROOF, _AROUND, _EAVES = 250, 10, 2
 # Brightness runs from 0, the darkest thing around, to 1, the roof.
-_SHADOW, _LIT, _CONTRAST = 0.3, 0.7, 0.3
+_SHADOW, _LIT, _TOO_BRIGHT, _CONTRAST = 0.3, 0.7, 4, 0.3
 _LEAST_LEFT, _LEAST_PART = 0.4, 0.2
 
 
@@ -46,6 +46,8 @@ def _roof(outline: Mask, grey: Floats, free: Mask) -> Mask:
     parts = components(lit)
     least = _LEAST_PART * max(part.area for part in parts)
     body = paint([part for part in parts if part.area > least], Box(0, 0, *outline.shape[::-1]))
-    grown = ndimage.binary_dilation(body, iterations=_EAVES, mask=free & (brightness > _LIT))
-    smooth = ndimage.binary_fill_holes(ndimage.gaussian_filter(grown.astype(np.float32), 1.5) > 0.5) & free
+    eaves = (brightness > _LIT) & (brightness < _TOO_BRIGHT)
+    grown = ndimage.binary_dilation(body, iterations=_EAVES, mask=free & eaves)
+    smooth = ndimage.gaussian_filter(grown.astype(np.float32), 1.5) > 0.5
+    smooth = (smooth | ndimage.binary_fill_holes(smooth) & outline) & free
     return np.asarray(smooth) if smooth.sum() >= _LEAST_LEFT * outline.sum() else outline

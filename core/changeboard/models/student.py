@@ -13,6 +13,7 @@ from changeboard.models.runtime import IMAGENET
 
 PRETRAINED = "timm/resnet18.a1_in1k"
 OUTPUT_STRIDE, DIRECTION_STRIDE, COARSEST_STRIDE = 2, 8, 16
+FEATURES = sum(CHANNELS[1:])
 
 
 class StudentNetwork(nn.Module):

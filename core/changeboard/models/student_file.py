@@ -3,7 +3,7 @@
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import torch
 from pydantic import BaseModel, Field, ValidationError
@@ -13,7 +13,7 @@ from torch import nn
 from torch.nn import functional
 
 from changeboard.errors import ModelError, needing_extra
-from changeboard.models.student import DIRECTION_STRIDE, OUTPUT_STRIDE, StudentNetwork
+from changeboard.models.student import DIRECTION_STRIDE, FEATURES, OUTPUT_STRIDE, StudentNetwork
 
 _KEY = "changeboard student"
 
@@ -30,7 +30,7 @@ class StudentCard(BaseModel, frozen=True):
     """A digest of the untrained detector, the classes and the encoder, which its imitations and estimates are of."""
     kept: tuple[str, ...] = ()
     """In an exported file: the taught classes that passed their examination."""
-    marks: dict[str, float] = {}
+    marks: dict[str, Annotated[float, Field(ge=0, le=1)]] = {}
     scenes: tuple[str, ...] = ()
     """In an exported file: the fingerprints of the pairs that taught it."""
 
@@ -58,6 +58,10 @@ def load_student(path: Path, remedy: str) -> Student:
             raise RuntimeError("weights that are not numbers")
         named = [name for name in tensors if name.startswith("estimate.")]
         estimators = {name.removeprefix("estimate."): tensors.pop(name) for name in named}
+        fitting = all(tensor.dim() == 2 and len(tensor) == FEATURES + 1 for tensor in estimators.values())
+        if estimators and not (fitting and estimators.keys() == {"embedding", "scores"}):
+            raise RuntimeError("estimators of another shape")
+        estimators = {name: tensor.float() for name, tensor in estimators.items()}
         network = StudentNetwork(len(card.taught) + len(card.imitated))
         network.load_state_dict(tensors)
     except (OSError, SafetensorError, KeyError, RuntimeError, ValidationError) as error:

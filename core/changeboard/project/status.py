@@ -75,7 +75,7 @@ _ADVICE = {
     "run": "Find the changes, with Run in the app or `changeboard run`.",
     "review": "Review the regions that wait for a person. Each verdict teaches the judge.",
     "learn": "There are enough verdicts to train a student, with Learn in the app or `changeboard learn`. "
-    "It takes about {minutes} minutes.",
+    "It takes about {minutes} min.",
     "export": "Nothing waits. Make questions and export them, on the Dataset page or with `changeboard export`.",
 }
 

@@ -1,7 +1,7 @@
 """What the learners want asked next, the verdicts that they doubt, and their estimates."""
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import astuple
 from typing import NamedTuple
 
@@ -38,16 +38,28 @@ def set_doubts(db: Database, class_name: str, doubts: Mapping[int, float]) -> No
     of_class = "SELECT region_id FROM doubts CROSS JOIN region_view ON id = region_id WHERE final_class = ?"
     with db.transaction():
         db.execute(f"DELETE FROM doubts WHERE region_id IN ({of_class})", (class_name,))
-        for doubt in doubts.items():
-            db.execute("INSERT OR REPLACE INTO doubts VALUES (?, ?)", doubt)
+        for found in doubts.items():
+            db.execute("INSERT OR REPLACE INTO doubts VALUES (?, ?)", found)
 
 
 def doubted(db: Database, class_name: str | None) -> list[int]:
-    """The most doubted first. One that has had a second opinion or a ruling is left alone."""
-    sql = """SELECT id FROM doubts d CROSS JOIN region_view ON id = d.region_id JOIN verdicts v ON v.region_id = id
-        WHERE voters = 1 AND NOT settled AND in_scene AND NOT retired AND (? IS NULL OR final_class = ?)
-            AND id NOT IN (SELECT region_id FROM gold) ORDER BY probability DESC"""
-    return db.column(sql, (class_name, class_name))
+    """The most doubted first."""
+    sql = """SELECT id FROM doubts CROSS JOIN region_view ON id = region_id
+        WHERE in_scene AND NOT retired AND (? IS NULL OR final_class = ?) ORDER BY probability DESC"""
+    return unconfirmed(db, db.column(sql, (class_name, class_name)))
+
+
+def unconfirmed(db: Database, region_ids: Sequence[int]) -> list[int]:
+    """Those whose verdict has had neither a second opinion nor a ruling. Only such a one is doubted."""
+    sql = """SELECT region_id FROM json_each(?) CROSS JOIN verdicts ON region_id = value
+        WHERE voters = 1 AND NOT settled AND region_id NOT IN (SELECT region_id FROM gold) ORDER BY key"""
+    return db.column(sql, (json.dumps(list(region_ids)),))
+
+
+def doubt(db: Database, region_id: int) -> float | None:
+    """How likely the other verdicts make the opposite of this one."""
+    row = db.row("SELECT probability FROM doubts WHERE region_id = ?", (region_id,))
+    return row[0] if row else None
 
 
 def add_estimate(db: Database, class_name: str, estimate: Estimate) -> None:
@@ -56,6 +68,14 @@ def add_estimate(db: Database, class_name: str, estimate: Estimate) -> None:
             "DELETE FROM estimates WHERE class_name = ? AND verdicts >= ?", (class_name, estimate.verdicts)
         )
         db.execute("INSERT INTO estimates VALUES (?, ?, ?, ?, ?)", (class_name, *astuple(estimate)))
+
+
+def outdate_estimates(db: Database) -> None:
+    """The regions have changed, so each class's last recall no longer holds."""
+    db.execute(
+        """UPDATE estimates SET recall = NULL
+            WHERE (class_name, verdicts) IN (SELECT class_name, max(verdicts) FROM estimates GROUP BY class_name)"""
+    )
 
 
 def estimates(db: Database, class_name: str) -> list[Estimate]:
@@ -67,7 +87,9 @@ def estimates(db: Database, class_name: str) -> list[Estimate]:
 
 
 def expected_precision(db: Database, class_name: str) -> float | None:
-    """A verdict counts as true, and the judge's word by its score, which `rank` holds as minus its uncertainty."""
-    sql = """SELECT avg(iif(state = 'accepted', 1, 1 + rank / 2)) FROM live
+    """A verdict counts as true unless it is doubted, and the judge's word by its score, which `rank` holds as minus
+    its uncertainty."""
+    sql = """SELECT avg(iif(state = 'accepted', 1 - coalesce(probability, 0), 1 + rank / 2))
+        FROM live LEFT JOIN doubts USING (region_id)
         WHERE state IN ('accepted', 'machine_accepted') AND class_name = ?"""
     return db.rows(sql, (class_name,))[0][0]  # type: ignore[no-any-return]

@@ -64,7 +64,7 @@ class StudentDetector:
                 proposals += by_student(
                     land_class, change, direction, window, self._networks.settings.regions
                 )
-        if not proposals or not self._estimators:
+        if not proposals or not self._estimators or self._estimators["scores"].shape[1] != len(classes):
             return Detection(proposals)
         rows = predicted.pooled([proposal.footprint for proposal in proposals])
         shares = (rows @ self._estimators["scores"]).clamp(1e-4)

@@ -107,9 +107,7 @@ def next_step(site: Site, status: StatusReport, review_page: str) -> None:
                 st.switch_page(review_page)
             startable = [("Run", "run", status.pairs), ("Learn", "learn", status.regions)] if admin else []
             for label, step, possible in startable:
-                hint = (
-                    f"Train a student: about {status.learning_minutes} minutes." if step == "learn" else None
-                )
+                hint = f"Train a student: about {status.learning_minutes} min." if step == "learn" else None
                 if st.button(label, type=kind(step), disabled=busy or not possible, help=hint):
                     attempt(partial(queue.submit, RunJob() if step == "run" else LearnJob()))
             if admin and (newest := Learning(site.project).newest()):

@@ -49,7 +49,7 @@ def confirmed(
     key = f"{label} {digest(target)}"
     with st.popover(label, disabled=not enabled, key=key):
         notice(question, "quiet")
-        if st.button(f"Yes, {label.split()[0].lower()}", type="primary", key=f"confirm {key}"):
+        if st.button(f"Yes, {label.lower()}", type="primary", key=f"confirm {key}"):
             attempt(action, done)
 
 

@@ -4,9 +4,12 @@ import shutil
 import numpy as np
 import onnxruntime
 import pytest
+import torch
 
 from changeboard import ChangeboardError, Detection, Footprint, Project, Proposal, Window
 from changeboard.detect.detector import detect, seeking
+from changeboard.models.student import StudentNetwork
+from changeboard.models.student_file import Student, StudentCard, save_student
 from changeboard.project.review.cards import Cards
 from changeboard.project.review.simulation import Simulation
 from changeboard.project.runs.learning import Learning
@@ -141,6 +144,18 @@ def test_a_file_that_is_no_student_is_refused(ponds, cli, tmp_path):
     assert "Run `changeboard learn` first" in cli("student", "export", tmp_path / "out", "-w", ponds.path).err
 
 
+@pytest.mark.parametrize(
+    ("estimators", "marks"),
+    [({"scores": (385, 9)}, {}), ({"scores": (3, 9), "embedding": (3, 9)}, {}), ({}, {"water": 7.0})],
+)
+def test_a_student_with_parts_that_do_not_fit_is_refused(ponds, cli, tmp_path, estimators, marks):
+    card = StudentCard(taught=("water",), kept=("water",)).model_copy(update={"marks": marks})
+    parts = {name: torch.zeros(shape) for name, shape in estimators.items()}
+    save_student(Student(card, StudentNetwork(1), parts), file := tmp_path / "odd.safetensors")
+    result = cli("student", "import", file, "-w", ponds.path)
+    assert result.code == 1 and "damaged" in result.err and not heads.history(ponds._workspace.db)
+
+
 class Fixed:
     """A trainer whose detector proposes the pixels that a rule picks."""
 
@@ -176,6 +191,15 @@ def test_the_examination_sees_invented_and_missed_changes_and_keeps_nothing_wors
     assert not inventing.kept and inventing.invented > 0.2 > inventing.missed
     assert not missing.kept and missing.missed > 0.3 > missing.invented
     assert heads.in_use(ponds._workspace.db)["water"].report["after"] == first.after
+
+
+def test_a_detector_that_only_repeats_earlier_outlines_is_not_kept(ponds):
+    Simulation(ponds).answer_queue("water", "train", 50)
+    ponds.learn(trainer=Fixed(lambda pixels: pixels[..., 2] > 180), progress=False)
+    repeating = Fixed(None)
+    repeating.detect = lambda window, classes: Detection(list(window.proposed))
+    [report] = Learning(ponds).learn(trainer=repeating)
+    assert report.after == report.before > 0.9 and report.alone == 0 and not report.kept
 
 
 def test_a_class_whose_changes_lie_in_one_place_is_left_out_and_the_others_are_learned(

@@ -11,7 +11,7 @@ from changeboard.project.review.views import Json, RegionViews, outline
 from changeboard.project.review.voting import counting, existing_region
 from changeboard.project.service import needs
 from changeboard.review.verdicts import ruling_of
-from changeboard.store import audits, evidence, pairs, people, regions, summary, votes
+from changeboard.store import audits, evidence, pairs, people, regions, shortlist, summary, votes
 from changeboard.types.actors import Role
 from changeboard.types.pairs import DATES, HELD_OUT_SPLITS, Imagery, Pair
 from changeboard.types.regions import MACHINE_DECIDED, UNREVIEWED, WAITING, Region, Source, State
@@ -91,6 +91,7 @@ class Cards(RegionViews):
         return {
             **self._picture(pair, region),
             "judged_claim": judged_claim,
+            "doubt": shortlist.doubt(self._db, region.id) if pile == "doubted" else None,
             "held_out": not taught.teaches(pair.id, region.footprint.box),
             "held_out_lifted": taught.lifted and isinstance(pair, Pair) and pair.split in HELD_OUT_SPLITS,
             "evidence": self._evidence(region),

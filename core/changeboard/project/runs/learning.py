@@ -3,7 +3,7 @@
 import logging
 import uuid
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from changeboard.detect.detector import Detector
 from changeboard.errors import ChangeboardError, ModelError, RefusedError
@@ -59,7 +59,11 @@ class LearningReport:
 
 def summaries(reports: Sequence[LearningReport]) -> list[str]:
     lines, kept = [report.summary for report in reports], [report for report in reports if report.kept]
-    if marks := ", ".join(
+    if kept and (refused := [report.class_name for report in reports if not report.kept]):
+        lines.append(
+            f"Unless an earlier student proposes {', '.join(refused)}, new pairs still need the slow pass."
+        )
+    elif marks := ", ".join(
         f"{name} {f1:.2f}" for report in kept[:1] for name, f1 in report.imitations.items()
     ):
         lines.append(
@@ -189,6 +193,8 @@ class Learning(Service):
             )
             rest = {name: found for name, found in sets.items() if name in data.examinable}
             return self._train(trainer, base, rest, seed, progress)
+        if data.earlier_squares not in ([], [data.squares]):  # it has learned the ground that will examine
+            task = replace(task, earlier=None)
         trained, reports = trainer.fit(data.windows(progress), task, progress), []
         results = data.examine(trained, progress)
         imitations = {

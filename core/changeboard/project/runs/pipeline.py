@@ -108,6 +108,7 @@ class Pipeline(Service):
                 SegmentCache(workspace).prepare(describer.encoder, progress)
                 if report.processed:  # its cards and estimates were of the earlier regions
                     shortlist.keep_only(self._db, leases.leased(self._db))
+                    shortlist.outdate_estimates(self._db)
                     models.exhausted.clear()
                     jobs.enqueue(self._db, RefreshJob())
             report.estimate = judging.estimate()

@@ -23,7 +23,7 @@ from changeboard.train.trainer import CombinedDetector, Plan
 from changeboard.types.pairs import DATES, Pair
 from changeboard.types.regions import Direction, Origin, Proposal, Stage, State
 
-_WORDING_AND_DISPLAY = {"colour", "noun", "plural", "built", "width"}
+_WORDING_AND_DISPLAY = {"colour", "noun", "plural", "width"}
 
 
 def _base_stage(workspace: Workspace, base: Detector) -> Stage:

@@ -194,6 +194,10 @@ class Shortlister:
         """Recall is the share of what the learner takes for the class that lies in accepted regions."""
         from changeboard.judge.class_model import learner_of
 
+        doubts = {} if self._judge.lacks(name) else model.doubtful()
+        shortlist.set_doubts(
+            self._db, name, {i: doubts[i] for i in shortlist.unconfirmed(self._db, list(doubts))}
+        )
         verdicts = sum(self._gallery.count(name, accepted=answer) for answer in (True, False))
         estimate = Estimate(verdicts, shortlist.expected_precision(self._db, name), None, None)
         if (
@@ -204,13 +208,15 @@ class Shortlister:
             fewer = learner_of([example for at, example in enumerate(model.examples) if at % 5])
             scores = np.maximum(fewer.scores(sample.seen), fewer.scores(sample.seen.reversed()))
             areas, earlier = sample.areas, scores > 0
+            recall = float(areas[found & (sample.accepted >= _COVERED)].sum() / areas[found].sum())
+            # Each sample is of other ground, so the last estimate steadies this one.
+            last = [e.recall for e in shortlist.estimates(self._db, name)[-1:] if e.recall is not None]
             estimate = replace(
                 estimate,
-                recall=float(areas[found & (sample.accepted >= _COVERED)].sum() / areas[found].sum()),
+                recall=float(np.mean([recall, *last])),
                 unsettled=float(areas[found != earlier].sum() / areas[found | earlier].sum()),
             )
         shortlist.add_estimate(self._db, name, estimate)
-        shortlist.set_doubts(self._db, name, {} if self._judge.lacks(name) else model.doubtful())
 
 
 def _likelier_direction(model: "ClassModel", seen: Appearances) -> tuple[list[Direction], Floats]:

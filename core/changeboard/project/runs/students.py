@@ -1,5 +1,6 @@
 """Carry a student to another project, or to other software."""
 
+import logging
 import uuid
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +13,8 @@ from changeboard.project.service import Service, needs
 from changeboard.store import heads
 from changeboard.train.trainer import STUDENT
 from changeboard.types.actors import Role
+
+_logger = logging.getLogger(__name__)
 
 
 class Students(Service):
@@ -40,6 +43,11 @@ class Students(Service):
         )
         with new_file(path, kind, overwrite=overwrite) as partial:
             save(student, partial)
+        if others := sorted(heads.in_use(self._db).keys() - set(student.card.kept)):
+            _logger.warning(
+                "Not in this file: %s. Another student proposes that; export it with --class.",
+                ", ".join(others),
+            )
         return list(student.card.kept)
 
     @needs(Role.ADMIN)

@@ -46,7 +46,11 @@ class TrainingData:
         self._detected: dict[Block, list[Proposal] | None] = dict.fromkeys(
             within(unprocessed, _UNPROCESSED_PIXELS)
         )
-        self.squares, self.examinable = self._choose_squares()
+        in_use = sorted(heads.in_use(workspace.db).values(), key=lambda head: head.id)
+        self.earlier_squares = [(s, draw) for head in in_use for s, draw in head.report.get("squares", ())][
+            -1:
+        ]
+        self.squares, self.examinable = self._choose_squares(self.earlier_squares)
 
     def windows(self, progress: Progress) -> Iterator[LabelledWindow]:
         for done, block in enumerate(self.blocks):
@@ -90,13 +94,11 @@ class TrainingData:
                 )
         return results
 
-    def _choose_squares(self) -> tuple[tuple[int, int], set[str]]:
+    def _choose_squares(self, earlier: Sequence[tuple[int, int]]) -> tuple[tuple[int, int], set[str]]:
         """The side and the draw of the held-back squares, and the classes of whose known changes they hold a fair part.
 
         Those of the student in use stay, if they can, or it would be examined on ground that it has learned.
         """
-        reports = (head.report for head in heads.in_use(self._workspace.db).values())
-        earlier = [(side, draw) for report in reports for side, draw in report.get("squares", ())][-1:]
         fair: list[tuple[tuple[int, int], set[str]]] = []
         for choices in (earlier, *([(side, draw) for draw in range(DRAWS)] for side in _SQUARES)):
             least = 0 if choices is earlier else _HELD_BACK_CHANGE

@@ -21,7 +21,7 @@ from changeboard.project.runs.blocks import Block, SegmentCache, blocks_in
 from changeboard.project.runs.describing import Describer
 from changeboard.project.runs.judging import case_of
 from changeboard.project.workspace import Workspace
-from changeboard.store import examples, heads, lineage, pairs, regions
+from changeboard.store import examples, heads, lineage, pairs, regions, shortlist
 from changeboard.taxonomy import LandClass
 from changeboard.train.labels import Labels, Mark, labels_from_marks
 from changeboard.train.schedule import MIN_ACCEPTED
@@ -201,9 +201,10 @@ class VerdictTrainingSet:
         return Learner(seen := appearances_of(known), right, seen[:0], [])
 
     @cached_property
-    def _doubted(self) -> dict[int, float]:
+    def _doubted(self) -> set[int]:
         model = self._judge.model(self._class.name)
-        return model.doubtful() if model and not self._judge.lacks(self._class.name) else {}
+        doubts = model.doubtful() if model and not self._judge.lacks(self._class.name) else {}
+        return set(shortlist.unconfirmed(self._workspace.db, list(doubts)))
 
     def _learned(self, block: Block) -> Labels | None:
         model, segments = self._judge.model(self._class.name), SegmentCache(self._workspace).get(block)

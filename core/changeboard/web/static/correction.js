@@ -36,6 +36,7 @@ export function askCorrection(root, data, region, onDone) {
     el("h2", {}, unnamed ? "What changed here?" : "What really changed?"),
     el("p.quiet", {}, "Type a first letter to choose, and Tab to move on."),
     el("div.row", {}, className, direction, data.admin && newClass),
+    data.admin && el("p.quiet", {}, "A new name, or that of a background class, becomes a class to look for. The next run then reads every pair again, without a student's speed."),
     problem,
     el("div.row", {}, el("button.primary", {}, "Accept as this", el("kbd", {}, "Enter")), button("Cancel", "Esc", () => dialog.close())),
   ));

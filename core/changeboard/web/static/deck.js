@@ -32,6 +32,7 @@ const ALL_DONE = {
   contested: "Regions appear here when their votes differ, or one is unsure.",
   doubted: "Verdicts appear here when the other verdicts on their class contradict them.",
 };
+const MORE_MAY_COME = "Changes that no prompt proposed are looked for in the background, and appear here by themselves. If none come within a minute, choose another class.";
 const DECIDED = ["contested", "doubted", "accepted", "rejected", "unsure", "bad_imagery"];
 const FIXED = { gold: "Gold", settled: "Settled by a ruling" };
 const UNDO_DEPTH = 100;
@@ -199,7 +200,9 @@ class Deck {
     if (current || !drained) return el("p.quiet", {}, "Loading…");
     const [title, more] = heldByColleagues
       ? ["The rest is held by colleagues", `Regions that they hold: ${heldByColleagues}. Any that they leave come to you here.`]
-      : ["All done under this filter", ALL_DONE[this.stateFilter.value] ?? ALL_DONE.open];
+      : this.classFilter.value && this.stateFilter.value === "open"
+        ? ["Nothing waits in this class", MORE_MAY_COME]
+        : ["All done under this filter", ALL_DONE[this.stateFilter.value] ?? ALL_DONE.open];
     return [
       el("h2", {}, title),
       el("p.quiet", {}, more),

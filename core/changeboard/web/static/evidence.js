@@ -52,7 +52,7 @@ function neighbours(found, root) {
     found.length ? el("div.examples", {}, found.map((one) => example(one, root))) : el("p.quiet", {}, "None of this class yet. Your verdicts appear here."));
 }
 
-function place({ pair, map, box, cells, area, held_out, held_out_lifted, pair_id, id }) {
+function place({ pair, map, box, cells, area, held_out, held_out_lifted, doubt, pair_id, id }) {
   const percent = (value, whole) => `${(100 * value) / whole}%`;
   const { width, height } = pair.bounds;
   const marker = { left: percent(box.x + box.width / 2, width), top: percent(box.y + box.height / 2, height), width: percent(box.width, width), height: percent(box.height, height) };
@@ -62,6 +62,7 @@ function place({ pair, map, box, cells, area, held_out, held_out_lifted, pair_id
       el("div.name", { title: pair.name }, el("b", {}, pair.name)),
       el("div.quiet", {}, `${cells.length > 4 ? `${cells.length} cells` : `Cell ${cells.join(", ")}`} · ${area.toLocaleString("en")} px`),
       pair.synthetic && el("span.chip.unsure", {}, "Synthetic scene"),
+      doubt && el("div.quiet", {}, `The other verdicts make the opposite of this one ${Math.round(100 * doubt)}% likely.`),
       held_out && el("div.quiet", {}, "Held out for validation or test: verdicts count, but teach nothing."),
       held_out_lifted && el("div.quiet", {}, "A val or test pair, which the settings let teach.")));
 }
