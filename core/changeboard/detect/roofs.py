@@ -37,7 +37,7 @@ def with_roof_edges(proposals: Sequence[Proposal], window: Window) -> list[Propo
 
 def _roof(outline: Mask, grey: Floats, free: Mask) -> Mask:
     """A shadow goes on outside the outline; a solar panel does not."""
-    darkest, usual = np.quantile(grey, 0.02), np.quantile(grey[outline], 0.7)
+    darkest, usual = float(np.quantile(grey, 0.02)), float(np.quantile(grey[outline], 0.7))
     brightness = (grey - darkest) / max(usual - darkest, 1)
     dark = (brightness < _SHADOW) & (grey < (1 - _CONTRAST) * usual)
     lit = outline & ~ndimage.binary_propagation(dark & ~outline, mask=dark)
