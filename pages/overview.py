@@ -5,7 +5,7 @@ import streamlit as st
 from changeboard.project.status import Status
 from changeboard.types.actors import Role
 from changeboard.types.regions import WAITING
-from changeboard.web import overview
+from changeboard.web import overview, result
 from changeboard.web.site import current_site
 from changeboard.web.widgets import notice
 
@@ -67,4 +67,8 @@ def dashboard() -> None:
             st.caption("The gallery is being loaded.")
 
 
+first = result.place_for_result(site)
 dashboard()
+if first:
+    with first:
+        result.what_changed(site)

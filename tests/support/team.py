@@ -10,7 +10,7 @@ from starlette.testclient import TestClient
 from changeboard.project.api import Project
 from changeboard.project.review.accounts import Accounts
 from changeboard.project.review.voting import new_event_id
-from changeboard.types.actors import Role
+from changeboard.types.actors import Actor, Role
 from changeboard.types.regions import State
 from changeboard.web.gate import Gate
 from changeboard.web.server import api_routes
@@ -75,3 +75,7 @@ class Person:
             **details,
         }
         return {**event, **self.post("votes", events=[event])["results"][0]}
+
+
+def as_person(project, name, role=Role.ANNOTATOR):
+    return project.acting_as(Actor(name, role, signed_in=True))

@@ -1,12 +1,17 @@
-"""status and score."""
+"""status, report and score."""
 
 from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from changeboard import project as services
 from changeboard.cli.common import (
     ClassOption,
     Commands,
     JsonOption,
+    OverwriteOption,
     SplitOption,
     open_project,
     print_json,
@@ -63,6 +68,16 @@ def status(as_json: JsonOption = False) -> None:
     for job in active:
         say(f"Job {job.kind}: {job.state} {job.message}")
     say(f"Next: {found.advice}")
+
+
+@commands.command()
+def report(
+    file: Annotated[Path, typer.Argument(help="A printable page as .html, or a spreadsheet as .xlsx.")],
+    overwrite: OverwriteOption = False,
+) -> None:
+    """Write what changed: counts and square metres by site, class and direction."""
+    services.Reports(open_project()).write(file, overwrite=overwrite)
+    say(f"Wrote {file}.")
 
 
 @commands.command()

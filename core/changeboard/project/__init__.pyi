@@ -6,6 +6,7 @@ from .backup import restore as restore
 from .datasets.evaluations import Evaluations as Evaluations
 from .datasets.exports import Exports as Exports
 from .datasets.questions import Questions as Questions
+from .datasets.reports import Reports as Reports
 from .gallery.exchange import GalleryFile as GalleryFile
 from .gallery.exchange import read_gallery as read_gallery
 from .job_queue import JobQueue as JobQueue

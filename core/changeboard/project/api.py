@@ -17,6 +17,7 @@ from changeboard.project.configuration import Configuration
 from changeboard.project.datasets.exports import ExportReport, Exports
 from changeboard.project.datasets.questions import Questions
 from changeboard.project.datasets.regions import Regions
+from changeboard.project.datasets.reports import Reports
 from changeboard.project.gallery.loading import LiveGallery
 from changeboard.project.pairs.importing import ImportReport
 from changeboard.project.pairs.service import Pairs
@@ -260,6 +261,10 @@ class Project:
         """
         with self._working(progress) as report:
             return Exports(self).write(kind, path, overwrite=overwrite, progress=report, **options)
+
+    def report(self, path: _Path, *, overwrite: bool = False) -> None:
+        """Write what changed, by site, class and direction: a printable page as .html, or a spreadsheet as .xlsx."""
+        Reports(self.reload()).write(path, overwrite=overwrite)
 
     @contextmanager
     def _working(self, progress: Progress | bool) -> Iterator[Progress]:

@@ -15,7 +15,7 @@ from changeboard.project.review.scenes import Scenes
 from changeboard.project.review.voting import Voting, independent_opinions, new_event_id
 from changeboard.review.blinding import outline_only, without_verdict
 from changeboard.store import audits, people, regions
-from changeboard.types.actors import Actor, Role
+from changeboard.types.actors import Role
 from changeboard.types.regions import Direction, Origin, Region
 from changeboard.types.votes import Answer, Vote
 from tests.support.building import (
@@ -28,7 +28,7 @@ from tests.support.building import (
     teach,
     vote,
 )
-from tests.support.team import judged_project
+from tests.support.team import as_person, judged_project
 
 IN_A_BLIND_SCENE = {
     "id",
@@ -42,10 +42,6 @@ IN_A_BLIND_SCENE = {
     "box",
     "outline",
 }
-
-
-def as_person(project, name, role=Role.ANNOTATOR):
-    return project.acting_as(Actor(name, role, signed_in=True))
 
 
 def accept(region_id, name, **details):

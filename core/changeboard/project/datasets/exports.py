@@ -20,7 +20,7 @@ from changeboard.project.datasets.region_set import RegionSet
 from changeboard.project.gallery.loading import load_gallery
 from changeboard.project.pairs.splits import Splits
 from changeboard.project.service import Service, needs
-from changeboard.store import audits, classes, evidence, negative_audits, pairs, pseudonyms, summary, votes
+from changeboard.store import classes, evidence, negative_audits, pairs, pseudonyms, summary, votes
 from changeboard.types.actors import Role
 from changeboard.types.jobs import ExportJob
 from changeboard.types.pairs import DATES, SPLITS
@@ -68,7 +68,7 @@ class Exports(Service):
                 raise ChangeboardError(
                     f"A {kind} export has no option {option}. It takes {', '.join(_OPTIONS[kind])}."
                 )
-        self._keep_blind()
+        self._blinding.show_everything()
         path = Path(path).expanduser()
         if kind == "votes":
             return self._votes(path, overwrite, **options)
@@ -113,28 +113,12 @@ class Exports(Service):
     def download(self, name: str) -> Path:
         if not (path := named_folder(self._workspace.exports, name)).is_file():
             raise RefusedError("There is no such export. Reload the page.")
-        self._keep_blind()
+        self._blinding.show_everything()
         return path
 
     @needs(Role.REVIEWER)
     def delete_download(self, name: str) -> None:
         named_folder(self._workspace.exports, name).unlink(missing_ok=True)
-
-    def _keep_blind(self) -> None:
-        """An export shows every decision. So it waits for a person's audit votes, and informs their others."""
-        blinding = self._blinding
-        if (audit := blinding.audit) and self._actor.is_person:
-            voters, done = (
-                audits.voters(self._db, audit),
-                audits.voted_by(self._db, audit.id, self._actor.name),
-            )
-            sample = (item.region_id for item in audits.items(self._db, audit.id))
-            if any(found not in done and len(voters[found]) < audit.votes_each for found in sample):
-                raise RefusedError(
-                    f"The audit {audit.name} may still ask for your votes, and an export would show you its answers. "
-                    "Give your votes or close it first, or export with the command line."
-                )
-        blinding.note_shown(blinding.hidden)
 
     def _votes(self, path: Path, overwrite: bool, names: bool = False) -> ExportReport:
         logged, shown = votes.log(self._db), pseudonyms.Namer(self._db, real=names)

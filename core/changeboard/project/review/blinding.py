@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from functools import cached_property
 
+from changeboard.errors import RefusedError
 from changeboard.project.workspace import Workspace
 from changeboard.review.blinding import outline_only, without_verdict
 from changeboard.review.independence import could_sway
@@ -54,6 +55,21 @@ class Blinding:
     def note_shown(self, region_ids: Iterable[int]) -> None:
         """For verdicts that are shown otherwise than through `view`."""
         self._shown.update(region_ids)
+
+    def show_everything(self) -> None:
+        """As an export does. So it waits for a person's audit votes, and informs their others."""
+        if (audit := self.audit) and self._actor.is_person:
+            voters, done = (
+                audits.voters(self._db, audit),
+                audits.voted_by(self._db, audit.id, self._actor.name),
+            )
+            sample = (item.region_id for item in audits.items(self._db, audit.id))
+            if any(found not in done and len(voters[found]) < audit.votes_each for found in sample):
+                raise RefusedError(
+                    f"The audit {audit.name} may still ask for your votes, and an export would show you its answers. "
+                    "Give your votes or close it first, or export with the command line."
+                )
+        self.note_shown(self.hidden)
 
     def record_shown(self) -> None:
         """Call this before anything that was let through is sent."""

@@ -108,7 +108,7 @@ class Cards(RegionViews):
             **self._view(region),
             "outline": outline(region.footprint),
             "window": asdict(box.square_around(side, pair.bounds)),
-            "pair": {**about, "example": not isinstance(pair, Pair)},
+            "pair": {**about, "metres": pair.metres, "example": not isinstance(pair, Pair)},
             "own_votes": self._own_votes(region, audit_id),
         }
 

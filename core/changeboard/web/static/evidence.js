@@ -55,12 +55,13 @@ function neighbours(found, root) {
 function place({ pair, map, box, cells, area, held_out, held_out_lifted, doubt, pair_id, id }) {
   const percent = (value, whole) => `${(100 * value) / whole}%`;
   const { width, height } = pair.bounds;
+  const size = pair.metres ? `${Math.round(area * pair.metres ** 2).toLocaleString("en")} m²` : `${area.toLocaleString("en")} px`;
   const marker = { left: percent(box.x + box.width / 2, width), top: percent(box.y + box.height / 2, height), width: percent(box.width, width), height: percent(box.height, height) };
   return el("section.place", {},
     el("a.map", pair.example ? { title: "An imported example" } : { href: `scenes?pair=${pair_id}&region=${id}`, title: "Open in Scenes" }, el("img", { src: map, alt: "The whole scene" }), el("i", { style: marker })),
     el("div", {},
       el("div.name", { title: pair.name }, el("b", {}, pair.name)),
-      el("div.quiet", {}, `${cells.length > 4 ? `${cells.length} cells` : `Cell ${cells.join(", ")}`} · ${area.toLocaleString("en")} px`),
+      el("div.quiet", {}, `${cells.length > 4 ? `${cells.length} cells` : `Cell ${cells.join(", ")}`} · ${size}`),
       pair.synthetic && el("span.chip.unsure", {}, "Synthetic scene"),
       doubt && el("div.quiet", {}, `The other verdicts make the opposite of this one ${Math.round(100 * doubt)}% likely.`),
       held_out && el("div.quiet", {}, "Held out for validation or test: verdicts count, but teach nothing."),
