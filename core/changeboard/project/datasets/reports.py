@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -78,7 +79,7 @@ class Reports(Service):
         changes = changes_of(accepted, self._workspace.settings)
         return ChangeReport(changes, self._notes(accepted, changes))
 
-    def _notes(self, accepted: list[Accepted], changes: list[Change]) -> list[str]:
+    def _notes(self, accepted: Sequence[Accepted], changes: list[Change]) -> list[str]:
         states, deciders = summary.state_counts(self._db), Counter(change.decided_by for change in changes)
         unplaced = {pair.id for pair, placed, _ in accepted if not placed}
         shown = {pair.id for pair, _, _ in accepted}

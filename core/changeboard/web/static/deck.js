@@ -35,6 +35,7 @@ const ALL_DONE = {
 const MORE_MAY_COME = "Changes that no prompt proposed are looked for in the background, and appear here by themselves. If none come within a minute, choose another class.";
 const DECIDED = ["contested", "doubted", "accepted", "rejected", "unsure", "bad_imagery"];
 const FIXED = { gold: "Gold", settled: "Settled by a ruling" };
+const DONE = { accept: "accepted", reject: "rejected", unsure: "unsure", bad_imagery: "bad imagery" };
 const UNDO_DEPTH = 100;
 const SETTLED = 400;
 
@@ -51,7 +52,7 @@ class Deck {
     ["Bad imagery", "B", () => this.#vote("bad_imagery")],
     ["Correct", "C", () => this.#correct()],
     ["Wrong outline", "W", () => this.#vote("accept", { wrong_outline: true })],
-    ["Skip", "S", () => this.cards.move(1)],
+    ["Skip", "S", () => this.#skip()],
     ["Undo", "Z", () => this.#undo()],
     ["Guide", "G", () => this.#showGuidelines()],
     ["Keys", "?", () => this.#showKeys()],
@@ -93,12 +94,13 @@ class Deck {
     this.nameButton.hidden = Boolean(this.data.account);
     this.heading = el("div.heading");
     this.progress = el("div.progress");
+    this.last = el("span.quiet.name.last", { "aria-live": "polite" });
     this.message = el("div.message");
     this.panel = el("aside");
     this.viewer.element.append(this.message);
     fill(this.root, el("div.layout", {},
       el("main", {},
-        el("div.row", {}, this.classFilter, this.stateFilter, this.progress, this.outbox.badge, this.nameButton),
+        el("div.row", {}, this.classFilter, this.stateFilter, this.progress, this.last, this.outbox.badge, this.nameButton),
         el("div.row", {}, this.heading, this.modes.element, this.outlineButton),
         this.viewer.element,
         el("div.row.actions", {}, this.#actions.map((action) => button(...action)))),
@@ -108,7 +110,7 @@ class Deck {
   #bind(signal) {
     bindKeys(this.root, signal, {
       ...Object.fromEntries(this.#actions.map(([, key, action]) => [key.toLowerCase(), action])),
-      arrowright: () => this.cards.move(1),
+      arrowright: () => this.#skip(),
       arrowleft: () => this.cards.move(-1),
       o: () => this.#toggleOutline(),
       j: () => this.#shown && showReasons(this.#shown, this.root),
@@ -240,9 +242,15 @@ class Deck {
         neighbours: neighbours.map((neighbour) => neighbour.id),
       },
     });
+    this.last.textContent = `Last: ${DONE[answer]}${details.class_name ? ` as ${details.class_name}` : ""}${details.wrong_outline ? ", wrong outline" : ""}`;
     card.voted = true;
     this.#undoable = [...this.#undoable, event].map(({ event_id, region_id, annotator }) => ({ event_id, region_id, annotator }));
     if (card === this.cards.current) this.cards.move(1);
+  }
+
+  #skip() {
+    if (this.#shown && !this.#shown.voted) this.last.textContent = "Last: skipped";
+    this.cards.move(1);
   }
 
   get #undoable() {
@@ -258,6 +266,7 @@ class Deck {
     if (!last) return notify(this.root, "You have no vote to undo in this tab.");
     this.#undoable = this.#undoable.filter((event) => event.event_id !== last.event_id);
     this.outbox.add({ region_id: last.region_id, annotator: last.annotator, answer: "undo", undoes: last.event_id });
+    this.last.textContent = "Last: vote undone";
     this.cards.open(last.region_id).then(() => (this.cards.current.voted = false), (error) => notify(this.root, explain(error)));
   }
 

@@ -55,11 +55,17 @@ export function notify(root, text) {
   setTimeout(() => toast.remove(), 7000);
 }
 
+/** What a US keyboard has there, for another script's letters and for a digit row that types accents. */
+function keyByPlace({ key, code, shiftKey }) {
+  const [, letter, digit] = /^Key(.)$|^Digit(.)$/.exec(code) ?? [];
+  return (letter && !/^[ -~]$/.test(key) && letter.toLowerCase()) || (!shiftKey && digit);
+}
+
 /** Bind keys ahead of Streamlit, which takes R and C for itself. */
 export function bindKeys(root, signal, actions) {
   const onKey = (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
-    const action = actions[event.key.toLowerCase()];
+    const action = actions[event.key.toLowerCase()] ?? actions[keyByPlace(event)];
     if (!action || root.querySelector("dialog[open]") || event.composedPath()[0].matches?.("input, select, textarea")) return;
     event.preventDefault();
     event.stopImmediatePropagation();
