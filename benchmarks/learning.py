@@ -18,9 +18,15 @@ from benchmarks.common import STEPS, fork, mean_of, parser, row, run, score, vot
 from changeboard import Project
 from changeboard.datasets.scoring import Tally
 from changeboard.judge import selection
+from changeboard.project.gallery.loading import load_gallery
+from changeboard.project.pairs.references import reference_of
+from changeboard.project.runs.describing import Describer
 from changeboard.project.runs.learning import Learning
+from changeboard.project.runs.models import Models
+from changeboard.project.runs.training_sets import VerdictTrainingSet
 from changeboard.project.workspace import Workspace
-from changeboard.store import shortlist
+from changeboard.store import pairs, shortlist
+from changeboard.train.labels import UNKNOWN, labels_from_marks
 from changeboard.types.appearance import Appearances
 
 CLASSES = {"levir-cd": "building", "guangzhou": "building", "floods": "water"}
@@ -65,11 +71,24 @@ def curve(base: Workspace, name: str, seeds: Sequence[int]) -> None:
     for label in ("active", "random"):
         with patch.object(selection, "most_informative", shuffled) if label == "random" else nullcontext():
             for count in STEPS:
-                taught = (voted(base, name, seed, count, label=label) for seed in seeds)
-                row(
-                    f"{count} verdicts, {label}",
-                    mean_of([score(w, "test", name)["accepted"] for w in taught]),
-                )
+                taught = [voted(base, name, seed, count, label=label) for seed in seeds]
+                accepted = mean_of([score(found, "test", name)["accepted"] for found in taught])
+                labels = float(np.mean([label_f1(found, name) for found in taught]))
+                row(f"{count} verdicts, {label}", accepted | {"label_f1": labels})
+
+
+def label_f1(workspace: Workspace, name: str) -> float:
+    """Of what a student would be taught, against the train masks. Where no prompt finds a class, only this tells."""
+    describer, shared, total = Describer(workspace, Models(workspace).encoder()), 0, 0
+    taught = VerdictTrainingSet(workspace, load_gallery(workspace), describer, workspace.taxonomy.get(name))
+    for block in taught.blocks:
+        changed = taught.labels(block, labels_from_marks([], block.box)).estimate > UNKNOWN
+        reference = reference_of(pairs.get(workspace.db, block.pair.id))[block.box.slices]
+        shared, total = (
+            shared + int((changed & reference).sum()),
+            total + int(changed.sum() + reference.sum()),
+        )
+    return 2 * shared / total
 
 
 def measure(part: str, base: Workspace, name: str, seeds: Sequence[int]) -> None:

@@ -1,7 +1,7 @@
 """Find a pair's regions section by section, here or on a cluster, and store them."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -20,7 +20,8 @@ from changeboard.project.workspace import Workspace
 from changeboard.store import evidence, heads, pairs, regions
 from changeboard.train.finder import RegionFinder
 from changeboard.train.trainer import CombinedDetector, Plan
-from changeboard.types.pairs import DATES, Pair
+from changeboard.types.geometry import Box
+from changeboard.types.pairs import DATES, Imagery, Pair
 from changeboard.types.regions import Direction, Origin, Proposal, Stage, State
 
 _WORDING_AND_DISPLAY = {"colour", "noun", "plural", "width"}
@@ -41,6 +42,19 @@ def context_of(workspace: Workspace, base: Detector) -> str:
         include={"library", "model", "weights", "reuse_patches"}
     )
     return digest(evidence.key_of(_base_stage(workspace, base)), settings.models.features, screening)
+
+
+def outlines_to_keep(workspace: Workspace, pair: Imagery, box: Box, names: Collection[str]) -> list[Proposal]:
+    """The present regions of these classes that a learned detector may take over, in the box's pixels."""
+    return [
+        Proposal(region.class_name, region.direction, region.footprint.shifted(-box.x, -box.y))
+        for region in (regions.current(workspace.db, pair_id=pair.id) if names else ())
+        if region.class_name in names
+        and region.origin is Origin.MACHINE
+        and region.direction is not Direction.MODIFIED
+        and region.state not in (State.DISCARDED, State.REJECTED, State.MACHINE_REJECTED)
+        and region.footprint.box.intersection(box) == region.footprint.box
+    ]
 
 
 class Proposer:
@@ -82,15 +96,7 @@ class Proposer:
         box, plan = section.window, self.plan(pair)
         # A student that has seen reference masks outlines better than SAM does.
         names = {name for name in plan.learned if self._heads[name].taught_by != heads.MASKS}
-        proposed = [
-            Proposal(region.class_name, region.direction, region.footprint.shifted(-box.x, -box.y))
-            for region in (regions.current(self._workspace.db, pair_id=pair.id) if names else ())
-            if region.class_name in names
-            and region.origin is Origin.MACHINE
-            and region.direction is not Direction.MODIFIED
-            and region.state not in (State.DISCARDED, State.REJECTED, State.MACHINE_REJECTED)
-            and region.footprint.box.intersection(box) == region.footprint.box
-        ]
+        proposed = outlines_to_keep(self._workspace, pair, box, names)
         return replace(self._workspace.window(pair, box, self._detector), proposed=proposed), plan
 
     def store(

@@ -14,6 +14,7 @@ from changeboard.imagery.components import components
 from changeboard.progress import Progress
 from changeboard.project.gallery.teaching import teaching
 from changeboard.project.runs.blocks import Block, within
+from changeboard.project.runs.proposing import outlines_to_keep
 from changeboard.project.runs.training_sets import TrainingSet
 from changeboard.project.workspace import Workspace
 from changeboard.store import evidence, examples, heads, regions
@@ -21,9 +22,9 @@ from changeboard.train.examination import DRAWS, Result, examine, held_back, une
 from changeboard.train.labels import LabelledWindow, Labels, Mark, labels_from_marks
 from changeboard.train.schedule import PIXEL_BUDGET
 from changeboard.train.trainer import Trainer, TrainingTask
-from changeboard.types.geometry import Box, Footprint, Mask
+from changeboard.types.geometry import Footprint, Mask
 from changeboard.types.pairs import DATES, Pair
-from changeboard.types.regions import Direction, Origin, Proposal, State
+from changeboard.types.regions import Origin, Proposal, State
 
 # The untrained detector reads this much of the pairs that have had no run, for directions and as the one to beat.
 _UNPROCESSED_PIXELS = 4_000_000
@@ -77,7 +78,7 @@ class TrainingData:
                 continue
             window = self._workspace.window(block.pair, block.box, trained)
             ground, alone = ground & window.valid, detect(trained, window, classes).proposals
-            after, outlines = alone, [p for p in present if _can_stay(p, window.bounds)]
+            after, outlines = alone, outlines_to_keep(self._workspace, block.pair, block.box, self._sets)
             if outlines and not self._task.exact:
                 after = detect(trained, replace(window, proposed=outlines), classes).proposals
             for name, taught in self._sets.items():
@@ -183,8 +184,3 @@ class TrainingData:
                     }
                     found[region.footprint.shifted(-box.x, -box.y)] = Description(vector, scores)
         return found
-
-
-def _can_stay(proposal: Proposal, bounds: Box) -> bool:
-    box = proposal.footprint.box
-    return proposal.direction is not Direction.MODIFIED and box.intersection(bounds) == box
