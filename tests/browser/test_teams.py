@@ -29,7 +29,7 @@ def test_three_people_from_disagreement_through_adjudication_to_an_audits_report
                 expect(page.locator(".heading .chip")).to_have_text("Ambiguous")
                 press(page, "r" if (name, on_screen(page)) == ("second", disputed) else "a")
             saved(page)
-            expect(page.locator(".message")).to_contain_text("All done")
+            expect(page.locator(".message")).to_contain_text("Nothing waits")
         page.keyboard.press("g")
         expect(page.locator("dialog")).to_contain_text("A <b>hedge</b> is no tree.")
         expect(page.get_by_role("link", name="Agreement")).to_have_count(0)

@@ -14,6 +14,7 @@ from changeboard.train.crops import TrainingWindow, random_batches
 from changeboard.train.loop import fit
 
 _BATCH = 8
+# A faster backbone gains a little on scenes like the taught ones, and loses much on others.
 _BACKBONE_RATE, _RATE, _WEIGHT_DECAY = 1.5e-4, 4e-3, 0.02
 _FROZEN = ("conv1", "bn1")
 _DICE, _DIRECTION, _IMITATION = 0.5, 0.1, 0.3
